@@ -1,0 +1,1 @@
+"""Bytes to lines to records to session state. Pure: no file, clock or thread."""

@@ -1,0 +1,81 @@
+"""Cuts a stream of bytes into whole lines, and picks out the few that are worth parsing."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import stringzilla
+
+LINE_LIMIT = 16 << 20
+
+Needles = tuple[bytes, ...]
+
+
+class Line(NamedTuple):
+    offset: int
+    data: bytes | None
+    """Without its newline. None for a line over the limit, which is never held in memory."""
+
+
+class LineSplitter:
+    """Buffers a half-written line until its newline arrives. Only byte 0x0A ends a line."""
+
+    def __init__(self, offset: int = 0, limit: int = LINE_LIMIT) -> None:
+        self.offset = offset
+        """Where the first unfinished line starts: the only safe place to resume from."""
+        self.position = offset
+        """Where the next byte is expected."""
+        self._limit = limit
+        self._partial = bytearray()
+
+    @property
+    def unfinished(self) -> Line:
+        too_long = self.position - self.offset > self._limit
+        return Line(self.offset, None if too_long else bytes(self._partial))
+
+    def feed(self, chunk: bytes | memoryview, wanted: Callable[[], Needles]) -> Iterator[Line]:
+        """Yields the lines that `chunk` completes and that hold a needle, or are over the limit.
+
+        `wanted` is asked again after each line, as one record can change what matters in the next.
+        A chunk must not be longer than the limit.
+        """
+        base = self.position
+        end = stringzilla.rfind(chunk, b"\n") + 1
+        start = 0
+        if end and self.offset < base:
+            start = stringzilla.find(chunk, b"\n") + 1
+            self._buffer(chunk[: start - 1])
+            line = self.unfinished
+            self._partial.clear()
+            if line.data is None or any(needle in line.data for needle in wanted()):
+                yield line
+        if end:
+            for first, last in _sift(chunk, start, end, wanted):
+                yield Line(base + first, bytes(chunk[first:last]))
+            self.offset = self.position = base + end
+        self._buffer(chunk[end:])
+
+    def _buffer(self, piece: bytes | memoryview) -> None:
+        self.position += len(piece)
+        if self.position - self.offset > self._limit:
+            self._partial.clear()
+        else:
+            self._partial += piece
+
+
+def _sift(
+    chunk: bytes | memoryview, start: int, end: int, wanted: Callable[[], Needles]
+) -> Iterator[tuple[int, int]]:
+    """The bounds of each line that holds a needle. No byte is searched twice for the same needle."""
+    ahead: dict[bytes, int] = {}
+    while start < end:
+        nearest = end
+        for needle in wanted():
+            if ahead.get(needle, -1) < start:
+                found = stringzilla.find(chunk, needle, start, end)
+                ahead[needle] = end if found < 0 else found
+            nearest = min(nearest, ahead[needle])
+        if nearest == end:
+            return
+        first = max(start, stringzilla.rfind(chunk, b"\n", start, nearest) + 1)
+        start = stringzilla.find(chunk, b"\n", nearest, end) + 1
+        yield first, start - 1

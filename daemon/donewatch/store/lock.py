@@ -1,0 +1,95 @@
+"""One daemon per state folder. The lock file also tells other commands about the one that holds it."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from sqlite3 import DatabaseError
+
+import msgspec
+
+from donewatch import __version__
+from donewatch.errors import AlreadyRunningError, UserError, explain
+from donewatch.places import make_private_folder, open_private
+from donewatch.store.database import pack, unpack
+
+NAME = "daemon.lock"
+_SIZE = 4096
+
+
+class Holder(msgspec.Struct, kw_only=True):
+    pid: int = 0
+    version: str = ""
+    started_at: float = 0
+    ready: bool = False
+    config: str = ""
+    roots: list[str] = []
+    hooks: list[str] = []
+    path: str = ""
+    claude_folder: str = ""
+    problems: dict[str, str] = {}
+
+
+class Lock:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self.holder = Holder(pid=os.getpid(), version=__version__, started_at=time.time())
+        self.publish()
+
+    def publish(self) -> None:
+        # Padded and written in place: no reader sees half of it, and a full disk still takes it.
+        with suppress(OSError):
+            size = max(_SIZE, os.fstat(self._descriptor).st_size)
+            os.pwrite(self._descriptor, pack(self.holder).ljust(size).encode(), 0)
+
+
+@contextmanager
+def acquire(folder: Path) -> Iterator[Lock]:
+    try:
+        make_private_folder(folder)
+        descriptor = open_private(str(folder / NAME), os.O_RDWR | os.O_CREAT)
+    except OSError as error:
+        raise UserError(
+            f"cannot keep state in {folder}: {explain(error)}. "
+            "Set DONEWATCH_STATE_DIR to a folder that you may write."
+        ) from error
+    try:
+        # `holder` takes the lock for an instant, so one refusal proves nothing.
+        for _ in range(10):
+            if _try_lock(descriptor, fcntl.LOCK_EX):
+                break
+            time.sleep(0.02)
+        else:
+            raise AlreadyRunningError(
+                f"donewatch is already running on {folder} (pid {_read(folder).pid}). "
+                "Stop it first, or try a command beside it with `donewatch run --exec CMD`."
+            )
+        yield Lock(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def holder(folder: Path) -> Holder | None:
+    """Who holds the lock, if anyone does."""
+    try:
+        with (folder / NAME).open("rb") as file:
+            return None if _try_lock(file.fileno(), fcntl.LOCK_SH) else _read(folder)
+    except FileNotFoundError:
+        return None
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _read(folder: Path) -> Holder:
+    try:
+        return unpack((folder / NAME).read_text(errors="replace"), Holder)
+    except DatabaseError:
+        return Holder()

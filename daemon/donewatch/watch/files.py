@@ -1,0 +1,85 @@
+"""Which files are sessions, and how to tell whether one has changed."""
+
+import ctypes
+import os
+import stat
+import struct
+import sys
+from collections.abc import Iterator
+
+from donewatch.text import clean
+
+SUFFIX = ".jsonl"
+
+
+def is_session_name(name: str) -> bool:
+    """Not a subagent's file, nor a set-aside copy such as `<id>.sync-conflict-1.jsonl`."""
+    return name.endswith(SUFFIX) and name.find(".") == len(name) - 6 > 0 and not name.startswith("agent-")
+
+
+def session_id(path: str) -> str:
+    return clean(path.rpartition("/")[2].removesuffix(SUFFIX))
+
+
+def stamp(status: os.stat_result) -> int:
+    """Changes whenever the file does: the ctime gives away a rewrite that keeps the size and mtime."""
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def project_folders(root: str) -> list[os.DirEntry[str]]:
+    with os.scandir(root) as entries:
+        return [entry for entry in entries if _is_folder(entry)]
+
+
+def sessions_in(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    """The name and status of each session in a project folder."""
+    # Through a descriptor, the kernel walks one name for each file and not its whole path.
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name in filter(is_session_name, os.listdir(descriptor)):
+            try:
+                yield name, os.stat(name, dir_fd=descriptor)
+            except PermissionError:
+                raise
+            except OSError:
+                continue  # deleted since the listing, or a link that leads nowhere
+    finally:
+        os.close(descriptor)
+
+
+def open_regular(path: str) -> tuple[int, os.stat_result]:
+    """A descriptor for reading, and the file's status. Never blocks on a pipe."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        os.close(descriptor)
+        raise OSError("not a regular file")
+    return descriptor, status
+
+
+def age_rank(path: str) -> float:
+    """Sorts the oldest file first. By birth, as a parent may be written to after it was forked."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return float("inf")
+    born = _linux_birth(path) if sys.platform == "linux" else getattr(status, "st_birthtime", None)
+    return min(status.st_mtime, born or status.st_mtime)
+
+
+def _linux_birth(path: str) -> float | None:
+    """Python's `stat` has no birth time on Linux; statx(2) has, at byte 80 of its answer."""
+    at_cwd, btime = -100, 0x800
+    answer = ctypes.create_string_buffer(256)
+    statx = getattr(ctypes.pythonapi, "statx", None)
+    if statx is None or statx(at_cwd, os.fsencode(path), 0, btime, answer) != 0:
+        return None
+    mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
+    return seconds + nanoseconds / 1e9 if mask & btime else None
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False

@@ -1,0 +1,69 @@
+"""Converts a TOML table to a struct, with errors that give the key and what would be right."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from donewatch.hooks import keys, template
+from donewatch.places import absolute
+from donewatch.text import shorten
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+class InvalidError(Exception):
+    """Its message begins with the key."""
+
+
+def convert(table: dict[str, Any], kind: type[S], folder: Path, prefix: str = "") -> S:
+    """Relative paths start at `folder`."""
+    fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
+    for key in table:
+        if key not in fields:
+            raise InvalidError(
+                f"{prefix}{key} is not a known key.{suggestion(key, fields)} {listing(fields)}"
+            )
+    values = {}
+    for key, field in fields.items():
+        parts = list(_parts(field.type))
+        right = next(part.description for part in parts if getattr(part, "description", None))
+        if key not in table:
+            if field.required:
+                raise InvalidError(f"{prefix}{key} is missing. It must be {right}.")
+            continue
+        try:
+            value = msgspec.convert(table[key], field.type)
+        except msgspec.ValidationError:
+            raise InvalidError(f"{prefix}{key} is {shown(table[key])}, but must be {right}.") from None
+        if keys.Template in parts and (problem := template.problem(value)):
+            raise InvalidError(f"{prefix}{key} {problem}.")
+        if keys.Place in parts:
+            is_list = isinstance(value, tuple)
+            value = (
+                tuple(str(absolute(p, folder)) for p in value) if is_list else str(absolute(value, folder))
+            )
+        values[field.name] = value
+    return kind(**values)
+
+
+def shown(value: object) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False, default=str), 60)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    import difflib
+
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, list(known), 1))
+
+
+def listing(known: Iterable[str]) -> str:
+    return f"The keys here are: {', '.join(sorted(known))}."
+
+
+def _parts(annotation: object) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _parts(argument)

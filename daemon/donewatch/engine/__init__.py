@@ -1,0 +1,1 @@
+"""The running daemon. `pipeline.py` shows the whole flow."""

@@ -1,0 +1,99 @@
+"""The whole flow, one turn at a time:
+
+    file event ─┐
+         sweep ─┴─> tail ──> recorder ──> store ──> dispatcher ──> workers ──> hooks
+                      └───> timers ──┘      └─────── outcomes <───────┘
+
+A pipeline holds nothing that the store and the files cannot give again. After a reload or a failed
+commit it is thrown away, and a new one carries on.
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from donewatch.config import Config
+from donewatch.engine.dispatcher import Dispatcher
+from donewatch.engine.guard import Guard
+from donewatch.engine.outcomes import Outcomes
+from donewatch.engine.recorder import Recorder
+from donewatch.engine.sessions import Sessions
+from donewatch.engine.timers import Timers
+from donewatch.engine.workers import Outcome, Workers
+from donewatch.logs import Warnings
+from donewatch.store import Store
+from donewatch.transcript.lifecycle import EXIT_SECONDS
+from donewatch.watch import arrivals
+from donewatch.watch.roots import Roots
+from donewatch.watch.tail import Tail
+
+TURN_SECONDS = 0.004
+"""Long work is cut into turns of about this length, so that a live marker never waits for it."""
+
+
+class Pipeline:
+    def __init__(
+        self, config: Config, store: Store, state: Path, workers: Workers, warnings: Warnings
+    ) -> None:
+        self.config, self.store, self.workers = config, store, workers
+        with store.transaction():
+            if not store.cursors.were_read_for(config.commands):
+                store.cursors.read_again_for(config.commands)
+            store.deliveries.recover({d.id for task in workers.in_hand.values() for d in task.deliveries})
+            store.deliveries.release()
+        self.tail = Tail(Roots(config.roots), config.commands, store, warnings)
+        self.sessions = Sessions(self.tail)
+        guard = Guard(config, store, self.sessions)
+        self.dispatcher = Dispatcher(config, store, state, workers, guard, self.tail)
+        self.outcomes = Outcomes(store, self.dispatcher, warnings)
+        self.recorder = Recorder(config, store, warnings, self.dispatcher.wake)
+        self.timers = Timers(config, store.ledger, self.sessions, self.recorder)
+
+    def turn(self) -> list[Outcome]:
+        """One transaction. A crash anywhere in it leaves the store as the last turn left it."""
+        self.sessions.clients.look_again()
+        outcomes = self.workers.outcomes()
+        with self.store.transaction():
+            self._record(outcomes)
+            for reading in self.tail.read(time.monotonic() + TURN_SECONDS):
+                self.timers.note(reading, new_marker=self.recorder.record(reading))
+            if not self.tail.is_busy:
+                self.recorder.sum_up_first_start()
+            self.timers.advance(time.monotonic() + TURN_SECONDS)
+            self.dispatcher.dispatch()
+        return outcomes
+
+    @property
+    def next_due(self) -> float:
+        """When the next turn is needed, if nothing happens before."""
+        return 0 if self.tail.is_busy else min(self.timers.next_due, self.dispatcher.next_due)
+
+    @property
+    def is_caught_up(self) -> bool:
+        now = time.monotonic()
+        soon = self.sessions.clients.last_freed_at + EXIT_SECONDS + 0.1
+        return not self.workers.in_hand and self.next_due > max(now, soon)
+
+    def put_away(self) -> list[Outcome]:
+        """Stores what only memory holds, and starts nothing new."""
+        outcomes = self.workers.outcomes()
+        with self.store.transaction():
+            self._record(outcomes)
+            self.tail.retire(0)
+        return outcomes
+
+    def _record(self, outcomes: list[Outcome]) -> None:
+        for outcome in outcomes:
+            self.outcomes.record(outcome)
+            self.store.afterwards(partial(self.workers.release, outcome.task.name), first=True)
+
+
+def watch_new_roots(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
+    """From this commit on, every new marker under these roots is sure to fire."""
+    new = [root for root in Roots(config.roots).all if store.cursors.watched_since(root.given) is None]
+    with store.transaction():
+        for root in dict.fromkeys(new):
+            arrivals.first_watch(root, store.cursors, keep_alive)
+    if new:
+        store.sync()

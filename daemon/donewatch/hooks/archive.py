@@ -1,0 +1,49 @@
+"""The `archive` hook: keeps a copy of the session, in Claude Code's own layout."""
+
+import sys
+import zlib
+from pathlib import Path
+
+from donewatch import places
+from donewatch.archive import Archive
+from donewatch.hooks import keys
+from donewatch.hooks.base import Hook, Job, Result
+
+
+class ArchiveHook(Hook, frozen=True, kw_only=True):
+    type = "archive"
+
+    path: keys.OptionalPath = None
+    on: keys.Events = ("settled", "closed")
+    retries: keys.Retries = sys.maxsize
+
+    @property
+    def archive(self) -> Archive:
+        return Archive(Path(self.path) if self.path else places.default_archive())
+
+    def writes_to(self) -> Path:
+        return self.archive.projects
+
+    def run(self, job: Job) -> Result:
+        archive, source = self.archive, Path(job.event.transcript)
+        # Making the folder anew would put the copies on the wrong disk, under an empty mount point.
+        used = job.state / "archives" / f"{zlib.crc32(bytes(archive.folder)):08x}"
+        if self.path and used.exists() and not archive.projects.is_dir():
+            return Result("failed", f"{archive.projects} is gone: plug its disk in, or create it again")
+        try:
+            outcome = archive.add(source, job.abort)
+        except InterruptedError:
+            return Result("interrupted", "cut off by a stop")
+        if outcome is None:
+            return self._without_source(source)
+        if job.event.trigger == "test":
+            archive.remove_sample(source)
+            return Result("ok", f"copied to {archive.folder}, and removed again")
+        places.make_private_folder(used.parent)
+        used.touch(0o600)
+        return Result("ok", outcome)
+
+    def _without_source(self, source: Path) -> Result:
+        if self.archive.copies(source.stem):
+            return Result("ok", "the transcript is gone; its earlier copy stays")
+        return Result("failed", "the transcript was gone before any copy was made", then="give up")

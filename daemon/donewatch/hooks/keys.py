@@ -1,0 +1,34 @@
+"""The types of config keys. Each description ends the sentence "it must be ..." in an error."""
+
+from typing import Annotated, NewType
+
+from msgspec import Meta
+
+from donewatch.event import KINDS, Kind
+
+Template = NewType("Template", str)
+"""Checked against the event's fields when the config loads."""
+Place = NewType("Place", str)
+"""Made absolute when the config loads."""
+
+_WITHOUT_NUL = Meta(pattern="^[^\0]+$")
+_YEARS = 1e8
+
+Text = Annotated[str, _WITHOUT_NUL]
+PlaceText = Annotated[Place, _WITHOUT_NUL]
+Name = Annotated[str, Meta(pattern=r"^/?[^\s<>/\0]+\Z")]
+
+Events = Annotated[
+    Kind | Annotated[tuple[Kind, ...], Meta(min_length=1)],
+    Meta(description=f"one of {', '.join(f'{kind!r}' for kind in KINDS)}, or a list of them"),
+]
+Folders = Annotated[tuple[PlaceText, ...], Meta(description='a list of folders, such as ["~/work"]')]
+Commands = Annotated[
+    tuple[Name, ...], Meta(min_length=1, description='a list of command names, such as ["done", "park"]')
+]
+Tags = Annotated[tuple[Text, ...], Meta(description='a list of tags, such as ["billing"]')]
+Retries = Annotated[int, Meta(ge=0, description="a whole number, 0 or more")]
+Seconds = Annotated[float, Meta(gt=0, le=_YEARS, description="a number of seconds above 0, such as 30")]
+SecondsOrZero = Annotated[float, Meta(ge=0, le=_YEARS, description="a number of seconds, such as 2 or 0.5")]
+OptionalPath = Annotated[PlaceText | None, Meta(description='a path in quotes, such as "~/done"')]
+OptionalTemplate = Annotated[Template | None, Meta(description='a template, such as "{project}: {note}"')]

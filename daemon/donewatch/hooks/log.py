@@ -1,0 +1,54 @@
+"""The `log` hook: one line for each event, in a file or in the daemon's log."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from donewatch.hooks import keys, template
+from donewatch.hooks.base import Hook, Job, Result
+from donewatch.places import make_private_folder, open_private
+
+
+class LogHook(Hook, frozen=True, kw_only=True):
+    type = "log"
+
+    path: keys.OptionalPath = None
+    format: keys.OptionalTemplate = None
+
+    def writes_to(self) -> Path | None:
+        return Path(self.path) if self.path else None
+
+    def run(self, job: Job) -> Result:
+        event = job.event
+        line = None if self.format is None else template.render(self.format, event)
+        if self.path:
+            _append(Path(self.path), event.as_json() if line is None else line)
+            return Result("ok")
+
+        from donewatch.logs import log
+
+        said = {"project": event.project, "title": event.title, "note": event.note}
+        log.info(f"session.{event.event}", session_id=event.session_id, **({"line": line} if line else said))
+        return Result("ok")
+
+
+def _append(path: Path, line: str) -> None:
+    make_private_folder(path.parent)
+    data = line.removesuffix("\n").encode() + b"\n"
+    with open(path, "ab", buffering=0, opener=open_private) as file:
+        size = os.fstat(file.fileno()).st_size
+        if size and not _ends_a_line(path):
+            data = b"\n" + data  # someone saved it without a last newline
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except OSError:
+            with suppress(OSError):
+                file.truncate(size)  # a full disk must not leave half a line for the retry to follow
+            raise
+
+
+def _ends_a_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"

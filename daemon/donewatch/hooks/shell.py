@@ -1,0 +1,73 @@
+"""The `shell` hook. The event travels on stdin and in the environment, never in the command's text."""
+
+import os
+import signal
+from functools import cache
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from donewatch.errors import explain
+from donewatch.event import FIELDS
+from donewatch.hooks import keys
+from donewatch.hooks.base import Hook, Job, Result
+
+Command = Annotated[
+    keys.Text | Annotated[tuple[Annotated[str, Meta(pattern="^[^\0]*$")], ...], Meta(min_length=1)],
+    Meta(description='a command for /bin/sh in quotes, or a list such as ["~/bin/upload", "--quiet"]'),
+]
+
+_VARIABLES = {name: f"DONEWATCH_{name.upper()}".encode() for name in FIELDS}
+_PATH_HINT = "a program may be missing from the daemon's PATH: `donewatch doctor` checks it"
+
+
+class ShellHook(Hook, frozen=True, kw_only=True):
+    type = "shell"
+
+    command: Command = field(name="run")
+    timeout_seconds: keys.Seconds = 300
+    retries: keys.Retries = 0
+
+    @property
+    def argv(self) -> list[str]:
+        if isinstance(self.command, str):
+            return ["/bin/sh", "-c", self.command]
+        return [os.path.expanduser(self.command[0]), *self.command[1:]]
+
+    def run(self, job: Job) -> Result:
+        from donewatch.hooks import process
+
+        stdin = f"{job.event.as_json()}\n".encode()
+        try:
+            ended = process.run(
+                self.argv, _environment(job), job.folder, stdin, self.timeout_seconds, job.abort
+            )
+        except OSError as error:
+            hint = f"; {_PATH_HINT}" if isinstance(error, FileNotFoundError) else ""
+            return Result("failed", f"cannot start {explain(error)}{hint}")
+        if ended.code is None and job.abort.is_set():
+            return Result("interrupted", "cut off by a stop", ended.output)
+        return Result("ok" if ended.code == 0 else "failed", self._describe(ended.code), ended.output)
+
+    def _describe(self, code: int | None) -> str:
+        if code is None:
+            return f"timed out after {self.timeout_seconds:g} s"
+        if code < 0:
+            return f"ended by signal {-code} ({signal.strsignal(-code)})"
+        return f"exit 127; {_PATH_HINT}" if code == 127 else f"exit {code}"
+
+
+def _environment(job: Job) -> dict[bytes, bytes]:
+    fields = job.event.as_text()
+    return {
+        **_inherited(),
+        **{_VARIABLES[name]: text.encode(errors="surrogateescape") for name, text in fields.items()},
+        b"DONEWATCH_ATTEMPT": b"%d" % job.attempt,
+    }
+
+
+@cache
+def _inherited() -> dict[bytes, bytes]:
+    """Without systemd's line to the daemon, and without stale values for fields that are null."""
+    withheld = {b"NOTIFY_SOCKET", b"WATCHDOG_PID", b"WATCHDOG_USEC", *_VARIABLES.values()}
+    return {name: value for name, value in os.environb.items() if name not in withheld}

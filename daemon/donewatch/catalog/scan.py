@@ -1,0 +1,125 @@
+"""Finds transcripts, and gets each one's state: from the store if the file is unchanged, else by reading."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from donewatch.errors import NewerStateError, explain
+from donewatch.store import Store
+from donewatch.store.cursors import Cursor
+from donewatch.transcript.session import Session, Transcript, Unreadable
+from donewatch.watch import files
+from donewatch.watch.roots import Root
+
+_CHUNK = 512 << 10
+_THREADS = 2
+"""One searches while the other reads: only the read releases the interpreter's lock."""
+
+Complain = Callable[[str], None]
+Progress = Callable[[int, int], None]
+Found = dict[str, os.stat_result]
+
+
+class Stored(NamedTuple):
+    cursors: dict[str, tuple[int, Cursor]]
+    owners: dict[str, str]
+
+
+def stored(state: Path, commands: Collection[str]) -> Stored:
+    """What the daemon knows. It only saves time, so a store that cannot be used counts as empty."""
+    with suppress(sqlite3.Error, OSError, NewerStateError):
+        if store := Store.read(state):
+            with closing(store):
+                if store.cursors.were_read_for(commands):
+                    cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
+                    return Stored(cursors, store.ledger.fired_owners())
+    return Stored({}, {})
+
+
+def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain) -> Found:
+    """`paths` may be files, project folders, roots or Claude config folders."""
+    found: Found = {}
+    folders = [folder for root in roots for folder in _projects_of(Root.at(root).folder, complain)]
+    for path in paths:
+        if not path.is_dir():
+            found[str(path)] = path.stat()
+        elif _is_project_folder(root := Root.at(path).folder):
+            folders.append(root)
+        else:
+            folders += _projects_of(root, complain)
+    for folder in folders:
+        try:
+            found.update((f"{folder}/{name}", status) for name, status in files.sessions_in(folder))
+        except OSError as error:
+            complain(explain(error))
+    return found
+
+
+def sessions(
+    found: Found, commands: Collection[str], known: Stored, complain: Complain, progress: Progress
+) -> dict[str, Session]:
+    result, unread = {}, []
+    for path, status in found.items():
+        stamp, cursor = known.cursors.get(path, (None, None))
+        if cursor and stamp == files.stamp(status) and cursor.offset == status.st_size:
+            result[path] = cursor.session
+        else:
+            unread.append(path)
+    total = sum(found[path].st_size for path in unread)
+    done = [0] * _THREADS
+    todo = iter(unread)
+
+    def work(number: int) -> None:
+        buffer = memoryview(bytearray(_CHUNK))
+        for path in todo:
+            transcript = Transcript(files.session_id(path), commands)
+            try:
+                for size in _feed(path, transcript, buffer, complain):
+                    done[number] += size
+                result[path] = transcript.session
+            except OSError as error:
+                complain(f"{path}: {error.strerror or error}")
+
+    threads = [
+        threading.Thread(target=work, args=(n,), daemon=True) for n in range(_THREADS if unread else 0)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(0.1)
+            progress(sum(done), total)
+    return result
+
+
+def _feed(path: str, transcript: Transcript, buffer: memoryview, complain: Complain) -> Iterator[int]:
+    """Yields the size of each chunk. A last line counts without its newline."""
+    skipped = []
+    with open(files.open_regular(path)[0], "rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            skipped += [fact for fact in transcript.feed(buffer[:size]) if isinstance(fact, Unreadable)][:1]
+            yield size
+    transcript.feed(b"\n")
+    for offset, reason in skipped[:1]:
+        complain(f"{path}: the line at byte {offset} is {reason}")
+
+
+def _projects_of(root: str, complain: Complain) -> list[str]:
+    try:
+        return [project.path for project in files.project_folders(root)]
+    except OSError as error:
+        complain(explain(error))
+        return []
+
+
+def _is_project_folder(folder: str) -> bool:
+    """Project folders are named after absolute paths, so they begin with a dash."""
+    names = os.listdir(folder)
+    is_root = os.path.basename(folder) == "projects" or any(
+        name.startswith("-") and os.path.isdir(f"{folder}/{name}") for name in names
+    )
+    return not is_root and any(map(files.is_session_name, names))

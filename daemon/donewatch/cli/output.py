@@ -1,0 +1,50 @@
+"""Lines for people: wrapped and coloured on a terminal, whole and plain in a pipe, and always inert."""
+
+import os
+import shutil
+import sys
+import textwrap
+from datetime import datetime
+
+import click
+
+from donewatch.text import inert, one_line
+
+_COLOURS = {
+    "green": {"ok", "running", "done", "started", "sent", "wrote", "updated", "extended", "shell"},
+    "yellow": {"note", "waiting", "held", "skipped", "kept", "interrupted", "reopened", "cancelled"},
+    "red": {"problem", "failed", "stopped"},
+}
+
+
+def say(label: str, text: str, *, width: int = 10, indent: int = 0) -> None:
+    lines = [one_line(text)]
+    if sys.stdout.isatty():
+        room = max(20, shutil.get_terminal_size().columns - indent - width)
+        lines = textwrap.wrap(lines[0], room, break_on_hyphens=False) or [""]
+    colour = next((colour for colour, words in _COLOURS.items() if label in words), None)
+    head = label.ljust(width - 1) + " "
+    painted = head if os.environ.get("NO_COLOR") or not colour else click.style(head, fg=colour)
+    click.echo((" " * indent + painted + ("\n" + " " * (indent + width)).join(lines)).rstrip())
+
+
+def quote(output: str, indent: int, most_lines: int | None = None) -> None:
+    """A hook's output."""
+    lines = inert(output.replace("\r\n", "\n").expandtabs().rstrip("\n")).split("\n") if output else []
+    if most_lines and len(lines) > most_lines:
+        lines = ["…", *lines[-most_lines:]]
+    for line in lines:
+        click.echo(f"{' ' * indent}| {line}")
+
+
+def warn(text: str) -> None:
+    click.echo(f"donewatch: {one_line(text)}", err=True)
+
+
+def local_time(time: str | float) -> str:
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else datetime.fromtimestamp(time)  # noqa: DTZ006
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def joined(*parts: str | None) -> str:
+    return "  ".join(filter(None, parts))

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import click
+
+from donewatch import places
+from donewatch.cli import answers, options
+from donewatch.requests import retry
+from donewatch.text import count
+
+
+@click.command("retry")
+@click.argument("session", required=False)
+@click.option("--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only this hook's.")
+@click.option(
+    "--discard",
+    is_flag=True,
+    help="Give up failed and held ones instead; with SESSION or --hook, waiting ones too. "
+    "A `closed` script that waited for them then runs.",
+)
+@options.config
+def command(session: str | None, hook: str | None, discard: bool, config_path: Path | None) -> None:
+    """Run failed deliveries again, now.
+
+    Exits 1 if one is still not through.
+
+    \b
+    Examples:
+      donewatch retry
+      donewatch retry --hook upload --discard
+    """
+    config, state = options.load(config_path), places.state_folder()
+    if discard:
+        click.echo(
+            f"Discarded {count(retry.discard(config, state, session, hook), 'delivery', 'deliveries')}."
+        )
+    else:
+        answers.show(retry.retry(config, state, session, hook), nothing="Nothing has failed.")

@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from donewatch import places
+from donewatch.cli import options
+from donewatch.cli.output import joined, local_time, say
+from donewatch.places import tilde
+from donewatch.reports import status
+from donewatch.text import json_line
+
+_MOST = 10
+_NEXT_STEP = {
+    "failed": "`donewatch history --failed` says why; `donewatch retry` runs them again",
+    "held": "their hook has left the config: add it again, or `donewatch retry --discard`",
+}
+
+
+@click.command("status")
+@options.as_json
+@options.config
+def command(as_json: bool, config_path: Path | None) -> None:
+    """Is it running, what waits, and what has failed?
+
+    Exits 3 if the daemon is stopped, 1 if something has failed, and otherwise 0.
+
+    \b
+    Examples:
+      donewatch status
+      donewatch status --json | jq '.failed | length'
+    """
+    report = status.gather(
+        options.config_file(config_path), places.state_folder(), must_exist=bool(config_path)
+    )
+    if as_json:
+        click.echo(json_line(report))
+    else:
+        _show(report)
+    click.get_current_context().exit(status.exit_code(report))
+
+
+def _show(report: dict[str, Any]) -> None:
+    if report["running"]:
+        say(
+            "running",
+            f"since {local_time(report['since'])}, pid {report['pid']}, version {report['version']}",
+        )
+    else:
+        say("stopped", "`donewatch install` starts the service; `donewatch doctor` looks for faults")
+    for problem in report["problems"]:
+        say("problem", problem)
+    say("config", tilde(report["config"]))
+    for root in report["roots"]:
+        say("root", tilde(root) + ("" if Path(root).is_dir() else " (missing)"))
+    say("hooks", ", ".join(report["hooks"]) or "none")
+    last = report["last_event"]
+    say("last", joined(local_time(last["detected_at"]), _subject(last)) if last else "no event yet")
+    for group in ("waiting", "held", "failed"):
+        for delivery in report[group][:_MOST]:
+            say(group, f"{delivery['hook']} on {_subject(delivery['event'])}{_why(delivery)}")
+        if len(report[group]) > _MOST:
+            say(group, f"and {len(report[group]) - _MOST} more")
+        if report[group] and group in _NEXT_STEP:
+            say("", _NEXT_STEP[group])
+    if not (report["waiting"] or report["held"] or report["failed"]):
+        say("queue", "empty")
+
+
+def _subject(event: dict[str, Any]) -> str:
+    return f"{event['event']} of {event['session_id'][:8]}" + (
+        f" ({event['project']})" if event["project"] else ""
+    )
+
+
+def _why(delivery: dict[str, Any]) -> str:
+    if delivery["state"] == "running":
+        return ": running now"
+    is_retry = delivery["next_attempt_at"] and delivery["attempts"]
+    again = f"; next attempt at {local_time(delivery['next_attempt_at'])[-8:]}" if is_retry else ""
+    return f": {delivery['reason']}{again}" if delivery["reason"] else ""

@@ -1,0 +1,85 @@
+"""Checks on the service, the running daemon and its state."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from donewatch import __version__, places
+from donewatch.doctor.finding import Finding, note, ok, problem
+from donewatch.errors import UserError
+from donewatch.places import tilde
+from donewatch.service.manager import Launch, Manager
+from donewatch.store import Store, database, explained
+from donewatch.store.lock import Holder
+from donewatch.text import count
+
+_REINSTALL = "Run `donewatch install` again."
+
+
+def service(manager: Manager, launch: Launch | None, running: Holder | None) -> Iterator[Finding]:
+    if launch and not (launch.command and os.access(launch.command[0], os.X_OK)):
+        gone = tilde(launch.command[0]) if launch.command else f"none is named in {tilde(manager.file)}"
+        yield problem("executable", f"the service's executable is gone: {gone}", _REINSTALL)
+    if running and running.version != __version__:
+        text = f"the daemon runs version {running.version}, and this is {__version__}"
+        yield problem("version", text, _REINSTALL if launch else "Restart the daemon.")
+    if running:
+        yield ok("service", f"running, pid {running.pid}" + ("" if launch else ", started by hand"))
+    elif launch:
+        said = f" ({manager.last_words()})" if manager.is_available() else ""
+        yield problem(
+            "service", f"installed, but not running{said}", f"{_REINSTALL} Its log: {manager.log_hint}"
+        )
+    else:
+        yield problem("service", "not installed, and no daemon is running", "Run `donewatch install`.")
+    if launch and (advice := manager.advice()):
+        yield note("service", advice)
+
+
+def agreement(
+    config_file: Path, state: Path, launch: Launch | None, running: Holder | None
+) -> Iterator[Finding]:
+    if not (launch or running):
+        return
+    given = launch.environment if launch else {}
+    claude = (
+        running.claude_folder if running else given.get("CLAUDE_CONFIG_DIR", places.absolute("~/.claude"))
+    )
+    pairs = {
+        "config": (config_file, running.config if running else given.get("DONEWATCH_CONFIG", config_file)),
+        "state folder": (state, given.get("DONEWATCH_STATE_DIR", state)),
+        "CLAUDE_CONFIG_DIR": (places.claude_folder(), claude),
+    }
+    differing = [
+        problem(
+            "folders",
+            f"this shell's {what} is {tilde(ours)}, but the service's is {tilde(theirs)}",
+            "Set this shell's to match, or run `donewatch install` here to move the service.",
+        )
+        for what, (ours, theirs) in pairs.items()
+        if os.path.realpath(ours) != os.path.realpath(theirs)
+    ]
+    yield from differing or [ok("folders", "the shell and the daemon agree")]
+
+
+def stored(state: Path, running: Holder | None) -> Iterator[Finding]:
+    if running and (trouble := running.problems.get("store")):
+        yield problem("state", trouble, "Make room there. The daemon then carries on by itself.")
+        return
+    failing = []
+    try:
+        with explained(state):
+            database.verify(state)
+            if store := Store.read(state):
+                with closing(store):
+                    failing = [delivery for delivery in store.deliveries.unfinished() if delivery.failures]
+    except UserError as error:
+        yield problem("state", "the database cannot be used", str(error))
+        return
+    if failing:
+        latest = failing[-1]
+        text = f"{count(len(failing), 'delivery', 'deliveries')} failing ({latest.hook}: {latest.reason})"
+        yield problem("state", text, "See `donewatch history --failed`, mend it, and run `donewatch retry`.")
+    else:
+        yield ok("state", "sound, and nothing has failed")

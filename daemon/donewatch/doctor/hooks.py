@@ -1,0 +1,75 @@
+"""Checks that each hook could run."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+
+from donewatch.config import Config
+from donewatch.doctor.finding import Finding, note, ok, problem
+from donewatch.errors import explain
+from donewatch.hooks import desktop
+from donewatch.hooks.notify import NotifyHook
+from donewatch.hooks.shell import ShellHook
+
+_BEFORE_A_COMMAND = {"!", "{", "do", "elif", "else", "exec", "if", "then", "until", "while"}
+_BUILT_IN = {":", "[", "}", "break", "command", "continue", "done", "echo", "exit", "export", "false", "fi"}
+_BUILT_IN |= {"for", "kill", "printf", "pwd", "read", "return", "set", "shift", "test", "trap", "true"}
+_BUILT_IN |= {"cd", "type", "ulimit", "umask", "unset", "wait"}
+# From any of these on, only running the script would tell which programs it needs.
+_BEYOND_READING = re.compile(
+    r"PATH=|<<|\(\(|`|\w+\s*\(\)|(?:^|[;&|])\s*(?:\.|source|case|eval)\s", re.MULTILINE
+)
+_PLAIN_WORD = re.compile(r"[\w~/.+@ -]+")
+
+
+def programs(config: Config, search_path: str) -> Iterator[Finding]:
+    findings = [
+        problem(
+            "hooks", f"{name} filters on /{command}, which is no marker", "Add it to `commands` at the top."
+        )
+        for name, command in config.unreachable_commands()
+    ]
+    for name, hook in config.hooks.items():
+        if isinstance(hook, ShellHook):
+            for program in _in_script(hook.command) if isinstance(hook.command, str) else hook.argv[:1]:
+                if "/" in program and not shutil.which(config.folder / os.path.expanduser(program)):
+                    text = f"{name} runs {program}, which is missing or not executable"
+                    findings.append(problem("hooks", text, "Correct the path, or `chmod +x` it."))
+                elif "/" not in program and not shutil.which(program, path=search_path):
+                    text = f"{name} runs {program}, which is not on the service's PATH"
+                    fix = "Give its full path, or run `donewatch install` from a shell that finds it."
+                    findings.append(problem("hooks", text, fix))
+    if not config.hooks:
+        findings.append(problem("hooks", "there are none", "Add a [hooks.NAME] table to the config."))
+    yield from dict.fromkeys(findings) or [ok("hooks", ", ".join(config.hooks))]
+
+
+def notifications(config: Config) -> Iterator[Finding]:
+    try:
+        yield ok("desktop", f"notifications go to {desktop.server_name()}")
+    except OSError as error:
+        text = f"no notification server: {explain(error)}"
+        if any(isinstance(hook, NotifyHook) for hook in config.hooks.values()):
+            yield problem("desktop", text, "Start one, such as dunst or mako, or remove the notify hook.")
+        else:
+            yield note("desktop", f"{text}; a failed hook shows only in `donewatch status`")
+
+
+def _in_script(script: str) -> Iterator[str]:
+    """The words that plainly stand where a command goes."""
+    readable = re.sub(r"(?m)(^|\s)#.*$|\\\n", "", _BEYOND_READING.split(script)[0])
+    words = shlex.shlex(readable, posix=True, punctuation_chars="();<>|&\n")
+    words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
+    expects_command, has_moved = True, False
+    with suppress(ValueError):  # a quote that the cut left open
+        for word in words:
+            if word and set(word) <= set(";|&()\n"):
+                expects_command = not word.endswith(")")
+            elif expects_command and word not in _BEFORE_A_COMMAND and not re.match(r"\w+=", word):
+                expects_command, has_moved = False, has_moved or word == "cd"
+                is_lost = has_moved and "/" in word and not word.startswith(("/", "~"))
+                if _PLAIN_WORD.fullmatch(word) and word not in _BUILT_IN and not is_lost:
+                    yield word

@@ -1,0 +1,60 @@
+"""Checks that changes under each root reach the daemon at once."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from donewatch.config import Config
+from donewatch.doctor.finding import Finding, note, ok, problem
+from donewatch.places import tilde
+from donewatch.store.lock import Holder
+from donewatch.watch.roots import Roots
+
+MOUNTS = Path("/proc/self/mounts")
+_LIMITS = (Path("/proc/sys/fs/inotify/max_user_watches"), Path("/proc/sys/user/max_inotify_watches"))
+_SILENT = re.compile(r"nfs4?|cifs|smb3?|9p|drvfs|virtiofs|vboxsf|ceph|afs|fuse\.(sshfs|rclone|grpcfuse|s3fs)")
+_QUICK_SWEEP_SECONDS = 5
+
+
+def roots(config: Config, running: Holder | None) -> Iterator[Finding]:
+    folders = [root.folder for root in Roots(config.roots).distinct]
+    for folder in folders:
+        yield _root(folder, config.sweep_seconds)
+    if running and (trouble := running.problems.get("watch")):
+        yield problem("inotify", "the daemon is sweeping, as it gets no file events", f"{trouble}.")
+    elif limit := _watch_limit():
+        needed = sum(1 for folder in folders for _ in os.walk(folder))
+        text = f"the roots need {needed:,} of {limit:,} inotify watches"
+        fix = f"Run `sudo sysctl fs.inotify.max_user_watches={max(needed * 4, 524288)}`."
+        yield problem("inotify", text, fix) if needed > limit * 0.9 else ok("inotify", text)
+
+
+def _root(folder: str, sweep_seconds: float) -> Finding:
+    if not os.path.isdir(folder):
+        if os.path.isdir(os.path.dirname(folder)) and folder.endswith("/projects"):
+            return note("root", f"{tilde(folder)} will appear with Claude Code's first session")
+        return problem("root", f"{tilde(folder)} is missing", "Correct `roots`, or mount its disk.")
+    if not os.access(folder, os.R_OK | os.X_OK):
+        return problem("root", f"{tilde(folder)} cannot be read", "Correct its owner or its mode.")
+    kind = _file_system(folder)
+    if _SILENT.fullmatch(kind) and sweep_seconds > _QUICK_SWEEP_SECONDS:
+        text = f"{tilde(folder)} is on {kind}, which sends no file events: hooks wait for the sweep"
+        return problem("root", text, "Set `sweep_seconds = 2` in the config.")
+    return ok("root", tilde(folder))
+
+
+def _file_system(folder: str) -> str:
+    real, best = Path(os.path.realpath(folder)), ("", "")
+    with suppress(OSError):
+        for line in os.fsdecode(MOUNTS.read_bytes()).splitlines():
+            _, written, kind, *_ = line.split()
+            point = re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), written)
+            if real.is_relative_to(point) and len(point) >= len(best[0]):
+                best = point, kind
+    return best[1]
+
+
+def _watch_limit() -> int | None:
+    return min((int(path.read_text()) for path in _LIMITS if path.exists()), default=None)

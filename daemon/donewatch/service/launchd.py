@@ -1,0 +1,74 @@
+"""The launchd user agent."""
+
+import os
+import plistlib
+import re
+import time
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+from donewatch import places
+from donewatch.service.manager import Launch, Manager, ask, insist, template
+from donewatch.service.owned import MARK
+
+LABEL = "local.donewatch"
+_BOOTOUT_SECONDS = 30
+_STILL_LOADED = 5
+
+
+class Launchd(Manager):
+    name = "launchd"
+
+    def __init__(self) -> None:
+        self._domain = f"gui/{os.getuid()}"
+        self._service = f"{self._domain}/{LABEL}"
+        self.log_hint = places.tilde(places.log_file())
+
+    @property
+    def file(self) -> Path:
+        return Path.home() / "Library/LaunchAgents" / f"{LABEL}.plist"
+
+    def is_available(self) -> bool:
+        return ask("launchctl", "print", self._domain).returncode == 0
+
+    def render(self, launch: Launch) -> str:
+        agent = plistlib.loads(template(f"{LABEL}.plist").encode())
+        agent["ProgramArguments"] = [*launch.command, "--log-file", str(places.log_file())]
+        agent["EnvironmentVariables"] = launch.environment
+        text = plistlib.dumps(agent, sort_keys=False).decode()
+        return text.replace("<plist ", f"<!-- Written by `donewatch install`. {MARK} -->\n<plist ", 1)
+
+    def installed(self) -> Launch | None:
+        try:
+            agent = plistlib.loads(self.file.read_bytes())
+        except FileNotFoundError:
+            return None
+        except (ValueError, ExpatError):
+            return Launch([], {})
+        return Launch(agent.get("ProgramArguments", []), agent.get("EnvironmentVariables", {}))
+
+    def restart(self) -> None:
+        # Not `kickstart -k`, which would restart the job as it was loaded, with its old plist.
+        self.disable()
+        insist(ask("launchctl", "enable", self._service))
+        deadline = time.monotonic() + _BOOTOUT_SECONDS
+        while True:
+            done = ask("launchctl", "bootstrap", self._domain, str(self.file))
+            # `bootout` returns before the job has gone, and until then `bootstrap` fails with 5.
+            if done.returncode != _STILL_LOADED or time.monotonic() > deadline:
+                return insist(done)
+            time.sleep(0.5)
+
+    def disable(self) -> None:
+        ask("launchctl", "bootout", self._service)  # fails, harmlessly, if it is not loaded
+        insist(ask("launchctl", "disable", self._service))
+
+    def pid(self) -> int | None:
+        match = re.search(r"(?m)^\s*pid = (\d+)$", ask("launchctl", "print", self._service).stdout)
+        return int(match[1]) if match else None
+
+    def last_words(self) -> str:
+        try:
+            return "\n".join(places.log_file().read_text(errors="replace").splitlines()[-3:])
+        except OSError:
+            return "it has written no log"

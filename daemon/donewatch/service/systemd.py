@@ -1,0 +1,102 @@
+"""The systemd user service."""
+
+import os
+import re
+import shlex
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from donewatch.service.manager import Launch, Manager, ask, insist, template
+from donewatch.service.owned import MARK
+
+UNIT = "donewatch.service"
+
+
+class Systemd(Manager):
+    name = "systemd"
+    log_hint = "journalctl --user -u donewatch"
+
+    @property
+    def file(self) -> Path:
+        return platformdirs.user_config_path() / "systemd/user" / UNIT
+
+    def is_available(self) -> bool:
+        return _systemctl("show-environment").returncode == 0
+
+    def render(self, launch: Launch) -> str:
+        # The colon turns off `$` expansion. systemd refuses quotes and backslashes in a program's
+        # own path, so such a program is started through `env`.
+        through = ["/usr/bin/env"] if re.search(r"""["'\\]""", launch.command[0]) else []
+        lines = ["ExecStart=:" + " ".join(map(_quote, through + launch.command))]
+        lines += [f"Environment={_quote(f'{name}={value}')}" for name, value in launch.environment.items()]
+        body = template(UNIT).partition("\n\n")[2]
+        header = (
+            f"# Written by `donewatch install`. Change it with `systemctl --user edit donewatch`.\n# {MARK}"
+        )
+        return f"{header}\n\n" + re.sub("(?m)^ExecStart=.*$", lambda _: "\n".join(lines), body)
+
+    def installed(self) -> Launch | None:
+        if not self.file.exists():
+            return None
+        launch = Launch([], {})
+        for line in os.fsdecode(self.file.read_bytes()).splitlines():
+            key, _, value = line.partition("=")
+            with suppress(ValueError):
+                if key == "ExecStart":
+                    words = _unquote(value.lstrip(":"))
+                    launch.command[:] = words[1:] if words[:1] == ["/usr/bin/env"] else words
+                elif key == "Environment":
+                    launch.environment.update(word.partition("=")[::2] for word in _unquote(value))
+        return launch
+
+    def restart(self) -> None:
+        insist(_systemctl("daemon-reload"))
+        # By path: the shell's XDG_CONFIG_HOME may not be the manager's, and this links it in then.
+        insist(_systemctl("enable", str(self.file)))
+        _systemctl("reset-failed", UNIT)
+        insist(_systemctl("restart", UNIT))  # `enable --now` would leave an old version running
+
+    def disable(self) -> None:
+        insist(_systemctl("stop", UNIT))
+        insist(_systemctl("disable", UNIT))
+
+    def forget(self) -> None:
+        _systemctl("daemon-reload")
+        _systemctl("reset-failed", UNIT)
+
+    def pid(self) -> int | None:
+        value = _show("MainPID")
+        return (int(value) or None) if value.isdecimal() else None
+
+    def last_words(self) -> str:
+        if status := _show("StatusText"):
+            return status
+        journal = ask("journalctl", "--user", "-u", UNIT, "-n", "10", "-o", "cat", "-q").stdout.strip()
+        return journal or f"result {_show('Result')}, status {_show('ExecMainStatus')}"
+
+    def advice(self) -> str | None:
+        linger = ask("loginctl", "show-user", str(os.getuid()), "--property=Linger", "--value")
+        if linger.stdout.strip() == "yes":
+            return None
+        return "linger is off, so the service stops at logout; `loginctl enable-linger` keeps it running"
+
+
+def _systemctl(*arguments: str) -> subprocess.CompletedProcess[str]:
+    return ask("systemctl", "--user", *arguments)
+
+
+def _show(name: str) -> str:
+    return _systemctl("show", UNIT, f"--property={name}", "--value").stdout.strip()
+
+
+def _quote(word: str) -> str:
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("%", "%%")
+    return f'"{escaped}"'
+
+
+def _unquote(value: str) -> list[str]:
+    specifiers = {"%%": "%", "%h": str(Path.home())}
+    return [re.sub("%[%h]", lambda match: specifiers[match[0]], word) for word in shlex.split(value)]

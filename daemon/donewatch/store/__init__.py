@@ -49,7 +49,7 @@ class Store:
 
     def changed_by_others(self) -> bool:
         before = self._data_version
-        self._data_version = self.db.execute("PRAGMA data_version").fetchone()[0]
+        self._data_version = int(self.db.execute("PRAGMA data_version").fetchone()[0])
         return before != self._data_version
 
     def close(self) -> None:

@@ -34,7 +34,7 @@ def programs(config: Config, search_path: str) -> Iterator[Finding]:
     ]
     for name, hook in config.hooks.items():
         if isinstance(hook, ShellHook):
-            for program in _in_script(hook.command) if isinstance(hook.command, str) else hook.argv[:1]:
+            for program in programs_in(hook.command) if isinstance(hook.command, str) else hook.argv[:1]:
                 if "/" in program and not shutil.which(config.folder / os.path.expanduser(program)):
                     text = f"{name} runs {program}, which is missing or not executable"
                     findings.append(problem("hooks", text, "Correct the path, or `chmod +x` it."))
@@ -58,7 +58,7 @@ def notifications(config: Config) -> Iterator[Finding]:
             yield note("desktop", f"{text}; a failed hook shows only in `donewatch status`")
 
 
-def _in_script(script: str) -> Iterator[str]:
+def programs_in(script: str) -> Iterator[str]:
     """The words that plainly stand where a command goes."""
     readable = re.sub(r"(?m)(^|\s)#.*$|\\\n", "", _BEYOND_READING.split(script)[0])
     words = shlex.shlex(readable, posix=True, punctuation_chars="();<>|&\n")

@@ -46,6 +46,7 @@ class Daemon:
             self._pipeline = None  # its cursors may have run ahead of the store
             raise
         finally:
+            log.info("daemon.stopping")
             self._supervisor.stopping()
             self._events.close()
             self._stop()
@@ -161,7 +162,6 @@ class Daemon:
             log.error(
                 "store.failed", problem=f"{explain(error)}; the next start carries on from the last commit"
             )
-        log.info("daemon.stopped")
 
     def _report(self, topic: str, problem: str | None) -> bool:
         """Lets `status` and systemd know. True if this is news."""

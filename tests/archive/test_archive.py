@@ -1,0 +1,137 @@
+import os
+import shutil
+import tracemalloc
+
+import pytest
+
+from donewatch.hooks.archive import ArchiveHook
+from tests.support.home import shell_hook, tree, until
+from tests.support.jobs import job
+from tests.support.records import append, marker, reply
+
+KEEP = '[hooks.keep]\ntype = "archive"\npath = "~/disk/kept"\n'
+REMOVE = shell_hook("remove", 'rm "$DONEWATCH_TRANSCRIPT"', on="closed")
+# Holds the daemon still just before it would give a finished copy its name.
+STALL = """import os, signal
+real = os.utime
+os.utime = lambda *args, **keys: (open(os.path.expanduser("~/stalled"), "w"), signal.pause(), real(*args, **keys))"""
+
+
+@pytest.fixture
+def source(tmp_path):
+    return append(tmp_path / "projects/-shop/s.jsonl", b"one\n")
+
+
+@pytest.fixture
+def archive(tmp_path, source):
+    """Runs the hook, and gives its result and what the archive then holds."""
+
+    def run():
+        result = ArchiveHook(path=str(tmp_path / "kept")).run(job(tmp_path, transcript=str(source)))
+        return result, tree(tmp_path / "kept/projects")
+
+    return run
+
+
+def test_copy_is_private_ends_at_a_whole_line_and_leaves_the_source_alone(tmp_path, source, archive):
+    append(source, b"half")
+    append(source.with_suffix("") / "tool-results/out.txt", b"no newline")
+    before = source.stat()
+    assert archive()[1] == {"-shop/s.jsonl": b"one\n", "-shop/s/tool-results/out.txt": b"no newline"}
+    assert {path.stat().st_mode & 0o077 for path in (tmp_path / "kept").rglob("*")} == {0}
+    assert (source.stat().st_mtime_ns, source.stat().st_ctime_ns) == (before.st_mtime_ns, before.st_ctime_ns)
+
+
+def test_copy_is_replaced_only_by_one_that_extends_it(source, archive):
+    side = source.with_suffix("") / "meta.json"
+    for data in (b"one\n", b"one\ntwo\n", b"one\ntwo\n", b"one\n", b"new\n"):
+        source.write_bytes(data)
+        side.parent.mkdir(exist_ok=True)
+        side.write_bytes(data[:3])
+        _, kept = archive()
+    assert kept == {
+        "-shop/s.1.jsonl": b"one\ntwo\n",
+        "-shop/s.2.jsonl": b"one\n",
+        "-shop/s.jsonl": b"new\n",
+        "-shop/s/meta.json.~1~": b"one",
+        "-shop/s/meta.json": b"new",
+    }
+
+
+def test_links_and_pipes_in_the_side_folder_are_not_followed_or_read(tmp_path, source, archive):
+    side, secret = source.with_suffix(""), append(tmp_path / "private/key", b"secret")
+    side.mkdir()
+    (side / "file").symlink_to(secret)
+    (side / "folder").symlink_to(secret.parent)
+    (side / "device").symlink_to("/dev/zero")
+    os.mkfifo(side / "pipe")
+    assert list(archive()[1]) == ["-shop/s.jsonl"]
+    shutil.rmtree(side)
+    side.symlink_to(secret.parent)
+    assert list(archive()[1]) == ["-shop/s.jsonl"]
+
+
+def test_gone_source_fails_for_good_unless_a_copy_was_made(source, archive):
+    source.unlink()
+    result, _ = archive()
+    assert (result.verdict, result.then) == ("failed", "give up")
+    append(source, b"one\n")
+    archive()
+    source.unlink()
+    result, kept = archive()
+    assert (result.verdict, kept) == ("ok", {"-shop/s.jsonl": b"one\n"})
+
+
+def test_it_streams(source, archive, tmp_path):
+    os.truncate(source, 40 << 20)
+    hook = ArchiveHook(path=str(tmp_path / "kept"))
+    tracemalloc.start()
+    for _ in range(2):
+        hook.run(job(tmp_path, transcript=str(append(source, b"\n"))))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (tmp_path / "kept/projects/-shop/s.jsonl").stat().st_size == source.stat().st_size
+    assert peak < 8 << 20
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason", "repair"),
+    [
+        ("cat /dev/zero > ~/disk/filler || true", "No space", "rm ~/disk/filler"),
+        ("mount -o remount,ro,bind ~/disk", "Read-only", "mount -o remount,rw,bind ~/disk"),
+        ("mount -t tmpfs unplugged ~/disk", "plug its disk in", "umount ~/disk"),
+    ],
+)
+def test_bad_destination_waits_and_holds_back_the_closed_script(home, namespace, fault, reason, repair):
+    namespace("mkdir ~/disk; mount -t tmpfs -o size=256k tmpfs ~/disk")
+    home.configure("settle_seconds = 0.05", REMOVE + KEEP)
+    home.start()
+    first = home.write(marker(), reply())
+    until(lambda: not first.exists())
+    namespace(f"({fault}) 2>/dev/null")
+    path = home.write(marker(), reply("x" * 20000))
+    original = path.read_text()
+    until(lambda: all(text in home.cli("status").stdout for text in (reason, "waits for hook keep")))
+    assert path.exists()
+    assert namespace(f"find ~/disk -name '{path.name}' -o -name '*.partial'") == ""
+    namespace(repair)
+    home.cli("retry")
+    until(lambda: not path.exists())
+    assert namespace(f"cat ~/disk/kept/projects/*/{path.name}") == original
+
+
+def test_kill_during_a_copy_leaves_the_earlier_one_and_the_next_start_finishes(home):
+    home.configure("settle_seconds = 0", KEEP)
+    home.once()
+    path = home.write(marker(), reply())
+    home.once()
+    earlier, ordinary = tree(home.path / "disk/kept/projects"), home.command
+    home.patch(STALL)
+    home.start()
+    append(path, marker(), reply())
+    until((home.path / "stalled").exists)
+    home.kill()
+    assert earlier.items() < tree(home.path / "disk/kept/projects").items()
+    home.command = ordinary
+    home.once()
+    assert tree(home.path / "disk/kept/projects") == tree(home.root)

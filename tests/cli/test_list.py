@@ -1,0 +1,124 @@
+import os
+import re
+
+import pytest
+
+from tests.support.home import tree
+from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
+from tests.support.terminal import on_terminal
+
+
+def notes(home, *arguments):
+    return [row["note"] for row in home.json("list", *arguments)]
+
+
+@pytest.fixture(params=["no daemon ever run", "after the daemon"])
+def sessions(request, home):
+    if request.param == "after the daemon":
+        home.once()
+    old = marker("old", timestamp=ago(9 * 86400), cwd="/play/game")
+    paths = {
+        "old": home.write(old, prompt("more")),
+        "new": home.write(title("Login"), marker("new #x", timestamp=ago(60)), reply()),
+        "unmarked": home.write(*look_alikes().values()),
+        "branch": home.write(marker("branch", forkedFrom={"sessionId": "x"})),
+        "unfinished": home.write(line(marker("no newline", timestamp=ago(30)))[:-1]),
+    }
+    paths["fork"] = home.write(old | {"sessionId": paths["old"].stem})
+    if request.param == "after the daemon":
+        home.once()
+    return paths
+
+
+def test_own_markers_newest_first_with_their_state(home, sessions):
+    before = tree(home.path)
+    rows = home.json("list")
+    assert [(row["note"], row["state"]) for row in rows] == [
+        ("no newline", "done"),
+        ("new #x", "done"),
+        ("old", "reopened"),
+    ]
+    assert (rows[1]["title"], rows[1]["tags"], rows[1]["transcript"]) == (
+        "Login",
+        ["x"],
+        str(sessions["new"]),
+    )
+    unmarked = {row["session_id"] for row in home.json("list", "--all") if row["state"] == "unmarked"}
+    assert unmarked == {sessions[name].stem for name in ("unmarked", "branch", "fork")}
+    assert tree(home.path) == before
+
+
+def test_filters(home, sessions):
+    assert notes(home, "--since", "7d") == ["no newline", "new #x"]
+    assert notes(home, "--since", "2999-01-01") == []
+    assert notes(home, "--directory", "/play") == ["old"]
+    assert notes(home, "--command", "/review") == ["<command-name>/done</command-name>"]
+
+
+def test_it_is_right_about_files_changed_since_the_daemon_ran(home):
+    grown, rewritten, deleted = (home.write(marker(note)) for note in ("grown", "before", "deleted"))
+    home.once()
+    append(grown, prompt())
+    status = rewritten.stat()
+    rewritten.write_bytes(rewritten.read_bytes().replace(b"before", b"after!"))
+    os.utime(rewritten, ns=(status.st_atime_ns, status.st_mtime_ns))
+    deleted.unlink()
+    home.write(marker("added"))
+    found = {row["note"]: row["state"] for row in home.json("list")}
+    assert found == {"grown": "reopened", "after!": "done", "added": "done"}
+
+
+def test_every_kind_of_path(home):
+    path = home.write(marker("x"))
+    append(home.claude / "history.jsonl", marker("not a session"))
+    append(path.with_suffix("") / "nested.jsonl", marker("too deep"))
+    for given in (home.claude, home.root, path.parent, path, path.relative_to(home.path)):
+        assert home.cli("list", "--paths", given).stdout == f"{path}\n"
+    assert home.cli("list", "--ids", path, home.root).stdout == f"{path.stem}\n"
+
+
+def test_bad_files_are_named_and_the_rest_is_listed(home):
+    os.mkfifo(home.write(marker("x")).with_stem(new_id()))
+    home.write(lines(b"command-name?\n", marker("y")))
+    done = home.cli("list", "--ids")
+    assert len(done.stdout.split()) == 2
+    assert "not a regular file" in done.stderr
+    assert "not valid JSON" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [(["--since", "soon"], "7d"), (["--json", "--ids"], "together"), (["nowhere"], "does not exist")],
+)
+def test_bad_arguments(home, arguments, advice):
+    done = home.cli("list", *arguments, code=None)
+    assert done.returncode != 0
+    assert advice in done.stderr
+
+
+def test_pipe_gets_one_inert_line_for_each_session(home):
+    done = marker("a\tb\nc\x1b[2J")
+    path = home.write(title("T"), done)
+    expected = [path.stem, "done", done["timestamp"], "shop", "T", "a\\tb\\nc\\x1b[2J"]
+    assert home.cli("list").stdout == "\t".join(expected) + "\n"
+
+
+def test_terminal_gets_a_table_that_fits_and_takes_no_markup(home):
+    home.write(title("[bold]A title[/bold] " * 6), marker(":smile: \x1b]0;x\x07", cwd="/" + "long" * 20))
+    screen = on_terminal(home, "list")
+    assert "\x1b[32mdone" in screen
+    plain = re.sub("\x1b\\[[0-9;]*m", "", screen)
+    assert all(len(row) <= 80 and row.isprintable() for row in plain.splitlines())
+    assert "[bold]A title" in plain
+    assert ":smile:" in plain
+    assert "\x1b[32m" not in on_terminal(home, "list", NO_COLOR="1")
+
+
+def test_long_scan_shows_progress_on_a_terminal_only(home):
+    home.write(marker())
+    home.patch(
+        "import time; from donewatch.transcript.session import Transcript as T\n"
+        "real = T.feed; T.feed = lambda *args: time.sleep(0.8) or real(*args)"
+    )
+    assert "Reading transcripts" in on_terminal(home, "list")
+    assert home.cli("list").stderr == ""

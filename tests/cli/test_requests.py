@@ -1,0 +1,109 @@
+"""`test`, `retry` and `replay`: through the daemon, and without one."""
+
+import os
+
+import pytest
+
+from tests.support.home import shell_hook, tree, until
+from tests.support.records import ago, marker, prompt
+
+
+@pytest.fixture(params=["through the daemon", "directly"])
+def ready(request, home):
+    """Call it once the config is written."""
+    return home.start if request.param == "through the daemon" else home.once
+
+
+def test_sample_has_disposable_files_and_ignores_filters(home, ready):
+    run = 'cd "$DONEWATCH_CWD" && rm "$DONEWATCH_TRANSCRIPT" && echo "parent $PPID"'
+    home.configure('exclude = ["/"]', shell_hook("remove", run, on="closed", tags=["never"]))
+    ready()
+    said = home.cli("test").stdout
+    (event,) = home.events()
+    assert event["trigger"] == "test"
+    assert not os.path.exists(event["cwd"])
+    assert "ok        remove on closed" in said
+    assert home.daemon is None or f"parent {home.daemon.pid}" in said
+
+
+def test_failed_test_shows_its_output_and_leaves_nothing_to_retry(home, ready):
+    home.configure(hooks=shell_hook("bad", "echo no route; false", retries=3))
+    ready()
+    assert "| no route" in home.cli("test", "bad", code=1).stdout
+    assert home.events() == []
+    assert (home.status()["failed"], home.status()["waiting"]) == ([], [])
+
+
+def test_test_leaves_no_sample_in_the_archive(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"')
+    assert "copied" in home.cli("test", "keep").stdout
+    assert tree(home.path / "kept") == {}
+
+
+def test_retry_runs_a_failure_again_with_the_same_id(home, ready):
+    home.configure(hooks=shell_hook("up", 'echo "$DONEWATCH_ID $DONEWATCH_ATTEMPT" >> ~/ids; test -e ~/go'))
+    home.once()
+    home.write(marker("x"))
+    home.once(code=1)
+    ready()
+    assert "failed    up" in home.cli("retry", code=1).stdout
+    (home.path / "go").touch()
+    assert "ok        up" in home.cli("retry").stdout
+    assert home.text("ids").splitlines() == [f"{home.events()[0]['id']} {attempt}" for attempt in (1, 2, 3)]
+    assert home.cli("retry").stdout == "Nothing has failed.\n"
+
+
+@pytest.mark.parametrize(("settings", "on"), [('exclude = ["/home/me"]', "done"), ("", "closed")])
+def test_retry_is_cancelled_if_the_config_no_longer_wants_it(home, ready, settings, on):
+    home.configure(hooks=shell_hook("up", "false"))
+    home.once()
+    home.write(marker())
+    home.once(code=1)
+    home.configure(settings, shell_hook("up", "touch ~/ran", on=on))
+    ready()
+    assert "cancelled" in home.cli("retry").stdout
+    assert not (home.path / "ran").exists()
+
+
+def test_replay_sends_done_and_settled_for_past_sessions(home, ready):
+    home.configure('exclude = ["/secret"]', shell_hook("other", "touch ~/other"), on=["done", "settled"])
+    home.write(marker("old", timestamp=ago(30 * 86400)))
+    recent = home.write(marker("recent", timestamp=ago(60)))
+    home.write(marker("reopened"), prompt())
+    home.write(marker("excluded", cwd="/secret"))
+    ready()
+    assert recent.stem[:8] in home.cli("replay", "--all", "--dry-run").stdout
+    assert home.events() == []
+    home.cli("replay", "--all", "--hook", "seen")
+    assert home.notes() == ["old", "old", "recent", "recent"]
+    assert home.kinds() == ["done", "settled"] * 2
+    assert not (home.path / "other").exists()
+    home.cli("replay", "--since", "7d")
+    home.cli("replay", recent.stem[:8])
+    until((home.path / "other").exists)
+    assert home.notes()[4:] == ["recent"] * 4
+    assert len({event["id"] for event in home.events()}) == 8
+    assert {event["trigger"] for event in home.events()} == {"replay"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["test", "nope"], "The hooks are: seen"),
+        (["retry", "--hook", "nope"], "The hooks are: seen"),
+        (["replay", "--all", "--hook", "nope"], "The hooks are: seen"),
+        (["replay", "zzz"], "abc1"),
+        (["replay", "abc"], "abc2"),
+        (["replay", "--since", "7 days"], "7d"),
+        (["replay"], "--all"),
+        (["replay", "abc1", "--all"], "together"),
+    ],
+)
+def test_bad_request_gets_the_candidates(home, arguments, advice):
+    for name in ("abc1", "abc2"):
+        path = home.write(marker())
+        path.rename(path.with_stem(name))
+    done = home.cli(*arguments, code=None)
+    assert done.returncode != 0
+    assert advice in done.stderr
+    assert home.events() == []

@@ -1,0 +1,144 @@
+"""Starting, reloading and logging."""
+
+import signal
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.home import shell_hook, tree, until
+from tests.support.records import append, marker, prompt, title
+
+EXTRA = shell_hook("extra", 'echo "$DONEWATCH_NOTE" >> ~/extra')
+
+
+def test_with_no_config_it_logs_and_says_what_is_missing(home):
+    home.config.unlink()
+    home.start()
+    home.write(prompt("a secret prompt"), title("Login"), marker("one"), marker("two"))
+    until(lambda: len(home.logged("session.done")) == 2 and not home.status()["waiting"])
+    (starting,) = home.logged("daemon.starting")
+    assert starting["roots"] == [str(home.root)]
+    assert starting["hooks"] == ["notify (notify on done)", "log (log on done)"]
+    assert home.logged("command.missing")[0]["path"] == str(home.claude / "commands/done.md")
+    assert [(e["title"], e["note"]) for e in home.logged("session.done")] == [
+        ("Login", "one"),
+        ("Login", "two"),
+    ]
+    assert len(home.logged("hook.skipped")) == 1
+    assert "secret" not in home.text("log")
+
+
+def test_state_is_private_and_nothing_is_written_under_the_root(home):
+    home.start()
+    path = home.write(marker())
+    until(home.events)
+    assert {stat.S_IMODE(p.stat().st_mode) & 0o077 for p in (home.state, *home.state.iterdir())} == {0}
+    assert list(tree(home.root)) == [str(path.relative_to(home.root))]
+
+
+def test_second_daemon_is_refused_with_the_pid_of_the_first(home):
+    home.start()
+    assert f"pid {home.daemon.pid}" in home.cli("run", code=75).stderr
+
+
+def test_exec_runs_beside_the_daemon_with_only_its_own_hook(home):
+    home.start()
+    other = home.path / "other"
+    command = [*home.command, "run", "--root", other, "--exec", 'echo "got $DONEWATCH_NOTE"']
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=home.env, **pipes) as trial:
+        try:
+            next(line for line in trial.stderr if "daemon.ready" in line)
+            append(other / "-p/s.jsonl", marker("it\x1b[2J"))
+            assert trial.stdout.readline() == "got it\\x1b[2J\n"
+        finally:
+            trial.terminate()
+    home.expect()
+
+
+def test_console_log_keeps_escapes_and_newlines_as_text(home):
+    home.config.unlink()
+    home.once()
+    append(home.root / "-p/\x1b]0;x\x07.jsonl", b"command-name\n", title("\x9b2J"), marker("a\nb\x1b[31m"))
+    log = home.once().stderr
+    assert "a\\\\nb" in log or "a\\nb" in log
+    assert all(line.isprintable() and line.startswith("20") for line in log.splitlines())
+
+
+def test_log_file_is_rotated_and_holds_a_failed_start(home):
+    file = append(home.path / "logs/daemon.log", b"x" * (1 << 20))
+    for number in (1, 2):
+        append(file.with_suffix(f".log.{number}"), b"old")
+    home.config.write_text("nonsense = 1")
+    home.cli("run", "--log-file", file, code=78)
+    assert sorted(tree(file.parent)) == ["daemon.log", "daemon.log.1", "daemon.log.2"]
+    assert "nonsense" in file.read_text()
+    assert file.stat().st_size < 1000
+
+
+def test_windows_gets_one_line(home):
+    code = "import sys; from donewatch.__main__ import main; sys.platform = 'win32'; main()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n"), "WSL" in done.stderr) == (1, 1, True)
+
+
+@pytest.mark.parametrize("save", ["in place", "by rename", "behind a symlink"])
+def test_edited_config_is_taken_up_and_a_new_hook_gets_only_later_events(home, save):
+    target = home.config
+    if save == "behind a symlink":
+        target = home.config.rename(home.path / "dotfile.toml")
+        home.config.symlink_to(target)
+    home.start()
+    path = home.write(marker("before"))
+    until(home.notes)
+    text = target.read_text() + EXTRA
+    if save == "in place":
+        target.write_text(text)
+    else:
+        append(home.path / "swap", text.encode()).rename(target)
+    until(lambda: home.logged("config.reloaded"))
+    append(path, marker("after"))
+    until(lambda: home.text("extra") == "after\n")
+    home.expect("before", "after")
+
+
+def test_sighup_reloads(home):
+    home.start()
+    home.daemon.send_signal(signal.SIGHUP)
+    until(lambda: home.logged("config.reloaded"))
+
+
+@pytest.mark.parametrize("text", ["roots = 1", "", None])
+def test_invalid_empty_or_missing_config_keeps_the_old(home, text):
+    home.start()
+    home.config.unlink() if text is None else home.config.write_text(text)
+    until(lambda: home.logged("config.rejected"))
+    home.write(marker("x"))
+    home.expect("x")
+    assert "still on the old config" in home.cli("status", code=1).stdout
+    home.configure()
+    until(lambda: home.logged("config.reloaded"))
+    home.cli("status")
+
+
+def test_root_added_by_a_reload_keeps_its_old_markers_quiet(home):
+    path = append(home.path / "work/projects/-p/s.jsonl", marker("old"))
+    home.start()
+    home.configure('roots = ["~/.claude", "~/work"]')
+    until(lambda: home.logged("config.reloaded"))
+    append(path, marker("new"))
+    home.expect("new")
+
+
+def test_delivery_of_a_removed_hook_is_held_and_then_uses_the_new_definition(home):
+    home.configure(hooks=shell_hook("extra", "false", retries=9))
+    home.once()
+    home.write(marker("kept"))
+    home.once(code=1)
+    home.configure()
+    home.start()
+    assert [delivery["hook"] for delivery in home.status()["held"]] == ["extra"]
+    home.configure(hooks=EXTRA)
+    until(lambda: home.text("extra") == "kept\n")

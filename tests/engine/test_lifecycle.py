@@ -1,0 +1,149 @@
+"""`settled`, `closed` and `reopened` on the real daemon, and the guard on `closed` scripts."""
+
+import os
+import time
+
+import pytest
+
+from tests.support.home import EVERY_EVENT, shell_hook, until
+from tests.support.records import append, marker, prompt, reply
+
+QUICK = "settle_seconds = 0.05"
+REMOVE = shell_hook("remove", 'rm "$DONEWATCH_TRANSCRIPT"', on="closed")
+UPLOAD = shell_hook("upload", "test -e ~/online", on="settled")
+
+
+def reasons(home):
+    return [delivery["reason"] for delivery in home.status()["waiting"] if delivery["hook"] == "remove"]
+
+
+def outcome(home, hook):
+    return [d["state"] for entry in home.json("history") for d in entry["deliveries"] if d["hook"] == hook]
+
+
+def test_each_event_fires_once_in_order_with_a_kill_between_each(home):
+    home.configure(QUICK, on=EVERY_EVENT)
+    path = home.session()
+
+    def reaches(*kinds):
+        home.start()
+        until(lambda: home.kinds() == list(kinds) and not home.status()["waiting"])
+        home.kill()
+        home.once()
+        assert home.kinds() == list(kinds)
+
+    home.once()
+    with home.client_holding(path):
+        append(path, prompt(), marker(), reply(stop_reason="tool_use"))
+        reaches("done")
+        append(path, reply())
+        reaches("done", "settled")
+    reaches("done", "settled", "closed")
+    append(path, prompt("more"), reply(), prompt("and more"))
+    reaches("done", "settled", "closed", "reopened")
+    assert len({event["id"] for event in home.events()}) == 4
+    assert len({event["marker_id"] for event in home.events()}) == 1
+
+
+def test_settled_comes_by_timeout_without_a_reply_even_for_a_deleted_file(home):
+    home.configure("settle_timeout_seconds = 0.5", on=EVERY_EVENT)
+    home.start()
+    path = home.session()
+    with home.client_holding(path):
+        append(path, marker())
+        until(home.kinds)
+        path.unlink()
+        until(lambda: home.kinds() == ["done", "settled"])
+
+
+def test_closed_follows_a_killed_client(home):
+    home.configure(QUICK, on=EVERY_EVENT)
+    home.start()
+    path = home.session()
+    with home.client_holding(path) as client:
+        append(path, marker(), reply())
+        until(lambda: "settled" in home.kinds())
+        client.kill()
+        until(lambda: "closed" in home.kinds())
+
+
+def test_prompt_cancels_closed_and_a_forks_prompt_does_not(home):
+    home.configure(QUICK, on=EVERY_EVENT)
+    home.once()
+    path = home.write(marker("1"), prompt(), done := marker("2"), reply())
+    home.write(done | {"sessionId": path.stem}, reply(), prompt("in the fork"))
+    home.start()
+    until(lambda: "closed" in home.kinds())
+    assert list(zip(home.kinds(), home.notes(), strict=True)) == [
+        *((kind, "1") for kind in ("done", "settled", "reopened")),
+        *((kind, "2") for kind in ("done", "settled", "closed")),
+    ]
+
+
+def test_old_marker_has_no_later_events(home):
+    home.configure(QUICK, on=EVERY_EVENT)
+    path = home.write(marker(), reply())
+    home.once()
+    append(path, prompt())
+    home.once()
+    assert home.kinds() == []
+
+
+def test_with_no_sessions_folder_closed_takes_an_hour(home):
+    (home.claude / "sessions").rmdir()
+    home.configure(QUICK, on=EVERY_EVENT)
+    home.once()
+    path = home.write(marker(), reply())
+    home.once()
+    for minutes, expected in ((59, ["done", "settled"]), (61, ["done", "settled", "closed"])):
+        os.utime(path, (time.time() - minutes * 60,) * 2)
+        home.once()
+        assert home.kinds() == expected
+
+
+@pytest.fixture
+def blocked(home):
+    """A closed session whose removal waits for an upload that has failed."""
+    home.configure(QUICK, UPLOAD + REMOVE)
+    home.start()
+    path = home.write(marker(), reply())
+    until(lambda: reasons(home) == ["waits for hook upload to succeed on settled"])
+    (home.path / "online").touch()
+    return path
+
+
+def test_closed_script_waits_until_the_earlier_one_has_succeeded(home, blocked):
+    assert blocked.exists()
+    home.cli("retry")
+    until(lambda: not blocked.exists())
+
+
+def test_closed_script_waits_while_the_session_is_open_again(home, blocked):
+    with home.client_holding(blocked):
+        home.cli("retry")
+        until(lambda: reasons(home) == ["waits for Claude Code to close the session"])
+        assert blocked.exists()
+    until(lambda: not blocked.exists())
+
+
+@pytest.mark.parametrize("daemon", ["running", "stopped"])
+def test_closed_script_is_cancelled_by_a_prompt_even_an_unread_one(home, blocked, daemon):
+    if daemon == "stopped":
+        home.stop()
+    append(blocked, prompt("one more thing"))
+    home.cli("retry")
+    until(lambda: outcome(home, "remove") == ["cancelled"])
+    assert blocked.exists()
+
+
+def test_closed_script_leaves_a_transcript_that_lost_its_marker(home, blocked):
+    blocked.write_bytes(b"")
+    append(blocked, prompt("a new life"))
+    home.cli("retry")
+    until(lambda: "still ends with its marker" in "".join(reasons(home)))
+    assert blocked.exists()
+
+
+def test_discarding_the_failure_frees_the_closed_script(home, blocked):
+    assert "Discarded 1 delivery" in home.cli("retry", "--discard").stdout
+    until(lambda: not blocked.exists())

@@ -1,0 +1,33 @@
+import json
+
+from donewatch.hooks.log import LogHook
+from tests.support.home import until
+from tests.support.jobs import HOSTILE, job
+from tests.support.records import marker
+
+
+def test_json_line_in_a_new_private_folder(tmp_path):
+    path = tmp_path / "a/b/done.jsonl"
+    LogHook(path=str(path)).run(job(tmp_path, note=HOSTILE))
+    (line,) = path.read_text().splitlines()
+    assert json.loads(line)["note"] == HOSTILE
+    assert path.stat().st_mode & 0o077 == 0
+
+
+def test_template_is_filled_once_with_inert_text(tmp_path):
+    path = tmp_path / "done.md"
+    path.write_text("# saved without a last newline")
+    hook = LogHook(path=str(path), format="{{{tags}}} [{title}] {note}")
+    hook.run(job(tmp_path, note="{cwd}\n\x1b[2J", tags=("a", "b")))
+    assert path.read_text().splitlines()[1:] == ["{a b} [] {cwd}\\n\\x1b[2J"]
+
+
+def test_full_disk_leaves_no_half_line(home, namespace):
+    namespace("mkdir ~/logs; mount -t tmpfs -o size=8k tmpfs ~/logs; head -c 4096 /dev/zero > ~/logs/filler")
+    home.configure(hooks='[hooks.work]\ntype = "log"\npath = "logs/work"\nformat = "{note}"')
+    home.start()
+    home.write(marker("short"), marker("x" * 6000))
+    assert "No space" in until(lambda: home.logged("hook.retry"))[0]["error"]
+    namespace("rm ~/logs/filler")
+    home.cli("retry")
+    until(lambda: namespace("cat ~/logs/work") == f"short\n{'x' * 6000}\n")

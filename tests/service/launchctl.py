@@ -1,0 +1,35 @@
+"""A stand-in for launchctl that records its calls, and starts the agent as its plist says."""
+
+import json
+import os
+import plistlib
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+home, (verb, *arguments) = Path.home(), sys.argv[1:]
+loaded, leaving = home / "launchd.pid", home / "launchd.leaving"
+with (home / "launchd.calls").open("a") as calls:
+    print(json.dumps(sys.argv[1:]), file=calls)
+
+if verb == "print" and arguments[0].count("/") == 2:
+    if not loaded.exists():
+        sys.exit(113)
+    print(f"{arguments[0]} = {{\n\tstate = running\n\tpid = {loaded.read_text()}\n}}")
+elif verb == "bootout":
+    if not loaded.exists():
+        sys.exit(3)
+    os.kill(int(loaded.read_text()), signal.SIGTERM)
+    loaded.rename(leaving)
+elif verb == "bootstrap":
+    if leaving.exists():  # `bootout` is asynchronous
+        leaving.unlink()
+        print("Bootstrap failed: 5: Input/output error", file=sys.stderr)
+        sys.exit(5)
+    agent = plistlib.loads(Path(arguments[1]).read_bytes())
+    nowhere = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    environment = {"HOME": str(home)} | agent["EnvironmentVariables"]
+    loaded.write_text(
+        str(subprocess.Popen(agent["ProgramArguments"], env=environment, cwd="/", **nowhere).pid)
+    )

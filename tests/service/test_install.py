@@ -1,0 +1,92 @@
+"""`install` and `uninstall` with no service manager."""
+
+import re
+import time
+
+import pytest
+
+from donewatch.config import load
+from donewatch.service import owned
+from tests.support.home import tree
+from tests.support.records import append
+
+
+@pytest.fixture
+def command_file(home):
+    return home.claude / "commands/done.md"
+
+
+def test_it_writes_the_command_and_a_config_and_says_how_to_run(home, command_file):
+    home.config.unlink()
+    before = tree(home.path)
+    assert "disable-model-invocation: true" in home.cli("install", "--dry-run").stdout
+    assert tree(home.path) == before
+    assert "donewatch run" in home.cli("install").stdout
+    for part in ("disable-model-invocation: true", "argument-hint:", "✅ Session marked done."):
+        assert part in command_file.read_text()
+    config = load(home.config)
+    assert list(config.hooks) == ["notify", "log"]
+    assert abs(config.ignore_before.timestamp() - time.time()) < 600
+
+
+def test_commented_lines_of_the_config_are_valid_too(home):
+    home.config.unlink()
+    home.cli("install", "--no-service")
+    home.config.write_text(re.sub(r"(?m)^#(?=\S)", "", home.config.read_text()))
+    assert load(home.config).hooks["upload"].retries == 8
+
+
+def test_one_command_file_for_each_root_and_plain_name(home):
+    home.configure('roots = ["~/.claude/projects", "~/work"]\ncommands = ["done", "park", "tidy:done"]')
+    home.cli("install")
+    written = {name for name in tree(home.path) if name.endswith(".md")}
+    assert written == {
+        f"{top}/commands/{name}.md" for top in (".claude", "work") for name in ("done", "park")
+    }
+    home.cli("uninstall")
+    assert list(tree(home.path)) == ["config.toml"]
+
+
+@pytest.mark.parametrize("whose", ["written", "edited", "a symlink"])
+def test_users_file_is_neither_overwritten_nor_removed(home, command_file, whose):
+    if whose != "written":
+        home.cli("install")
+    if whose == "a symlink":
+        command_file.symlink_to(command_file.rename(home.path / "dotfile.md"))
+    else:
+        append(command_file, b"My own words.\n")
+    before = tree(home.path)
+    home.cli("install")
+    home.cli("uninstall")
+    assert tree(home.path) == before
+
+
+def test_unedited_file_of_an_earlier_version_is_updated(home, command_file):
+    owned.write(command_file, owned.signed(f"---\n# {owned.MARK}\n---\nEarlier words.\n"))
+    assert "updated" in home.cli("install").stdout
+    assert "Earlier" not in command_file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "hooks"),
+    [
+        (None, ["notify", "log", "archive"]),
+        ("sweep_seconds = 5  # no last newline", ["notify", "log", "archive"]),
+        ('[hooks.mine]\r\ntype = "log"\r\n', ["mine", "archive"]),
+        ('[hooks.mine]\ntype = "archive"', ["mine"]),
+    ],
+)
+def test_archive_flag_adds_one_hook_and_keeps_the_rest(home, text, hooks):
+    home.config.unlink() if text is None else home.config.write_bytes(text.encode())
+    for _ in range(2):
+        home.cli("install", "--archive")
+    assert list(load(home.config).hooks) == hooks
+    assert home.config.read_bytes().startswith((text or "").encode())
+
+
+def test_failed_step_is_named_and_a_second_run_carries_on(home, command_file):
+    command_file.parent.touch()
+    assert f"while writing {command_file}" in home.cli("install", code=1).stderr
+    command_file.parent.unlink()
+    home.cli("install")
+    assert command_file.exists()

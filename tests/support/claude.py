@@ -1,0 +1,62 @@
+"""The real Claude Code in a scratch home, talking only to a stand-in for the API on loopback."""
+
+import json
+import os
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.records import new_id
+
+
+class _Api(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"])).decode()
+        self.server.requests.append(body)
+        message = {"id": f"msg_{new_id()}", "type": "message", "role": "assistant", "content": []}
+        message |= {"model": json.loads(body).get("model"), "usage": {"input_tokens": 1, "output_tokens": 1}}
+        stream = {
+            "message_start": {"message": message},
+            "content_block_start": {"index": 0, "content_block": {"type": "text", "text": ""}},
+            "content_block_delta": {"index": 0, "delta": {"type": "text_delta", "text": "Understood."}},
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 2}},
+            "message_stop": {},
+        }
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for kind, fields in stream.items():
+            self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class Claude:
+    def __init__(self, home, executable):
+        self.executable = executable
+        self.api = ThreadingHTTPServer(("127.0.0.1", 0), _Api)
+        self.api.requests = []
+        threading.Thread(target=self.api.serve_forever, daemon=True).start()
+        self.project = home.path / "shop"
+        self.project.mkdir()
+        self.env = {
+            "HOME": str(home.path),
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.api.server_port}",
+            "ANTHROPIC_API_KEY": "placeholder",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def __call__(self, *arguments):
+        """One headless turn."""
+        command = [self.executable, "-p", *arguments]
+        quiet = {"stdin": subprocess.DEVNULL, "capture_output": True}
+        subprocess.run(command, env=self.env, cwd=self.project, timeout=120, check=True, **quiet)
+
+    def close(self):
+        self.api.shutdown()
+        self.api.server_close()

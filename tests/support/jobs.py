@@ -1,0 +1,13 @@
+"""A job for calling a hook directly."""
+
+import threading
+
+from donewatch.event import About, Event
+from donewatch.hooks.base import Job
+
+HOSTILE = "$(touch ran) `touch ran` '; touch ran; ' {cwd} %s <b>&amp; \x1b[2J\x9b\u2028\nsecond line"
+
+
+def job(folder, kind="done", attempt=1, **fields):
+    about = {"marker_id": "m", "session_id": "s", "transcript": "/t/s.jsonl", "command": "done"} | fields
+    return Job(Event.of(About(**about), kind, "now"), attempt, folder, folder / "state", threading.Event())

@@ -100,9 +100,9 @@ class Warnings:
     def __init__(self) -> None:
         self._said: set[Hashable] = set()
 
-    def once(self, event: str, path: str | None, **details: object) -> None:
-        if (event, path) not in self._said:
-            self._said.add((event, path))
+    def once(self, event: str, path: str | None, topic: str = "", **details: object) -> None:
+        if (event, path or topic) not in self._said:
+            self._said.add((event, path or topic))
             log.warning(event, **({"path": path} if path else {}), **details)
 
     def mended(self, event: str, path: str) -> None:

@@ -30,7 +30,7 @@ def restore(config: Config, state: Path, prefix: str, into: Path | None) -> Rest
         key=lambda path: (path.stat().st_size, path.stat().st_mtime),
         reverse=True,
     )
-    root = Root.at(into) if into else _origin(config, state, session_id)
+    root = _root_at(into or _origin(config, state, session_id))
     target = Path(root.folder, copy.parent.name, f"{session_id}.jsonl")
     # A second copy in another project folder would break `claude --resume` too.
     if existing := str(target) if os.path.lexists(target) else Roots([root.given]).locate(str(target)):
@@ -47,16 +47,23 @@ def restore(config: Config, state: Path, prefix: str, into: Path | None) -> Rest
     return Restored(target, others, _resume_command(root, target, session))
 
 
-def _origin(config: Config, state: Path, session_id: str) -> Root:
+def _root_at(path: Path) -> Root:
+    """A Claude config folder has no `projects` yet on a new machine."""
+    signs = ("commands", "sessions", "settings.json")
+    is_config_folder = path.name.startswith(".claude") or any((path / sign).exists() for sign in signs)
+    return Root.at(path / "projects" if is_config_folder else path)
+
+
+def _origin(config: Config, state: Path, session_id: str) -> Path:
     if store := Store.read(state):
         with closing(store):
             for _, event in history.events(store.db, session_id):
-                return Root.at(Path(event.transcript).parents[1])
+                return Path(event.transcript).parents[1]
     if len(config.roots) > 1:
         raise UserError(
             f"the session's root is not on record. Choose one with --root: {', '.join(config.roots)}"
         )
-    return Root.at(config.roots[0])
+    return Path(config.roots[0])
 
 
 def _silence(config: Config, state: Path, copy: Path, session_id: str) -> Session:

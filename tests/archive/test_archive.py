@@ -7,14 +7,13 @@ import pytest
 from donewatch.hooks.archive import ArchiveHook
 from tests.support.home import shell_hook, tree, until
 from tests.support.jobs import job
-from tests.support.records import append, marker, reply
+from tests.support.records import append, marker, reply, title
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "~/disk/kept"\n'
 REMOVE = shell_hook("remove", 'rm "$DONEWATCH_TRANSCRIPT"', on="closed")
 # Holds the daemon still just before it would give a finished copy its name.
 STALL = """import os, signal
-real = os.utime
-os.utime = lambda *args, **keys: (open(os.path.expanduser("~/stalled"), "w"), signal.pause(), real(*args, **keys))"""
+os.utime = lambda *_, **__: (open(os.path.expanduser("~/stalled"), "w"), signal.pause())"""
 
 
 @pytest.fixture
@@ -79,7 +78,7 @@ def test_gone_source_fails_for_good_unless_a_copy_was_made(source, archive):
     archive()
     source.unlink()
     result, kept = archive()
-    assert (result.verdict, kept) == ("ok", {"-shop/s.jsonl": b"one\n"})
+    assert (result.verdict, kept) == ("skipped", {"-shop/s.jsonl": b"one\n"})
 
 
 def test_it_streams(source, archive, tmp_path):
@@ -135,3 +134,34 @@ def test_kill_during_a_copy_leaves_the_earlier_one_and_the_next_start_finishes(h
     home.command = ordinary
     home.once()
     assert tree(home.path / "disk/kept/projects") == tree(home.root)
+
+
+@pytest.mark.parametrize("away", ["the root", "a linked project"])
+def test_source_on_a_disk_that_is_away_is_waited_for(tmp_path, source, archive, away):
+    archive()
+    shutil.rmtree(source.parent.parent if away == "the root" else source.parent)
+    if away == "a linked project":
+        source.parent.symlink_to(tmp_path / "unmounted")
+    result, _ = archive()
+    assert (result.verdict, result.then) == ("failed", "retry")
+
+
+def test_closed_script_waits_for_a_new_copy_of_a_transcript_that_was_away(home):
+    home.configure("settle_seconds = 0", shell_hook("up", "test -e ~/go", on="settled") + REMOVE + KEEP)
+    home.once()
+    path = home.session()
+    with home.client_holding(path):
+        append(path, marker(), reply())
+        home.once(code=1)
+    whole = append(path, title("A last line")).read_bytes()
+    disk = (home.path / "disk").rename(home.path / "unplugged")
+    home.once(code=1)  # `closed` fires, and its copy has to wait
+    disk.rename(home.path / "disk")
+    aside = path.rename(home.path / "aside")
+    assert "earlier copy stays" in home.cli("retry", "--hook", "keep").stdout
+    aside.rename(path)
+    (home.path / "go").touch()
+    home.start()
+    home.cli("retry")
+    until(lambda: not path.exists())
+    assert list(tree(home.path / "disk/kept/projects").values()) == [whole]

@@ -72,3 +72,9 @@ def test_unknown_or_ambiguous_id_lists_the_candidates(home, archived, prefix, re
     said = home.cli("restore", prefix, code=1).stderr
     assert all(part in said for part in (reason, "abc1", "abc2"))
     assert tree(home.path / "work") == {}
+
+
+@pytest.mark.parametrize(("folder", "place"), [(".claude-new", ".claude-new/projects"), ("plain", "plain")])
+def test_root_with_no_projects_yet(home, archived, folder, place):
+    home.cli("restore", "abc1", "--root", folder)
+    assert (home.path / place / "-my-shop/abc1.jsonl").exists()

@@ -122,3 +122,12 @@ def test_long_scan_shows_progress_on_a_terminal_only(home):
     )
     assert "Reading transcripts" in on_terminal(home, "list")
     assert home.cli("list").stderr == ""
+
+
+def test_fork_of_an_old_session_does_not_inherit_its_marker_when_that_is_deleted(home):
+    parent = home.write(done := marker())
+    home.once()
+    home.write(done)
+    home.once()
+    parent.unlink()
+    assert home.json("list") == []

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.home import shell_hook, tree, until
-from tests.support.records import ago, marker, prompt
+from tests.support.records import ago, append, marker, prompt, reply
 
 
 @pytest.fixture(params=["through the daemon", "directly"])
@@ -107,3 +107,32 @@ def test_bad_request_gets_the_candidates(home, arguments, advice):
     assert done.returncode != 0
     assert advice in done.stderr
     assert home.events() == []
+
+
+def test_request_under_another_config_takes_nothing_from_the_daemon(home):
+    home.configure("settle_seconds = 0", on=["done", "settled"])
+    home.once()
+    path = home.write(marker("1"))
+    home.once()
+    append(path, marker("2"), reply())
+    other = append(home.path / "other.toml", shell_hook("other", "true").encode())
+    home.cli("test", "--config", other)
+    home.once()
+    assert home.notes() == ["1", "1", "2", "2"]
+
+
+def test_request_right_after_an_edit_runs_the_new_hook(home):
+    home.configure(hooks=shell_hook("up", "echo old"))
+    home.start()
+    home.configure(hooks=shell_hook("up", "echo new"))
+    assert "| new" in home.cli("test", "up").stdout
+
+
+def test_error_that_quotes_a_path_which_is_not_utf8_is_stored(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"\non = "done"')
+    home.once()
+    project = os.fsdecode(b"-caf\xe9")
+    append(home.path / "kept/projects" / project, b"a file in the way")
+    append(home.session(project), marker())
+    home.once(code=1)
+    assert "caf\ufffd" in home.status()["waiting"][0]["reason"]

@@ -10,6 +10,7 @@ from donewatch.doctor.hooks import programs_in
         ('# a comment; really\nif test -e "$(dirname x)"; then\n  cd x && ./y \\\n z\nfi', []),
         ('for f in a b; do echo "a; b" >&2; zstd $f; done', ["zstd"]),
         ("jq . <<END\nwords\nEND", ["jq"]),
+        ("cut -d '|' -f1 | find . -exec true \\; -print", ["cut", "find"]),
         ("PATH=/opt:$PATH; mine", []),
         ('"$EDITOR" x; up() { true; }; up', []),
     ],

@@ -191,3 +191,19 @@ def test_frozen_notification_server_holds_up_nothing_and_is_retried(home, deskto
     assert "did not answer" in until(lambda: home.logged("hook.retry"))[0]["error"]
     os.kill(desktop.dunst.pid, signal.SIGCONT)
     until(lambda: any(entry["hook"] == "pop" for entry in home.logged("hook.ok")))
+
+
+@pytest.mark.parametrize("text", [b'{"marker_id"', b"CREATE TABLE markers", b"notice TEXT"])
+def test_one_bad_byte_in_a_row_or_in_the_schema_is_damage_too(home, text):
+    home.once()
+    path = home.write(marker("fired"))
+    home.once()
+    file = home.state / "state.db"
+    assert text in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(text, b"\xff" + text[1:]))
+    assert "damaged" in home.cli("status", code=1).stderr
+    home.start()
+    until(lambda: home.logged("store.damaged"))
+    home.cli("test", "seen")
+    append(path, marker("after"))
+    until(lambda: "after" in home.notes())

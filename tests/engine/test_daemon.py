@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.home import shell_hook, tree, until
-from tests.support.records import append, marker, prompt, title
+from tests.support.records import append, marker, prompt, reply, title
 
 EXTRA = shell_hook("extra", 'echo "$DONEWATCH_NOTE" >> ~/extra')
 
@@ -142,3 +142,17 @@ def test_delivery_of_a_removed_hook_is_held_and_then_uses_the_new_definition(hom
     assert [delivery["hook"] for delivery in home.status()["held"]] == ["extra"]
     home.configure(hooks=EXTRA)
     until(lambda: home.text("extra") == "kept\n")
+
+
+@pytest.mark.parametrize("spelling", ["~/.claude", "~/link"])
+def test_respelled_root_loses_neither_a_marker_nor_a_later_event(home, spelling):
+    (home.path / "link").symlink_to(home.claude)
+    path = home.write(marker("old"))
+    home.once()
+    append(path, marker("before"))
+    home.once()
+    append(path, reply())
+    home.write(marker("while down"), reply())
+    home.configure(f'roots = ["{spelling}"]\nsettle_seconds = 0', on="closed")
+    home.once()
+    assert sorted(home.notes()) == ["before", "before", "while down"]

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.home import EVERY_EVENT, shell_hook, until
-from tests.support.records import append, marker, prompt, reply
+from tests.support.records import ago, append, line, marker, prompt, reply, title
 
 QUICK = "settle_seconds = 0.05"
 REMOVE = shell_hook("remove", 'rm "$DONEWATCH_TRANSCRIPT"', on="closed")
@@ -132,13 +132,15 @@ def test_closed_script_is_cancelled_by_a_prompt_even_an_unread_one(home, blocked
         home.stop()
     append(blocked, prompt("one more thing"))
     home.cli("retry")
+    if daemon == "stopped":
+        home.once()
     until(lambda: outcome(home, "remove") == ["cancelled"])
     assert blocked.exists()
 
 
 def test_closed_script_leaves_a_transcript_that_lost_its_marker(home, blocked):
     blocked.write_bytes(b"")
-    append(blocked, prompt("a new life"))
+    append(blocked, title("A stub"))
     home.cli("retry")
     until(lambda: "still ends with its marker" in "".join(reasons(home)))
     assert blocked.exists()
@@ -147,3 +149,52 @@ def test_closed_script_leaves_a_transcript_that_lost_its_marker(home, blocked):
 def test_discarding_the_failure_frees_the_closed_script(home, blocked):
     assert "Discarded 1 delivery" in home.cli("retry", "--discard").stdout
     until(lambda: not blocked.exists())
+
+
+def test_second_file_of_the_same_name_does_not_take_the_session_over(home):
+    home.configure(QUICK, REMOVE, on=EVERY_EVENT)
+    home.start()
+    path = home.session()
+    with home.client_holding(path):
+        append(path, marker(), reply())
+        until(lambda: "settled" in home.kinds())
+        twin = append(home.root / "-other" / path.name, title("A stub"))
+        home.fence()
+    until(lambda: not path.exists())
+    assert twin.exists()
+
+
+def test_closed_fires_once_the_root_is_back(home):
+    home.configure(f"{QUICK}\nsweep_seconds = 0.1", on=EVERY_EVENT)
+    home.once()
+    path = home.session()
+    with home.client_holding(path):
+        append(path, marker(), reply())
+        until(lambda: home.once() and "settled" in home.kinds())
+    away = home.root.rename(home.path / "away")
+    home.start()
+    home.cli("test", "seen")  # by now it has looked, and found nothing
+    away.rename(home.root)
+    until(lambda: "closed" in home.kinds())
+
+
+def test_prompt_reopens_a_session_that_was_cut_down_to_a_stub(home):
+    home.configure("settle_seconds = 0", on=["done", "reopened"])
+    home.once()
+    first = prompt(timestamp=ago(60))
+    path = home.write(first, marker(), reply())
+    home.once()
+    path.write_bytes(line(first))
+    home.once()
+    assert home.kinds() == ["done"]
+    append(path, prompt("more"))
+    home.once()
+    assert home.kinds() == ["done", "reopened"]
+
+
+def test_prompt_that_is_too_long_to_read_is_known_by_its_reply(home):
+    home.configure("settle_seconds = 0", on=EVERY_EVENT)
+    home.once()
+    home.write(marker(), reply(), prompt("x" * (17 << 20)), reply())
+    home.once()
+    assert home.kinds()[-1] == "reopened"

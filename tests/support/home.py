@@ -53,6 +53,8 @@ class Home:
             "DONEWATCH_CONFIG": str(self.config),
             "DONEWATCH_STATE_DIR": str(self.state),
         }
+        if "PYTHONPATH" in os.environ:  # `make mutants` puts a broken copy of the package there
+            self.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
         self.command = [str(EXECUTABLE)]
         self.daemon = None
         self.configure()

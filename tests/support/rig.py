@@ -7,7 +7,7 @@ import msgspec
 
 from donewatch import config as configuration
 from donewatch.engine.inbox import Inbox
-from donewatch.engine.pipeline import watch_new_roots
+from donewatch.engine.pipeline import begin_watching
 from donewatch.engine.runner import Runner
 from donewatch.hooks.base import Hook, Result
 from tests.support.records import new_id
@@ -44,7 +44,7 @@ class Rig:
         before, self.runner = self.runner, Runner(self.folder / "state", Inbox())
         if before:  # one idle thread for each restart would add up
             self.runner.inbox, self.runner.workers = before.inbox, before.workers
-        watch_new_roots(self.config, self.runner.store, lambda: None)
+        begin_watching(self.config, self.runner.store, lambda: None)
         self.pipeline = self.runner.pipeline(self.config)
         self.pipeline.tail.sweep.ask()
         return self

@@ -49,6 +49,8 @@ MARKERS = {
     "fields of the wrong type": (line(marker("x", uuid=7, cwd=[], timestamp={}, gitBranch=1)), "x"),
     "after a torn record": (whole(prompt())[:130] + line(marker('a "}{" \\')), 'a "}{" \\'),
     "before a torn record": (whole(marker("x")) + whole(prompt())[:130] + b"\n", "x"),
+    "torn after a key": (b'{"type":"assistant","requestId":' + line(marker("x")), "x"),
+    "torn after a count": (b'{"message":{"usage":{"input_tokens":' + line(marker("x")), "x"),
     "glued to another": (whole(prompt()) + line(marker("x")), "x"),
     "torn, then two whole": (whole(prompt())[:130] + whole(marker("x")) + line(reply()), "x"),
     "between NULs": (b"\0" * 50 + whole(marker("x")) + b"\0" * 50 + b"\n", "x"),

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from donewatch.watch import arrivals
 from donewatch.watch.reader import SLICE
 from tests.support.home import until
 from tests.support.records import ago, append, line, lines, marker, prompt, reply, title
@@ -139,3 +140,34 @@ def test_only_appended_bytes_are_read(rig, monkeypatch):
     assert rig.run(append(path, data)) == ["x"]
     assert reads[0] == 4096 + len(data)
     assert sum(reads) < 3 * 4096
+
+
+def test_parent_owns_a_later_marker_that_its_fork_shows_first(rig):
+    rig.start().run()
+    parent, fork = rig.session(), rig.session()
+    first, second = (marker(note, timestamp=ago(0), sessionId=parent.stem) for note in "12")
+    append(parent, first, FILLER, second)
+    append(fork, first, second)
+    rig.run()
+    assert [event.session_id for event in rig.events] == [parent.stem] * 2
+
+
+@pytest.mark.parametrize(("mtime", "fired"), [((1e9, 1e9), []), (None, ["1", "2"])])
+def test_backup_is_known_by_the_mtime_that_it_gets_once_it_is_copied(rig, monkeypatch, mtime, fired):
+    monkeypatch.setattr(arrivals, "_STILL_SECONDS", 3600)
+    rig.start().run()
+    path = append(rig.session(), marker("1", timestamp=ago(86400)))
+    for _ in range(5):
+        rig.turn(path)
+    os.utime(append(path, FILLER, marker("2", timestamp=ago(80000))), mtime)
+    monkeypatch.undo()
+    assert rig.run(path) == fired
+    assert rig.run(append(path, marker("new"))) == [*fired, "new"]
+
+
+def test_forks_marker_stays_quiet_when_it_is_appended_again_without_its_origin(rig):
+    rig.start()
+    done = marker("x")
+    path = append(rig.session(), done | {"forkedFrom": {"sessionId": "other"}})
+    rig.run(path)
+    assert rig.run(append(path, done)) == []

@@ -27,6 +27,7 @@ Found = dict[str, os.stat_result]
 class Stored(NamedTuple):
     cursors: dict[str, tuple[int, Cursor]]
     owners: dict[str, str]
+    copies: set[tuple[str, str]]
 
 
 def stored(state: Path, commands: Collection[str]) -> Stored:
@@ -36,8 +37,8 @@ def stored(state: Path, commands: Collection[str]) -> Stored:
             with closing(store):
                 if store.cursors.were_read_for(commands):
                     cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
-                    return Stored(cursors, store.ledger.fired_owners())
-    return Stored({}, {})
+                    return Stored(cursors, store.ledger.fired_owners(), store.ledger.copies())
+    return Stored({}, {}, set())
 
 
 def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain) -> Found:

@@ -100,6 +100,8 @@ def _read(file: Path, must_exist: bool) -> dict[str, Any] | None:
         raise InvalidError("this is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InvalidError(f'not valid TOML: {error}. A line reads like: key = "text"') from None
+    except (RecursionError, ValueError):
+        raise InvalidError("a value is nested too deeply, or a number is too long. Shorten it.") from None
 
 
 def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> Config:
@@ -107,6 +109,8 @@ def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> C
     if type(day := table.get("ignore_before")) is date:
         table["ignore_before"] = datetime.combine(day, time())
     settings = validation.convert(table, Settings, file.parent)
+    if settings.ignore_before and not 1970 <= settings.ignore_before.year < 9999:
+        raise InvalidError("ignore_before is out of range. It must be a time such as 2026-12-25T17:00:00Z.")
     hooks = {name: _hook(name, spec, file.parent) for name, spec in settings.hooks.items()}
     values = msgspec.structs.asdict(settings)
     values["roots"] = tuple(map(str, roots or settings.roots or [places.claude_folder() / "projects"]))

@@ -22,6 +22,7 @@ _BUILT_IN |= {"cd", "type", "ulimit", "umask", "unset", "wait"}
 _BEYOND_READING = re.compile(
     r"PATH=|<<|\(\(|`|\w+\s*\(\)|(?:^|[;&|])\s*(?:\.|source|case|eval)\s", re.MULTILINE
 )
+_QUOTED_SEPARATOR = re.compile(r"""(?<=\s)(?:\\[;|&()]|'[;|&()]+'|"[;|&()]+")(?=\s|$)""")
 _PLAIN_WORD = re.compile(r"[\w~/.+@ -]+")
 
 
@@ -61,6 +62,7 @@ def notifications(config: Config) -> Iterator[Finding]:
 def programs_in(script: str) -> Iterator[str]:
     """The words that plainly stand where a command goes."""
     readable = re.sub(r"(?m)(^|\s)#.*$|\\\n", "", _BEYOND_READING.split(script)[0])
+    readable = _QUOTED_SEPARATOR.sub("x", readable)
     words = shlex.shlex(readable, posix=True, punctuation_chars="();<>|&\n")
     words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
     expects_command, has_moved = True, False

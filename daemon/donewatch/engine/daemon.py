@@ -6,7 +6,7 @@ import time
 
 from donewatch import places
 from donewatch.config import Config
-from donewatch.engine.pipeline import Pipeline, watch_new_roots
+from donewatch.engine.pipeline import Pipeline, begin_watching
 from donewatch.engine.reloading import ConfigSource
 from donewatch.engine.runner import Runner
 from donewatch.engine.supervisor import Supervisor
@@ -53,7 +53,7 @@ class Daemon:
 
     def _assemble(self) -> Pipeline:
         config = self._source.config
-        watch_new_roots(config, self._runner.store, self._supervisor.feed)
+        begin_watching(config, self._runner.store, self._supervisor.feed)
         pipeline = self._runner.pipeline(config)
         self._follow_roots(pipeline)
         pipeline.tail.sweep.ask()
@@ -102,7 +102,8 @@ class Daemon:
         pipeline.sessions.clients.tidy()
         with store.transaction():
             pipeline.tail.retire()
-            if store.changed_by_others():  # `test`, `retry`, `replay` or `restore`
+            # `test`, `retry`, `replay` or `restore`. After an edit, they mean the new config.
+            if not self._source.is_changing and store.changed_by_others():
                 store.deliveries.release()
                 pipeline.dispatcher.wake()
             if time.monotonic() >= self._next_prune:

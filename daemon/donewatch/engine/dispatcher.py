@@ -15,6 +15,7 @@ from donewatch.hooks.base import Hook, Job
 from donewatch.hooks.notify import NotifyHook
 from donewatch.store import Store
 from donewatch.store.deliveries import ALERT, Delivery
+from donewatch.text import clean
 from donewatch.watch.tail import Tail
 
 NEVER = float("inf")
@@ -82,7 +83,9 @@ class Dispatcher:
                     self.wake()
                 return False
             case Hold(reason, seconds):
-                self._deliveries.postpone(delivery.id, reason, now, seconds)
+                self._deliveries.postpone(delivery.id, clean(reason), now, seconds)
+                if seconds == 0:
+                    self.wake()
                 return False
         self._deliveries.begin(delivery.id, now)
         return True

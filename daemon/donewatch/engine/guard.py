@@ -18,7 +18,7 @@ class Cancel(NamedTuple):
 class Hold(NamedTuple):
     reason: str
     seconds: float | None = lifecycle.POLL_SECONDS
-    """None: until another of the session's deliveries ends."""
+    """None: until another of the session's deliveries ends. 0: the guard has queued one."""
 
 
 class Guard:
@@ -51,7 +51,7 @@ class Guard:
 
         look = self._sessions.look(entry, event.transcript)
         if look is None:
-            return Hold("waits for the transcript to be read to its end", 0.05)
+            return Hold("waits for the daemon to read the transcript to its end", 0.05)
         if look.observed.free is None:
             return Hold("waits for Claude Code to close the session")
         if not look.exists:  # an earlier script has moved it, or this one before it was cut off
@@ -62,4 +62,6 @@ class Guard:
                 return Hold("waits for the transcript to be quiet", min(seconds, 30))
             case None:
                 return Hold("waits for a readable transcript that still ends with its marker", 30)
+        if self._store.deliveries.redo_skipped_copies(event.session_id):
+            return Hold("waits for a new copy of the transcript, which had been away", 0)
         return None

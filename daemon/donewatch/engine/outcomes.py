@@ -60,7 +60,9 @@ class Outcomes:
             )
         elif result.verdict == "skipped" or (result.then == "retry, else skip" and not is_test):
             self._deliveries.end(delivery.id, "skipped", result.detail)
-            self._store.afterwards(partial(self._warnings.once, "hook.skipped", None, reason=result.detail))
+            self._store.afterwards(
+                partial(self._warnings.once, "hook.skipped", None, result.detail, reason=result.detail)
+            )
         else:
             self._deliveries.end(delivery.id, "failed", result.detail)
             self._store.afterwards(partial(log.error, "hook.failed", **said, error=result.detail))

@@ -38,8 +38,6 @@ class Pipeline:
     ) -> None:
         self.config, self.store, self.workers = config, store, workers
         with store.transaction():
-            if not store.cursors.were_read_for(config.commands):
-                store.cursors.read_again_for(config.commands)
             store.deliveries.recover({d.id for task in workers.in_hand.values() for d in task.deliveries})
             store.deliveries.release()
         self.tail = Tail(Roots(config.roots), config.commands, store, warnings)
@@ -67,13 +65,11 @@ class Pipeline:
     @property
     def next_due(self) -> float:
         """When the next turn is needed, if nothing happens before."""
-        return 0 if self.tail.is_busy else min(self.timers.next_due, self.dispatcher.next_due)
+        return min(self.tail.next_due, self.timers.next_due, self.dispatcher.next_due)
 
     @property
     def is_caught_up(self) -> bool:
-        now = time.monotonic()
-        soon = self.sessions.clients.last_freed_at + EXIT_SECONDS + 0.1
-        return not self.workers.in_hand and self.next_due > max(now, soon)
+        return not self.tail.is_busy and self._has_nothing_due()
 
     def put_away(self) -> list[Outcome]:
         """Stores what only memory holds, and starts nothing new."""
@@ -83,16 +79,44 @@ class Pipeline:
             self.tail.retire(0)
         return outcomes
 
+    def _has_nothing_due(self) -> bool:
+        """What only waits for a file that was just read, or a client that has just left, counts as due."""
+        soon = max(self.tail.last_read_at, self.sessions.clients.last_freed_at) + EXIT_SECONDS + 0.1
+        return not self.workers.in_hand and self.next_due > max(time.monotonic(), soon)
+
     def _record(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
             self.outcomes.record(outcome)
             self.store.afterwards(partial(self.workers.release, outcome.task.name), first=True)
 
 
-def watch_new_roots(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
+class Errand(Pipeline):
+    """Only delivers. Its config may not be the daemon's, so reading a marker here could lose it."""
+
+    def turn(self) -> list[Outcome]:
+        self.sessions.clients.look_again()
+        outcomes = self.workers.outcomes()
+        with self.store.transaction():
+            self._record(outcomes)
+            self.dispatcher.dispatch()
+        return outcomes
+
+    @property
+    def next_due(self) -> float:
+        return self.dispatcher.next_due
+
+    @property
+    def is_caught_up(self) -> bool:
+        return self._has_nothing_due()
+
+
+def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
     """From this commit on, every new marker under these roots is sure to fire."""
-    new = [root for root in Roots(config.roots).all if store.cursors.watched_since(root.given) is None]
+    known = store.cursors.watched_since()
+    new = [root for root in Roots(config.roots).all if root.given not in known]
     with store.transaction():
+        if not store.cursors.were_read_for(config.commands):
+            store.cursors.read_again_for(config.commands)
         for root in dict.fromkeys(new):
             arrivals.first_watch(root, store.cursors, keep_alive)
     if new:

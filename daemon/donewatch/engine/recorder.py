@@ -62,11 +62,14 @@ class Recorder:
 
     def _marked(self, reading: Reading, marker: Command, title: str | None) -> bool:
         about = describe.marked(reading.session_id, reading.path, marker, title)
-        if marker.forked:
+        # Compaction may append a fork's marker again, without its `forkedFrom`.
+        if marker.forked or self._ledger.came_by_fork(marker.id, reading.session_id):
             self._skip(reading, about, "fork")  # not into the ledger: the original may share its id
             return False
         if (owner := self._ledger.owner(marker.id)) is not None:
-            self._skip(reading, about, "already seen" if owner == reading.session_id else "copy")
+            # Old files are read in any order, so among them the ledger's owner proves nothing.
+            elsewhere = "pre-existing" if marker.id in reading.preexisting else "copy"
+            self._skip(reading, about, "already seen" if owner == reading.session_id else elsewhere)
             return False
 
         if earlier := self._ledger.alive(reading.session_id):

@@ -20,6 +20,10 @@ class ConfigSource:
         self.reload_at = float("inf")
         self.config = load()
 
+    @property
+    def is_changing(self) -> bool:
+        return self.reload_at < float("inf")
+
     def poll(self) -> None:
         if (stamp := self._current_stamp()) != self._stamp:
             self._stamp, self.reload_at = stamp, time.monotonic() + _STILL_SECONDS
@@ -28,7 +32,7 @@ class ConfigSource:
         """False if the file is still changing. Raises ConfigError, and keeps the old, if it is unfit."""
         self.reload_at = float("inf")
         self.poll()
-        if self.reload_at < float("inf"):
+        if self.is_changing:
             return False
         new = self._load()
         if new.is_empty and (new.exists or self.config.exists):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from donewatch.config import Config
 from donewatch.engine.inbox import Inbox
-from donewatch.engine.pipeline import Pipeline, watch_new_roots
+from donewatch.engine.pipeline import Errand, Pipeline, begin_watching
 from donewatch.engine.workers import Outcome, Workers
 from donewatch.errors import explain
 from donewatch.logs import Warnings, log
@@ -48,16 +48,16 @@ class Runner:
 
     def catch_up(self, config: Config) -> None:
         """Reads what is new, delivers what is due, and returns."""
-        watch_new_roots(config, self.store, lambda: None)
+        begin_watching(config, self.store, lambda: None)
         pipeline = self.pipeline(config)
         pipeline.tail.sweep.ask()
         self._until_caught_up(pipeline)
 
     def deliver(self, config: Config, sessions: Collection[str]) -> None:
         """Delivers what is due for these sessions, and leaves all else to the daemon."""
-        pipeline = self.pipeline(config)
-        pipeline.dispatcher.keep_to(sessions)
-        self._until_caught_up(pipeline)
+        errand = Errand(config, self.store, self.state, self.workers, self.warnings)
+        errand.dispatcher.keep_to(sessions)
+        self._until_caught_up(errand)
 
     def stop(self, pipeline: Pipeline | None) -> None:
         """Gives running hooks their grace, unless a second signal comes, and then ends them."""

@@ -28,7 +28,9 @@ class Sessions:
         # First who holds it, then the file: all that a client wrote before it left is then seen.
         free = None if entry.stage == "done" else self.clients.free_for(entry.about.session_id, tail.roots)
         found = tail.roots.locate(path)
-        if found and tail.is_behind(found):
+        if found is None:
+            tail.lose(path)  # so that its return, with its disk perhaps, comes as a reading
+        elif tail.is_behind(found):
             return None
         snapshot = tail.snapshot(found) if found else None
         root = tail.roots.holding(found or path)

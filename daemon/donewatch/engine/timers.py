@@ -46,12 +46,15 @@ class Timers:
 
     def note(self, reading: Reading, *, new_marker: bool) -> None:
         if new_marker:
-            self._timers.setdefault(reading.session_id, _Timer())
-        if (timer := self._timers.get(reading.session_id)) and reading.changed:
-            now = time.monotonic()
-            timer.path, timer.written_at = reading.path, now if reading.is_live else None
-            pause = min(*self._timing, lifecycle.POLL_SECONDS)
-            self._schedule(reading.session_id, now + pause if reading.is_live else 0)
+            self._timers.setdefault(reading.session_id, _Timer()).path = reading.path
+        if not (timer := self._timers.get(reading.session_id)) or not reading.changed:
+            return
+        if reading.path == timer.path and reading.is_live:
+            timer.written_at = now = time.monotonic()
+            self._schedule(reading.session_id, now + min(*self._timing, lifecycle.POLL_SECONDS))
+        else:  # perhaps moved, perhaps another file of the same name: a look will tell
+            timer.written_at = None
+            self._schedule(reading.session_id, 0)
 
     def advance(self, deadline: float) -> None:
         now = time.monotonic()

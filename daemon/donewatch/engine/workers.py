@@ -10,6 +10,7 @@ from donewatch.errors import explain
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.logs import log
 from donewatch.store.deliveries import Delivery
+from donewatch.text import clean
 
 
 class Task(NamedTuple):
@@ -71,5 +72,6 @@ class Workers:
             except Exception as error:
                 log.exception("hook.crashed", hook=task.name)
                 result = Result("failed", f"donewatch crashed: {type(error).__name__}")
+            result = result._replace(detail=clean(result.detail))  # it may quote a path that is not UTF-8
             self._outcomes[task.name] = Outcome(task, result, started_at, time.monotonic() - began)
             self._wake()

@@ -9,6 +9,8 @@ from donewatch.archive import Archive
 from donewatch.hooks import keys
 from donewatch.hooks.base import Hook, Job, Result
 
+_ATTEMPTS_IN_A_DAY = 100
+
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
     type = "archive"
@@ -35,7 +37,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         except InterruptedError:
             return Result("interrupted", "cut off by a stop")
         if outcome is None:
-            return self._without_source(source)
+            return self._without_source(source, job.attempt)
         if job.event.trigger == "test":
             archive.remove_sample(source)
             return Result("ok", f"copied to {archive.folder}, and removed again")
@@ -43,7 +45,11 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         used.touch(0o600)
         return Result("ok", outcome)
 
-    def _without_source(self, source: Path) -> Result:
+    def _without_source(self, source: Path, attempt: int) -> Result:
+        project = source.parent
+        is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
+        if is_unmounted and attempt < _ATTEMPTS_IN_A_DAY:
+            return Result("failed", f"{project} is away, and the transcript with it")
         if self.archive.copies(source.stem):
-            return Result("ok", "the transcript is gone; its earlier copy stays")
+            return Result("skipped", "the transcript is gone; its earlier copy stays")
         return Result("failed", "the transcript was gone before any copy was made", then="give up")

@@ -80,9 +80,8 @@ class Cursors:
     def prune(self, now: float) -> None:
         self._db.execute("DELETE FROM files WHERE gone_at < ?", (now - GONE_SECONDS,))
 
-    def watched_since(self, root: str) -> float | None:
-        row = self._db.execute("SELECT since FROM roots WHERE path = ?", (os.fsencode(root),)).fetchone()
-        return float(row[0]) if row else None
+    def watched_since(self) -> dict[str, float]:
+        return {os.fsdecode(root): since for root, since in self._db.execute("SELECT path, since FROM roots")}
 
     def begin_watching(self, root: str, now: float) -> None:
         self._db.execute("INSERT INTO roots VALUES (?, ?)", (os.fsencode(root), now))

@@ -20,7 +20,9 @@ T = TypeVar("T")
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    """Python raises the bare DatabaseError for corruption, and subclasses for all that may pass."""
+    """Unlike a full disk or a lock, it will not pass: bad pages, bad text in a row, a garbled schema."""
+    if isinstance(error, sqlite3.OperationalError):
+        return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR
     return type(error) is sqlite3.DatabaseError
 
 
@@ -89,10 +91,13 @@ def unpack(text: str, kind: type[T]) -> T:
 
 def _format(db: sqlite3.Connection, file: Path) -> int:
     # One statement, so that both come from the same moment while another process creates the schema.
-    version, names = db.execute(
-        "SELECT user_version, (SELECT group_concat(name) FROM sqlite_master WHERE type = 'table')"
-        " FROM pragma_user_version"
-    ).fetchone()
+    try:
+        version, names = db.execute(
+            "SELECT user_version, (SELECT group_concat(name) FROM sqlite_master WHERE type = 'table')"
+            " FROM pragma_user_version"
+        ).fetchone()
+    except UnicodeDecodeError:  # SQLite's complaint quotes the garbled text
+        raise sqlite3.DatabaseError("its schema is garbled") from None
     if version > FORMAT:
         raise NewerStateError(
             f"{file} has format {version}, written by a newer donewatch; this one reads format {FORMAT}. "

@@ -163,6 +163,16 @@ class Deliveries:
             if (delivery.event.event, delivery.type) == ("closed", "shell") and delivery.state != "running":
                 self.end(delivery.id, "cancelled", reason)
 
+    def redo_skipped_copies(self, session_id: str) -> bool:
+        """Queues again the archive deliveries that found no transcript."""
+        rows = self._db.execute(
+            "SELECT id FROM deliveries WHERE session_id = ? AND type = 'archive' AND state = 'skipped'",
+            (session_id,),
+        ).fetchall()
+        for (delivery_id,) in rows:
+            self.postpone(delivery_id, "", 0, 0)
+        return bool(rows)
+
     def try_again(self, ids: Iterable[int]) -> None:
         self._db.executemany(
             "UPDATE deliveries SET state = 'waiting', failures = 0, due_at = 0, reason = ''"

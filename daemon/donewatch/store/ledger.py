@@ -28,6 +28,14 @@ class Ledger:
         row = self._db.execute("SELECT session_id FROM markers WHERE id = ?", (marker_id,)).fetchone()
         return str(row[0]) if row else None
 
+    def came_by_fork(self, marker_id: str, session_id: str) -> bool:
+        query = "SELECT 1 FROM skips WHERE marker_id = ? AND session_id = ? AND reason = 'fork'"
+        return self._db.execute(query, (marker_id, session_id)).fetchone() is not None
+
+    def copies(self) -> set[tuple[str, str]]:
+        """Each marker that came into a session after it was known in another, and that session."""
+        return set(self._db.execute("SELECT marker_id, session_id FROM skips WHERE reason = 'copy'"))
+
     def fired_owners(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT id, session_id FROM markers WHERE stage != 'skipped'"))
 

@@ -76,7 +76,7 @@ def holder(folder: Path) -> Holder | None:
     try:
         with (folder / NAME).open("rb") as file:
             return None if _try_lock(file.fileno(), fcntl.LOCK_SH) else _read(folder)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 

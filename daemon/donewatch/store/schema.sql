@@ -60,6 +60,7 @@ CREATE TABLE deliveries (
 );
 CREATE INDEX deliveries_waiting ON deliveries (hook) WHERE state = 'waiting';
 CREATE INDEX deliveries_open ON deliveries (session_id, hook) WHERE state IN ('waiting', 'running', 'failed');
+CREATE INDEX copies_skipped ON deliveries (session_id) WHERE type = 'archive' AND state = 'skipped';
 
 CREATE TABLE attempts (
     delivery INTEGER NOT NULL REFERENCES deliveries,

@@ -16,9 +16,9 @@ _FILLER = re.compile("[\0\ufeff \t\r]*")
 _REVERSED_TOKEN = re.compile(r'[{}]|"(?:\\\\)*+(?!\\)')
 _KEY_BEFORE = re.compile(r'"([\w-]+)"\s*:\s*$')
 # These never hold an object, so one that follows them begins a new record.
-_SCALAR_KEYS = frozenset(
-    {"cwd", "gitBranch", "id", "isMeta", "isSidechain", "model", "parentUuid", "promptId", "role"}
-    | {"sessionId", "stop_reason", "text", "timestamp", "type", "userType", "uuid", "version"}
+_SCALAR_KEY = re.compile(
+    r"cwd|effort|entrypoint|gitBranch|id|model|name|role|signature|slug|text|thinking|timestamp|uuid|version"
+    r"|(?:sub)?type|is[A-Z_]\w+|stop_\w+|\w+(?:Id|ID|Mode|Ms|Source|Title|Type|UUID|Uuid|_id|_tier|_tokens)"
 )
 
 
@@ -52,7 +52,7 @@ def _trailing(text: str, torn_end: int) -> Iterator[Record]:
     while backwards.startswith("}", at) and (opening := _opening_brace(backwards, at)):
         start, end = len(text) - opening, len(text) - at
         key = _KEY_BEFORE.search(text, max(0, start - 100), start)
-        nested = key[1] not in _SCALAR_KEYS if key else end <= torn_end
+        nested = not _SCALAR_KEY.fullmatch(key[1]) if key else end <= torn_end
         if nested:
             return
         try:

@@ -46,6 +46,10 @@ class Session(msgspec.Struct, omit_defaults=True):
     reopened: bool = False
     markers: dict[str, bool] = {}
     """The id of every marker in the file, and whether its record points to another session."""
+    lost_marker: Command | None = None
+    """The one that stood before the file was rewritten. A later prompt still reopens it."""
+    after_long_line: bool = False
+    """A line too long to read has followed the marker's turn. If a reply comes, it was a prompt."""
 
     @property
     def title(self) -> str | None:
@@ -54,6 +58,23 @@ class Session(msgspec.Struct, omit_defaults=True):
     @property
     def state(self) -> State:
         return "unmarked" if self.marker is None else "reopened" if self.reopened else "done"
+
+    @property
+    def open_marker(self) -> Command | None:
+        """The marker that the next prompt would reopen."""
+        return self.lost_marker or (None if self.reopened else self.marker)
+
+    def mark(self, marker: Command) -> None:
+        if marker.id in self.markers:
+            return  # compaction appends old markers again
+        self.markers[marker.id] = marker.foreign or marker.forked
+        self.marker, self.turn_ended, self.reopened, self.after_long_line = marker, False, False, False
+        if self.lost_marker and (marker.time or 0) >= (self.lost_marker.time or 0):
+            self.lost_marker = None
+
+    def after_rewrite(self) -> "Session":
+        marker = self.open_marker
+        return Session(lost_marker=marker if marker and marker.time else None)
 
     def is_done_by(self, marker_id: str) -> bool:
         return self.marker is not None and self.marker.id == marker_id and not self.reopened
@@ -106,11 +127,12 @@ class Transcript:
         return (
             _ALWAYS
             + (_UNTIL_CWD if session.began_in is None else ())
-            + (_WHILE_DONE if session.state == "done" else ())
+            + (_WHILE_DONE if session.open_marker else ())
         )
 
     def _read(self, line: Line) -> Iterator[Fact]:
         if line.data is None:
+            self.session.after_long_line = self.session.turn_ended
             yield Unreadable(line.offset, "longer than 16 MiB")
             return
         whole, damaged = decode(line.data)
@@ -135,22 +157,24 @@ class Transcript:
         typed = records.typed_command(blocks)
         command = self._command(record, typed, offset) if typed else None
         if command and command.name in self._commands:
-            # Compaction appends old markers again. They leave the session as it is.
-            if command.id not in session.markers:
-                session.markers[command.id] = command.foreign or command.forked
-                session.marker, session.turn_ended, session.reopened = command, False, False
+            session.mark(command)
             yield Marked(command, session.title)
             return
         if command:
             yield OtherCommand(command)
+        lost = session.lost_marker
+        if lost and records.timestamp(record) and _reopens(lost, record, blocks, command):
+            session.lost_marker = None
+            yield Reopened(lost.id, session.title)
         marker = session.marker
         if marker is None or session.reopened or _is_replayed(record, marker):
             return
-        stacked = command and command.prompt_id and command.prompt_id == marker.prompt_id
-        if records.is_prompt(blocks) and not stacked:
+        ends_turn = records.is_turn_end(record)
+        answers_long_line = session.after_long_line and ends_turn and record["type"] == "assistant"
+        if answers_long_line or _reopens(marker, record, blocks, command):
             session.reopened = True
             yield Reopened(marker.id, session.title)
-        elif records.is_turn_end(record):
+        elif ends_turn:
             session.turn_ended = True
 
     def _command(self, record: Record, typed: records.Typed, offset: int) -> Command:
@@ -166,6 +190,11 @@ class Transcript:
             forked=bool(record.get("forkedFrom")),
             foreign=records.field(record, "sessionId") not in (None, self._id),
         )
+
+
+def _reopens(marker: Command, record: Record, blocks: list[Record], command: Command | None) -> bool:
+    stacked = command and command.prompt_id and command.prompt_id == marker.prompt_id
+    return records.is_prompt(blocks) and not stacked and not _is_replayed(record, marker)
 
 
 def _is_replayed(record: Record, marker: Command) -> bool:

@@ -6,17 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from donewatch.store.cursors import Cursor, Cursors
+from donewatch.transcript.session import Marked
 from donewatch.watch import files
-from donewatch.watch.reader import baseline_of
+from donewatch.watch.reader import Reader, Reading, baseline_of
 from donewatch.watch.roots import Root
 
-_CLOCK_GRAIN = 0.02
+_STILL_SECONDS = 0.3
 
 
 def first_watch(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) -> None:
     """Takes the size of every transcript under a new root. A missing root counts as empty."""
+    for known, since in cursors.watched_since().items():
+        if os.path.realpath(Root.at(known).folder) == os.path.realpath(root.folder):
+            cursors.begin_watching(root.given, since)  # only its spelling is new
+            return
     now = time.time()
-    cursors.begin_watching(root.given, now - _CLOCK_GRAIN)
+    cursors.begin_watching(root.given, now - files.CLOCK_GRAIN)
     with suppress(OSError):
         for project in files.project_folders(root.folder):
             keep_alive()
@@ -28,19 +33,60 @@ def first_watch(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) ->
                         cursors.save(path, files.session_id(path), Cursor(now, baseline=baseline), None)
 
 
-def first_cursor(path: str, root: Root, cursors: Cursors) -> Cursor:
-    """A file that was moved, or went away and came back, takes its old cursor along."""
-    status = os.stat(path)
-    now = time.time()
-    earlier = cursors.of_session(files.session_id(path))
-    vanished = (cursor for old, cursor in earlier.items() if not os.path.lexists(old))
-    cursor = earlier.get(path) or next(vanished, None) or Cursor(now)
-    if _predates(status, cursors.watched_since(root.given) or 0, now):
-        cursor.baseline = baseline_of(path, status.st_size, first_start=False)
-    return cursor
+class Arrivals:
+    """Files that come after their root's first watch. One with an older mtime is a backup."""
+
+    def __init__(self, cursors: Cursors) -> None:
+        self._cursors = cursors
+        self._since = cursors.watched_since()
+        self._suspects: dict[str, float] = {}
+
+    def first_cursor(self, path: str, root: Root) -> Cursor:
+        """A file that was moved, or went away and came back, takes its old cursor along."""
+        status = os.stat(path)
+        earlier = self._cursors.of_session(files.session_id(path))
+        inherited = (cursor for old, cursor in earlier.items() if _has_left(old, status))
+        cursor = earlier.get(path) or next(inherited, None) or Cursor(time.time())
+        if _predates(status, self._since[root.given]):
+            cursor.baseline = baseline_of(path, status.st_size, first_start=False)
+        return cursor
+
+    def suspect(self, reader: Reader, reading: Reading, root: Root) -> None:
+        """`cp -a` and `tar` set a file's mtime back only once they have written all of it."""
+        since = self._since[root.given]
+        times = (fact.marker.time for fact in reading.facts if isinstance(fact, Marked))
+        came_later = reader.cursor.seen_at - files.CLOCK_GRAIN > since
+        if came_later and any(typed_at and typed_at < since for typed_at in times):
+            self._suspects[reader.path] = since
+
+    def undecided_before(self) -> float:
+        """A marker older than this may belong to a backup that is still being copied."""
+        now = time.time()
+        for path, since in self._suspects.items():
+            with suppress(OSError):
+                if abs(now - os.stat(path).st_mtime) < _STILL_SECONDS:
+                    return since
+        return float("-inf")
+
+    def judge(self, reader: Reader, reading: Reading) -> Reading:
+        """The reading of a suspect that has turned out to be a backup holds only old markers."""
+        with suppress(KeyError, OSError):
+            since = self._suspects.pop(reader.path)
+            if _predates(status := os.stat(reader.path), since):
+                reader.cursor.baseline = baseline_of(reader.path, status.st_size, first_start=False)
+                old = frozenset(fact.marker.id for fact in reading.facts if isinstance(fact, Marked))
+                return reading._replace(preexisting=old)
+        return reading
 
 
-def _predates(status: os.stat_result, since: float, now: float) -> bool:
+def _has_left(old_path: str, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.stat(old_path), status)
+    except OSError:
+        return True
+
+
+def _predates(status: os.stat_result, since: float) -> bool:
     # With the clock turned back past the first watch, every new file would look old. Then trust
     # only a time that a copying tool has set back.
-    return status.st_mtime < since and (since <= now or status.st_mtime < status.st_ctime - 1)
+    return status.st_mtime < since and (since <= time.time() or status.st_mtime < status.st_ctime - 1)

@@ -7,15 +7,13 @@ original. The held readings then go on in order of their claim, and the ledger t
 
 import heapq
 import time
-from collections import deque
+from collections.abc import Container
 
 from donewatch.store.ledger import Ledger
 from donewatch.transcript.session import Marked
 from donewatch.watch import files
 from donewatch.watch.reader import Reader, Reading
 
-_CLOCK_GRAIN = 0.02
-"""File times come from a coarse clock, which lags by up to a kernel tick."""
 FRESH_SECONDS = 1.0
 """A marker that the client has only just written is at most this old."""
 
@@ -25,7 +23,10 @@ class Contest:
         self._ledger = ledger
         self._held: dict[str, tuple[Reader, Reading, bool]] = {}
         self._by_time: list[tuple[float, str]] = []
-        self._decided: deque[str] = deque()
+        self._by_claim: list[tuple[bool, float, str]] = []
+        self._waiting: set[str] = set()
+        self._leader = ""
+        """The last to go on. Its later markers come before those of any weaker claim."""
 
     def __bool__(self) -> bool:
         return bool(self._held)
@@ -47,13 +48,23 @@ class Contest:
         typed_at = min(claims)[0]
         self._held[reader.path] = reader, reading, any(foreign for _, foreign in claims)
         heapq.heappush(self._by_time, (-typed_at, reader.path))
+        self._waiting.add(reader.path)
         return typed_at
 
-    def next_decided(self, newest_unread_change: float) -> tuple[Reader, Reading] | None:
-        free = []
-        while self._by_time and -self._by_time[0][0] - _CLOCK_GRAIN > newest_unread_change:
-            free.append(heapq.heappop(self._by_time)[1])
-        if len(free) > 1:
-            free.sort(key=lambda path: (self._held[path][2], files.age_rank(path)))
-        self._decided += free
-        return self._held.pop(self._decided.popleft())[:2] if self._decided else None
+    def has_one_typed_after(self, moment: float) -> bool:
+        return bool(self._by_time) and -self._by_time[0][0] - files.CLOCK_GRAIN > moment
+
+    def next_decided(self, newest_unread: float, unread: Container[str]) -> tuple[Reader, Reading] | None:
+        """`newest_unread` is the last change of any file that is still to be read."""
+        while self.has_one_typed_after(newest_unread):
+            path = heapq.heappop(self._by_time)[1]
+            self._waiting.remove(path)
+            heapq.heappush(self._by_claim, (self._held[path][2], files.age_rank(path), path))
+        leader_reads_on = self._leader in self._waiting or (
+            self._leader in unread and self._leader not in self
+        )
+        if leader_reads_on or not self._by_claim:
+            return None
+        reader, reading, _ = self._held.pop(heapq.heappop(self._by_claim)[2])
+        self._leader = reader.path if reader.stamp is None else ""
+        return reader, reading

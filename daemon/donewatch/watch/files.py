@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from donewatch.text import clean
 
 SUFFIX = ".jsonl"
+CLOCK_GRAIN = 0.02
+"""File times come from a coarse clock, which lags by up to a kernel tick."""
 
 
 def is_session_name(name: str) -> bool:

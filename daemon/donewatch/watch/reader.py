@@ -101,7 +101,8 @@ class Reader:
         got = os.preadv(descriptor, [buffer[: overlap + wanted]], position - overlap)
         past_stop = stop is not None and position > stop
         if got < overlap or zlib.crc32(buffer[:overlap]) != self._anchor or past_stop:
-            self.cursor = Cursor(self.cursor.seen_at, baseline=self.cursor.baseline)
+            old = self.cursor
+            self.cursor = Cursor(old.seen_at, session=old.session.after_rewrite(), baseline=old.baseline)
             self._resume()
             return self._next_slice(descriptor, buffer, stop)
 

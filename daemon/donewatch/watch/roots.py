@@ -65,13 +65,15 @@ class Roots:
         return next((root for root in self.all if root.folder == folder), None)
 
     def locate(self, path: str) -> str | None:
-        """Where a transcript is now: `/cd` and worktrees move it to another project folder."""
-        if os.path.exists(path):
+        """Where a transcript is now: `/cd` moves it to another project, and a root may be respelled."""
+        exists = os.path.exists(path)
+        if exists and self.holding(path):
             return path
         name = os.path.basename(path)
         for root in self.distinct:
             with suppress(OSError):
                 for project in project_folders(root.folder):
-                    if os.path.exists(moved := f"{project.path}/{name}"):
+                    moved = f"{project.path}/{name}"
+                    if os.path.exists(moved) and (not exists or os.path.samefile(moved, path)):
                         return moved
-        return None
+        return path if exists else None

@@ -9,7 +9,8 @@ from donewatch.errors import explain
 from donewatch.logs import Warnings
 from donewatch.store import Store
 from donewatch.transcript.session import Session
-from donewatch.watch import arrivals, files
+from donewatch.watch import files
+from donewatch.watch.arrivals import Arrivals
 from donewatch.watch.backlog import Backlog, Urgency
 from donewatch.watch.contest import FRESH_SECONDS, Contest
 from donewatch.watch.reader import Reader, Reading, new_buffer
@@ -18,6 +19,7 @@ from donewatch.watch.sweep import Sweep
 
 WARM_READERS = 64
 IDLE_SECONDS = 15.0
+_COPY_POLL_SECONDS = 0.05
 
 
 class Snapshot(NamedTuple):
@@ -34,7 +36,9 @@ class Tail:
     def __init__(self, roots: Roots, commands: Collection[str], store: Store, warnings: Warnings) -> None:
         self.roots = roots
         self.sweep = Sweep(store.cursors.stamps(), warnings)
+        self.last_read_at = float("-inf")
         self._commands = commands
+        self._arrivals = Arrivals(store.cursors)
         self._cursors = store.cursors
         self._warnings = warnings
         self._backlog = Backlog()
@@ -42,6 +46,7 @@ class Tail:
         self._warm: dict[str, tuple[Reader, float]] = {}  # least recently read first
         self._unreadable: set[str] = set()
         self._buffer = new_buffer()
+        self._resume_at = 0.0
 
     @property
     def is_reading(self) -> bool:
@@ -50,6 +55,12 @@ class Tail:
     @property
     def is_busy(self) -> bool:
         return self.is_reading or self.sweep.is_busy
+
+    @property
+    def next_due(self) -> float:
+        if self._backlog or self.sweep.is_busy:
+            return 0
+        return self._resume_at if self._contest else float("inf")
 
     def hint(self, path: str, urgency: Urgency = Urgency.LIVE) -> None:
         try:
@@ -65,10 +76,9 @@ class Tail:
         while self.is_busy:
             if self._backlog:
                 yield from self._read_slice(*self._backlog.take())
-            if self._contest and (decided := self._contest.next_decided(self._newest_unread_change())):
-                yield self._accept(*decided)
-                self.hint(decided[0].path, Urgency.LIVE if decided[1].is_live else Urgency.CATCHING_UP)
-            if time.monotonic() > deadline:
+            if self._contest:
+                yield from self._go_on_with_a_held_reading()
+            if (now := time.monotonic()) > deadline or self.next_due > now:
                 return
             if self.sweep.is_busy:
                 self._sweep_on()
@@ -96,6 +106,14 @@ class Tail:
         except OSError:
             return None
 
+    def lose(self, path: str) -> None:
+        """The file is gone. Its cursor is kept, in case it was moved or its disk comes back."""
+        self._unreadable.discard(path)
+        if path in self._warm:
+            self._save(self._warm.pop(path)[0])
+        if self.sweep.forget(path):
+            self._cursors.mark_gone(path, time.time())
+
     def retire(self, idle_seconds: float = IDLE_SECONDS) -> None:
         cutoff = time.monotonic() - idle_seconds
         for path in [path for path, (_, read_at) in self._warm.items() if read_at <= cutoff]:
@@ -112,11 +130,12 @@ class Tail:
         root = self.roots.holding(path)
         if root is None or path in self._contest:
             return
+        self.last_read_at = time.monotonic()
         try:
             if path in self._warm:
                 reader = self._warm.pop(path)[0]
             else:
-                cursor = self._cursors.get(path) or arrivals.first_cursor(path, root, self._cursors)
+                cursor = self._cursors.get(path) or self._arrivals.first_cursor(path, root)
                 reader = Reader(path, cursor, self._commands)
             reading = reader.read(self._buffer, live=urgency == Urgency.LIVE)
         except OSError as error:
@@ -134,6 +153,19 @@ class Tail:
             yield self._accept(reader, reading)
         elif typed_at < time.time() - FRESH_SECONDS:
             self.sweep.ask()  # not a live write, so its original may lie in a file that sent no event
+        if typed_at is not None:
+            self._arrivals.suspect(reader, reading, root)
+
+    def _go_on_with_a_held_reading(self) -> Iterator[Reading]:
+        newest_unread = float("inf") if self.sweep.is_owed else self._backlog.newest_change()
+        if self._contest.has_one_typed_after(newest_unread):
+            newest_unread = max(newest_unread, self._arrivals.undecided_before())
+        if decided := self._contest.next_decided(newest_unread, self._backlog):
+            reader, reading = decided
+            yield self._accept(reader, self._arrivals.judge(reader, reading))
+            self.hint(reader.path, Urgency.LIVE if reading.is_live else Urgency.CATCHING_UP)
+        elif not (self._backlog or self.sweep.is_busy):
+            self._resume_at = time.monotonic() + _COPY_POLL_SECONDS
 
     def _accept(self, reader: Reader, reading: Reading) -> Reading:
         self.sweep.remember(reader.path, reader.stamp)
@@ -147,9 +179,7 @@ class Tail:
 
     def _cannot_read(self, path: str, error: OSError) -> None:
         if isinstance(error, FileNotFoundError | NotADirectoryError):
-            self._unreadable.discard(path)
-            if self.sweep.forget(path):
-                self._cursors.mark_gone(path, time.time())
+            self.lose(path)
         else:
             self._unreadable.add(path)  # its stamp stays stale, so each sweep tries it again
             self._warnings.once("file.unreadable", path, error=explain(error))
@@ -162,7 +192,3 @@ class Tail:
             return self._warm[path][0].position
         cursor = self._cursors.get(path)
         return cursor.offset if cursor else 0
-
-    def _newest_unread_change(self) -> float:
-        unswept = time.time() - FRESH_SECONDS if self.sweep.is_owed else float("-inf")
-        return max(unswept, self._backlog.newest_change())

@@ -1,0 +1,27 @@
+"""donewatch beside its peers, in one run. Linux only. Usage: python -m tests.bench [NAME]...
+
+Prints each figure with its target, and exits 1 if one is missed. Peers that are not installed are left out.
+"""
+
+import sys
+import tempfile
+
+from tests.bench import cost, latency, measure, scale
+from tests.support.home import Home
+
+BENCHMARKS = {
+    bench.__name__: bench
+    for bench in (
+        *(latency.latency, latency.backlog, cost.rest, cost.busy),
+        *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),
+    )
+}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"no benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
+    with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
+        BENCHMARKS[name](home)
+print("missed: " + "; ".join(measure.missed) if measure.missed else "all targets met")
+sys.exit(bool(measure.missed))

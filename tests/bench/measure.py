@@ -1,0 +1,73 @@
+"""What the benchmarks share: transcripts to read, figures from /proc, and targets."""
+
+import os
+import random
+import time
+from pathlib import Path
+
+from tests.support.records import append, lines, marker, prompt, reply, tool_result
+
+_SOURCE = Path(random.__file__).read_text()
+TURN = lines(prompt(), reply(_SOURCE[:900]), tool_result(_SOURCE[:8000]))
+"""About 10 KB of what transcripts mostly hold: source code."""
+
+missed = []
+
+
+def show(text):
+    print(f"  {text}", flush=True)
+
+
+def target(name, value, most):
+    show(f"{name}: {value:.2f} (at most {most})")
+    if value > most:
+        missed.append(f"{name} {value:.2f} > {most}")
+
+
+def history(home, files, turns=1):
+    """Sessions in 200 projects. One in ten is done."""
+    paths = [home.session(f"-project-{number % 200}") for number in range(files)]
+    for number, path in enumerate(paths):
+        append(path, TURN * turns, *([marker(), reply()] if number % 10 == 0 else []))
+    os.sync()
+    return paths
+
+
+def grow(path, size, piece=TURN):
+    block = piece * ((8 << 20) // len(piece))
+    for _ in range(-(-size // len(block))):
+        append(path, block)
+    return path
+
+
+def timed(action):
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def number(pid, file, key):
+    """A field of /proc/PID/status or /proc/PID/io."""
+    rows = (row.split() for row in Path(f"/proc/{pid}/{file}").read_text().splitlines())
+    return next(int(row[1]) for row in rows if row[0] == f"{key}:")
+
+
+def megabytes(pid, key="VmRSS"):
+    return number(pid, "status", key) / 1024
+
+
+def cpu_seconds(pid):
+    return (
+        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    )
+
+
+def cpu_percent(pid, action):
+    before = cpu_seconds(pid)
+    seconds = timed(action)
+    return (cpu_seconds(pid) - before) / seconds * 100
+
+
+def until_idle(pid):
+    while cpu_percent(pid, lambda: time.sleep(0.5)) > 2:
+        pass

@@ -1,0 +1,72 @@
+"""Breaks a copy of the product in places that carry the promise. A test must fail each time."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.needs import PROJECT
+
+# What is broken: the file, its text, the text put in its place, and the tests that must notice.
+MUTANTS = {
+    "a half line is dropped": ("transcript/lines.py", "self._partial += piece", "pass", "transcript"),
+    "a subagent's prompt counts": ("transcript/records.py", '"isSidechain", ', "", "transcript"),
+    "tags count mid-text": ("transcript/records.py", "_COMMAND.fullmatch", "_COMMAND.search", "transcript"),
+    "a rewrite goes unnoticed": (
+        "watch/reader.py",
+        "zlib.crc32(buffer[:overlap]) != self._anchor",
+        "False",
+        "watch",
+    ),
+    "old markers fire": ("engine/recorder.py", 'return "pre-existing"', "pass", "watch"),
+    "a fork's marker fires": ("transcript/session.py", 'bool(record.get("forkedFrom"))', "False", "watch"),
+    "a fork can beat its parent": ("watch/contest.py", "if not claims:", "if True:", "watch"),
+    "a cut-off hook is forgotten": (
+        "store/deliveries.py",
+        "if delivery_id not in in_hand:",
+        "if False:",
+        "engine",
+    ),
+    "a retry is overtaken": ("store/deliveries.py", "AND id < d.id", "AND 0", "engine"),
+    "a closed script waits for no copy": ("engine/guard.py", 'kind == "archive" or', "", "archive"),
+    "a live session counts as closed": ("watch/clients.py", "session_id in self._held or", "", "engine"),
+    "a differing copy is overwritten": (
+        "archive/__init__.py",
+        "not copying.starts_with(copy, target)",
+        "False",
+        "archive",
+    ),
+    "exclude is ignored on a retry": (
+        "engine/guard.py",
+        "self._config.excludes(event.cwd, delivery.began_in)",
+        "False",
+        "cli",
+    ),
+    "a failed commit keeps its cursors": (
+        "engine/daemon.py",
+        'again."""\n        self._pipeline = None',
+        'again."""',
+        "e2e/test_faults.py",
+    ),
+}
+
+
+def first_failure(file, old, new, tests):
+    with tempfile.TemporaryDirectory() as folder:
+        source = shutil.copytree(PROJECT / "daemon/donewatch", Path(folder, "donewatch")) / file
+        assert source.read_text().count(old) == 1, f"{file} no longer holds {old!r} once"
+        source.write_text(source.read_text().replace(old, new))
+        command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", f"tests/{tests}"]
+        environment = os.environ | {"PYTHONPATH": folder}
+        said = subprocess.run(command, env=environment, cwd=PROJECT, capture_output=True, text=True).stdout
+    return next(iter(re.findall(r"(?m)^FAILED (\S+)", said)), None)
+
+
+failures = []
+for name, mutant in MUTANTS.items():
+    failures.append(first_failure(*mutant))
+    print(f"{name}: {failures[-1] or 'NO TEST FAILED'}", flush=True)
+sys.exit(not all(failures))

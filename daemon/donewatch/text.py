@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What a terminal or a line-oriented reader would act on: controls, line separators, direction overrides.
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -34,8 +35,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def json_line(value: object) -> str:
     """JSON that is one inert line, with other scripts left readable."""
-    text = clean(json.dumps(value, ensure_ascii=False))
-    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    text = _ENCODER.encode(value)
+    return text if text.isprintable() else _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", clean(text))
 
 
 def iso_time(seconds: float) -> str:

@@ -32,7 +32,9 @@ def rows(
 ) -> list[Row]:
     """Newest first. A session whose last marker is a copy counts as unmarked."""
     known = scan.stored(state, commands)
-    sessions = _one_of_each(scan.sessions(found, commands, known, complain, progress), found)
+    sessions = _one_of_each(
+        scan.sessions(found, commands, known, complain, progress, unmarked=unmarked), found
+    )
     holders = defaultdict(list)
     for path, session in sessions.items():
         for marker_id in session.markers:

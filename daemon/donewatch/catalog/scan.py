@@ -8,14 +8,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import stringzilla
+
 from donewatch.errors import NewerStateError, explain
 from donewatch.store import Store
 from donewatch.store.cursors import Cursor
-from donewatch.transcript.session import Session, Transcript, Unreadable
+from donewatch.transcript.session import COMMAND_NEEDLE, Session, Transcript, Unreadable
 from donewatch.watch import files
 from donewatch.watch.roots import Root
 
-_CHUNK = 512 << 10
+CHUNK = 512 << 10
 _THREADS = 2
 """One searches while the other reads: only the read releases the interpreter's lock."""
 
@@ -61,8 +63,15 @@ def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain)
 
 
 def sessions(
-    found: Found, commands: Collection[str], known: Stored, complain: Complain, progress: Progress
+    found: Found,
+    commands: Collection[str],
+    known: Stored,
+    complain: Complain,
+    progress: Progress,
+    *,
+    unmarked: bool,
 ) -> dict[str, Session]:
+    """Without `unmarked`, files that hold no command at all are left out, which spares their parsing."""
     result, unread = {}, []
     for path, status in found.items():
         stamp, cursor = known.cursors.get(path, (None, None))
@@ -75,10 +84,13 @@ def sessions(
     todo = iter(unread)
 
     def work(number: int) -> None:
-        buffer = memoryview(bytearray(_CHUNK))
+        buffer = memoryview(bytearray(CHUNK))
         for path in todo:
-            transcript = Transcript(files.session_id(path), commands)
             try:
+                if not unmarked and not _holds_a_command(path, buffer):
+                    done[number] += found[path].st_size
+                    continue
+                transcript = Transcript(files.session_id(path), commands)
                 for size in _feed(path, transcript, buffer, complain):
                     done[number] += size
                 result[path] = transcript.session
@@ -95,6 +107,18 @@ def sessions(
             thread.join(0.1)
             progress(sum(done), total)
     return result
+
+
+def _holds_a_command(path: str, buffer: memoryview) -> bool:
+    descriptor, offset = files.open_regular(path)[0], 0
+    try:
+        while (size := os.preadv(descriptor, [buffer], offset)) >= len(COMMAND_NEEDLE):
+            if stringzilla.find(buffer, COMMAND_NEEDLE, 0, size) >= 0:
+                return True
+            offset += size - len(COMMAND_NEEDLE) + 1
+        return False
+    finally:
+        os.close(descriptor)
 
 
 def _feed(path: str, transcript: Transcript, buffer: memoryview, complain: Complain) -> Iterator[int]:

@@ -72,7 +72,7 @@ class Dispatcher:
         batch = [delivery for delivery in batch if self._clear(delivery, hook, wall)]
         if batch:
             task = Task(name, hook, self._job(batch), batch)
-            self._store.afterwards(partial(self._workers.start, task), first=True)
+            self._store.afterwards(partial(self._workers.start, task))
         return 0
 
     def _clear(self, delivery: Delivery, hook: Hook, now: float) -> bool:

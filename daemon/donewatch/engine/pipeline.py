@@ -87,7 +87,7 @@ class Pipeline:
     def _record(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
             self.outcomes.record(outcome)
-            self.store.afterwards(partial(self.workers.release, outcome.task.name), first=True)
+            self.store.afterwards(partial(self.workers.release, outcome.task.name))
 
 
 class Errand(Pipeline):

@@ -56,7 +56,7 @@ class Recorder:
         if markers := self._found_at_first_start:
             self._found_at_first_start = 0
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
-            self._store.afterwards(
+            self._store.remark(
                 partial(log.info, "marker.skipped", reason="pre-existing", count=markers, hint=hint)
             )
 
@@ -99,7 +99,7 @@ class Recorder:
             self._found_at_first_start += 1
         else:
             said = {"reason": reason, "session_id": about.session_id, "marker_id": about.marker_id}
-            self._store.afterwards(partial(log.info, "marker.skipped", **said))
+            self._store.remark(partial(log.info, "marker.skipped", **said))
 
     def _end(
         self, entry: Entry, kinds: list[Kind], stage: lifecycle.Stage, path: str, title: str | None
@@ -122,4 +122,4 @@ class Recorder:
         self._on_queued(hooks)
         if hooks or kind == "done":
             said = {"kind": kind, "session_id": event.session_id, "hooks": list(hooks)}
-            self._store.afterwards(partial(log.info, "event.fired", **said))
+            self._store.remark(partial(log.info, "event.fired", **said))

@@ -15,6 +15,8 @@ from donewatch.store import Store, database
 
 GRACE_SECONDS = 10.0
 _ABORT_SECONDS = 5.0
+_HEAD_START_SECONDS = 0.005
+"""Logging would hold the interpreter's lock just when a hook's thread needs it to start its command."""
 
 
 class Runner:
@@ -40,7 +42,11 @@ class Runner:
         return Pipeline(config, self.store, self.state, self.workers, self.warnings)
 
     def turn(self, pipeline: Pipeline, until: float) -> None:
-        for path in self.inbox.wait(min(until, pipeline.next_due)):
+        if self.store.remarks:
+            until = min(until, time.monotonic() + _HEAD_START_SECONDS)
+        paths = self.inbox.wait(min(until, pipeline.next_due))
+        self.store.say_remarks()
+        for path in paths:
             pipeline.tail.hint(path)
         if not self.inbox.stops:
             for outcome in pipeline.turn():
@@ -92,6 +98,7 @@ class Runner:
     def _put_away(self, pipeline: Pipeline | None) -> None:
         for outcome in pipeline.put_away() if pipeline else ():
             self.on_outcome(outcome)
+        self.store.say_remarks()
 
     def _begin_afresh(self, damage: sqlite3.Error) -> None:
         aside = database.set_aside(self.state)

@@ -14,7 +14,8 @@ from donewatch.transcript.lines import Line, LineSplitter, Needles
 State = Literal["done", "reopened", "unmarked"]
 
 # Other tools respace and re-escape transcripts, so a needle holds no space, slash or angle bracket.
-_ALWAYS = (b"command-name", b'-title"')
+COMMAND_NEEDLE = b"command-name"
+_ALWAYS = (COMMAND_NEEDLE, b'-title"')
 _UNTIL_CWD = (b'"cwd"',)
 _WHILE_DONE = (b'"user"', b"end_turn", b"turn_duration")
 

@@ -32,7 +32,7 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._entries)
 
-    def __contains__(self, path: str) -> bool:
+    def __contains__(self, path: object) -> bool:
         return path in self._entries
 
     def add(self, path: str, urgency: Urgency, unread: int = 0, changed_at: float = 0) -> None:

@@ -5,11 +5,11 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver
+from watchdog.observers.api import BaseObserver, EventQueue
 
 from donewatch.errors import explain
 from donewatch.logs import log
@@ -67,6 +67,30 @@ class _Handler(events.FileSystemEventHandler):
             self._on_doubt()  # perhaps a project folder
 
 
+class _Shortcut(EventQueue):
+    """Calls the handler on the emitter's thread, which spares every event one of watchdog's hand-overs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.handlers: dict[tuple[str, bool], _Handler] = {}
+
+    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        if isinstance(item, tuple) and (handler := self.handlers.get((item[1].path, item[1].is_recursive))):
+            handler.dispatch(item[0])
+        else:
+            super().put(item, block, timeout)
+
+
+class _Observer(Observer):  # type: ignore[valid-type, misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.shortcut = _Shortcut()
+
+    @property
+    def event_queue(self) -> EventQueue:
+        return self.shortcut
+
+
 class _WatchdogLog(logging.Handler):
     """Once it has started, watchdog reports a lack of inotify watches only in its log."""
 
@@ -98,12 +122,13 @@ class FileEvents:
             return
         self.reset()
         self._targets = targets
-        self._observer = Observer()
-        self._observer.start()
+        observer = self._observer = _Observer()
+        observer.start()
         for target in targets:
             handler = _Handler(target, self._on_path, self._on_doubt)
+            observer.shortcut.handlers.setdefault((target.real, target.is_root), handler)
             try:
-                self._observer.schedule(handler, target.real, recursive=target.is_root, event_filter=_WANTED)
+                observer.schedule(handler, target.real, recursive=target.is_root, event_filter=_WANTED)
             except OSError as error:
                 fix = f": {LIMITS_FIX}" if error.errno in (errno.ENOSPC, errno.EMFILE) else ""
                 self._degrade(f"cannot watch {target.shown} ({explain(error)}){fix}")

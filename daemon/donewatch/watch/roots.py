@@ -51,6 +51,7 @@ def skill_file(claude_folder: Path, name: str) -> Path:
 class Roots:
     def __init__(self, given: Iterable[str | Path]) -> None:
         self.all = [Root.at(path) for path in given]
+        self._by_folder = {root.folder: root for root in reversed(self.all)}
 
     @cached_property
     def distinct(self) -> list[Root]:
@@ -61,8 +62,7 @@ class Roots:
         return list(by_real_path.values())
 
     def holding(self, path: str) -> Root | None:
-        folder = os.path.dirname(os.path.dirname(path))
-        return next((root for root in self.all if root.folder == folder), None)
+        return self._by_folder.get(path.rsplit("/", 2)[0] or "/")
 
     def locate(self, path: str) -> str | None:
         """Where a transcript is now: `/cd` moves it to another project, and a root may be respelled."""

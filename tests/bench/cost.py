@@ -1,9 +1,19 @@
 """What the daemon costs while no one types /done."""
 
+import subprocess
 import time
 from functools import partial
 
-from tests.bench.measure import cpu_percent, history, megabytes, number, target, until_idle
+from tests.bench.measure import (
+    BARE_WATCHDOG,
+    cpu_percent,
+    history,
+    megabytes,
+    number,
+    show,
+    target,
+    until_idle,
+)
 from tests.support.records import append, line, reply
 
 
@@ -36,3 +46,8 @@ def busy(home):
     target("all 20 in step, % of a core", cpu_percent(pid, partial(write, 20)), 5)
     target("evenly spread, % of a core", cpu_percent(pid, partial(write, 1)), 5)
     target("bytes that the daemon wrote", number(pid, "io", "wchar") - written, 0)
+    home.stop()
+    with subprocess.Popen([*BARE_WATCHDOG, home.root]) as bare:
+        until_idle(bare.pid)
+        show(f"evenly spread, bare watchdog: {cpu_percent(bare.pid, partial(write, 1)):.2f}")
+        bare.terminate()

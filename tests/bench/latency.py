@@ -2,13 +2,14 @@
 
 import os
 import select
+import shlex
 import shutil
 import signal
 import statistics
 import subprocess
 import time
 
-from tests.bench.measure import grow, history, number, show, target, until_idle
+from tests.bench.measure import BARE_WATCHDOG, grow, history, number, show, target, until_idle
 from tests.support.home import shell_hook
 from tests.support.records import append, line, marker, prompt
 
@@ -43,6 +44,7 @@ def latency(home):
     home.start()
     loop = f"while read -r _; do sh -c '{watch.hook}'; done"
     peers = {"tail": f"tail -n0 -F s.jsonl | grep --line-buffered /done | {loop}"}
+    peers["bare watchdog"] = shlex.join([*BARE_WATCHDOG, ".", watch.hook])
     if shutil.which("watchexec"):
         check = f"tail -n1 s.jsonl | grep -q /done && {watch.hook}"
         peers["watchexec"] = f"watchexec -q -p --debounce 0ms --shell sh -w . -- '{check}'"
@@ -53,7 +55,8 @@ def latency(home):
         keys = {"cwd": files[name].parent, "env": home.env, "start_new_session": True, **quiet}
         running.append(subprocess.Popen(command, shell=True, **keys))
     try:
-        until_idle(home.daemon.pid)
+        for process in (home.daemon, *running):
+            until_idle(process.pid)
         rounds = [[watch.milliseconds(path) for path in files.values()] for _ in range(300)]
     finally:
         for process in running:

@@ -26,7 +26,7 @@ def first_watch(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) ->
         for project in files.project_folders(root.folder):
             keep_alive()
             with suppress(OSError):  # the sweep will name it
-                for name, status in files.sessions_in(project.path):
+                for name, status in sorted(files.sessions_in(project.path)):  # in the index's order
                     path = f"{project.path}/{name}"
                     if cursors.get(path) is None:
                         baseline = baseline_of(path, status.st_size, first_start=True)

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.home import EVERY_EVENT, shell_hook, until
-from tests.support.records import ago, append, line, marker, prompt, reply, title
+from tests.support.records import append, line, marker, prompt, reply, title
 
 QUICK = "settle_seconds = 0.05"
 REMOVE = shell_hook("remove", 'rm "$DONEWATCH_TRANSCRIPT"', on="closed")
@@ -181,8 +181,8 @@ def test_closed_fires_once_the_root_is_back(home):
 def test_prompt_reopens_a_session_that_was_cut_down_to_a_stub(home):
     home.configure("settle_seconds = 0", on=["done", "reopened"])
     home.once()
-    first = prompt(timestamp=ago(60))
-    path = home.write(first, marker(), reply())
+    first = prompt()
+    path = home.write(first, marker(timestamp=first["timestamp"]), reply())
     home.once()
     path.write_bytes(line(first))
     home.once()

@@ -29,6 +29,11 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     """A hash of the bytes just before the offset. If they differ, the file was rewritten."""
     session: Session = msgspec.field(default_factory=Session)
     baseline: Baseline | None = None
+    marker_read_at: float = 0
+
+    def after_rewrite(self) -> "Cursor":
+        session = self.session.after_rewrite(self.marker_read_at)
+        return Cursor(self.seen_at, 0, 0, session, self.baseline, self.marker_read_at)
 
 
 _DECODER = msgspec.json.Decoder(Cursor)

@@ -70,12 +70,13 @@ class Session(msgspec.Struct, omit_defaults=True):
             return  # compaction appends old markers again
         self.markers[marker.id] = marker.foreign or marker.forked
         self.marker, self.turn_ended, self.reopened, self.after_long_line = marker, False, False, False
-        if self.lost_marker and (marker.time or 0) >= (self.lost_marker.time or 0):
+        if (lost := self.lost_marker) and (marker.id == lost.id or (marker.time or 0) >= (lost.time or 0)):
             self.lost_marker = None
 
-    def after_rewrite(self) -> "Session":
+    def after_rewrite(self, marker_read_at: float) -> "Session":
+        """The old prompts will be read again, so only one dated after that time can be new."""
         marker = self.open_marker
-        return Session(lost_marker=marker if marker and marker.time else None)
+        return Session(lost_marker=marker and msgspec.structs.replace(marker, time=marker_read_at))
 
     def is_done_by(self, marker_id: str) -> bool:
         return self.marker is not None and self.marker.id == marker_id and not self.reopened

@@ -1,6 +1,7 @@
 """Reads one transcript onward from its cursor, a slice at a time."""
 
 import os
+import time
 import zlib
 from collections.abc import Collection
 from typing import NamedTuple
@@ -72,6 +73,8 @@ class Reader:
         if self.position == stop:
             facts += self._transcript.peek()  # a whole marker that lacks only its newline is old too
             self.cursor.baseline = None
+        if any(isinstance(fact, Marked) for fact in facts):
+            self.cursor.marker_read_at = time.time()
         at_end = self.position >= status.st_size or (length == 0 and self.position != stop)
         before, self.stamp = self.stamp, files.stamp(status) if at_end else None
         changed = length > 0 or self.stamp != before
@@ -101,8 +104,7 @@ class Reader:
         got = os.preadv(descriptor, [buffer[: overlap + wanted]], position - overlap)
         past_stop = stop is not None and position > stop
         if got < overlap or zlib.crc32(buffer[:overlap]) != self._anchor or past_stop:
-            old = self.cursor
-            self.cursor = Cursor(old.seen_at, session=old.session.after_rewrite(), baseline=old.baseline)
+            self.cursor = self.cursor.after_rewrite()
             self._resume()
             return self._next_slice(descriptor, buffer, stop)
 

@@ -1,0 +1,74 @@
+"""What a release has stored must open in every later one. Never change the fixtures.
+
+format-1 was written by the daemon in /home/me, from the made-up transcripts in its `projects` folder.
+"""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.home import EVERY_EVENT, shell_hook, tree, until
+from tests.support.needs import PROJECT
+from tests.support.records import append, marker, prompt
+
+FIXTURE = PROJECT / "tests/fixtures/format-1"
+HOOKS = '[hooks.keep]\ntype = "archive"\npath = "archive"\ntags = ["keep"]\n' + "".join(
+    shell_hook(name, f'echo "$DONEWATCH_MARKER_ID" >> ~/{name}', tags=[tag])
+    for name, tag in (("upload", "fail"), ("flaky", "wait"))
+)
+
+
+@pytest.fixture(autouse=True)
+def released(home):
+    """Only the paths are changed, from /home/me to the scratch home."""
+    home.state.mkdir()
+    shutil.copy(FIXTURE / "state.db", home.state)
+    shutil.copytree(FIXTURE / "archive", home.path / "archive")
+    shutil.copytree(FIXTURE / "projects", home.root, dirs_exist_ok=True)
+    columns = {"roots": "path", "files": "path", "markers": "about", "events": "body"}
+    with closing(sqlite3.connect(home.state / "state.db")) as db, db:
+        for table, column in columns.items():
+            moved = f"replace({column}, '/home/me/.claude', ?)"
+            value = f"CAST({moved} AS BLOB)" if column == "path" else moved
+            db.execute(f"UPDATE {table} SET {column} = {value}", (str(home.claude),))
+    home.configure("settle_timeout_seconds = 0.1", HOOKS, on=EVERY_EVENT)
+
+
+def test_history_is_whole(home):
+    history = home.json("history")
+    skipped = {(entry["session_id"], entry["reason"]) for entry in history if entry["event"] == "skipped"}
+    assert skipped == {("old", "pre-existing"), ("fork", "copy")}
+    closed = [
+        (e["event"], e["title"]) for e in history if e["session_id"] == "closed" and e["trigger"] == "live"
+    ]
+    assert closed == [(kind, "Café login") for kind in ("done", "settled", "closed")]
+    (failed,) = home.json("history", "failed", "--failed")
+    assert failed["deliveries"][1]["attempts"][0]["output"] == "no route\n"
+
+
+def test_daemon_carries_on_where_it_stopped(home):
+    append(home.root / "-home-me-shop/closed.jsonl", prompt(timestamp=None))
+    append(home.root / "-home-me-shop/old.jsonl", marker("new"))
+    home.write(*(marker("a copy", uuid=f"m-{name}") for name in ("old", "failed")))
+    home.start()
+    home.cli("retry")
+    expected = {("reopened", "archived #keep")} | {(kind, "unsettled") for kind in ("settled", "closed")}
+    expected |= {(kind, "new") for kind in ("done", "settled", "closed")}
+    until(lambda: len(home.notes()) >= len(expected) and not home.status()["waiting"])
+    home.fence()
+    assert sorted((e["event"], e["note"]) for e in home.events() if e["note"] != "fence") == sorted(expected)
+    assert (home.text("upload"), home.text("flaky")) == ("m-failed\n", "m-waiting\n")
+    assert not home.logged("store.damaged")
+
+
+def test_archive_is_listed_and_restored(home):
+    shutil.rmtree(home.root / "-home-me-shop")
+    assert [row["note"] for row in home.json("list", "--archived")] == ["archived #keep"]
+    home.cli("restore", "closed")
+    kept = tree(FIXTURE / "archive/projects")
+    assert tree(home.root) == {
+        "-home-me-shop/closed.jsonl": kept["-home-me-shop/closed.1.jsonl"],
+        "-home-me-shop/closed/tool-results/out.txt": b"side file\n",
+    }

@@ -30,7 +30,7 @@ MUTANTS = {
         "if False:",
         "engine",
     ),
-    "a retry is overtaken": ("store/deliveries.py", "AND id < d.id", "AND 0", "engine"),
+    "a retry is overtaken": ("store/deliveries.py", "AND id < d.id", "AND id < 0", "engine"),
     "a closed script waits for no copy": ("engine/guard.py", 'kind == "archive" or', "", "archive"),
     "a live session counts as closed": ("watch/clients.py", "session_id in self._held or", "", "engine"),
     "a differing copy is overwritten": (
@@ -62,7 +62,7 @@ def first_failure(file, old, new, tests):
         command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", f"tests/{tests}"]
         environment = os.environ | {"PYTHONPATH": folder}
         said = subprocess.run(command, env=environment, cwd=PROJECT, capture_output=True, text=True).stdout
-    return next(iter(re.findall(r"(?m)^FAILED (\S+)", said)), None)
+    return next(iter(re.findall(r"(?m)^FAILED ([^\s[]+)", said)), None)
 
 
 failures = []

@@ -14,7 +14,12 @@ from donewatch.places import make_private_folder
 
 FORMAT = 1
 NAME = "state.db"
-_TABLES = {"settings", "roots", "files", "markers", "skips", "events", "deliveries", "attempts"}
+_SCHEMA = Path(__file__).with_name("schema.sql")
+_SHAPE = (
+    "SELECT group_concat(m.name || '.' || coalesce(c.name, ''))"
+    " FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
+)
+"""The name of every table, column and index."""
 
 T = TypeVar("T")
 
@@ -22,7 +27,7 @@ T = TypeVar("T")
 def is_damage(error: sqlite3.Error) -> bool:
     """Unlike a full disk or a lock, it will not pass: bad pages, bad text in a row, a garbled schema."""
     if isinstance(error, sqlite3.OperationalError):
-        return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR
+        return not hasattr(error, "sqlite_errorcode")  # raised by Python, for text that is not UTF-8
     return type(error) is sqlite3.DatabaseError
 
 
@@ -55,8 +60,7 @@ def writable(folder: Path) -> sqlite3.Connection:
     # NORMAL syncs at checkpoints only: a crash loses nothing, a power cut the last few commits.
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
     if not _format(db, file):
-        schema = Path(__file__).with_name("schema.sql").read_text()
-        db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT")
+        db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA.read_text()} PRAGMA user_version = {FORMAT}; COMMIT")
     return db
 
 
@@ -92,10 +96,7 @@ def unpack(text: str, kind: type[T]) -> T:
 def _format(db: sqlite3.Connection, file: Path) -> int:
     # One statement, so that both come from the same moment while another process creates the schema.
     try:
-        version, names = db.execute(
-            "SELECT user_version, (SELECT group_concat(name) FROM sqlite_master WHERE type = 'table')"
-            " FROM pragma_user_version"
-        ).fetchone()
+        version, shape = db.execute(f"SELECT user_version, ({_SHAPE}) FROM pragma_user_version").fetchone()
     except UnicodeDecodeError:  # SQLite's complaint quotes the garbled text
         raise sqlite3.DatabaseError("its schema is garbled") from None
     if version > FORMAT:
@@ -103,7 +104,13 @@ def _format(db: sqlite3.Connection, file: Path) -> int:
             f"{file} has format {version}, written by a newer donewatch; this one reads format {FORMAT}. "
             "Upgrade donewatch, or set DONEWATCH_STATE_DIR to another folder. The file is unchanged."
         )
-    tables = set(names.split(",")) if names else set()
-    if not (tables >= _TABLES if version else not tables):
+    found = set(shape.split(",")) if shape else set()
+    if not (found >= _expected_shape() if version else not found):
         raise sqlite3.DatabaseError("its tables are not donewatch's")
     return int(version)
+
+
+def _expected_shape() -> set[str]:
+    with closing(sqlite3.connect(":memory:")) as blank:
+        blank.executescript(_SCHEMA.read_text())
+        return set(blank.execute(_SHAPE).fetchone()[0].split(","))

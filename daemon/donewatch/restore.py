@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,10 @@ from donewatch import catalog, places
 from donewatch.archive import Archive, copying
 from donewatch.config import Config
 from donewatch.errors import UserError
+from donewatch.event import Event
+from donewatch.hooks.base import types_of
 from donewatch.store import Store, history
+from donewatch.text import clean, iso_time
 from donewatch.transcript.session import Marked, OtherCommand, Session, Transcript
 from donewatch.watch.roots import Root, Roots
 
@@ -38,9 +42,9 @@ def restore(config: Config, state: Path, prefix: str, into: Path | None) -> Rest
             f"{existing} already exists, so nothing was restored. Move it away to get the archived copy."
         )
 
-    session = _silence(config, state, copy, session_id)
+    session = _silence(config, state, copy, clean(session_id))
     for holder in dict.fromkeys(path.parent for path in (copy, *others)):
-        for side in Archive.side_files(holder / session_id):
+        for side in filter(Path.is_file, Archive.side_files(holder / session_id)):
             with suppress(FileExistsError):
                 _place(side, target.parent / side.relative_to(holder))
     _place(copy, target)
@@ -57,7 +61,7 @@ def _root_at(path: Path) -> Root:
 def _origin(config: Config, state: Path, session_id: str) -> Path:
     if store := Store.read(state):
         with closing(store):
-            for _, event in history.events(store.db, session_id):
+            for _, event in history.events(store.db, clean(session_id)):
                 return Path(event.transcript).parents[1]
     if len(config.roots) > 1:
         raise UserError(
@@ -79,18 +83,21 @@ def _silence(config: Config, state: Path, copy: Path, session_id: str) -> Sessio
         # A `closed` that is still to come would have a script remove the session again.
         if (entry := store.ledger.alive(session_id)) and entry.stage != "closed":
             store.ledger.advance(entry.id, "closed")
+            if entry.stage == "done":  # but every `done` is owed its `settled`
+                owed = Event.of(entry.about, "settled", iso_time(time.time()))
+                store.deliveries.add_event(owed, entry.began_in, types_of(config.hooks_for(owed)))
         store.deliveries.cancel_closed_scripts(session_id, "the session was restored")
     return transcript.session
 
 
 def _place(source: Path, target: Path) -> None:
     """The new file has a fresh mtime, so the client's next clean-up leaves it alone."""
-    if file := copying.open_source(source):
+    with source.open("rb") as file:
         places.make_private_folder(target.parent)
         temporary = target.with_name(f".{target.name}.restoring")
-        with file, copying.staged(file, copying.size_of(file), temporary):
+        with copying.staged(file, copying.size_of(file), temporary):
             os.link(temporary, target)  # unlike a rename, this fails if the target has appeared
-        copying.sync_folders(target.parent, target.parent)
+    copying.sync_folders(target.parent, target.parent)
 
 
 def _resume_command(root: Root, target: Path, session: Session) -> str:

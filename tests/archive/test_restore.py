@@ -78,3 +78,22 @@ def test_unknown_or_ambiguous_id_lists_the_candidates(home, archived, prefix, re
 def test_root_with_no_projects_yet(home, archived, folder, place):
     home.cli("restore", "abc1", "--root", folder)
     assert (home.path / place / "-my-shop/abc1.jsonl").exists()
+
+
+def test_copy_that_a_deduplicator_has_turned_into_a_symlink(home, archived):
+    for number, copy in enumerate([path for path in (home.path / "kept").rglob("*") if path.is_file()]):
+        copy.symlink_to(copy.rename(home.path / f"object{number}"))
+    home.cli("restore", "abc1")
+    assert tree(home.path / "work") == home.original
+
+
+def test_session_that_had_not_settled_still_does_even_with_a_name_that_is_not_utf8(home):
+    home.configure(hooks=f'{KEEP}\non = "done"', on=EVERY_EVENT)
+    home.once()
+    path = append(home.root / "-p" / os.fsdecode(b"caf\xe9.jsonl"), marker())
+    home.once()
+    path.unlink()
+    home.cli("restore", "caf")
+    append(path, prompt())
+    home.once()
+    assert home.kinds() == ["done", "settled", "reopened"]

@@ -23,7 +23,7 @@ MUTANTS = {
     ),
     "old markers fire": ("engine/recorder.py", 'return "pre-existing"', "pass", "watch"),
     "a fork's marker fires": ("transcript/session.py", 'bool(record.get("forkedFrom"))', "False", "watch"),
-    "a fork can beat its parent": ("watch/contest.py", "if not claims:", "if True:", "watch"),
+    "a fork can beat its parent": ("watch/contest.py", "if not times:", "if True:", "watch"),
     "a cut-off hook is forgotten": (
         "store/deliveries.py",
         "if delivery_id not in in_hand:",

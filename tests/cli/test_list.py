@@ -139,3 +139,20 @@ def test_marker_that_straddles_two_reads_is_found(home):
         data = line(marker()).replace(b"/command-name", b"/\\u0063ommand-name")  # one needle is left
         home.write(b" " * (scan.CHUNK - data.index(b"command-name") - cut - 1) + b"\n", data)
     assert len(home.json("list")) == 3
+
+
+def test_parent_that_arrives_after_its_fork_is_listed(home):
+    parent = home.session()
+    home.write(done := marker(sessionId=parent.stem))
+    home.once()
+    append(parent, done)
+    home.once()
+    assert home.cli("list", "--ids").stdout.split() == [parent.stem]
+
+
+def test_edit_that_keeps_the_length_shows_after_the_daemon_has_looked(home):
+    path = home.write(marker("hunter2"), reply("x" * 9000))
+    home.once()
+    path.write_bytes(path.read_bytes().replace(b"hunter2", b"XXXXXXX"))
+    home.once()
+    assert notes(home) == ["XXXXXXX"]

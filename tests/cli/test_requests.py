@@ -136,3 +136,16 @@ def test_error_that_quotes_a_path_which_is_not_utf8_is_stored(home):
     append(home.session(project), marker())
     home.once(code=1)
     assert "caf\ufffd" in home.status()["waiting"][0]["reason"]
+
+
+def test_request_under_another_config_leaves_other_deliveries_alone(home):
+    home.configure(hooks=shell_hook("up", "true"))
+    home.once()
+    path = home.write(marker())
+    home.configure(hooks=shell_hook("up", "kill -9 $PPID"))
+    home.once(code=-9)
+    hooks = shell_hook("try", "true") + shell_hook("up", "true", on="closed")
+    home.cli(
+        "replay", path.stem, "--hook", "try", "--config", append(home.path / "other.toml", hooks.encode())
+    )
+    assert "up" in [delivery["hook"] for delivery in home.status()["waiting"]]

@@ -156,3 +156,36 @@ def test_respelled_root_loses_neither_a_marker_nor_a_later_event(home, spelling)
     home.configure(f'roots = ["{spelling}"]\nsettle_seconds = 0', on="closed")
     home.once()
     assert sorted(home.notes()) == ["before", "before", "while down"]
+
+
+def test_new_root_that_shows_the_same_file_swallows_no_marker(home):
+    home.once()
+    path = home.write(marker("while down"))
+    (home.path / "added/projects").mkdir(parents=True)
+    (home.path / "added/projects/-linked").symlink_to(path.parent)
+    home.configure('roots = ["~/added", "~/.claude"]')
+    home.once()
+    assert home.notes() == ["while down"]
+
+
+@pytest.mark.usefixtures("unprivileged")
+@pytest.mark.parametrize("locked", ["locked", "locked/.claude/projects"])
+def test_root_that_is_locked_stops_nothing_and_is_watched_once_it_opens(home, locked):
+    path = append(home.path / "locked/.claude/projects/-p/s.jsonl", prompt())
+    (home.path / locked).chmod(0)
+    home.configure('roots = ["~/.claude", "~/locked/.claude"]\nsweep_seconds = 3600')
+    home.start()
+    home.fence()
+    (home.path / locked).chmod(0o700)
+    for note in "12":
+        append(path, marker(note))
+        until(lambda note=note: note in home.notes())
+
+
+def test_linked_project_is_watched_once_its_disk_is_there(home):
+    home.configure("sweep_seconds = 3600")
+    (home.root / "-linked").symlink_to(home.path / "disk")
+    home.start()
+    home.fence()
+    append(home.path / "disk/s.jsonl", marker("x"))
+    until(home.notes)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support.home import EVERY_EVENT, shell_hook, until
+from tests.support.home import EVERY_EVENT, shell_hook, tree, until
 from tests.support.records import append, line, marker, prompt, reply, title
 
 QUICK = "settle_seconds = 0.05"
@@ -192,9 +192,40 @@ def test_prompt_reopens_a_session_that_was_cut_down_to_a_stub(home):
     assert home.kinds() == ["done", "reopened"]
 
 
-def test_prompt_that_is_too_long_to_read_is_known_by_its_reply(home):
+@pytest.mark.parametrize(
+    ("before", "last"),
+    [
+        ([], "reopened"),
+        (["<task-notification>x</task-notification>"], "closed"),
+        (["<task-notification>x</task-notification>", "[Request interrupted by user]"], "reopened"),
+    ],
+)
+def test_prompt_that_is_too_long_to_read_is_known_by_its_reply(home, before, last):
     home.configure("settle_seconds = 0", on=EVERY_EVENT)
     home.once()
-    home.write(marker(), reply(), prompt("x" * (17 << 20)), reply())
+    home.write(marker(), reply(), *map(prompt, before), prompt("x" * (17 << 20)), reply())
     home.once()
-    assert home.kinds()[-1] == "reopened"
+    assert home.kinds()[-1] == last
+
+
+@pytest.mark.parametrize("file", ["is gone", "is dated in the future"])
+def test_runs_from_cron_settle_a_session_whose_file(home, file):
+    home.configure("settle_timeout_seconds = 1.5", on=["done", "settled"])
+    home.once()
+    path = home.write(marker())
+    home.once()
+    path.unlink() if file == "is gone" else os.utime(path, (4e9, 4e9))
+    until(lambda: home.once() and home.kinds() == ["done", "settled"])
+
+
+def test_closed_script_is_retried_without_a_daemon_after_a_copy_of_the_last_lines(home):
+    remove = shell_hook("remove", 'test -e ~/go && rm "$DONEWATCH_TRANSCRIPT"', on="closed")
+    home.configure("settle_seconds = 0", f'{remove}[hooks.keep]\ntype = "archive"\npath = "kept"')
+    home.once()
+    path = home.write(marker(), reply())
+    home.once(code=1)
+    whole = append(path, title("Renamed later")).read_bytes()
+    (home.path / "go").touch()
+    home.cli("retry")
+    assert not path.exists()
+    assert list(tree(home.path / "kept").values()) == [whole]

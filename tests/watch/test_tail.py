@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
-from donewatch.watch import arrivals
+from donewatch.watch import arrivals, tail
 from donewatch.watch.reader import SLICE
 from tests.support.home import until
 from tests.support.records import ago, append, line, lines, marker, prompt, reply, title
@@ -171,3 +172,44 @@ def test_forks_marker_stays_quiet_when_it_is_appended_again_without_its_origin(r
     path = append(rig.session(), done | {"forkedFrom": {"sessionId": "other"}})
     rig.run(path)
     assert rig.run(append(path, done)) == []
+
+
+def test_parent_that_waits_at_an_early_marker_keeps_its_later_one(rig):
+    rig.start().run()
+    parent, fork = rig.session(), rig.session()
+    append(parent, marker("1", timestamp=ago(60)))
+    changed = append(rig.session(), FILLER * 4).stat().st_ctime
+    until(lambda: time.time() > changed + 0.1)
+    append(parent, second := marker("2"))
+    until(lambda: append(rig.folder / "clock", b".").stat().st_mtime > parent.stat().st_mtime)
+    append(fork, second)
+    rig.run()
+    assert [event.session_id for event in rig.events] == [parent.stem] * 2
+
+
+def test_fork_keeps_its_own_marker_against_a_fork_of_its_own(rig):
+    rig.start().run()
+    parent, fork, youngest = rig.session(), rig.session(), rig.session()
+    first, second = marker("1", sessionId=parent.stem), marker("2", sessionId=fork.stem)
+    renamed = [row | {"sessionId": youngest.stem} for row in (first, second)]
+    for path, rows in ((parent, [first]), (fork, [first, second]), (youngest, renamed)):
+        born = append(path, *rows).stat().st_mtime
+        until(lambda born=born: append(rig.folder / "clock", b".").stat().st_mtime > born)
+    rig.run()
+    assert [event.session_id for event in rig.events] == [parent.stem, fork.stem]
+
+
+def test_old_backup_that_replaces_a_known_file_is_quiet(rig):
+    path = append(rig.session(), prompt())
+    rig.start().run()
+    backup = append(rig.folder / "incoming", path.read_bytes(), marker("old", timestamp=ago(86400)))
+    os.utime(backup, (1e9, 1e9))
+    assert rig.run(backup.rename(path)) == []
+
+
+def test_long_line_is_finished_while_every_warm_file_has_more_to_read(rig, monkeypatch):
+    monkeypatch.setattr(tail, "WARM_READERS", 2)
+    paths = [append(rig.session(), prompt()) for _ in range(2)]
+    rig.start().run()
+    last = append(rig.session(), reply("x" * SLICE * 2), marker("x"))
+    assert rig.run(*(append(path, FILLER) for path in paths), last) == ["x"]

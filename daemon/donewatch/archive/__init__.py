@@ -29,7 +29,7 @@ class Archive(NamedTuple):
     def transcripts(self) -> Iterator[tuple[str, Path]]:
         """Every copy with its session's id, kept earlier ones too."""
         for path in self.projects.glob("*/*.jsonl"):
-            if match := _TRANSCRIPT.fullmatch(path.name):
+            if (match := _TRANSCRIPT.fullmatch(path.name)) and path.is_file():
                 yield match[1], path
 
     def copies(self, session_id: str) -> list[Path]:

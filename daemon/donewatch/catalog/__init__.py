@@ -43,9 +43,9 @@ def rows(
     def owns(path: str, marker_id: str) -> bool:
         if path in known.cursors and marker_id in known.owners:
             return known.owners[marker_id] == files.session_id(path)
-        if path in known.cursors and (marker_id, files.session_id(path)) in known.copies:
-            return False
         rivals = holders[marker_id]
+        if path in known.cursors and all((marker_id, files.session_id(p)) in known.copies for p in rivals):
+            return False  # the original is gone
         return len(rivals) == 1 or path == min(
             rivals, key=lambda rival: (sessions[rival].markers[marker_id], files.age_rank(rival), rival)
         )

@@ -75,7 +75,12 @@ def sessions(
     result, unread = {}, []
     for path, status in found.items():
         stamp, cursor = known.cursors.get(path, (None, None))
-        if cursor and stamp == files.stamp(status) and cursor.offset == status.st_size:
+        if (
+            cursor
+            and not cursor.maybe_edited
+            and stamp == files.stamp(status)
+            and cursor.offset == status.st_size
+        ):
             result[path] = cursor.session
         else:
             unread.append(path)

@@ -1,8 +1,7 @@
 """Hands each idle hook its next due delivery: one at a time, and a session's events in order."""
 
-import json
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from donewatch.hooks.notify import NotifyHook
 from donewatch.store import Store
 from donewatch.store.deliveries import ALERT, Delivery
 from donewatch.text import clean
+from donewatch.watch import files
 from donewatch.watch.tail import Tail
 
 NEVER = float("inf")
@@ -33,15 +33,15 @@ class Dispatcher:
         self._workers, self._guard, self._tail = workers, guard, tail
         self._look_at = dict.fromkeys(self.hooks, 0.0)
         self._gather_until: dict[str, float] = {}
-        self._sessions: str | None = None
+        self._only: set[int] | None = None
 
     @property
     def next_due(self) -> float:
         busy = self._workers.in_hand
         return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
 
-    def keep_to(self, sessions: Collection[str]) -> None:
-        self._sessions = json.dumps(list(sessions))
+    def keep_to(self, ids: Iterable[int]) -> None:
+        self._only = set(ids)
 
     def wake(self, names: Iterable[str] | None = None) -> None:
         for name in self.hooks if names is None else names:
@@ -58,7 +58,7 @@ class Dispatcher:
     def _serve(self, name: str, hook: Hook, now: float) -> float:
         """Returns when to look at this hook's queue again."""
         wall = time.time()
-        first = self._deliveries.next_due(name, wall, self._sessions)
+        first = self._deliveries.next_due(name, wall, self._only)
         if first is None:
             deadline = self._deliveries.next_deadline(name, wall)
             return NEVER if deadline is None else now + deadline - wall
@@ -68,6 +68,7 @@ class Dispatcher:
                 return 0
             self._gather_until.pop(name, None)
             waiting = [d for d in self._deliveries.waiting(name) if d.event.trigger != "test"]
+            waiting = [d for d in waiting if self._only is None or d.id in self._only]
             batch = waiting if len(waiting) > hook.digest_above else batch
         batch = [delivery for delivery in batch if self._clear(delivery, hook, wall)]
         if batch:
@@ -82,12 +83,15 @@ class Dispatcher:
                 if self._deliveries.release(delivery.event.session_id):
                     self.wake()
                 return False
-            case Hold(reason, seconds):
+            case Hold(reason, seconds, queued):
                 self._deliveries.postpone(delivery.id, clean(reason), now, seconds)
-                if seconds == 0:
+                if self._only is not None:
+                    self._only.update(queued)
+                if queued:
                     self.wake()
                 return False
-        self._deliveries.begin(delivery.id, now)
+        source = self._tail.roots.locate(delivery.event.transcript) if hook.type == "archive" else None
+        self._deliveries.begin(delivery.id, now, files.stamp_of(source) if source else None)
         return True
 
     def _job(self, batch: list[Delivery]) -> Job:

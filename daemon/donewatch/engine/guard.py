@@ -1,6 +1,7 @@
 """The last look before an attempt: is this delivery still wanted, and is it safe to run now?"""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from donewatch.config import Config
@@ -9,6 +10,7 @@ from donewatch.hooks.base import Hook
 from donewatch.store import Store
 from donewatch.store.deliveries import Delivery
 from donewatch.transcript import lifecycle
+from donewatch.watch import files
 
 
 class Cancel(NamedTuple):
@@ -18,7 +20,9 @@ class Cancel(NamedTuple):
 class Hold(NamedTuple):
     reason: str
     seconds: float | None = lifecycle.POLL_SECONDS
-    """None: until another of the session's deliveries ends. 0: the guard has queued one."""
+    """None: until another of the session's deliveries ends."""
+    queued: Sequence[int] = ()
+    """Deliveries that the guard has asked for."""
 
 
 class Guard:
@@ -51,7 +55,7 @@ class Guard:
 
         look = self._sessions.look(entry, event.transcript)
         if look is None:
-            return Hold("waits for the daemon to read the transcript to its end", 0.05)
+            return Hold("waits for the transcript to be read to its end", 0.05)
         if look.observed.free is None:
             return Hold("waits for Claude Code to close the session")
         if not look.exists:  # an earlier script has moved it, or this one before it was cut off
@@ -62,6 +66,7 @@ class Guard:
                 return Hold("waits for the transcript to be quiet", min(seconds, 30))
             case None:
                 return Hold("waits for a readable transcript that still ends with its marker", 30)
-        if self._store.deliveries.redo_skipped_copies(event.session_id):
-            return Hold("waits for a new copy of the transcript, which had been away", 0)
+        stamp = files.stamp_of(look.path)
+        if stale := self._store.deliveries.redo_stale_copies(event.session_id, stamp, self._config.hooks):
+            return Hold("waits for a new copy of the transcript, which has changed", None, stale)
         return None

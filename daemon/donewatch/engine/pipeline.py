@@ -26,13 +26,15 @@ from donewatch.store import Store
 from donewatch.transcript.lifecycle import EXIT_SECONDS
 from donewatch.watch import arrivals
 from donewatch.watch.roots import Roots
-from donewatch.watch.tail import Tail
+from donewatch.watch.tail import Glance, Tail
 
 TURN_SECONDS = 0.004
 """Long work is cut into turns of about this length, so that a live marker never waits for it."""
 
 
 class Pipeline:
+    _TAIL = Tail
+
     def __init__(
         self, config: Config, store: Store, state: Path, workers: Workers, warnings: Warnings
     ) -> None:
@@ -40,7 +42,7 @@ class Pipeline:
         with store.transaction():
             store.deliveries.recover({d.id for task in workers.in_hand.values() for d in task.deliveries})
             store.deliveries.release()
-        self.tail = Tail(Roots(config.roots), config.commands, store, warnings)
+        self.tail = self._TAIL(Roots(config.roots), config.commands, store, warnings)
         self.sessions = Sessions(self.tail)
         guard = Guard(config, store, self.sessions)
         self.dispatcher = Dispatcher(config, store, state, workers, guard, self.tail)
@@ -92,6 +94,8 @@ class Pipeline:
 
 class Errand(Pipeline):
     """Only delivers. Its config may not be the daemon's, so reading a marker here could lose it."""
+
+    _TAIL = Glance
 
     def turn(self) -> list[Outcome]:
         self.sessions.clients.look_again()

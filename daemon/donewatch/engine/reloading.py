@@ -1,6 +1,5 @@
 """Notices an edited config. It asks by name, so a save by rename and a retargeted symlink count."""
 
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +15,7 @@ _STILL_SECONDS = 0.2
 class ConfigSource:
     def __init__(self, file: Path, load: Callable[[], Config]) -> None:
         self._file, self._load = file, load
-        self._stamp = self._current_stamp()
+        self._stamp = files.stamp_of(file)
         self.reload_at = float("inf")
         self.config = load()
 
@@ -25,7 +24,7 @@ class ConfigSource:
         return self.reload_at < float("inf")
 
     def poll(self) -> None:
-        if (stamp := self._current_stamp()) != self._stamp:
+        if (stamp := files.stamp_of(self._file)) != self._stamp:
             self._stamp, self.reload_at = stamp, time.monotonic() + _STILL_SECONDS
 
     def reload(self) -> bool:
@@ -39,9 +38,3 @@ class ConfigSource:
             raise ConfigError(f"{self._file} is {'empty' if new.exists else 'gone'}.")
         self.config = new
         return True
-
-    def _current_stamp(self) -> int | None:
-        try:
-            return files.stamp(os.stat(self._file))
-        except OSError:
-            return None

@@ -59,10 +59,10 @@ class Runner:
         pipeline.tail.sweep.ask()
         self._until_caught_up(pipeline)
 
-    def deliver(self, config: Config, sessions: Collection[str]) -> None:
-        """Delivers what is due for these sessions, and leaves all else to the daemon."""
+    def deliver(self, config: Config, ids: Collection[int]) -> None:
+        """Makes these deliveries, as far as they are due, and leaves all else to the daemon."""
         errand = Errand(config, self.store, self.state, self.workers, self.warnings)
-        errand.dispatcher.keep_to(sessions)
+        errand.dispatcher.keep_to(ids)
         self._until_caught_up(errand)
 
     def stop(self, pipeline: Pipeline | None) -> None:

@@ -34,8 +34,12 @@ class Sessions:
             return None
         snapshot = tail.snapshot(found) if found else None
         root = tail.roots.holding(found or path)
+        if snapshot:  # an mtime can be set into the future, and a ctime cannot
+            written_at = min(snapshot.status.st_mtime, snapshot.status.st_ctime)
+        else:
+            written_at = tail.marker_read_at(entry.about.session_id)
         observed = Observed(
-            quiet=max(0, time.time() - snapshot.modified_at) if snapshot else 0,
+            quiet=max(0, time.time() - written_at),
             turn_ended=snapshot is not None and snapshot.session.turn_ended,
             still_done=snapshot is not None and snapshot.session.is_done_by(entry.id),
             free=free,

@@ -1,7 +1,6 @@
 """Deliveries that a person asks for. They go into the store like any other, and are run by the
 daemon if there is one, else by this process."""
 
-import json
 import time
 from collections.abc import Collection
 from pathlib import Path
@@ -48,13 +47,13 @@ def see_through(
     began = time.monotonic()
     while asked and (waited := time.monotonic() - began) < seconds:
         holder = lock.holder(state)
-        if holder is None and _run_here(config, state, sessions):
+        if holder is None and _run_here(config, state, ids):
             break
         hooks = {delivery.hook for delivery in asked}
         if holder and holder.ready and waited > _RELOAD_SECONDS:
             hooks &= {*holder.hooks, ALERT}
         soon = time.time() + _SOON_SECONDS
-        if not any(store.deliveries.is_under_way(hook, json.dumps(list(sessions)), soon) for hook in hooks):
+        if not any(store.deliveries.is_under_way(hook, sessions, soon) for hook in hooks):
             break
         time.sleep(0.05)
     return [
@@ -62,11 +61,11 @@ def see_through(
     ]
 
 
-def _run_here(config: Config, state: Path, sessions: Collection[str]) -> bool:
+def _run_here(config: Config, state: Path, ids: Collection[int]) -> bool:
     logs.configure("console", only=("session.", "store."))
     try:
         with lock.acquire(state), Inbox.taking_signals() as inbox:
-            Runner(state, inbox).deliver(config, sessions)
+            Runner(state, inbox).deliver(config, ids)
     except AlreadyRunningError:
         return False
     return True

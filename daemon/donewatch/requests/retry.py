@@ -13,7 +13,7 @@ from donewatch.store.deliveries import Delivery
 def retry(config: Config, state: Path, session: str | None, hook: str | None) -> list[Answer]:
     """Takes the failed ones, and those that would otherwise sit out their pause."""
     with closing(Store.open(state)) as store:
-        ids = [d.id for d in _unfinished(config, store, session, hook) if d.failures and d.state != "running"]
+        ids = [d.id for d in _unfinished(config, store, session, hook) if d.attempts and d.state != "running"]
         with store.transaction():
             store.deliveries.try_again(ids)
         return see_through(config, state, store, ids)

@@ -30,6 +30,8 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     session: Session = msgspec.field(default_factory=Session)
     baseline: Baseline | None = None
     marker_read_at: float = 0
+    maybe_edited: bool = False
+    """It has changed without growing, perhaps before the anchor. `list` then reads it for itself."""
 
     def after_rewrite(self) -> "Cursor":
         session = self.session.after_rewrite(self.marker_read_at)

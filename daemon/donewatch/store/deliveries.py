@@ -1,7 +1,8 @@
 """Events, the queue of their deliveries to each hook, and the record of every attempt."""
 
+import json
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from donewatch.event import Event
@@ -18,7 +19,8 @@ ATTEMPTS_KEPT = 20
 OPEN = "state IN ('waiting', 'running', 'failed')"
 # A deadline that was set in the future of `now` was set before the clock was turned back.
 _DUE = "(due_at <= :now OR (due_at NOT NULL AND changed_at > :now))"
-_AMONG = "(:sessions IS NULL OR d.session_id IN (SELECT value FROM json_each(:sessions)))"
+_AMONG = "d.session_id IN (SELECT value FROM json_each(:among))"
+_CHOSEN = "+d.id IN (SELECT value FROM json_each(:among))"
 
 
 class Delivery(NamedTuple):
@@ -75,17 +77,20 @@ class Deliveries:
         )
         return [Delivery._make((*row[:-1], unpack(row[-1], Event))) for row in rows]
 
-    def next_due(self, hook: str, now: float, sessions: str | None = None) -> Delivery | None:
-        """The oldest due delivery that is first in line for its session. `sessions` is a JSON list."""
+    def next_due(self, hook: str, now: float, ids: Collection[int] | None = None) -> Delivery | None:
+        """The oldest due delivery that is first in line for its session."""
+        return self._first_due(hook, now, "1" if ids is None else _CHOSEN, ids and json.dumps(list(ids)))
+
+    def _first_due(self, hook: str, now: float, condition: str, among: object) -> Delivery | None:
         due = self.select(
-            f"""hook = :hook AND state = 'waiting' AND {_DUE} AND {_AMONG}
+            f"""hook = :hook AND state = 'waiting' AND {_DUE} AND {condition}
             AND NOT EXISTS (
                 SELECT 1 FROM deliveries INDEXED BY deliveries_open WHERE session_id = d.session_id
                 AND hook = :hook AND id < d.id AND {OPEN} AND state != 'failed')""",
             limit=1,
             hook=hook,
             now=now,
-            sessions=sessions,
+            among=among,
         )
         return due[0] if due else None
 
@@ -108,17 +113,21 @@ class Deliveries:
         """All but donewatch's own notifications."""
         return self.select("notice IS NULL AND (:id IS NULL OR d.session_id = :id)", id=session_id)
 
-    def is_under_way(self, hook: str, sessions: str, soon: float) -> bool:
+    def is_under_way(self, hook: str, sessions: Collection[str], soon: float) -> bool:
         """Whether the hook runs for one of these sessions, or will before `soon`."""
-        running = f"{OPEN} AND state = 'running' AND hook = :hook AND {_AMONG}"
+        running, among = (
+            f"{OPEN} AND state = 'running' AND hook = :hook AND {_AMONG}",
+            json.dumps(list(sessions)),
+        )
         return bool(
-            self.next_due(hook, soon, sessions) or self.select(running, 1, hook=hook, sessions=sessions)
+            self._first_due(hook, soon, _AMONG, among) or self.select(running, 1, hook=hook, among=among)
         )
 
-    def begin(self, delivery_id: int, now: float) -> None:
+    def begin(self, delivery_id: int, now: float, stamp: int | None) -> None:
         self._db.execute(
-            "UPDATE deliveries SET state = 'running', attempts = attempts + 1, changed_at = ? WHERE id = ?",
-            (now, delivery_id),
+            "UPDATE deliveries SET state = 'running', attempts = attempts + 1, changed_at = ?,"
+            " stamp = coalesce(stamp, ?) WHERE id = ?",
+            (now, stamp, delivery_id),
         )
 
     def record(self, delivery_id: int, attempt: Attempt) -> None:
@@ -163,15 +172,24 @@ class Deliveries:
             if (delivery.event.event, delivery.type) == ("closed", "shell") and delivery.state != "running":
                 self.end(delivery.id, "cancelled", reason)
 
-    def redo_skipped_copies(self, session_id: str) -> bool:
-        """Queues again the archive deliveries that found no transcript."""
-        rows = self._db.execute(
-            "SELECT id FROM deliveries WHERE session_id = ? AND type = 'archive' AND state = 'skipped'",
+    def redo_stale_copies(self, session_id: str, stamp: int | None, hooks: Container[str]) -> list[int]:
+        """Queues again each archive hook's last delivery, unless that saw the transcript as it is now."""
+        latest = self._db.execute(
+            "SELECT max(id), hook, state, stamp FROM deliveries"
+            " WHERE session_id = ? AND type = 'archive' GROUP BY hook",
             (session_id,),
         ).fetchall()
-        for (delivery_id,) in rows:
-            self.postpone(delivery_id, "", 0, 0)
-        return bool(rows)
+        stale = [
+            delivery_id
+            for delivery_id, hook, state, seen in latest
+            if hook in hooks and (state == "skipped" or (state == "ok" and seen != stamp))
+        ]
+        for delivery_id in stale:
+            self._db.execute(
+                "UPDATE deliveries SET state = 'waiting', due_at = 0, reason = '', stamp = ? WHERE id = ?",
+                (stamp, delivery_id),
+            )
+        return stale
 
     def try_again(self, ids: Iterable[int]) -> None:
         self._db.executemany(

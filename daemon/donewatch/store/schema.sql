@@ -56,11 +56,12 @@ CREATE TABLE deliveries (
     due_at REAL DEFAULT 0,                  -- null while it waits for another delivery
     changed_at REAL NOT NULL DEFAULT 0,
     reason TEXT NOT NULL DEFAULT '',
+    stamp INTEGER,                          -- of the transcript, when an archive copy began
     notice TEXT                             -- the text of one of donewatch's own notifications
 );
 CREATE INDEX deliveries_waiting ON deliveries (hook) WHERE state = 'waiting';
 CREATE INDEX deliveries_open ON deliveries (session_id, hook) WHERE state IN ('waiting', 'running', 'failed');
-CREATE INDEX copies_skipped ON deliveries (session_id) WHERE type = 'archive' AND state = 'skipped';
+CREATE INDEX deliveries_copies ON deliveries (session_id) WHERE type = 'archive';
 
 CREATE TABLE attempts (
     delivery INTEGER NOT NULL REFERENCES deliveries,

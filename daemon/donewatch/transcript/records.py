@@ -80,6 +80,14 @@ def is_prompt(blocks: list[Record]) -> bool:
     )
 
 
+def is_idle_after(record: Record, blocks: list[Record], before: bool) -> bool:
+    """Whether the model waits for the user. A task's notification sets it to work unasked."""
+    first = next(iter(texts(blocks)), "")
+    if first.startswith("<task-notification>"):
+        return False
+    return before or is_turn_end(record) or first.startswith("[Request interrupted")
+
+
 def is_turn_end(record: Record) -> bool:
     if record.get("isSidechain"):
         return False

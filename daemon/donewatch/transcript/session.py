@@ -49,8 +49,9 @@ class Session(msgspec.Struct, omit_defaults=True):
     """The id of every marker in the file, and whether its record points to another session."""
     lost_marker: Command | None = None
     """The one that stood before the file was rewritten. A later prompt still reopens it."""
+    idle: bool = False
     after_long_line: bool = False
-    """A line too long to read has followed the marker's turn. If a reply comes, it was a prompt."""
+    """A line too long to read came while the model was idle. If a reply comes, it was a prompt."""
 
     @property
     def title(self) -> str | None:
@@ -69,7 +70,8 @@ class Session(msgspec.Struct, omit_defaults=True):
         if marker.id in self.markers:
             return  # compaction appends old markers again
         self.markers[marker.id] = marker.foreign or marker.forked
-        self.marker, self.turn_ended, self.reopened, self.after_long_line = marker, False, False, False
+        self.marker = marker
+        self.turn_ended = self.reopened = self.idle = self.after_long_line = False
         if (lost := self.lost_marker) and (marker.id == lost.id or (marker.time or 0) >= (lost.time or 0)):
             self.lost_marker = None
 
@@ -134,7 +136,7 @@ class Transcript:
 
     def _read(self, line: Line) -> Iterator[Fact]:
         if line.data is None:
-            self.session.after_long_line = self.session.turn_ended
+            self.session.after_long_line = self.session.idle
             yield Unreadable(line.offset, "longer than 16 MiB")
             return
         whole, damaged = decode(line.data)
@@ -171,6 +173,7 @@ class Transcript:
         marker = session.marker
         if marker is None or session.reopened or _is_replayed(record, marker):
             return
+        session.idle = records.is_idle_after(record, blocks, session.idle)
         ends_turn = records.is_turn_end(record)
         answers_long_line = session.after_long_line and ends_turn and record["type"] == "assistant"
         if answers_long_line or _reopens(marker, record, blocks, command):

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from donewatch.store.cursors import Cursor, Cursors
-from donewatch.transcript.session import Marked
 from donewatch.watch import files
 from donewatch.watch.reader import Reader, Reading, baseline_of
-from donewatch.watch.roots import Root
+from donewatch.watch.roots import Root, Roots
 
 _STILL_SECONDS = 0.3
 
@@ -39,13 +38,15 @@ class Arrivals:
     def __init__(self, cursors: Cursors) -> None:
         self._cursors = cursors
         self._since = cursors.watched_since()
-        self._suspects: dict[str, float] = {}
+        self._suspects: dict[str, tuple[float, bool]] = {}
+        """When each one's root was first watched, and whether the file came later."""
+        self.first_watch = min(self._since.values(), default=0)
 
-    def first_cursor(self, path: str, root: Root) -> Cursor:
+    def first_cursor(self, path: str, root: Root, roots: Roots) -> Cursor:
         """A file that was moved, or went away and came back, takes its old cursor along."""
         status = os.stat(path)
         earlier = self._cursors.of_session(files.session_id(path))
-        inherited = (cursor for old, cursor in earlier.items() if _has_left(old, status))
+        inherited = (cursor for old, cursor in earlier.items() if _has_left(old, status, roots))
         cursor = earlier.get(path) or next(inherited, None) or Cursor(time.time())
         if _predates(status, self._since[root.given]):
             cursor.baseline = baseline_of(path, status.st_size, first_start=False)
@@ -54,34 +55,31 @@ class Arrivals:
     def suspect(self, reader: Reader, reading: Reading, root: Root) -> None:
         """`cp -a` and `tar` set a file's mtime back only once they have written all of it."""
         since = self._since[root.given]
-        times = (fact.marker.time for fact in reading.facts if isinstance(fact, Marked))
-        came_later = reader.cursor.seen_at - files.CLOCK_GRAIN > since
-        if came_later and any(typed_at and typed_at < since for typed_at in times):
-            self._suspects[reader.path] = since
+        if any(marker.time and marker.time < since for marker in reading.markers):
+            self._suspects[reader.path] = since, reader.cursor.seen_at - files.CLOCK_GRAIN > since
 
     def undecided_before(self) -> float:
         """A marker older than this may belong to a backup that is still being copied."""
         now = time.time()
-        for path, since in self._suspects.items():
+        for path, (since, came_later) in self._suspects.items():
             with suppress(OSError):
-                if abs(now - os.stat(path).st_mtime) < _STILL_SECONDS:
+                if came_later and abs(now - os.stat(path).st_mtime) < _STILL_SECONDS:
                     return since
         return float("-inf")
 
     def judge(self, reader: Reader, reading: Reading) -> Reading:
         """The reading of a suspect that has turned out to be a backup holds only old markers."""
         with suppress(KeyError, OSError):
-            since = self._suspects.pop(reader.path)
+            since, _ = self._suspects.pop(reader.path)
             if _predates(status := os.stat(reader.path), since):
                 reader.cursor.baseline = baseline_of(reader.path, status.st_size, first_start=False)
-                old = frozenset(fact.marker.id for fact in reading.facts if isinstance(fact, Marked))
-                return reading._replace(preexisting=old)
+                return reading._replace(preexisting=frozenset(marker.id for marker in reading.markers))
         return reading
 
 
-def _has_left(old_path: str, status: os.stat_result) -> bool:
+def _has_left(old_path: str, status: os.stat_result, roots: Roots) -> bool:
     try:
-        return os.path.samestat(os.stat(old_path), status)
+        return os.path.samestat(os.stat(old_path), status) and not roots.holding(old_path)
     except OSError:
         return True
 

@@ -28,6 +28,19 @@ def stamp(status: os.stat_result) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
+def stamp_of(path: str | os.PathLike[str]) -> int | None:
+    try:
+        return stamp(os.stat(path))
+    except OSError:
+        return None
+
+
+def links_in(root: str) -> list[str]:
+    """Those that lead nowhere too: a linked project's disk may come back."""
+    with os.scandir(root) as entries:
+        return [entry.path for entry in entries if entry.is_symlink()]
+
+
 def project_folders(root: str) -> list[os.DirEntry[str]]:
     with os.scandir(root) as entries:
         return [entry for entry in entries if _is_folder(entry)]

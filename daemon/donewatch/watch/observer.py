@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import stat
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -42,7 +43,8 @@ class Target(NamedTuple):
                 status = os.stat(folder)
             except OSError:
                 continue
-            yield cls(folder, os.path.realpath(folder), (status.st_dev, status.st_ino), is_root)
+            if stat.S_ISDIR(status.st_mode) and os.access(folder, os.R_OK | os.X_OK):
+                yield cls(folder, os.path.realpath(folder), (status.st_dev, status.st_ino), is_root)
 
 
 class _Handler(events.FileSystemEventHandler):

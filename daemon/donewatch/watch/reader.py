@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from donewatch.store.cursors import Baseline, Cursor
-from donewatch.transcript.session import Fact, Marked, Session, Transcript
+from donewatch.transcript.session import Command, Fact, Marked, Session, Transcript
 from donewatch.watch import files
 
 SLICE = 256 << 10
@@ -27,6 +27,10 @@ class Reading(NamedTuple):
     baseline: Baseline | None
     preexisting: frozenset[str]
     """The ids of those markers among the facts that belong to the baseline."""
+
+    @property
+    def markers(self) -> list[Command]:
+        return [fact.marker for fact in self.facts if isinstance(fact, Marked)]
 
 
 def new_buffer() -> memoryview:

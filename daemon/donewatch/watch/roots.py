@@ -1,5 +1,6 @@
 """The folders that hold project folders, which hold transcripts."""
 
+import glob
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -25,7 +26,7 @@ class Root(NamedTuple):
     def claude_folder(self) -> Path:
         """Where `commands/` and `sessions/` are: beside the root as written, before any symlink."""
         folder = Path(self.folder)
-        is_new_config_folder = folder.name != "projects" and not any(folder.glob("*/*.jsonl"))
+        is_new_config_folder = folder.name != "projects" and not any(glob.iglob("*/*.jsonl", root_dir=folder))
         return folder if is_new_config_folder else folder.parent
 
     def command_file(self, name: str) -> Path:

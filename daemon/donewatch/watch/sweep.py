@@ -77,15 +77,15 @@ class Sweep:
         return known
 
     def _walk(self, roots: Roots) -> Iterator[None]:
-        linked = []
+        linked: list[str] = []
         for root in roots.distinct:
             try:
                 projects = files.project_folders(root.folder)
+                linked += files.links_in(root.folder)
             except OSError as error:
                 self._complain(root.folder, error)
                 continue  # perhaps only unmounted, so its files are not taken for deleted
             self._warnings.mended("folder.unreadable", root.folder)
-            linked += [project.path for project in projects if project.is_symlink()]
             known = (folder for folder in self._stamps if folder.rpartition("/")[0] == root.folder)
             for folder in {*known, *(project.path for project in projects)}:
                 yield from self._compare(folder)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from donewatch.errors import explain
 from donewatch.logs import Warnings
 from donewatch.store import Store
+from donewatch.store.cursors import Cursor
 from donewatch.transcript.session import Session
 from donewatch.watch import files
 from donewatch.watch.arrivals import Arrivals
@@ -26,7 +27,7 @@ class Snapshot(NamedTuple):
     """A transcript that has been read to its end."""
 
     session: Session
-    modified_at: float
+    status: os.stat_result
 
 
 class Tail:
@@ -42,7 +43,7 @@ class Tail:
         self._cursors = store.cursors
         self._warnings = warnings
         self._backlog = Backlog()
-        self._contest = Contest(store.ledger)
+        self._contest = Contest(store.ledger, self._arrivals.first_watch)
         self._warm: dict[str, tuple[Reader, float]] = {}  # least recently read first
         self._unreadable: set[str] = set()
         self._buffer = new_buffer()
@@ -102,9 +103,12 @@ class Tail:
             return None
         cursor = self._warm[path][0].cursor if path in self._warm else self._cursors.get(path)
         try:
-            return Snapshot(cursor.session, os.stat(path).st_mtime) if cursor else None
+            return Snapshot(cursor.session, os.stat(path)) if cursor else None
         except OSError:
             return None
+
+    def marker_read_at(self, session_id: str) -> float:
+        return max((c.marker_read_at for c in self._cursors.of_session(session_id).values()), default=0)
 
     def lose(self, path: str) -> None:
         """The file is gone. Its cursor is kept, in case it was moved or its disk comes back."""
@@ -135,12 +139,15 @@ class Tail:
             if path in self._warm:
                 reader = self._warm.pop(path)[0]
             else:
-                cursor = self._cursors.get(path) or self._arrivals.first_cursor(path, root)
+                cursor = self._cursors.get(path) or self._arrivals.first_cursor(path, root, self.roots)
                 reader = Reader(path, cursor, self._commands)
+            position = reader.position
             reading = reader.read(self._buffer, live=urgency == Urgency.LIVE)
         except OSError as error:
             self._cannot_read(path, error)
             return
+        if reader.position == position and self.sweep.stamp(path) not in (None, reader.stamp):
+            reader.cursor.maybe_edited = True
         if path in self._unreadable:
             self._unreadable.remove(path)
             self._warnings.mended("file.unreadable", path)
@@ -173,7 +180,7 @@ class Tail:
             self._save(reader)
         self._warm[reader.path] = reader, time.monotonic()
         if len(self._warm) > WARM_READERS:
-            oldest = next((path for path in self._warm if path not in self._backlog), reader.path)
+            oldest = next((path for path in self._warm if path not in self._backlog), next(iter(self._warm)))
             self._save(self._warm.pop(oldest)[0])
         return reading
 
@@ -192,3 +199,19 @@ class Tail:
             return self._warm[path][0].position
         cursor = self._cursors.get(path)
         return cursor.offset if cursor else 0
+
+
+class Glance(Tail):
+    """Reads a transcript to its end whenever it is asked about one, and keeps nothing of it."""
+
+    def is_behind(self, path: str) -> bool:
+        return False
+
+    def snapshot(self, path: str) -> Snapshot | None:
+        reader = Reader(path, self._cursors.get(path) or Cursor(0), self._commands)
+        try:
+            while (reading := reader.read(self._buffer, live=False)) and reader.stamp is None:
+                pass
+        except OSError:
+            return None
+        return Snapshot(reading.session, reading.status)

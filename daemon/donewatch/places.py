@@ -1,5 +1,6 @@
 """Where donewatch and Claude Code keep their files."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -41,9 +42,9 @@ def tilde(path: str | Path) -> str:
 
 def make_private_folder(folder: Path) -> None:
     """Like `mkdir -p`, but every folder that it creates is the user's alone."""
-    if not folder.parent.exists():
-        make_private_folder(folder.parent)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    missing = itertools.takewhile(lambda parent: not parent.exists(), folder.parents)
+    for path in reversed([folder, *missing]):
+        path.mkdir(mode=0o700, exist_ok=True)
 
 
 def open_private(path: str, flags: int) -> int:

@@ -165,3 +165,19 @@ def test_closed_script_waits_for_a_new_copy_of_a_transcript_that_was_away(home):
     home.cli("retry")
     until(lambda: not path.exists())
     assert list(tree(home.path / "disk/kept/projects").values()) == [whole]
+
+
+def test_transcript_that_moves_just_as_its_copy_begins_is_found_again(home):
+    home.configure(hooks=KEEP + 'on = "done"')
+    home.patch(
+        "from donewatch.archive import Archive; real = Archive.add\n"
+        "def add(self, path, abort):\n"
+        "    if path.parent.name != '-moved': path.parent.rename(path.parent.with_name('-moved'))\n"
+        "    return real(self, path, abort)\n"
+        "Archive.add = add"
+    )
+    home.start()
+    with home.frozen():
+        home.write(marker())
+    until(lambda: home.logged("hook.retry"))
+    until(lambda: tree(home.path / "disk/kept/projects") == tree(home.root))

@@ -84,7 +84,7 @@ def verify(home, writer):
     home.fence()
     until(lambda: len({event["id"] for event in home.events()}) >= len(expected) + 2, 600)
     until(lambda: not home.status()["waiting"], 600)
-    assert home.status()["failed"] == []
+    assert not (failed := home.status()["failed"]), failed
     events = [event for event in home.events() if event["note"] != "fence"]
     fired = {(event["event"], event["marker_id"], event["session_id"]) for event in events}
     assert fired == expected, f"lost: {expected - fired}\nfalse: {fired - expected}"

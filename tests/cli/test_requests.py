@@ -149,3 +149,12 @@ def test_request_under_another_config_leaves_other_deliveries_alone(home):
         "replay", path.stem, "--hook", "try", "--config", append(home.path / "other.toml", hooks.encode())
     )
     assert "up" in [delivery["hook"] for delivery in home.status()["waiting"]]
+
+
+def test_retry_says_so_when_the_hook_has_left_the_config(home):
+    home.configure(hooks=shell_hook("up", "false"))
+    home.once()
+    home.write(marker())
+    home.once(code=1)
+    home.configure()
+    assert "hook up has left the config" in home.cli("retry", code=1).stderr

@@ -11,7 +11,7 @@ import pytest
 from tests.support import needs
 from tests.support.home import tree, until
 from tests.support.jobs import HOSTILE
-from tests.support.records import marker, reply, title
+from tests.support.records import marker, reply
 
 TEXT = (needs.PROJECT / "docs/recipes.md").read_text()
 RECIPES = {name: block for block, name in re.findall(r"(?s)```toml\n(\[hooks\.(\w+)\].*?)```", TEXT)}
@@ -26,7 +26,7 @@ def cook(home):
         home.configure("settle_seconds = 0", recipe, on="closed")
         home.start()
         with home.frozen():
-            path = home.write(title("Export"), marker(NOTE, timestamp="2026-01-02T03:04:05.678Z"), reply())
+            path = home.write(marker(NOTE, timestamp="2026-01-02T03:04:05.678Z"), reply())
             data = path.read_bytes()
         until(lambda: home.events() and not home.status()["waiting"])
         assert home.status()["failed"] == []
@@ -79,7 +79,7 @@ def test_compress(home, cook):
 def test_worklog(home, cook):
     cook(RECIPES["worklog"])
     (row,) = home.text("notes/work.md").splitlines()
-    assert row.startswith("- 2026-01-02T03:04:05.678Z **shop** Export: #billing $(touch ran)")
+    assert row.startswith("- 2026-01-02T03:04:05.678Z **shop** #billing $(touch ran)")
 
 
 def test_webhook(home, cook):

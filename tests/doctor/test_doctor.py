@@ -63,6 +63,7 @@ def test_clean_up_period_is_mentioned_when_no_hook_keeps_a_copy(home):
 
 def test_command_file_missing(home):
     (home.claude / "commands/done.md").unlink()
+    home.write(prompt("/done"))
     assert_only(home, "/done is missing", "donewatch install")
 
 

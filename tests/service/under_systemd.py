@@ -80,6 +80,22 @@ systemctl("reload", "donewatch")
 fires("after the reload")
 assert home.status()["pid"] == pid
 
+print("doctor sees a disabled service, and a daemon that is not the service")
+systemctl("disable", "donewatch")
+assert "disabled" in home.cli("doctor", code=1).stdout
+systemctl("stop", "donewatch")
+home.start()
+assert "started by hand" in home.cli("doctor", code=1).stdout
+home.stop()
+home.cli("install")
+
+print("a shell that cannot reach systemd removes nothing")
+runtime = home.env.pop("XDG_RUNTIME_DIR")
+assert "cannot reach systemd" in home.cli("uninstall", code=1).stderr
+assert "not restarted" in home.cli("install").stdout
+assert unit.exists()
+home.env["XDG_RUNTIME_DIR"] = runtime
+
 print("a bad config stops it once")
 good = home.config.read_text()
 home.config.write_text("nonsense = 1")

@@ -70,7 +70,8 @@ def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
         return matches[0]
     if matches:
         raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_some(matches)}")
-    raise UserError(f"no {among} has an id that begins with {prefix!r}. There are: {_some(known) or 'none'}")
+    others = f"There are: {_some(known)}" if known else "There is none yet."
+    raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
 def _some(names: list[str]) -> str:

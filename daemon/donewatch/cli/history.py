@@ -46,16 +46,19 @@ def _show(entry: dict[str, Any], *, is_brief: bool) -> None:
     aside = entry.get("reason") or ("" if entry["trigger"] == "live" else entry["trigger"])
     when, note = local_time(entry["detected_at"]), shorten(entry["note"], 80)
     say(entry["event"], joined(when, entry["session_id"][:8], aside and f"({aside})", entry["project"], note))
-    if entry.get("deliveries") == [] and entry["event"] == "done" and entry["trigger"] != "test":
-        say("", "no hook takes this event")
+    if entry.get("deliveries") == [] and entry["event"] == "done":
+        say("", "the test notification of `install`" if aside == "test" else "no hook takes this event")
     for delivery in entry.get("deliveries", ()):
         hook, attempts = delivery["hook"], delivery["attempts"]
+        shown = None
         for attempt in attempts:
             which = f", attempt {attempt['number']}" if len(attempts) > 1 else ""
             took = "" if attempt["seconds"] is None else f" ({attempt['seconds']:.2f} s)"
             detail = f": {attempt['detail']}" if attempt["detail"] else ""
             say(attempt["result"], f"{hook}{which}{took}{detail}", indent=2, width=12)
-            quote(attempt["output"], 14, _BRIEF_LINES if is_brief else None)
+            output = "(the same output)" if shown and attempt["output"] == shown else attempt["output"]
+            quote(output, 14, _BRIEF_LINES if is_brief else None)
+            shown = attempt["output"]
         if not attempts or attempts[-1]["result"] != delivery["state"]:
             reason = f": {delivery['reason']}" if delivery["reason"] else ""
             say(delivery["state"], f"{hook}{reason}", indent=2, width=12)

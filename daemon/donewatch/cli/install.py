@@ -34,10 +34,14 @@ def command(archive: bool, no_service: bool, dry_run: bool, config_path: Path | 
             quote(step.text if changes else "", 2)
     else:
         setup.install(config, state, manager, say, archive=archive)
-    if manager is None:
+    if manager is None and not no_service and found.file.exists():
+        say("note", f"this shell cannot reach {found.name}, so the installed service was not restarted.")
+    elif manager is None:
         why = "no service was asked for" if no_service else f"there is no {found.name} user session here"
         say(
             "note", f"{why}. Keep `donewatch run` running yourself, or have cron call `donewatch run --once`."
         )
     if not dry_run:
         click.echo("\nType /done in Claude Code when a session is finished.")
+        if manager is None:
+            click.echo("Start the daemon first: markers from before its first run do not fire.")

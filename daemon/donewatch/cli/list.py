@@ -74,7 +74,10 @@ def command(
     elif ids or as_paths:
         lines = [one_line(row.about.session_id if ids else row.about.transcript) for row in rows]
     elif sys.stdout.isatty():
-        table.show(rows)
+        nothing = (
+            "An archive hook fills the archive." if archived else "Type /done in Claude Code to mark one."
+        )
+        table.show(rows, nothing="None passes the filters." if wanted or within or since else nothing)
         return
     else:
         lines = [_plain(row) for row in rows]

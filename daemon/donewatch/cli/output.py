@@ -21,7 +21,7 @@ def say(label: str, text: str, *, width: int = 10, indent: int = 0) -> None:
     lines = [one_line(text)]
     if sys.stdout.isatty():
         room = max(20, shutil.get_terminal_size().columns - indent - width)
-        lines = textwrap.wrap(lines[0], room, break_on_hyphens=False) or [""]
+        lines = textwrap.wrap(lines[0], room, break_on_hyphens=False, break_long_words=False) or [""]
     colour = next((colour for colour, words in _COLOURS.items() if label in words), None)
     head = label.ljust(width - 1) + " "
     painted = head if os.environ.get("NO_COLOR") or not colour else click.style(head, fg=colour)

@@ -23,7 +23,8 @@ _NEXT_STEP = {
 def command(as_json: bool, config_path: Path | None) -> None:
     """Is it running, what waits, and what has failed?
 
-    Exits 3 if the daemon is stopped, 1 if something has failed, and otherwise 0.
+    Exits 3 if the daemon is stopped, else 1 if a delivery has failed or the daemon has a problem,
+    such as a rejected config.
 
     \b
     Examples:

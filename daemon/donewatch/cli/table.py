@@ -15,9 +15,9 @@ _LONG_SCAN_SECONDS = 0.5
 _STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
 
 
-def show(rows: list[Row]) -> None:
+def show(rows: list[Row], *, nothing: str) -> None:
     if not rows:
-        click.echo("No sessions found. Type /done in Claude Code to mark one; --all shows unmarked ones.")
+        click.echo(f"No sessions found. {nothing}")
         return
     from rich.console import Console
     from rich.table import Table

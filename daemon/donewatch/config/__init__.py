@@ -99,7 +99,8 @@ def _read(file: Path, must_exist: bool) -> dict[str, Any] | None:
     except UnicodeDecodeError:
         raise InvalidError("this is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InvalidError(f'not valid TOML: {error}. A line reads like: key = "text"') from None
+        hint = 'Each key and each [hooks.NAME] comes once, and a line reads like: key = "text"'
+        raise InvalidError(f"not valid TOML: {error}. {hint}") from None
     except (RecursionError, ValueError):
         raise InvalidError("a value is nested too deeply, or a number is too long. Shorten it.") from None
 

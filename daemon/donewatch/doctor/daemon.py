@@ -24,17 +24,31 @@ def service(manager: Manager, launch: Launch | None, running: Holder | None) -> 
     if running and running.version != __version__:
         text = f"the daemon runs version {running.version}, and this is {__version__}"
         yield problem("version", text, _REINSTALL if launch else "Restart the daemon.")
-    if running:
-        yield ok("service", f"running, pid {running.pid}" + ("" if launch else ", started by hand"))
-    elif launch:
-        said = f" ({manager.last_words()})" if manager.is_available() else ""
-        yield problem(
-            "service", f"installed, but not running{said}", f"{_REINSTALL} Its log: {manager.log_hint}"
-        )
-    else:
-        yield problem("service", "not installed, and no daemon is running", "Run `donewatch install`.")
+    yield _liveness(manager, launch, running)
     if launch and (advice := manager.advice()):
         yield note("service", advice)
+
+
+def _liveness(manager: Manager, launch: Launch | None, running: Holder | None) -> Finding:
+    can_ask = manager.is_available()
+    if not (launch or running):
+        fix = (
+            "Run `donewatch install`."
+            if can_ask
+            else f"There is no {manager.name} here: start `donewatch run`."
+        )
+        return problem("service", "not installed, and no daemon is running", fix)
+    if not running:
+        said = f"; when it last ended: {manager.last_words()}" if can_ask else ""
+        return problem(
+            "service", f"installed, but not running{said}", f"{_REINSTALL} Its log: {manager.log_hint}"
+        )
+    if launch and can_ask and manager.pid() is None:
+        text = f"installed, but not running: pid {running.pid} was started by hand"
+        return problem("service", text, f"Stop that one. {_REINSTALL}")
+    if launch and can_ask and not manager.starts_at_login():
+        return problem("service", "running, but disabled, so it will not start at the next login", _REINSTALL)
+    return ok("service", f"running, pid {running.pid}" + ("" if launch else ", started by hand"))
 
 
 def agreement(

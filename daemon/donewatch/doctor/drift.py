@@ -60,6 +60,8 @@ def check(config: Config, recent: list[Recent]) -> Iterator[Finding]:
             root = roots.holding(transcript.path)
             file = root.command_file(name) if root else None
             installed_at = file.stat().st_mtime if file and file.exists() else 0
+            if root and root.missing_commands([name]):
+                installed_at = float("inf")  # another check names that
             if shape := _missed(transcript, name, installed_at):
                 yield problem(
                     "format",

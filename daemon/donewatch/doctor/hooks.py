@@ -54,7 +54,9 @@ def notifications(config: Config) -> Iterator[Finding]:
     except OSError as error:
         text = f"no notification server: {explain(error)}"
         if any(isinstance(hook, NotifyHook) for hook in config.hooks.values()):
-            yield problem("desktop", text, "Start one, such as dunst or mako, or remove the notify hook.")
+            has_bus = not isinstance(error, desktop.NoDesktopError)
+            first = "Start one, such as dunst or mako" if has_bus else "Run this in a desktop session"
+            yield problem("desktop", text, f"{first}, or remove the notify hook.")
         else:
             yield note("desktop", f"{text}; a failed hook shows only in `donewatch status`")
 

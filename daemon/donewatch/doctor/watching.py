@@ -35,7 +35,11 @@ def _root(folder: str, sweep_seconds: float) -> Finding:
     if not os.path.isdir(folder):
         if os.path.isdir(os.path.dirname(folder)) and folder.endswith("/projects"):
             return note("root", f"{tilde(folder)} will appear with Claude Code's first session")
-        return problem("root", f"{tilde(folder)} is missing", "Correct `roots`, or mount its disk.")
+        return problem(
+            "root",
+            f"{tilde(folder)} is missing",
+            "Start Claude Code once, correct `roots`, or mount its disk.",
+        )
     if not os.access(folder, os.R_OK | os.X_OK):
         return problem("root", f"{tilde(folder)} cannot be read", "Correct its owner or its mode.")
     kind = _file_system(folder)

@@ -100,6 +100,7 @@ class Dispatcher:
         if (path := self._tail.roots.locate(event.transcript)) and path != event.transcript:
             event = msgspec.structs.replace(event, transcript=path)
         digest = tuple(delivery.event for delivery in batch) if len(batch) > 1 else ()
+        abort = self._workers.abort
         return Job(
-            event, first.attempts + 1, self._folder, self._state, self._workers.abort, digest, first.notice
+            event, first.attempts + 1, self._folder, self._state, abort, digest, first.notice, bool(path)
         )

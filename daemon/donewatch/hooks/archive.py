@@ -37,7 +37,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         except InterruptedError:
             return Result("interrupted", "cut off by a stop")
         if outcome is None:
-            return self._without_source(source, job.attempt)
+            return self._without_source(source, job)
         if job.event.trigger == "test":
             archive.remove_sample(source)
             return Result("ok", f"copied to {archive.folder}, and removed again")
@@ -45,10 +45,12 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         used.touch(0o600)
         return Result("ok", outcome)
 
-    def _without_source(self, source: Path, attempt: int) -> Result:
+    def _without_source(self, source: Path, job: Job) -> Result:
+        if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
+            return Result("failed", "the transcript moved just as its copy began")
         project = source.parent
         is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
-        if is_unmounted and attempt < _ATTEMPTS_IN_A_DAY:
+        if is_unmounted and job.attempt < _ATTEMPTS_IN_A_DAY:
             return Result("failed", f"{project} is away, and the transcript with it")
         if self.archive.copies(source.stem):
             return Result("skipped", "the transcript is gone; its earlier copy stays")

@@ -22,6 +22,8 @@ class Job(NamedTuple):
     digest: tuple[Event, ...] = ()
     """All the events of a digest, of which `event` is the first."""
     notice: str | None = None
+    was_there: bool = False
+    """The transcript was at its path a moment ago."""
 
 
 class Result(NamedTuple):

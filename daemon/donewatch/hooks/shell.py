@@ -1,5 +1,6 @@
 """The `shell` hook. The event travels on stdin and in the environment, never in the command's text."""
 
+import errno
 import os
 import signal
 from functools import cache
@@ -19,6 +20,10 @@ Command = Annotated[
 
 _VARIABLES = {name: f"DONEWATCH_{name.upper()}".encode() for name in FIELDS}
 _PATH_HINT = "a program may be missing from the daemon's PATH: `donewatch doctor` checks it"
+_START_HINTS: dict[int | None, str] = {
+    errno.ENOENT: f"; {_PATH_HINT}",
+    errno.ENOEXEC: "; a script needs a first line such as #!/bin/sh",
+}
 
 
 class ShellHook(Hook, frozen=True, kw_only=True):
@@ -43,7 +48,7 @@ class ShellHook(Hook, frozen=True, kw_only=True):
                 self.argv, _environment(job), job.folder, stdin, self.timeout_seconds, job.abort
             )
         except OSError as error:
-            hint = f"; {_PATH_HINT}" if isinstance(error, FileNotFoundError) else ""
+            hint = _START_HINTS.get(error.errno, "")
             return Result("failed", f"cannot start {explain(error)}{hint}")
         if ended.code is None and job.abort.is_set():
             return Result("interrupted", "cut off by a stop", ended.output)

@@ -45,8 +45,9 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
             for delivery in store.deliveries.unfinished():
                 is_held = hooks is not None and delivery.hook not in hooks
                 group = "failed" if delivery.state == "failed" else "held" if is_held else "waiting"
+                described = describe(delivery._replace(due_at=None) if is_held else delivery)
                 report[group].append(
-                    describe(delivery) | {"attempts": delivery.attempts, "event": delivery.event.fields()}
+                    described | {"attempts": delivery.attempts, "event": delivery.event.fields()}
                 )
     return report
 

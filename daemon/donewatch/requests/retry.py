@@ -5,6 +5,7 @@ from pathlib import Path
 
 from donewatch import catalog
 from donewatch.config import Config
+from donewatch.errors import UserError
 from donewatch.requests import Answer, chosen_hooks, see_through
 from donewatch.store import Store, history
 from donewatch.store.deliveries import Delivery
@@ -13,7 +14,13 @@ from donewatch.store.deliveries import Delivery
 def retry(config: Config, state: Path, session: str | None, hook: str | None) -> list[Answer]:
     """Takes the failed ones, and those that would otherwise sit out their pause."""
     with closing(Store.open(state)) as store:
-        ids = [d.id for d in _unfinished(config, store, session, hook) if d.attempts and d.state != "running"]
+        tried = [d for d in _unfinished(config, store, session, hook) if d.attempts and d.state != "running"]
+        ids = [delivery.id for delivery in tried if delivery.hook in config.hooks]
+        if tried and not ids:
+            raise UserError(
+                f"hook {tried[0].hook} has left the config. Add it again, or give its deliveries up with "
+                "`donewatch retry --discard`."
+            )
         with store.transaction():
             store.deliveries.try_again(ids)
         return see_through(config, state, store, ids)

@@ -48,6 +48,9 @@ class Manager(ABC):
     def last_words(self) -> str:
         """Why the service ended, in its own words."""
 
+    def starts_at_login(self) -> bool:
+        return True
+
     def forget(self) -> None:  # noqa: B027
         """Called once the file is removed."""
 

@@ -25,7 +25,9 @@ def install(config: Config, state: Path, manager: Manager | None, say: Say, *, a
     for step in plan.steps(config, state, manager, archive=archive):
         with _step(f"writing {step.path}"):
             plan.carry_out(step)
-        say(_DID[step.action], tilde(step.path) + (" (your own file)" if step.action == "keep" else ""))
+        say(_DID[step.action], tilde(step.path))
+        if manager and (step.action, step.path) == ("keep", manager.file):
+            say("note", "that file is your own, so its PATH and folders stay. Remove it to get a new one.")
     if manager is None:
         return
     with _step("starting the service"):
@@ -39,11 +41,12 @@ def install(config: Config, state: Path, manager: Manager | None, say: Say, *, a
         say("sent", "a test notification through the service")
     else:
         say("note", f"the service answered, but could show no notification: {delivery.reason}")
+        say("", "`donewatch doctor` gives the fix")
     if advice := manager.advice():
         say("note", advice)
 
 
-def uninstall(roots: Iterable[str], manager: Manager, say: Say) -> None:
+def uninstall(roots: Iterable[str], state: Path, manager: Manager, say: Say) -> None:
     """Never touches the config, the state or an archive."""
     files = [path for root in Roots(roots).all for path in sorted(root.claude_folder.glob("commands/*.md"))]
     files = [
@@ -53,12 +56,17 @@ def uninstall(roots: Iterable[str], manager: Manager, say: Say) -> None:
     if has_service and manager.is_available():
         manager.disable()
         say("stopped", f"the {manager.name} service")
+    elif has_service and (holder := lock.holder(state)):
+        raise UserError(
+            f"this shell cannot reach {manager.name} to stop the service (pid {holder.pid}), so nothing was "
+            "removed. Run this from your own login session, not through su or sudo."
+        )
     for path in [manager.file, *files] if has_service else files:
         if owned.is_ours(path):
             path.unlink()
             say("removed", tilde(path))
         else:
-            say("kept", f"{tilde(path)} (you have edited it)")
+            say("kept", f"{tilde(path)} (it is not as `install` wrote it)")
     if has_service:
         manager.forget()
     elif not files:

@@ -63,6 +63,9 @@ class Systemd(Manager):
         insist(_systemctl("stop", UNIT))
         insist(_systemctl("disable", UNIT))
 
+    def starts_at_login(self) -> bool:
+        return _systemctl("is-enabled", UNIT).returncode == 0
+
     def forget(self) -> None:
         _systemctl("daemon-reload")
         _systemctl("reset-failed", UNIT)
@@ -74,6 +77,8 @@ class Systemd(Manager):
     def last_words(self) -> str:
         if status := _show("StatusText"):
             return status
+        if _show("Result") == "success":
+            return "it was stopped, with no error"
         journal = ask("journalctl", "--user", "-u", UNIT, "-n", "10", "-o", "cat", "-q").stdout.strip()
         return journal or f"result {_show('Result')}, status {_show('ExecMainStatus')}"
 

@@ -71,7 +71,7 @@ class Roots:
         if exists and self.holding(path):
             return path
         name = os.path.basename(path)
-        for root in self.distinct:
+        for root in self.distinct * 2:  # it may move again, behind the first search
             with suppress(OSError):
                 for project in project_folders(root.folder):
                     moved = f"{project.path}/{name}"

@@ -50,7 +50,7 @@ def many(home):
 def _costs_of(folder, files):
     with Home(folder) as home:
         history(home, files)
-        costs = {"first start, s": timed(home.start)}
+        costs = {"first start, s": min(_first_start_seconds(home) for _ in range(3))}
         until_idle(home.daemon.pid)
         home.stop()
         costs["restart and catch-up, s"] = timed(lambda: (home.start(), home.fence()))
@@ -60,6 +60,13 @@ def _costs_of(folder, files):
         costs["sweep, s"] = _sweep_seconds(home)
     shutil.rmtree(folder)
     return costs
+
+
+def _first_start_seconds(home):
+    if home.daemon:
+        home.kill()
+        shutil.rmtree(home.state)
+    return timed(home.start)
 
 
 def _sweep_seconds(home):

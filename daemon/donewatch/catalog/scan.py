@@ -71,7 +71,7 @@ def sessions(
     *,
     unmarked: bool,
 ) -> dict[str, Session]:
-    """Without `unmarked`, files that hold no command at all are left out, which spares their parsing."""
+    """Without `unmarked`, files that plainly hold no marker are left out, which spares their parsing."""
     result, unread = {}, []
     for path, status in found.items():
         stamp, cursor = known.cursors.get(path, (None, None))
@@ -81,7 +81,8 @@ def sessions(
             and stamp == files.stamp(status)
             and cursor.offset == status.st_size
         ):
-            result[path] = cursor.session
+            if unmarked or cursor.session.markers:
+                result[path] = cursor.session
         else:
             unread.append(path)
     total = sum(found[path].st_size for path in unread)

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -46,6 +47,7 @@ def command(
       donewatch list --since 7d --directory ~/work
       donewatch list --json | jq -r 'select(.state == "done") | .transcript'
     """
+    gc.disable()  # it would walk every session over and over, in a process that is about to end
     options.at_most_one(json=as_json, ids=ids, paths=as_paths)
     config = options.load(config_path)
     for path in paths:

@@ -26,7 +26,7 @@ def test_with_no_config_it_logs_and_says_what_is_missing(home):
         ("Login", "one"),
         ("Login", "two"),
     ]
-    assert len(home.logged("hook.skipped")) == 1
+    assert len(until(lambda: home.logged("hook.skipped"))) == 1
     assert "secret" not in home.text("log")
 
 

@@ -92,12 +92,12 @@ class Home:
         return [entry for entry in entries if entry["event"] == name]
 
     def fence(self):
-        """Returns once all that was written before has been read, and delivered to `seen`.
+        """Returns once all that was written before has been read, logged, and delivered to `seen`.
 
         A marker with no timestamp might be a copy of anything, so it waits for a sweep and the backlog.
         """
         path = append(self.session("-fence"), marker("fence", timestamp=None))
-        until(lambda: path.stem in self.text("seen"))
+        until(lambda: path.stem in self.text("seen") and path.stem in self.text("log"))
 
     def expect(self, *notes):
         until(lambda: len(self.notes()) >= len(notes))

@@ -12,7 +12,7 @@ Trigger = Literal["live", "test", "replay"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
-class About(msgspec.Struct, frozen=True, kw_only=True):
+class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
     """What is known of a session and its marker. `list --json` prints these fields."""
 
     marker_id: str | None = None
@@ -28,7 +28,7 @@ class About(msgspec.Struct, frozen=True, kw_only=True):
     done_at: str | None = None
 
 
-class Event(About, frozen=True, kw_only=True):
+class Event(SessionInfo, frozen=True, kw_only=True):
     schema: int = 1
     id: str
     event: Kind
@@ -36,10 +36,12 @@ class Event(About, frozen=True, kw_only=True):
     detected_at: str
 
     @classmethod
-    def of(cls, about: About, kind: Kind, at: str, trigger: Trigger = "live", batch: str = "") -> "Event":
+    def of(
+        cls, about: SessionInfo, kind: Kind, at: str, trigger: Trigger = "live", batch: str = ""
+    ) -> "Event":
         """A live event's id follows from its marker alone, so it survives even the loss of the state."""
         event_id = hashlib.sha256(f"{about.marker_id} {kind} {batch}".encode()).hexdigest()[:32]
-        known = {name: getattr(about, name) for name in About.__struct_fields__}
+        known = {name: getattr(about, name) for name in SessionInfo.__struct_fields__}
         return cls(id=event_id, event=kind, trigger=trigger, detected_at=at, **known)
 
     def fields(self) -> dict[str, object]:
@@ -57,4 +59,4 @@ class Event(About, frozen=True, kw_only=True):
         }
 
 
-FIELDS = ("schema", "id", "event", "trigger", *About.__struct_fields__, "detected_at")
+FIELDS = ("schema", "id", "event", "trigger", *SessionInfo.__struct_fields__, "detected_at")

@@ -9,7 +9,7 @@ import msgspec
 
 with atheris.instrument_imports(include=["donewatch"]):
     from donewatch.event import Event
-    from donewatch.transcript import about
+    from donewatch.transcript import describe
     from donewatch.transcript.lines import LineSplitter
     from donewatch.transcript.session import Marked, Session, Transcript
 
@@ -35,7 +35,7 @@ def check(data):
     assert whole.session == cut.session == msgspec.json.decode(msgspec.json.encode(cut.session), type=Session)
     for fact in facts:
         if isinstance(fact, Marked):
-            event = Event.of(about.marked("s", "/s.jsonl", *fact), "done", "now")
+            event = Event.of(describe.marked("s", "/s.jsonl", *fact), "done", "now")
             assert len(event.as_json().encode().splitlines()) == 1
             assert not any(b"\0" in text.encode() for text in event.as_text().values())
 

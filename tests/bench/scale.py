@@ -7,9 +7,9 @@ import subprocess
 import time
 from collections import defaultdict
 
+from donewatch.layout.roots import Roots
 from donewatch.logs import Warnings
 from donewatch.store import Store
-from donewatch.watch.roots import Roots
 from donewatch.watch.sweep import Sweep
 from tests.bench.measure import grow, history, megabytes, show, target, timed, until_idle
 from tests.support.home import Home, until

@@ -1,11 +1,11 @@
 import signal
 
-from donewatch.engine.outcomes import pause_after
+from donewatch.delivery.outcomes import pause_after
 from tests.support.home import is_alive, shell_hook, until
 from tests.support.records import append, marker, prompt
 
 WAITS = "until test -e ~/go; do sleep 0.02; done"
-SHORT_GRACE = "from donewatch.engine import runner; runner.GRACE_SECONDS = 0.1"
+SHORT_GRACE = "from donewatch.runtime import runner; runner.GRACE_SECONDS = 0.1"
 
 
 def test_pauses_grow_fourfold_up_to_15_minutes():

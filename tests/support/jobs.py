@@ -2,7 +2,7 @@
 
 import threading
 
-from donewatch.event import About, Event
+from donewatch.event import Event, SessionInfo
 from donewatch.hooks.base import Job
 
 HOSTILE = "$(touch ran) `touch ran` '; touch ran; ' {cwd} %s <b>&amp; \x1b[2J\x9b\u2028\nsecond line"
@@ -10,4 +10,6 @@ HOSTILE = "$(touch ran) `touch ran` '; touch ran; ' {cwd} %s <b>&amp; \x1b[2J\x9
 
 def job(folder, kind="done", attempt=1, **fields):
     about = {"marker_id": "m", "session_id": "s", "transcript": "/t/s.jsonl", "command": "done"} | fields
-    return Job(Event.of(About(**about), kind, "now"), attempt, folder, folder / "state", threading.Event())
+    return Job(
+        Event.of(SessionInfo(**about), kind, "now"), attempt, folder, folder / "state", threading.Event()
+    )

@@ -6,10 +6,10 @@ from typing import ClassVar
 import msgspec
 
 from donewatch import config as configuration
-from donewatch.engine.inbox import Inbox
-from donewatch.engine.pipeline import begin_watching
-from donewatch.engine.runner import Runner
 from donewatch.hooks.base import Hook, Result
+from donewatch.pipeline import begin_watching
+from donewatch.runtime.inbox import Inbox
+from donewatch.runtime.runner import Runner
 from tests.support.records import new_id
 
 
@@ -53,7 +53,7 @@ class Rig:
         self.runner.store.close()
 
     def stop(self):
-        self.pipeline.put_away()
+        self.pipeline.flush()
         self.crash()
 
     def turn(self, *hints):

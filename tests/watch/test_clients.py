@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from donewatch.watch.clients import Clients
-from donewatch.watch.roots import Roots
+from donewatch.layout.roots import Roots
+from donewatch.lifecycle.clients import Clients
 from tests.support.home import is_alive, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from donewatch.watch import arrivals, tail
-from donewatch.watch.reader import SLICE
+from donewatch.reading import baselines as arrivals
+from donewatch.reading import tailer as tail
+from donewatch.reading.reader import SLICE
 from tests.support.home import until
 from tests.support.records import ago, append, line, lines, marker, prompt, reply, title
 

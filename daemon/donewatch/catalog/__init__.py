@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from donewatch.catalog import scan
 from donewatch.errors import UserError
-from donewatch.event import About
-from donewatch.transcript import about
+from donewatch.event import SessionInfo
+from donewatch.layout import files
+from donewatch.transcript import describe
 from donewatch.transcript.session import Session, State
-from donewatch.watch import files
 
 
 class Row(NamedTuple):
-    about: About
+    about: SessionInfo
     state: State
     time: float
     """Of the marker, else of the file's last change."""
@@ -54,10 +54,10 @@ def rows(
     for path, session in sessions.items():
         marker, modified = session.marker, found[path].st_mtime
         if marker and not marker.forked and owns(path, marker.id):
-            described = about.marked(files.session_id(path), path, marker, session.title)
+            described = describe.marked(files.session_id(path), path, marker, session.title)
             result.append(Row(described, session.state, marker.time or modified, session.began_in))
         elif unmarked:
-            described = about.unmarked(files.session_id(path), path, session)
+            described = describe.unmarked(files.session_id(path), path, session)
             result.append(Row(described, "unmarked", modified, session.began_in))
     return sorted(result, key=lambda row: (row.time, row.about.transcript), reverse=True)
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import stringzilla
 
 from donewatch.errors import NewerStateError, explain
+from donewatch.layout import files
+from donewatch.layout.roots import Root
 from donewatch.store import Store
 from donewatch.store.cursors import Cursor
 from donewatch.transcript.session import COMMAND_NEEDLE, Session, Transcript, Unreadable
-from donewatch.watch import files
-from donewatch.watch.roots import Root
 
 CHUNK = 512 << 10
 _THREADS = 2

@@ -3,7 +3,7 @@
 import click
 
 from donewatch.cli import output
-from donewatch.requests import Answer
+from donewatch.commands.deliveries import Answer
 
 
 def show(answers: list[Answer], *, nothing: str) -> None:

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from donewatch import demo
 from donewatch.cli import options
 from donewatch.cli.output import say
+from donewatch.commands import demo
 
 
 @click.command("demo")

@@ -6,7 +6,7 @@ import click
 from donewatch import places
 from donewatch.cli import options
 from donewatch.cli.output import joined, local_time, quote, say
-from donewatch.reports import history
+from donewatch.commands import history
 from donewatch.text import json_line, shorten
 
 _LATEST = 30

@@ -5,7 +5,7 @@ import click
 from donewatch import places
 from donewatch.cli import answers, options
 from donewatch.cli.output import joined, say, warn
-from donewatch.requests import replay
+from donewatch.commands import replay
 from donewatch.text import shorten
 
 _NOTHING = "No hook takes any of these sessions."

@@ -5,7 +5,7 @@ import click
 from donewatch import places
 from donewatch.cli import options
 from donewatch.cli.output import say
-from donewatch.restore import restore
+from donewatch.commands.restore import restore
 from donewatch.text import one_line
 
 

@@ -4,7 +4,7 @@ import click
 
 from donewatch import places
 from donewatch.cli import answers, options
-from donewatch.requests import retry
+from donewatch.commands import retry
 from donewatch.text import count
 
 

@@ -4,7 +4,7 @@ import click
 
 from donewatch import places
 from donewatch.cli import options
-from donewatch.engine import start
+from donewatch.runtime import start
 from donewatch.text import inert
 
 

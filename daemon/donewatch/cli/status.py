@@ -6,8 +6,8 @@ import click
 from donewatch import places
 from donewatch.cli import options
 from donewatch.cli.output import joined, local_time, say
+from donewatch.commands import status
 from donewatch.places import tilde
-from donewatch.reports import status
 from donewatch.text import json_line
 
 _MOST = 10

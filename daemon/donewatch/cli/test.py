@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from donewatch import places, requests
+from donewatch import places
 from donewatch.cli import answers, options
-from donewatch.requests import sample
+from donewatch.commands import deliveries, sample
 
 
 @click.command("test")
@@ -21,5 +21,5 @@ def command(hook: str | None, config_path: Path | None) -> None:
       donewatch test upload
     """
     config = options.load(config_path)
-    hooks = requests.chosen_hooks(config, hook)
+    hooks = deliveries.chosen_hooks(config, hook)
     answers.show(sample.test_hooks(config, places.state_folder(), hooks), nothing="There are no hooks.")

@@ -21,7 +21,7 @@ from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook
 from donewatch.hooks.log import LogHook
 from donewatch.hooks.notify import NotifyHook
-from donewatch.watch.roots import Root
+from donewatch.layout.roots import Root
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):

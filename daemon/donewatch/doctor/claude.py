@@ -9,8 +9,8 @@ from pathlib import Path
 
 from donewatch.config import Config
 from donewatch.doctor.finding import Finding, note, ok, problem
+from donewatch.layout.roots import Roots, plain_names, skill_file
 from donewatch.places import tilde
-from donewatch.watch.roots import Roots, plain_names, skill_file
 
 _DEFAULT_CLEAN_UP_DAYS = 30
 _FORKS = re.compile(r"(?m)^context:\s*[\"']?fork")

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from donewatch.catalog import scan
 from donewatch.config import Config
 from donewatch.doctor.finding import Finding, ok, problem
+from donewatch.layout import files
+from donewatch.layout.roots import Roots
 from donewatch.places import tilde
 from donewatch.text import count
 from donewatch.transcript import records
 from donewatch.transcript.decode import Record, decode
-from donewatch.watch import files
-from donewatch.watch.roots import Roots
 
 _RECENT_SECONDS = 14 * 86400
 _MOST_FILES = 100

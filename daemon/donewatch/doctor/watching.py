@@ -8,9 +8,9 @@ from pathlib import Path
 
 from donewatch.config import Config
 from donewatch.doctor.finding import Finding, note, ok, problem
+from donewatch.layout.roots import Roots
 from donewatch.places import tilde
 from donewatch.store.lock import Holder
-from donewatch.watch.roots import Roots
 
 MOUNTS = Path("/proc/self/mounts")
 _LIMITS = (Path("/proc/sys/fs/inotify/max_user_watches"), Path("/proc/sys/user/max_inotify_watches"))

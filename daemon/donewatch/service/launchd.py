@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from donewatch import places
-from donewatch.service.manager import Launch, Manager, ask, insist, template
+from donewatch.service.manager import Launch, Manager, ask, raise_if_failed, template
 from donewatch.service.owned import MARK
 
 LABEL = "local.donewatch"
@@ -50,18 +50,18 @@ class Launchd(Manager):
     def restart(self) -> None:
         # Not `kickstart -k`, which would restart the job as it was loaded, with its old plist.
         self.disable()
-        insist(ask("launchctl", "enable", self._service))
+        raise_if_failed(ask("launchctl", "enable", self._service))
         deadline = time.monotonic() + _BOOTOUT_SECONDS
         while True:
             done = ask("launchctl", "bootstrap", self._domain, str(self.file))
             # `bootout` returns before the job has gone, and until then `bootstrap` fails with 5.
             if done.returncode != _STILL_LOADED or time.monotonic() > deadline:
-                return insist(done)
+                return raise_if_failed(done)
             time.sleep(0.5)
 
     def disable(self) -> None:
         ask("launchctl", "bootout", self._service)  # fails, harmlessly, if it is not loaded
-        insist(ask("launchctl", "disable", self._service))
+        raise_if_failed(ask("launchctl", "disable", self._service))
 
     def pid(self) -> int | None:
         match = re.search(r"(?m)^\s*pid = (\d+)$", ask("launchctl", "print", self._service).stdout)

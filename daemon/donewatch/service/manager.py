@@ -70,7 +70,7 @@ def ask(*command: str) -> subprocess.CompletedProcess[str]:
         return subprocess.CompletedProcess(command, 127, "", str(error))
 
 
-def insist(done: subprocess.CompletedProcess[str]) -> None:
+def raise_if_failed(done: subprocess.CompletedProcess[str]) -> None:
     if done.returncode:
         said = (done.stderr or done.stdout).strip() or f"exit {done.returncode}"
         raise UserError(f"`{shlex.join(done.args)}` said: {said}")

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from donewatch.config import Config
 from donewatch.errors import UserError
+from donewatch.layout.roots import Roots, plain_names
 from donewatch.service import launch_for, owned
 from donewatch.service.manager import Manager, template
 from donewatch.text import iso_time
-from donewatch.watch.roots import Roots, plain_names
 
 _ARCHIVE_HOOK = '\n[hooks.archive]\ntype = "archive"\n'
 _DEFAULT_HOOKS = '\n[hooks.notify]\ntype = "notify"\n\n[hooks.log]\ntype = "log"\n'

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from donewatch import config as configuration
+from donewatch.commands import sample
 from donewatch.config import Config
 from donewatch.errors import UserError, explain
+from donewatch.layout.roots import Roots
 from donewatch.places import tilde
-from donewatch.requests import sample
 from donewatch.service import owned, plan
 from donewatch.service.manager import Manager
 from donewatch.store import lock
-from donewatch.watch.roots import Roots
 
 Say = Callable[[str, str], None]
 

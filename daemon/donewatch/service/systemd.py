@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from donewatch.service.manager import Launch, Manager, ask, insist, template
+from donewatch.service.manager import Launch, Manager, ask, raise_if_failed, template
 from donewatch.service.owned import MARK
 
 UNIT = "donewatch.service"
@@ -53,15 +53,15 @@ class Systemd(Manager):
         return launch
 
     def restart(self) -> None:
-        insist(_systemctl("daemon-reload"))
+        raise_if_failed(_systemctl("daemon-reload"))
         # By path: the shell's XDG_CONFIG_HOME may not be the manager's, and this links it in then.
-        insist(_systemctl("enable", str(self.file)))
+        raise_if_failed(_systemctl("enable", str(self.file)))
         _systemctl("reset-failed", UNIT)
-        insist(_systemctl("restart", UNIT))  # `enable --now` would leave an old version running
+        raise_if_failed(_systemctl("restart", UNIT))  # `enable --now` would leave an old version running
 
     def disable(self) -> None:
-        insist(_systemctl("stop", UNIT))
-        insist(_systemctl("disable", UNIT))
+        raise_if_failed(_systemctl("stop", UNIT))
+        raise_if_failed(_systemctl("disable", UNIT))
 
     def starts_at_login(self) -> bool:
         return _systemctl("is-enabled", UNIT).returncode == 0

@@ -4,14 +4,14 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from donewatch.event import About, Event
+from donewatch.event import Event, SessionInfo
 from donewatch.store.database import unpack
 
 
 class Skip(NamedTuple):
     at: float
     reason: str
-    about: About
+    about: SessionInfo
 
 
 def events(db: sqlite3.Connection, session_id: str | None = None) -> Iterator[tuple[int, Event]]:
@@ -27,7 +27,7 @@ def skips(db: sqlite3.Connection, session_id: str | None = None) -> Iterator[Ski
     for at, reason, about in db.execute(
         "SELECT at, reason, about FROM skips WHERE ?1 IS NULL OR session_id = ?1", (session_id,)
     ):
-        yield Skip(at, reason, unpack(about, About))
+        yield Skip(at, reason, unpack(about, SessionInfo))
 
 
 def sessions(db: sqlite3.Connection) -> set[str]:

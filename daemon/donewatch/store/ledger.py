@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from donewatch.event import About
+from donewatch.event import SessionInfo
 from donewatch.store.database import pack, unpack
 from donewatch.transcript.lifecycle import Stage
 
@@ -15,7 +15,7 @@ class Entry(NamedTuple):
 
     id: str
     stage: Stage
-    about: About
+    about: SessionInfo
     began_in: str | None
 
 
@@ -44,7 +44,7 @@ class Ledger:
         row = self._db.execute(
             f"SELECT id, stage, about, began_in FROM markers WHERE session_id = ? AND {_ALIVE}", (session_id,)
         ).fetchone()
-        return Entry(row[0], row[1], unpack(row[2], About), row[3]) if row else None
+        return Entry(row[0], row[1], unpack(row[2], SessionInfo), row[3]) if row else None
 
     def unclosed_sessions(self) -> list[str]:
         rows = self._db.execute(f"SELECT session_id FROM markers WHERE {_ALIVE} AND stage != 'closed'")
@@ -66,7 +66,7 @@ class Ledger:
     def advance(self, marker_id: str, stage: Stage) -> None:
         self._db.execute("UPDATE markers SET stage = ? WHERE id = ?", (stage, marker_id))
 
-    def note_skip(self, about: About, reason: str, now: float) -> None:
+    def note_skip(self, about: SessionInfo, reason: str, now: float) -> None:
         self._db.execute(
             "INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?)",
             (about.marker_id, about.session_id, reason, now, pack(about)),

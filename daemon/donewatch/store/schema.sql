@@ -21,7 +21,7 @@ CREATE TABLE markers (
     id TEXT NOT NULL UNIQUE,
     session_id TEXT NOT NULL,
     stage TEXT NOT NULL,   -- transcript.lifecycle.Stage
-    about TEXT,            -- JSON: event.About; null for one that never fired
+    about TEXT,            -- JSON: event.SessionInfo; null for one that never fired
     began_in TEXT
 );
 CREATE INDEX markers_alive ON markers (session_id) WHERE stage IN ('done', 'settled', 'closed');
@@ -31,7 +31,7 @@ CREATE TABLE skips (
     session_id TEXT NOT NULL,
     reason TEXT NOT NULL,
     at REAL NOT NULL,
-    about TEXT NOT NULL,   -- JSON: event.About
+    about TEXT NOT NULL,   -- JSON: event.SessionInfo
     UNIQUE (marker_id, session_id)
 );
 

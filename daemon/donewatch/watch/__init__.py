@@ -1,1 +1,1 @@
-"""Finds transcripts and reads what is new in them. Nothing here writes under a root."""
+"""Stage 1 of the pipeline: finds the transcripts that have changed."""

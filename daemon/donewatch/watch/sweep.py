@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from donewatch.errors import explain
+from donewatch.layout import files
+from donewatch.layout.roots import Roots
 from donewatch.logs import Warnings
-from donewatch.watch import files
-from donewatch.watch.roots import Roots
 
 _FILES_PER_STEP = 256
 

@@ -1,0 +1,1 @@
+"""Stage 5 of the pipeline: runs each stored delivery on its hook."""

@@ -1,1 +1,0 @@
-"""The running daemon. `pipeline.py` shows the whole flow."""

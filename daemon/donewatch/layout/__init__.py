@@ -1,0 +1,1 @@
+"""Where Claude Code keeps its transcripts, and which files are sessions."""

@@ -1,0 +1,1 @@
+"""The running process: its start, its main loop, signals, reloads and its stop."""

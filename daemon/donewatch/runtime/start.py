@@ -1,0 +1,79 @@
+"""What `donewatch run` does: takes the lock, and runs the daemon or one catch-up."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from donewatch import config as configuration
+from donewatch import logs, places
+from donewatch.config import Config
+from donewatch.delivery.workers import Outcome
+from donewatch.errors import UserError, explain
+from donewatch.hooks.shell import ShellHook
+from donewatch.runtime.daemon import Daemon, announce
+from donewatch.runtime.inbox import Inbox
+from donewatch.runtime.reloading import ConfigSource
+from donewatch.runtime.runner import Runner
+from donewatch.runtime.supervisor import Supervisor
+from donewatch.store import explained, lock
+
+
+class Request(NamedTuple):
+    config_file: Path
+    must_exist: bool
+    roots: list[Path]
+    script: str | None
+    once: bool
+    log_format: str
+    log_file: Path | None
+
+
+def run(request: Request, show: Callable[[str], None]) -> bool:
+    """False if a hook failed during a catch-up. `show` is given the output of `script`."""
+    logs.configure(request.log_format, request.log_file)
+    supervisor = Supervisor()
+    try:
+        return _run(request, supervisor, show)
+    except Exception as error:
+        supervisor.status(explain(error))
+        if request.log_file:  # launchd keeps no stderr
+            logs.log.error("daemon.failed", error=explain(error), exc_info=not isinstance(error, UserError))
+        raise
+
+
+def _run(request: Request, supervisor: Supervisor, show: Callable[[str], None]) -> bool:
+    succeeded = True
+
+    def on_outcome(outcome: Outcome) -> None:
+        nonlocal succeeded
+        succeeded &= outcome.result.verdict != "failed"
+        if request.script:
+            show(outcome.result.output)
+
+    with ExitStack() as stack:
+        inbox = stack.enter_context(Inbox.taking_signals())
+        source = ConfigSource(request.config_file, partial(_load, request))
+        state = places.state_folder()
+        if request.script:
+            state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="donewatch-")))
+        stack.enter_context(explained(state))
+        held = stack.enter_context(lock.acquire(state))
+        runner = Runner(state, inbox, on_outcome)
+        announce(source.config, "daemon.starting")
+        if request.once:
+            runner.catch_up(source.config)
+            return succeeded
+        Daemon(source, runner, held, supervisor).run()
+        return True
+
+
+def _load(request: Request) -> Config:
+    config = configuration.load(request.config_file, must_exist=request.must_exist, roots=request.roots)
+    if request.script:
+        return msgspec.structs.replace(config, hooks={"exec": ShellHook(command=request.script)})
+    return config

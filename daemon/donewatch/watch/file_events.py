@@ -1,0 +1,168 @@
+"""File events from watchdog, which can stop delivering in many silent ways. This notices and rebuilds."""
+
+import errno
+import logging
+import os
+import stat
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver, EventQueue
+
+from donewatch.errors import explain
+from donewatch.layout.files import is_session_name
+from donewatch.logs import log
+
+# Without a filter our own reads would come back as events. The deleted events must stay in it,
+# or a recreated folder goes unwatched. A write to a new folder may bring only a created event.
+_WANTED: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+LIMITS_FIX = "raise fs.inotify.max_user_watches (or max_user_instances) with sysctl, then reload donewatch"
+
+
+class Target(NamedTuple):
+    shown: str
+    real: str
+    """A watch on a symlink would miss new folders."""
+    inode: tuple[int, int]
+    is_root: bool
+
+    @classmethod
+    def all(cls, folders: Iterable[str], *, is_root: bool) -> Iterable["Target"]:
+        for folder in folders:
+            try:
+                status = os.stat(folder)
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode) and os.access(folder, os.R_OK | os.X_OK):
+                yield cls(folder, os.path.realpath(folder), (status.st_dev, status.st_ino), is_root)
+
+
+class _Handler(events.FileSystemEventHandler):
+    """Runs on watchdog's thread, which an exception would end. So it only passes a path on."""
+
+    def __init__(
+        self, target: Target, on_path: Callable[[str], None], request_sweep: Callable[[], None]
+    ) -> None:
+        self._target, self._on_path, self._request_sweep = target, on_path, request_sweep
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            self._request_sweep()
+        elif not event.is_directory:
+            for path in filter(None, (event.src_path, event.dest_path)):
+                self._pass_on(os.fsdecode(path).removeprefix(self._target.real))
+
+    def _pass_on(self, below: str) -> None:
+        depth = below.count("/")
+        if depth == (2 if self._target.is_root else 1):
+            if is_session_name(below.rpartition("/")[2]):
+                self._on_path(self._target.shown + below)
+        elif depth == 1 and os.path.islink(self._target.real + below):
+            self._request_sweep()  # perhaps a project folder
+
+
+class _Shortcut(EventQueue):
+    """Calls the handler on the emitter's thread, which spares every event one of watchdog's hand-overs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.handlers: dict[tuple[str, bool], _Handler] = {}
+
+    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        if isinstance(item, tuple) and (handler := self.handlers.get((item[1].path, item[1].is_recursive))):
+            handler.dispatch(item[0])
+        else:
+            super().put(item, block, timeout)
+
+
+class _Observer(Observer):  # type: ignore[valid-type, misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.shortcut = _Shortcut()
+
+    @property
+    def event_queue(self) -> EventQueue:
+        return self.shortcut
+
+
+class _WatchdogLog(logging.Handler):
+    """Once it has started, watchdog reports a lack of inotify watches only in its log."""
+
+    def __init__(self, on_problem: Callable[[str], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._on_problem = on_problem
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Unable to"):
+            self._on_problem(f"out of inotify watches: {LIMITS_FIX}")
+
+
+class FileEvents:
+    def __init__(self, on_path: Callable[[str], None], request_sweep: Callable[[], None]) -> None:
+        self.problem: str | None = None
+        """Why some changes bring no event. The sweep must then run more often."""
+        self._on_path, self._request_sweep = on_path, request_sweep
+        self._observer: BaseObserver | None = None
+        self._targets: list[Target] = []
+        self._thread_died = False
+        self._log = _WatchdogLog(self._degrade)
+        logging.getLogger("watchdog").addHandler(self._log)
+        self._excepthook, threading.excepthook = threading.excepthook, self._note_death
+
+    def follow(self, roots: Iterable[str], linked_projects: Iterable[str]) -> None:
+        """Call often. Rebuilds the watches if a folder has appeared or been replaced, or they died."""
+        targets = [*Target.all(roots, is_root=True), *Target.all(sorted(linked_projects), is_root=False)]
+        if targets == self._targets and self._is_healthy():
+            return
+        self.reset()
+        self._targets = targets
+        observer = self._observer = _Observer()
+        observer.start()
+        for target in targets:
+            handler = _Handler(target, self._on_path, self._request_sweep)
+            observer.shortcut.handlers.setdefault((target.real, target.is_root), handler)
+            try:
+                observer.schedule(handler, target.real, recursive=target.is_root, event_filter=_WANTED)
+            except OSError as error:
+                fix = f": {LIMITS_FIX}" if error.errno in (errno.ENOSPC, errno.EMFILE) else ""
+                self._degrade(f"cannot watch {target.shown} ({explain(error)}){fix}")
+        self._request_sweep()
+
+    def reset(self) -> None:
+        if self._observer:
+            self._observer.stop()
+            self._observer.join()
+        self._observer, self._thread_died, self.problem = None, False, None
+
+    def close(self) -> None:
+        self.reset()
+        logging.getLogger("watchdog").removeHandler(self._log)
+        threading.excepthook = self._excepthook
+
+    def _is_healthy(self) -> bool:
+        observer = self._observer
+        return (
+            observer is not None
+            and observer.is_alive()
+            and not self._thread_died
+            and all(emitter.is_alive() for emitter in observer.emitters)
+        )
+
+    def _degrade(self, problem: str) -> None:
+        if self.problem is None:
+            self.problem = problem
+            log.warning("watch.degraded", problem=problem, meanwhile="sweeping more often")
+
+    def _note_death(self, death: threading.ExceptHookArgs) -> None:
+        self._thread_died = True
+        log.error("thread.died", thread=death.thread and death.thread.name, error=repr(death.exc_value))

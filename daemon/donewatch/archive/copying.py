@@ -1,4 +1,4 @@
-"""Copies that are streamed, private and synced, and never stand half-written under their name."""
+"""Copies files in chunks, privately and durably. A half-written copy never has its final name."""
 
 import os
 import threading
@@ -14,7 +14,7 @@ _SYNC_EVERY = 64 << 20
 
 
 def open_source(path: Path, *, follow: bool = False) -> BinaryIO | None:
-    """None for what is gone or is no regular file. A pipe or a device is not even opened."""
+    """Opens a regular file. Returns None if it is gone, or is a pipe or a device, which could block."""
     if not path.is_file() or (path.is_symlink() and not follow):
         return None
     flags = os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW)
@@ -25,7 +25,7 @@ def open_source(path: Path, *, follow: bool = False) -> BinaryIO | None:
 
 
 def files_below(folder: Path) -> Iterator[Path]:
-    """Every entry in a tree that is no folder. Symlinks are listed, and not followed."""
+    """Everything in a folder tree except the folders. Symlinks are listed, and not followed."""
     if folder.is_dir() and not folder.is_symlink():
         for entry in sorted(folder.iterdir()):
             if entry.is_dir() and not entry.is_symlink():
@@ -58,10 +58,10 @@ def starts_with(file: BinaryIO, other: Path) -> bool:
 
 
 @contextmanager
-def staged(
+def temporary_copy(
     source: BinaryIO, size: int, temporary: Path, abort: threading.Event | None = None
 ) -> Iterator[BinaryIO]:
-    """The first `size` bytes in a synced file, which the caller renames. Otherwise it is removed."""
+    """Copies the first `size` bytes to `temporary`, and removes that again unless the caller renames it."""
     temporary.unlink(missing_ok=True)
     try:
         with open(temporary, "x+b", opener=open_private) as copy:
@@ -73,7 +73,7 @@ def staged(
                     raise OSError(f"{source.name} shrank while it was being copied")
                 copy.write(chunk)
                 if copy.tell() % _SYNC_EVERY == 0:
-                    os.fsync(copy.fileno())  # one huge sync would stall every other writer on the disk
+                    os.fsync(copy.fileno())  # One huge sync at the end would stall other writers.
             copy.flush()
             os.fsync(copy.fileno())
             yield copy

@@ -11,12 +11,12 @@ from donewatch.text import one_line
 
 @click.command("restore")
 @click.argument("session")
-@click.option("--root", type=options.PATH, metavar="DIR", help="Put it here, not where it came from.")
+@click.option("--root", type=options.PATH, metavar="DIR", help="The root to restore it into.")
 @options.config
 def command(session: str, root: Path | None, config_path: Path | None) -> None:
     """Put an archived session back, to resume it.
 
-    SESSION is an id or its beginning. It never overwrites a file, and fires no hook.
+    SESSION is an id or its beginning. Restoring never overwrites a file, and fires no hook.
 
     \b
     Example:

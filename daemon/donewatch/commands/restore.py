@@ -1,4 +1,4 @@
-"""Puts an archived session back where Claude Code can resume it. Never overwrites."""
+"""Puts an archived session back where Claude Code can resume it. It never overwrites a file."""
 
 import os
 import re
@@ -34,38 +34,38 @@ def restore(config: Config, state: Path, prefix: str, into: Path | None) -> Rest
         key=lambda path: (path.stat().st_size, path.stat().st_mtime),
         reverse=True,
     )
-    root = _root_at(into or _origin(config, state, session_id))
+    root = _root_at(into or _original_root(config, state, session_id))
     target = Path(root.folder, copy.parent.name, f"{session_id}.jsonl")
-    # A second copy in another project folder would break `claude --resume` too.
+    # Look in every project folder: with two copies of a session, `claude --resume` finds neither.
     if existing := str(target) if os.path.lexists(target) else Roots([root.given]).locate(str(target)):
         raise UserError(
             f"{existing} already exists, so nothing was restored. Move it away to get the archived copy."
         )
 
     session = _silence(config, state, copy, clean(session_id))
-    for holder in dict.fromkeys(path.parent for path in (copy, *others)):
-        for side in filter(Path.is_file, Archive.side_files(holder / session_id)):
+    for project in dict.fromkeys(path.parent for path in (copy, *others)):
+        for side in filter(Path.is_file, Archive.side_files(project / session_id)):
             with suppress(FileExistsError):
-                _place(side, target.parent / side.relative_to(holder))
-    _place(copy, target)
+                _copy_back(side, target.parent / side.relative_to(project))
+    _copy_back(copy, target)
     return Restored(target, others, _resume_command(root, target, session))
 
 
 def _root_at(path: Path) -> Root:
-    """A Claude config folder has no `projects` yet on a new machine."""
+    """On a new machine a Claude config folder has no `projects` yet, so other signs must identify it."""
     signs = ("commands", "sessions", "settings.json")
     is_config_folder = path.name.startswith(".claude") or any((path / sign).exists() for sign in signs)
     return Root.at(path / "projects" if is_config_folder else path)
 
 
-def _origin(config: Config, state: Path, session_id: str) -> Path:
+def _original_root(config: Config, state: Path, session_id: str) -> Path:
     if store := Store.read(state):
         with closing(store):
             for _, event in history.events(store.db, clean(session_id)):
                 return Path(event.transcript).parents[1]
     if len(config.roots) > 1:
         raise UserError(
-            f"the session's root is not on record. Choose one with --root: {', '.join(config.roots)}"
+            f"the session's original root is unknown. Choose one with --root: {', '.join(config.roots)}"
         )
     return Path(config.roots[0])
 
@@ -90,13 +90,13 @@ def _silence(config: Config, state: Path, copy: Path, session_id: str) -> Sessio
     return transcript.session
 
 
-def _place(source: Path, target: Path) -> None:
+def _copy_back(source: Path, target: Path) -> None:
     """The new file has a fresh mtime, so the client's next clean-up leaves it alone."""
     with source.open("rb") as file:
         places.make_private_folder(target.parent)
         temporary = target.with_name(f".{target.name}.restoring")
-        with copying.staged(file, copying.size_of(file), temporary):
-            os.link(temporary, target)  # unlike a rename, this fails if the target has appeared
+        with copying.temporary_copy(file, copying.size_of(file), temporary):
+            os.link(temporary, target)  # Unlike a rename, this fails if the target has appeared.
     copying.sync_folders(target.parent, target.parent)
 
 

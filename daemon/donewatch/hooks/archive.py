@@ -28,16 +28,17 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def run(self, job: Job) -> Result:
         archive, source = self.archive, Path(job.event.transcript)
-        # Making the folder anew would put the copies on the wrong disk, under an empty mount point.
+        # If a folder that was used before is missing, its disk may be unplugged. Creating it again would
+        # put the copies under the empty mount point, on the wrong disk.
         used = job.state / "archives" / f"{zlib.crc32(bytes(archive.folder)):08x}"
         if self.path and used.exists() and not archive.projects.is_dir():
             return Result("failed", f"{archive.projects} is gone: plug its disk in, or create it again")
         try:
             outcome = archive.add(source, job.abort)
         except InterruptedError:
-            return Result("interrupted", "cut off by a stop")
+            return Result("interrupted", "donewatch was stopped during the copy")
         if outcome is None:
-            return self._without_source(source, job)
+            return self._result_for_missing_source(source, job)
         if job.event.trigger == "test":
             archive.remove_sample(source)
             return Result("ok", f"copied to {archive.folder}, and removed again")
@@ -45,13 +46,13 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         used.touch(0o600)
         return Result("ok", outcome)
 
-    def _without_source(self, source: Path, job: Job) -> Result:
+    def _result_for_missing_source(self, source: Path, job: Job) -> Result:
         if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
             return Result("failed", "the transcript moved just as its copy began")
         project = source.parent
         is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
         if is_unmounted and job.attempt < _ATTEMPTS_IN_A_DAY:
-            return Result("failed", f"{project} is away, and the transcript with it")
+            return Result("failed", f"the transcript's folder {project} is missing; is its disk unplugged?")
         if self.archive.copies(source.stem):
             return Result("skipped", "the transcript is gone; its earlier copy stays")
         return Result("failed", "the transcript was gone before any copy was made", then="give up")

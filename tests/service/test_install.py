@@ -6,7 +6,7 @@ import time
 import pytest
 
 from donewatch.config import load
-from donewatch.service import owned
+from donewatch.service import checksums
 from tests.support.home import tree
 from tests.support.records import append
 
@@ -62,7 +62,9 @@ def test_users_file_is_neither_overwritten_nor_removed(home, command_file, whose
 
 
 def test_unedited_file_of_an_earlier_version_is_updated(home, command_file):
-    owned.write(command_file, owned.signed(f"---\n# {owned.MARK}\n---\nEarlier words.\n"))
+    checksums.write(
+        command_file, checksums.with_checksum(f"---\n# {checksums.CHECKSUM_LABEL}\n---\nEarlier words.\n")
+    )
     assert "updated" in home.cli("install").stdout
     assert "Earlier" not in command_file.read_text()
 

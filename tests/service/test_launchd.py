@@ -26,7 +26,7 @@ def plist(home):
     stand_in.chmod(0o755)
     home.env["PATH"] = f"{stand_in.parent}:{home.env['PATH']}"
     home.patch(
-        "from donewatch import service; service.this_machines_manager = service.Launchd\n"
+        "from donewatch import service; service.local_manager = service.Launchd\n"
         "from donewatch.service import setup; setup._START_SECONDS = 5"
     )
     yield home.path / "Library/LaunchAgents/local.donewatch.plist"

@@ -19,7 +19,7 @@ def command(config_path: Path | None) -> None:
     Example:
       donewatch doctor
     """
-    file, manager = options.config_file(config_path), service.this_machines_manager()
+    file, manager = options.config_file(config_path), service.local_manager()
     problems = 0
     for finding in doctor.examine(file, places.state_folder(), manager, must_exist=bool(config_path)):
         problems += finding.level == "problem"

@@ -25,8 +25,8 @@ def command(archive: bool, no_service: bool, dry_run: bool, config_path: Path | 
       donewatch install --dry-run
     """
     config, state = configuration.load(options.config_file(config_path)), places.state_folder()
-    found = service.this_machines_manager()
-    manager = found if not no_service and found.is_available() else None
+    local = service.local_manager()
+    manager = local if not no_service and local.is_available() else None
     if dry_run:
         for step in plan.steps(config, state, manager, archive=archive):
             changes = step.action not in ("keep", "unchanged")
@@ -34,10 +34,10 @@ def command(archive: bool, no_service: bool, dry_run: bool, config_path: Path | 
             quote(step.text if changes else "", 2)
     else:
         setup.install(config, state, manager, say, archive=archive)
-    if manager is None and not no_service and found.file.exists():
-        say("note", f"this shell cannot reach {found.name}, so the installed service was not restarted.")
+    if manager is None and not no_service and local.file.exists():
+        say("note", f"this shell cannot reach {local.name}, so the installed service was not restarted.")
     elif manager is None:
-        why = "no service was asked for" if no_service else f"there is no {found.name} user session here"
+        why = "the service was not installed" if no_service else f"there is no {local.name} user session here"
         say(
             "note", f"{why}. Keep `donewatch run` running yourself, or have cron call `donewatch run --once`."
         )

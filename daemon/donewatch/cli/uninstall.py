@@ -25,4 +25,4 @@ def command(config_path: Path | None) -> None:
         roots += options.load(config_path).roots
     except ConfigError as error:
         warn(f"looking for command files in the default root only: {error}")
-    setup.uninstall(roots, places.state_folder(), service.this_machines_manager(), say)
+    setup.uninstall(roots, places.state_folder(), service.local_manager(), say)

@@ -1,4 +1,4 @@
-"""Checks each link between a typed `/done` and a hook. It changes nothing."""
+"""Checks everything that a typed `/done` needs in order to reach a hook. It changes nothing."""
 
 import os
 from collections.abc import Iterator
@@ -15,20 +15,20 @@ from donewatch.store import lock
 
 def examine(config_file: Path, state: Path, manager: Manager, *, must_exist: bool) -> Iterator[Finding]:
     launch = manager.installed()
-    # The service's own state folder may not be this shell's, which is one of the faults to find.
-    theirs = launch and launch.environment.get("DONEWATCH_STATE_DIR")
-    holder = lock.holder(state) or (lock.holder(Path(theirs)) if theirs else None)
+    # The service may use another state folder than this shell does, so look for the daemon in both.
+    service_state = launch and launch.environment.get("DONEWATCH_STATE_DIR")
+    holder = lock.holder(state) or (lock.holder(Path(service_state)) if service_state else None)
     running = holder if holder and holder.ready else None
 
     config = None
     try:
         config = configuration.load(config_file, must_exist=must_exist)
-        yield ok("config", tilde(config_file) if config.exists else "no file, so the defaults")
+        yield ok("config", tilde(config_file) if config.exists else "there is no file, so the defaults apply")
     except ConfigError as error:
         yield problem("config", str(error), "Edit it. If the service has stopped, run `donewatch install`.")
     yield from daemon.service(manager, launch, running)
-    yield from daemon.agreement(config_file, state, launch, running)
-    yield from daemon.stored(state, running)
+    yield from daemon.same_folders(config_file, state, launch, running)
+    yield from daemon.stored_state(state, running)
     if config is None:
         return
 

@@ -13,7 +13,7 @@ from donewatch.layout.roots import Roots, plain_names, skill_file
 from donewatch.places import tilde
 
 _DEFAULT_CLEAN_UP_DAYS = 30
-_FORKS = re.compile(r"(?m)^context:\s*[\"']?fork")
+_RUNS_IN_A_FORK = re.compile(r"(?m)^context:\s*[\"']?fork")
 
 
 def command_files(config: Config, projects: Iterable[Path]) -> Iterator[Finding]:
@@ -21,7 +21,7 @@ def command_files(config: Config, projects: Iterable[Path]) -> Iterator[Finding]
     not_projects = {Path.home() / ".claude", *(root.claude_folder for root in roots)}
     folders = {folder / ".claude" for project in projects for folder in (project, *project.parents)}
     for name in plain_names(config.commands):
-        rivals = [
+        same_name = [
             path
             for folder in sorted(folders - not_projects)
             for path in (folder / "commands" / f"{name}.md", skill_file(folder, name))
@@ -31,17 +31,17 @@ def command_files(config: Config, projects: Iterable[Path]) -> Iterator[Finding]
             if root.missing_commands([name]):
                 yield problem("command", f"/{name} is missing: no {tilde(file)}", "Run `donewatch install`.")
             elif file.is_file() and skill.is_file():
-                rivals.append(skill)
+                same_name.append(skill)
             else:
-                yield _usable(name, file if file.is_file() else skill)
-        for rival in filter(os.path.isfile, rivals):
+                yield _leaves_marker(name, file if file.is_file() else skill)
+        for other in filter(os.path.isfile, same_name):
             yield problem(
-                "command", f"/{name} may be shadowed by {tilde(rival)}", "Rename or remove that one."
+                "command", f"/{name} may be shadowed by {tilde(other)}", "Rename or remove that one."
             )
 
 
-def _usable(name: str, file: Path) -> Finding:
-    if _FORKS.search(file.read_text(errors="replace")):
+def _leaves_marker(name: str, file: Path) -> Finding:
+    if _RUNS_IN_A_FORK.search(file.read_text(errors="replace")):
         text = f"/{name} leaves no marker: {tilde(file)} has `context: fork`"
         return problem("command", text, "Remove that line.")
     return ok("command", f"/{name} is {tilde(file)}")

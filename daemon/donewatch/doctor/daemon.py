@@ -24,36 +24,37 @@ def service(manager: Manager, launch: Launch | None, running: Holder | None) -> 
     if running and running.version != __version__:
         text = f"the daemon runs version {running.version}, and this is {__version__}"
         yield problem("version", text, _REINSTALL if launch else "Restart the daemon.")
-    yield _liveness(manager, launch, running)
-    if launch and (advice := manager.advice()):
-        yield note("service", advice)
+    yield _service_state(manager, launch, running)
+    if launch and (warning := manager.logout_warning()):
+        yield note("service", warning)
 
 
-def _liveness(manager: Manager, launch: Launch | None, running: Holder | None) -> Finding:
-    can_ask = manager.is_available()
+def _service_state(manager: Manager, launch: Launch | None, running: Holder | None) -> Finding:
+    is_reachable = manager.is_available()
     if not (launch or running):
         fix = (
             "Run `donewatch install`."
-            if can_ask
+            if is_reachable
             else f"There is no {manager.name} here: start `donewatch run`."
         )
         return problem("service", "not installed, and no daemon is running", fix)
     if not running:
-        said = f"; when it last ended: {manager.last_words()}" if can_ask else ""
+        reason = f"; when it last ended: {manager.last_error()}" if is_reachable else ""
         return problem(
-            "service", f"installed, but not running{said}", f"{_REINSTALL} Its log: {manager.log_hint}"
+            "service", f"installed, but not running{reason}", f"{_REINSTALL} Its log: {manager.log_hint}"
         )
-    if launch and can_ask and manager.pid() is None:
+    if launch and is_reachable and manager.pid() is None:
         text = f"installed, but not running: pid {running.pid} was started by hand"
         return problem("service", text, f"Stop that one. {_REINSTALL}")
-    if launch and can_ask and not manager.starts_at_login():
+    if launch and is_reachable and not manager.starts_at_login():
         return problem("service", "running, but disabled, so it will not start at the next login", _REINSTALL)
     return ok("service", f"running, pid {running.pid}" + ("" if launch else ", started by hand"))
 
 
-def agreement(
+def same_folders(
     config_file: Path, state: Path, launch: Launch | None, running: Holder | None
 ) -> Iterator[Finding]:
+    """Checks that commands in this shell use the same config, state and Claude folder as the daemon."""
     if not (launch or running):
         return
     given = launch.environment if launch else {}
@@ -74,12 +75,12 @@ def agreement(
         for what, (ours, theirs) in pairs.items()
         if os.path.realpath(ours) != os.path.realpath(theirs)
     ]
-    yield from differing or [ok("folders", "the shell and the daemon agree")]
+    yield from differing or [ok("folders", "this shell and the daemon use the same folders")]
 
 
-def stored(state: Path, running: Holder | None) -> Iterator[Finding]:
+def stored_state(state: Path, running: Holder | None) -> Iterator[Finding]:
     if running and (trouble := running.problems.get("store")):
-        yield problem("state", trouble, "Make room there. The daemon then carries on by itself.")
+        yield problem("state", trouble, "Free some space on that disk. The daemon then continues by itself.")
         return
     failing = []
     try:
@@ -94,6 +95,8 @@ def stored(state: Path, running: Holder | None) -> Iterator[Finding]:
     if failing:
         latest = failing[-1]
         text = f"{count(len(failing), 'delivery', 'deliveries')} failing ({latest.hook}: {latest.reason})"
-        yield problem("state", text, "See `donewatch history --failed`, mend it, and run `donewatch retry`.")
+        yield problem(
+            "state", text, "See `donewatch history --failed`, fix the cause, and run `donewatch retry`."
+        )
     else:
-        yield ok("state", "sound, and nothing has failed")
+        yield ok("state", "the database is intact, and no delivery has failed")

@@ -1,4 +1,4 @@
-"""Looks for a typed `/done` that is not taken as a marker: the sign that the format has changed."""
+"""Looks for a typed `/done` that was not read as a marker, which means that the format has changed."""
 
 import json
 import os
@@ -22,16 +22,20 @@ from donewatch.transcript.decode import Record, decode
 _RECENT_SECONDS = 14 * 86400
 _MOST_FILES = 100
 _END_BYTES = 2 << 20
-# These quote a command that may never have run, or that a real marker goes with.
+# Records of these types only quote a command. It may never have run, or may have a marker of its own.
 _QUOTING = ("api-request", "assistant", "attachment", "progress", "queue-operation", "summary", "last-prompt")
+# Text that begins like this is output or context, and was not typed.
 _OUTPUT = ("<local-command-", "<bash-", "<task-notification>", "<system-reminder>", "<ide_")
 
 
 class Recent(NamedTuple):
+    """A recently written transcript."""
+
     path: str
     modified_at: float
 
     def last_records(self, needle: re.Pattern[bytes]) -> Iterator[Record]:
+        """The records near the end of the file whose line matches `needle`."""
         with suppress(OSError), open(files.open_regular(self.path)[0], "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _END_BYTES))
             for line in filter(needle.search, file.read(_END_BYTES).split(b"\n")):
@@ -45,7 +49,7 @@ def recent_transcripts(config: Config) -> list[Recent]:
 
 
 def directories(recent: Iterable[Recent]) -> set[Path]:
-    """Where the user has been working."""
+    """The directories in which the user has recently worked."""
     needle = re.compile(b'"cwd"')
     found = (
         next(filter(None, (records.field(r, "cwd") for r in t.last_records(needle))), None) for t in recent
@@ -61,11 +65,11 @@ def check(config: Config, recent: list[Recent]) -> Iterator[Finding]:
             file = root.command_file(name) if root else None
             installed_at = file.stat().st_mtime if file and file.exists() else 0
             if root and root.missing_commands([name]):
-                installed_at = float("inf")  # another check names that
+                installed_at = float("inf")  # The `command` check reports this.
             if shape := _missed(transcript, name, installed_at):
                 yield problem(
                     "format",
-                    f"format drift: a /{name} in {tilde(transcript.path)} is no marker ({shape})",
+                    f"format drift: a /{name} in {tilde(transcript.path)} was not read as a marker ({shape})",
                     "Claude Code may have changed how it writes commands: upgrade donewatch.",
                 )
                 return
@@ -73,9 +77,9 @@ def check(config: Config, recent: list[Recent]) -> Iterator[Finding]:
 
 
 def _missed(transcript: Recent, name: str, installed_at: float) -> str | None:
-    """How the command appears after the file's last marker, if it does."""
+    """Describes how the command is written if it appears after the file's last marker, or returns None."""
     plain = re.compile(rf"/{re.escape(name)}(\s|$)")
-    shape, has_trace = None, False
+    shape, has_own_record = None, False
     needle = re.compile(
         b"|".join(re.escape(word) for word in (name.encode(), json.dumps(name)[1:-1].encode()))
     )
@@ -84,17 +88,17 @@ def _missed(transcript: Recent, name: str, installed_at: float) -> str | None:
         blocks = records.user_blocks(record)
         if typed := records.typed_command(blocks):
             if typed.name == name:
-                shape, has_trace = None, True
+                shape, has_own_record = None, True
         elif any(map(plain.match, records.texts(blocks))):
-            has_trace = True
-            # Before the command file was there, plain text was to be expected.
+            has_own_record = True
+            # The client writes a command as plain text until its file is installed.
             if typed_at >= max(installed_at, time.time() - _RECENT_SECONDS):
                 shape = "it is plain text"
         elif _has_unknown_shape(record, name) and typed_at > time.time() - _RECENT_SECONDS:
             shape = "its record has an unknown shape"
         elif (
             plain.match(records.field(record, "lastPrompt") or "")
-            and not has_trace
+            and not has_own_record
             and typed_at >= installed_at
         ):
             shape = shape or "only `last-prompt` shows it"
@@ -108,7 +112,7 @@ def _has_unknown_shape(record: Record, name: str) -> bool:
         or record.get("isCompactSummary")
     ):
         return False
-    # A tag or attribute that holds just the name, in a text made of tags from end to end.
+    # Look for a text that consists of tags, where one tag or attribute holds only the command's name.
     named = re.compile(rf"""[>"]/?{re.escape(name)}[<" ]""")
     return record.get("isMeta") is not True and any(
         text.startswith("<") and text.endswith(">") and not text.startswith(_OUTPUT) and named.search(text)

@@ -1,4 +1,4 @@
-"""What a check says."""
+"""The result of one check."""
 
 from typing import Literal, NamedTuple
 

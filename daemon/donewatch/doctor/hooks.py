@@ -18,10 +18,8 @@ _BEFORE_A_COMMAND = {"!", "{", "do", "elif", "else", "exec", "if", "then", "unti
 _BUILT_IN = {":", "[", "}", "break", "command", "continue", "done", "echo", "exit", "export", "false", "fi"}
 _BUILT_IN |= {"for", "kill", "printf", "pwd", "read", "return", "set", "shift", "test", "trap", "true"}
 _BUILT_IN |= {"cd", "type", "ulimit", "umask", "unset", "wait"}
-# From any of these on, only running the script would tell which programs it needs.
-_BEYOND_READING = re.compile(
-    r"PATH=|<<|\(\(|`|\w+\s*\(\)|(?:^|[;&|])\s*(?:\.|source|case|eval)\s", re.MULTILINE
-)
+# After any of these, only running the script would tell which programs it needs.
+_TOO_COMPLEX = re.compile(r"PATH=|<<|\(\(|`|\w+\s*\(\)|(?:^|[;&|])\s*(?:\.|source|case|eval)\s", re.MULTILINE)
 _QUOTED_SEPARATOR = re.compile(r"""(?<=\s)(?:\\[;|&()]|'[;|&()]+'|"[;|&()]+")(?=\s|$)""")
 _PLAIN_WORD = re.compile(r"[\w~/.+@ -]+")
 
@@ -29,7 +27,9 @@ _PLAIN_WORD = re.compile(r"[\w~/.+@ -]+")
 def programs(config: Config, search_path: str) -> Iterator[Finding]:
     findings = [
         problem(
-            "hooks", f"{name} filters on /{command}, which is no marker", "Add it to `commands` at the top."
+            "hooks",
+            f'hook "{name}" filters on /{command}, but "{command}" is not in `commands`, so it never fires',
+            "Add it to `commands` at the top of the config.",
         )
         for name, command in config.unreachable_commands()
     ]
@@ -44,7 +44,9 @@ def programs(config: Config, search_path: str) -> Iterator[Finding]:
                     fix = "Give its full path, or run `donewatch install` from a shell that finds it."
                     findings.append(problem("hooks", text, fix))
     if not config.hooks:
-        findings.append(problem("hooks", "there are none", "Add a [hooks.NAME] table to the config."))
+        findings.append(
+            problem("hooks", "the config has no hooks", "Add a [hooks.NAME] table to the config.")
+        )
     yield from dict.fromkeys(findings) or [ok("hooks", ", ".join(config.hooks))]
 
 
@@ -62,18 +64,18 @@ def notifications(config: Config) -> Iterator[Finding]:
 
 
 def programs_in(script: str) -> Iterator[str]:
-    """The words that plainly stand where a command goes."""
-    readable = re.sub(r"(?m)(^|\s)#.*$|\\\n", "", _BEYOND_READING.split(script)[0])
+    """The programs that a shell script names literally. Anything uncertain is left out."""
+    readable = re.sub(r"(?m)(^|\s)#.*$|\\\n", "", _TOO_COMPLEX.split(script)[0])
     readable = _QUOTED_SEPARATOR.sub("x", readable)
     words = shlex.shlex(readable, posix=True, punctuation_chars="();<>|&\n")
     words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
-    expects_command, has_moved = True, False
-    with suppress(ValueError):  # a quote that the cut left open
+    expects_command, after_cd = True, False
+    with suppress(ValueError):  # Cutting the script short may have left a quote open.
         for word in words:
             if word and set(word) <= set(";|&()\n"):
                 expects_command = not word.endswith(")")
             elif expects_command and word not in _BEFORE_A_COMMAND and not re.match(r"\w+=", word):
-                expects_command, has_moved = False, has_moved or word == "cd"
-                is_lost = has_moved and "/" in word and not word.startswith(("/", "~"))
-                if _PLAIN_WORD.fullmatch(word) and word not in _BUILT_IN and not is_lost:
+                expects_command, after_cd = False, after_cd or word == "cd"
+                is_relative_to_cd = after_cd and "/" in word and not word.startswith(("/", "~"))
+                if _PLAIN_WORD.fullmatch(word) and word not in _BUILT_IN and not is_relative_to_cd:
                     yield word

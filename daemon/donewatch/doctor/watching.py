@@ -23,7 +23,7 @@ def roots(config: Config, running: Holder | None) -> Iterator[Finding]:
     for folder in folders:
         yield _root(folder, config.sweep_seconds)
     if running and (trouble := running.problems.get("watch")):
-        yield problem("inotify", "the daemon is sweeping, as it gets no file events", f"{trouble}.")
+        yield problem("inotify", "the daemon gets no file events, so it relies on sweeps", f"{trouble}.")
     elif limit := _watch_limit():
         needed = sum(1 for folder in folders for _ in os.walk(folder))
         text = f"the roots need {needed:,} of {limit:,} inotify watches"

@@ -10,9 +10,9 @@ from donewatch.errors import explain
 
 TIMEOUT_SECONDS = 5.0
 
-# The text travels as arguments, so AppleScript never parses it.
+# The text is passed as arguments, so AppleScript never parses it.
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
-_NOBODY_THERE = ("ServiceUnknown", "NameHasNoOwner", "Spawn.")
+_NO_SERVER_ERRORS = ("ServiceUnknown", "NameHasNoOwner", "Spawn.")
 
 
 class NoDesktopError(OSError):
@@ -30,7 +30,7 @@ def is_macos() -> bool:
 def notify(title: str, body: str) -> None:
     if is_macos():
         _osascript(title, body)
-    else:  # servers read markup in the body, but not in the title
+    else:  # Notification servers read markup in the body, but not in the title.
         _call("Notify", "susssasa{sv}i", ("donewatch", 0, "", title, html.escape(body, False), [], {}, -1))
 
 
@@ -73,7 +73,7 @@ def _call(method: str, signature: str | None, arguments: tuple[object, ...]) -> 
     except TimeoutError:
         raise OSError(f"the notification server did not answer in {TIMEOUT_SECONDS:g} s") from None
     except DBusErrorResponse as error:
-        if any(reason in error.name for reason in _NOBODY_THERE):
+        if any(reason in error.name for reason in _NO_SERVER_ERRORS):
             raise NoServerError("no notification server is running") from None
         raise OSError(f"the notification server refused: {error.name}") from None
     except (FileNotFoundError, ConnectionRefusedError) as error:

@@ -13,11 +13,11 @@ _HEADLINES: dict[Kind, str] = {
     "closed": "Closed",
     "reopened": "Reopened",
 }
-_WHEN_UNTITLED: dict[Kind, str] = {
+_DEFAULT_BODIES: dict[Kind, str] = {
     "done": "Session marked done.",
     "settled": "The last reply is written.",
     "closed": "The finished session has closed.",
-    "reopened": "The session goes on.",
+    "reopened": "The session is in use again.",
 }
 _DIGEST_LINES = 5
 _BODY_LENGTH = 1000
@@ -33,16 +33,17 @@ class NotifyHook(Hook, frozen=True, kw_only=True):
     def run(self, job: Job) -> Result:
         from donewatch.hooks import desktop
 
-        title, body = self.words(job)
+        title, body = self.title_and_body(job)
         try:
             desktop.notify(shorten(one_line(title), _BODY_LENGTH), shorten(inert(body), _BODY_LENGTH))
         except desktop.NoDesktopError as error:
             return Result("skipped", str(error))
         except desktop.NoServerError as error:
-            return Result("failed", str(error), then="retry, else skip")  # the desktop may be starting
+            # Just after login, the service can be running before the notification server is.
+            return Result("failed", str(error), then="retry, else skip")
         return Result("ok")
 
-    def words(self, job: Job) -> tuple[str, str]:
+    def title_and_body(self, job: Job) -> tuple[str, str]:
         if job.notice is not None:
             if job.digest:
                 return f"donewatch: {len(job.digest)} hook runs failed", "`donewatch status` has the details."
@@ -65,7 +66,7 @@ def _headline(event: Event) -> str:
 
 def _summary(event: Event) -> str:
     note = "" if event.event == "reopened" else event.note
-    return "\n".join(filter(None, (event.title, note))) or _WHEN_UNTITLED[event.event]
+    return "\n".join(filter(None, (event.title, note))) or _DEFAULT_BODIES[event.event]
 
 
 def _digest(events: tuple[Event, ...]) -> tuple[str, str]:

@@ -10,12 +10,13 @@ from donewatch.service.manager import Launch, Manager
 from donewatch.service.systemd import Systemd
 
 
-def this_machines_manager() -> Manager:
+def local_manager() -> Manager:
+    """The service manager of this operating system. It may not be running."""
     return Launchd() if sys.platform == "darwin" else Systemd()
 
 
 def launch_for(config_file: Path, state: Path) -> Launch:
-    """A service has neither the shell's PATH nor its variables, so it is given them resolved."""
+    """How to start the daemon. A service does not inherit the shell's variables, so they are recorded."""
     script = Path(sys.argv[0]).absolute()
     program = [str(script)] if script.name == "donewatch" else [sys.executable, "-P", "-m", "donewatch"]
     environment = {
@@ -23,8 +24,8 @@ def launch_for(config_file: Path, state: Path) -> Launch:
         "DONEWATCH_CONFIG": str(config_file),
         "DONEWATCH_STATE_DIR": str(state),
     }
-    # Only those that are set: hooks inherit them, and Claude Code looks for its login elsewhere
-    # once CLAUDE_CONFIG_DIR has a value, even the default one.
+    # These are passed on only if they are set. A hook that runs Claude Code inherits them, and the
+    # client looks for its login elsewhere once CLAUDE_CONFIG_DIR has a value, even the default one.
     for name in ("CLAUDE_CONFIG_DIR", "XDG_DATA_HOME"):
         if value := os.environ.get(name):
             environment[name] = str(places.absolute(value))

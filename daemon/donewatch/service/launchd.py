@@ -8,12 +8,12 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from donewatch import places
-from donewatch.service.manager import Launch, Manager, ask, raise_if_failed, template
-from donewatch.service.owned import MARK
+from donewatch.service.checksums import CHECKSUM_LABEL
+from donewatch.service.manager import Launch, Manager, raise_if_failed, run_program, template
 
 LABEL = "local.donewatch"
 _BOOTOUT_SECONDS = 30
-_STILL_LOADED = 5
+_EXIT_STILL_LOADED = 5
 
 
 class Launchd(Manager):
@@ -29,14 +29,16 @@ class Launchd(Manager):
         return Path.home() / "Library/LaunchAgents" / f"{LABEL}.plist"
 
     def is_available(self) -> bool:
-        return ask("launchctl", "print", self._domain).returncode == 0
+        return run_program("launchctl", "print", self._domain).returncode == 0
 
     def render(self, launch: Launch) -> str:
         agent = plistlib.loads(template(f"{LABEL}.plist").encode())
         agent["ProgramArguments"] = [*launch.command, "--log-file", str(places.log_file())]
         agent["EnvironmentVariables"] = launch.environment
         text = plistlib.dumps(agent, sort_keys=False).decode()
-        return text.replace("<plist ", f"<!-- Written by `donewatch install`. {MARK} -->\n<plist ", 1)
+        return text.replace(
+            "<plist ", f"<!-- Written by `donewatch install`. {CHECKSUM_LABEL} -->\n<plist ", 1
+        )
 
     def installed(self) -> Launch | None:
         try:
@@ -48,26 +50,26 @@ class Launchd(Manager):
         return Launch(agent.get("ProgramArguments", []), agent.get("EnvironmentVariables", {}))
 
     def restart(self) -> None:
-        # Not `kickstart -k`, which would restart the job as it was loaded, with its old plist.
+        # `kickstart -k` would restart the job with the plist that it was loaded from, so unload it first.
         self.disable()
-        raise_if_failed(ask("launchctl", "enable", self._service))
+        raise_if_failed(run_program("launchctl", "enable", self._service))
         deadline = time.monotonic() + _BOOTOUT_SECONDS
         while True:
-            done = ask("launchctl", "bootstrap", self._domain, str(self.file))
+            result = run_program("launchctl", "bootstrap", self._domain, str(self.file))
             # `bootout` returns before the job has gone, and until then `bootstrap` fails with 5.
-            if done.returncode != _STILL_LOADED or time.monotonic() > deadline:
-                return raise_if_failed(done)
+            if result.returncode != _EXIT_STILL_LOADED or time.monotonic() > deadline:
+                return raise_if_failed(result)
             time.sleep(0.5)
 
     def disable(self) -> None:
-        ask("launchctl", "bootout", self._service)  # fails, harmlessly, if it is not loaded
-        raise_if_failed(ask("launchctl", "disable", self._service))
+        run_program("launchctl", "bootout", self._service)  # This fails harmlessly if it is not loaded.
+        raise_if_failed(run_program("launchctl", "disable", self._service))
 
     def pid(self) -> int | None:
-        match = re.search(r"(?m)^\s*pid = (\d+)$", ask("launchctl", "print", self._service).stdout)
+        match = re.search(r"(?m)^\s*pid = (\d+)$", run_program("launchctl", "print", self._service).stdout)
         return int(match[1]) if match else None
 
-    def last_words(self) -> str:
+    def last_error(self) -> str:
         try:
             return "\n".join(places.log_file().read_text(errors="replace").splitlines()[-3:])
         except OSError:

@@ -10,6 +10,8 @@ from donewatch.errors import UserError
 
 
 class Launch(NamedTuple):
+    """How the service starts the daemon."""
+
     command: list[str]
     environment: dict[str, str]
 
@@ -17,17 +19,20 @@ class Launch(NamedTuple):
 class Manager(ABC):
     name: str
     log_hint: str
+    """The command or file with which the user can read the daemon's log."""
 
     @property
     @abstractmethod
-    def file(self) -> Path: ...
+    def file(self) -> Path:
+        """Where the unit or the plist is installed."""
 
     @abstractmethod
-    def is_available(self) -> bool: ...
+    def is_available(self) -> bool:
+        """Whether this shell can reach the user's service manager."""
 
     @abstractmethod
     def render(self, launch: Launch) -> str:
-        """The shipped file, filled in, with a place for its checksum."""
+        """The text of the service's file. It has the checksum label, but no checksum yet."""
 
     @abstractmethod
     def installed(self) -> Launch | None:
@@ -45,16 +50,17 @@ class Manager(ABC):
     def pid(self) -> int | None: ...
 
     @abstractmethod
-    def last_words(self) -> str:
-        """Why the service ended, in its own words."""
+    def last_error(self) -> str:
+        """Why the service last ended, as the daemon or the service manager reported it."""
 
     def starts_at_login(self) -> bool:
         return True
 
-    def forget(self) -> None:  # noqa: B027
-        """Called once the file is removed."""
+    def after_removal(self) -> None:  # noqa: B027
+        """Called after `uninstall` has removed the service's file."""
 
-    def advice(self) -> str | None:
+    def logout_warning(self) -> str | None:
+        """A sentence for the user if the service will stop at logout and a setting can prevent that."""
         return None
 
 
@@ -62,15 +68,15 @@ def template(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def ask(*command: str) -> subprocess.CompletedProcess[str]:
-    """A program that is missing has simply failed."""
+def run_program(*command: str) -> subprocess.CompletedProcess[str]:
+    """Captures the output. A missing program gives exit code 127, as it does in a shell."""
     try:
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     except OSError as error:
         return subprocess.CompletedProcess(command, 127, "", str(error))
 
 
-def raise_if_failed(done: subprocess.CompletedProcess[str]) -> None:
-    if done.returncode:
-        said = (done.stderr or done.stdout).strip() or f"exit {done.returncode}"
-        raise UserError(f"`{shlex.join(done.args)}` said: {said}")
+def raise_if_failed(result: subprocess.CompletedProcess[str]) -> None:
+    if result.returncode:
+        message = (result.stderr or result.stdout).strip() or f"exit {result.returncode}"
+        raise UserError(f"`{shlex.join(result.args)}` failed: {message}")

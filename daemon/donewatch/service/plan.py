@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from donewatch.config import Config
 from donewatch.errors import UserError
 from donewatch.layout.roots import Roots, plain_names
-from donewatch.service import launch_for, owned
+from donewatch.service import checksums, launch_for
 from donewatch.service.manager import Manager, template
 from donewatch.text import iso_time
 
@@ -17,7 +17,7 @@ _DEFAULT_HOOKS = '\n[hooks.notify]\ntype = "notify"\n\n[hooks.log]\ntype = "log"
 
 
 class Step(NamedTuple):
-    action: owned.Action | Literal["append"]
+    action: checksums.Action | Literal["append"]
     path: Path
     text: str
 
@@ -30,16 +30,16 @@ def steps(config: Config, state: Path, manager: Manager | None, *, archive: bool
     }
     if manager:
         wanted[manager.file] = manager.render(launch_for(config.file, state))
-    signed = {path: owned.signed(text) for path, text in wanted.items()}
+    texts = {path: checksums.with_checksum(text) for path, text in wanted.items()}
     return [
         _config_step(config, archive=archive),
-        *(Step(owned.action_for(path, text), path, text) for path, text in signed.items()),
+        *(Step(checksums.action_for(path, text), path, text) for path, text in texts.items()),
     ]
 
 
-def carry_out(step: Step) -> None:
+def apply(step: Step) -> None:
     if step.action in ("write", "update"):
-        owned.write(step.path, step.text)
+        checksums.write(step.path, step.text)
     elif step.action == "append":
         with step.path.open("a", encoding="utf-8") as file:
             file.write(step.text)
@@ -52,12 +52,12 @@ def _config_step(config: Config, *, archive: bool) -> Step:
     if not archive or config.has_archive_hook:
         return Step("keep", config.file, "")
     before = config.file.read_text(encoding="utf-8-sig")
-    # A first hook would switch the two default ones off, so they are then spelled out.
+    # The default hooks apply only while the config has none, so write them out along with the first one.
     addition = ("" if "hooks" in tomllib.loads(before) else _DEFAULT_HOOKS) + _ARCHIVE_HOOK
     try:
         tomllib.loads(before + addition)
     except tomllib.TOMLDecodeError:
         raise UserError(
-            f'{config.file} leaves no room for [hooks.archive]. Add a hook with type = "archive" yourself.'
+            f'[hooks.archive] cannot be appended to {config.file}. Add a hook with type = "archive" yourself.'
         ) from None
     return Step("append", config.file, addition)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
-from donewatch.service.manager import Launch, Manager, ask, raise_if_failed, template
-from donewatch.service.owned import MARK
+from donewatch.service.checksums import CHECKSUM_LABEL
+from donewatch.service.manager import Launch, Manager, raise_if_failed, run_program, template
 
 UNIT = "donewatch.service"
 
@@ -29,14 +29,14 @@ class Systemd(Manager):
     def render(self, launch: Launch) -> str:
         # The colon turns off `$` expansion. systemd refuses quotes and backslashes in a program's
         # own path, so such a program is started through `env`.
-        through = ["/usr/bin/env"] if re.search(r"""["'\\]""", launch.command[0]) else []
-        lines = ["ExecStart=:" + " ".join(map(_quote, through + launch.command))]
+        wrapper = ["/usr/bin/env"] if re.search(r"""["'\\]""", launch.command[0]) else []
+        lines = ["ExecStart=:" + " ".join(map(_quote, wrapper + launch.command))]
         lines += [f"Environment={_quote(f'{name}={value}')}" for name, value in launch.environment.items()]
         body = template(UNIT).partition("\n\n")[2]
-        header = (
-            f"# Written by `donewatch install`. Change it with `systemctl --user edit donewatch`.\n# {MARK}"
+        header = "# Written by `donewatch install`. Change it with `systemctl --user edit donewatch`."
+        return f"{header}\n# {CHECKSUM_LABEL}\n\n" + re.sub(
+            "(?m)^ExecStart=.*$", lambda _: "\n".join(lines), body
         )
-        return f"{header}\n\n" + re.sub("(?m)^ExecStart=.*$", lambda _: "\n".join(lines), body)
 
     def installed(self) -> Launch | None:
         if not self.file.exists():
@@ -54,7 +54,7 @@ class Systemd(Manager):
 
     def restart(self) -> None:
         raise_if_failed(_systemctl("daemon-reload"))
-        # By path: the shell's XDG_CONFIG_HOME may not be the manager's, and this links it in then.
+        # The shell's XDG_CONFIG_HOME may differ from systemd's. Given a path, systemd links the unit in.
         raise_if_failed(_systemctl("enable", str(self.file)))
         _systemctl("reset-failed", UNIT)
         raise_if_failed(_systemctl("restart", UNIT))  # `enable --now` would leave an old version running
@@ -66,7 +66,7 @@ class Systemd(Manager):
     def starts_at_login(self) -> bool:
         return _systemctl("is-enabled", UNIT).returncode == 0
 
-    def forget(self) -> None:
+    def after_removal(self) -> None:
         _systemctl("daemon-reload")
         _systemctl("reset-failed", UNIT)
 
@@ -74,23 +74,25 @@ class Systemd(Manager):
         value = _show("MainPID")
         return (int(value) or None) if value.isdecimal() else None
 
-    def last_words(self) -> str:
+    def last_error(self) -> str:
         if status := _show("StatusText"):
             return status
         if _show("Result") == "success":
             return "it was stopped, with no error"
-        journal = ask("journalctl", "--user", "-u", UNIT, "-n", "10", "-o", "cat", "-q").stdout.strip()
+        journal = run_program(
+            "journalctl", "--user", "-u", UNIT, "-n", "10", "-o", "cat", "-q"
+        ).stdout.strip()
         return journal or f"result {_show('Result')}, status {_show('ExecMainStatus')}"
 
-    def advice(self) -> str | None:
-        linger = ask("loginctl", "show-user", str(os.getuid()), "--property=Linger", "--value")
+    def logout_warning(self) -> str | None:
+        linger = run_program("loginctl", "show-user", str(os.getuid()), "--property=Linger", "--value")
         if linger.stdout.strip() == "yes":
             return None
         return "linger is off, so the service stops at logout; `loginctl enable-linger` keeps it running"
 
 
 def _systemctl(*arguments: str) -> subprocess.CompletedProcess[str]:
-    return ask("systemctl", "--user", *arguments)
+    return run_program("systemctl", "--user", *arguments)
 
 
 def _show(name: str) -> str:

@@ -1,5 +1,8 @@
-"""Files that `install` writes. Each carries a checksum of itself, which tells an unedited one from
-a user's, wherever the state is and whichever version wrote it."""
+"""Tells a file that is as `install` wrote it from one that the user wrote or edited.
+
+Each file holds a checksum of its own text. That needs no record in the state, and works whichever
+version of donewatch wrote the file.
+"""
 
 import hashlib
 import os
@@ -9,34 +12,39 @@ from typing import Literal
 
 from donewatch.places import open_private
 
-MARK = "donewatch-checksum:"
-_SIGNED = re.compile(f"{MARK} [0-9a-f]{{16}}")
+CHECKSUM_LABEL = "donewatch-checksum:"
+_LABEL_AND_CHECKSUM = re.compile(f"{CHECKSUM_LABEL} [0-9a-f]{{16}}")
 
 Action = Literal["write", "update", "unchanged", "keep"]
 
 
-def signed(text: str) -> str:
+def with_checksum(text: str) -> str:
+    """Puts the checksum of `text` after the label that `text` already holds."""
     checksum = hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
-    return text.replace(MARK, f"{MARK} {checksum}", 1)
+    return text.replace(CHECKSUM_LABEL, f"{CHECKSUM_LABEL} {checksum}", 1)
 
 
-def is_ours(path: Path) -> bool:
+def is_unedited(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     text = os.fsdecode(path.read_bytes())
-    return MARK in text and signed(_SIGNED.sub(MARK, text, count=1)) == text
+    return (
+        CHECKSUM_LABEL in text
+        and with_checksum(_LABEL_AND_CHECKSUM.sub(CHECKSUM_LABEL, text, count=1)) == text
+    )
 
 
 def action_for(path: Path, text: str) -> Action:
+    """What `install` should do if it wants `text` at `path`."""
     if not os.path.lexists(path):
         return "write"
-    if not is_ours(path):
+    if not is_unedited(path):
         return "keep"
     return "unchanged" if path.read_bytes() == os.fsencode(text) else "update"
 
 
 def write(path: Path, text: str) -> None:
-    """Whole or not at all: half a file would pass for the user's own, and be kept for ever."""
+    """Writes atomically. A half-written file would look edited, and so would never be replaced."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.partial")
     try:

@@ -6,7 +6,7 @@ import pytest
 from donewatch.catalog import scan
 from tests.support.home import tree
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
-from tests.support.terminal import on_terminal
+from tests.support.terminal import SLOW_SCAN, on_terminal
 
 
 def notes(home, *arguments):
@@ -117,10 +117,7 @@ def test_terminal_gets_a_table_that_fits_and_takes_no_markup(home):
 
 def test_long_scan_shows_progress_on_a_terminal_only(home):
     home.write(marker())
-    home.patch(
-        "import time; from donewatch.transcript.session import Transcript as T\n"
-        "real = T.feed; T.feed = lambda *args: time.sleep(0.8) or real(*args)"
-    )
+    home.patch(SLOW_SCAN)
     assert "Reading transcripts" in on_terminal(home, "list")
     assert home.cli("list").stderr == ""
 

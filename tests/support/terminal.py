@@ -6,6 +6,23 @@ import subprocess
 import termios
 from contextlib import suppress
 
+SLOW_SCAN = """
+import contextlib, threading
+from donewatch.cli import table
+from donewatch.layout import files
+
+reported, real_progress, real_open = threading.Event(), table.progress, files.open_regular
+
+@contextlib.contextmanager
+def progress():
+    with real_progress() as update:
+        yield lambda done, total: (update(done, total), reported.set())
+
+table.progress, table._LONG_SCAN_SECONDS = progress, 0
+files.open_regular = lambda path: reported.wait() and real_open(path)
+"""
+"""For `Home.patch`: no transcript can be opened until the scan has reported its progress once."""
+
 
 def on_terminal(home, *arguments, **environment):
     ours, theirs = pty.openpty()

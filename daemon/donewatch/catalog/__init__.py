@@ -1,4 +1,4 @@
-"""Which sessions are done? Needs no daemon, and writes nothing."""
+"""Finds sessions and describes them. It needs no daemon, and writes nothing."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -14,10 +14,12 @@ from donewatch.transcript.session import Session, State
 
 
 class Row(NamedTuple):
+    """One session, as `list` shows it."""
+
     about: SessionInfo
     state: State
     time: float
-    """Of the marker, else of the file's last change."""
+    """When the marker was typed or, if that is unknown, when the file last changed."""
     began_in: str | None
 
 
@@ -30,9 +32,9 @@ def rows(
     *,
     unmarked: bool = False,
 ) -> list[Row]:
-    """Newest first. A session whose last marker is a copy counts as unmarked."""
+    """The sessions in `found`, newest first. One whose last marker is a copy counts as unmarked."""
     known = scan.stored(state, commands)
-    sessions = _one_of_each(
+    sessions = _without_duplicates(
         scan.sessions(found, commands, known, complain, progress, unmarked=unmarked), found
     )
     holders = defaultdict(list)
@@ -45,7 +47,7 @@ def rows(
             return known.owners[marker_id] == files.session_id(path)
         rivals = holders[marker_id]
         if path in known.cursors and all((marker_id, files.session_id(p)) in known.copies for p in rivals):
-            return False  # the original is gone
+            return False  # Every file that is left has a copy. The session that owned it is gone.
         return len(rivals) == 1 or path == min(
             rivals, key=lambda rival: (sessions[rival].markers[marker_id], files.age_rank(rival), rival)
         )
@@ -63,24 +65,24 @@ def rows(
 
 
 def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
-    """The one id that begins with `prefix`."""
+    """The one id that begins with `prefix`. `among` says what the ids are, for the error message."""
     known = sorted(set(session_ids))
     matches = [prefix] if prefix in known else [name for name in known if prefix and name.startswith(prefix)]
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_some(matches)}")
-    others = f"There are: {_some(known)}" if known else "There is none yet."
+        raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
+    others = f"There are: {_first_few(known)}" if known else "There is none yet."
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
-def _some(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     more = [f"and {len(names) - 10} more"] if len(names) > 10 else []
     return "".join(f"\n  {name}" for name in names[:10] + more)
 
 
-def _one_of_each(sessions: dict[str, Session], found: scan.Found) -> dict[str, Session]:
-    """A symlink, or an archive after a move, shows one session twice. The later version stands."""
+def _without_duplicates(sessions: dict[str, Session], found: scan.Found) -> dict[str, Session]:
+    """A symlink, or a copy left by a move, shows one session twice. Keeps the file that changed last."""
     latest = {}
     for path in sorted(sessions, key=lambda path: (found[path].st_mtime_ns, found[path].st_size, path)):
         identity = next(iter(sessions[path].markers), found[path].st_ino)

@@ -1,4 +1,4 @@
-"""Finds transcripts, and gets each one's state: from the store if the file is unchanged, else by reading."""
+"""Finds transcripts and reads them, unless the daemon has read them and they have not changed since."""
 
 import os
 import sqlite3
@@ -19,11 +19,14 @@ from donewatch.transcript.session import COMMAND_NEEDLE, Session, Transcript, Un
 
 CHUNK = 512 << 10
 _THREADS = 2
-"""One searches while the other reads: only the read releases the interpreter's lock."""
+"""One thread searches while the other reads. More would not help, as only reading releases Python's lock."""
 
 Complain = Callable[[str], None]
+"""Tells the user of a problem that does not stop the command."""
 Progress = Callable[[int, int], None]
+"""Takes the number of bytes read so far, and the total."""
 Found = dict[str, os.stat_result]
+"""The path and status of each transcript."""
 
 
 class Stored(NamedTuple):
@@ -33,7 +36,7 @@ class Stored(NamedTuple):
 
 
 def stored(state: Path, commands: Collection[str]) -> Stored:
-    """What the daemon knows. It only saves time, so a store that cannot be used counts as empty."""
+    """What the daemon has recorded. The files can be read without it, so a bad store counts as empty."""
     with suppress(sqlite3.Error, OSError, NewerStateError):
         if store := Store.read(state):
             with closing(store):
@@ -71,7 +74,7 @@ def sessions(
     *,
     unmarked: bool,
 ) -> dict[str, Session]:
-    """Without `unmarked`, files that plainly hold no marker are left out, which spares their parsing."""
+    """The session in each file. Without `unmarked`, a file with no slash command is left out unparsed."""
     result, unread = {}, []
     for path, status in found.items():
         stamp, cursor = known.cursors.get(path, (None, None))
@@ -128,7 +131,7 @@ def _holds_a_command(path: str, buffer: memoryview) -> bool:
 
 
 def _feed(path: str, transcript: Transcript, buffer: memoryview, complain: Complain) -> Iterator[int]:
-    """Yields the size of each chunk. A last line counts without its newline."""
+    """Reads the file, and yields the size of each chunk. A last line with no newline is read too."""
     skipped = []
     with open(files.open_regular(path)[0], "rb", buffering=0) as file:
         while size := file.readinto(buffer):
@@ -148,7 +151,7 @@ def _projects_of(root: str, complain: Complain) -> list[str]:
 
 
 def _is_project_folder(folder: str) -> bool:
-    """Project folders are named after absolute paths, so they begin with a dash."""
+    """Whether it holds transcripts, and not project folders, whose names begin with a dash."""
     names = os.listdir(folder)
     is_root = os.path.basename(folder) == "projects" or any(
         name.startswith("-") and os.path.isdir(f"{folder}/{name}") for name in names

@@ -16,7 +16,7 @@ from donewatch.text import json_line, one_line
 
 @click.command("list")
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
-@click.option("--all", "unmarked", is_flag=True, help="Also sessions with no marker of their own.")
+@click.option("--all", "unmarked", is_flag=True, help="Also list the sessions that are not marked.")
 @click.option("--archived", is_flag=True, help="Look in the archive, not in the roots.")
 @click.option("--command", "names", multiple=True, metavar="NAME", help="Only those last marked with /NAME.")
 @click.option("--directory", "directories", multiple=True, metavar="D", help="Only those in or below D.")
@@ -47,7 +47,8 @@ def command(
       donewatch list --since 7d --directory ~/work
       donewatch list --json | jq -r 'select(.state == "done") | .transcript'
     """
-    gc.disable()  # it would walk every session over and over, in a process that is about to end
+    # The garbage collector would walk every session over and over, in a process that is about to end.
+    gc.disable()
     options.at_most_one(json=as_json, ids=ids, paths=as_paths)
     config = options.load(config_path)
     for path in paths:
@@ -79,7 +80,10 @@ def command(
         nothing = (
             "An archive hook fills the archive." if archived else "Type /done in Claude Code to mark one."
         )
-        table.show(rows, nothing="None passes the filters." if wanted or within or since else nothing)
+        filtered = wanted or within or since
+        table.show(
+            rows, nothing="No sessions match these filters." if filtered else f"No sessions found. {nothing}"
+        )
         return
     else:
         lines = [_plain(row) for row in rows]

@@ -30,6 +30,7 @@ def load(given: Path | None) -> Config:
 
 
 def since(_context: click.Context, _option: click.Parameter, value: str | None) -> float | None:
+    """Turns an age or a date into a time, in seconds since the epoch."""
     if value is None:
         return None
     if match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", value):
@@ -38,7 +39,7 @@ def since(_context: click.Context, _option: click.Parameter, value: str | None) 
         return datetime.fromisoformat(value).timestamp()
     except (ValueError, OverflowError):
         raise click.BadParameter(
-            f"{value!r} is no age or date. Write 30m, 12h, 7d, 2w, 2026-12-25 or 2026-12-25T17:00."
+            f"{value!r} is not an age or a date. Write 30m, 12h, 7d, 2w, 2026-12-25 or 2026-12-25T17:00."
         ) from None
 
 
@@ -50,6 +51,7 @@ def complete_hook(context: click.Context, _option: click.Parameter, start: str) 
 
 
 def at_most_one(**flags: object) -> None:
+    """Refuses a command line that gives more than one of these."""
     given = [name.upper() if name == "session" else f"--{name}" for name, value in flags.items() if value]
     if len(given) > 1:
         raise click.UsageError(f"{' and '.join(given)} cannot be used together.")

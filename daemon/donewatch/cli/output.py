@@ -1,4 +1,7 @@
-"""Lines for people: wrapped and coloured on a terminal, whole and plain in a pipe, and always inert."""
+"""Prints lines for people. On a terminal they are wrapped and coloured, and in a pipe they are plain.
+
+Control characters are always spelled out, so that text from a transcript cannot act on the terminal.
+"""
 
 import os
 import shutil
@@ -18,6 +21,7 @@ _COLOURS = {
 
 
 def say(label: str, text: str, *, width: int = 10, indent: int = 0) -> None:
+    """Prints a label in a column of `width`, and the text beside it."""
     lines = [one_line(text)]
     if sys.stdout.isatty():
         room = max(20, shutil.get_terminal_size().columns - indent - width)
@@ -29,7 +33,7 @@ def say(label: str, text: str, *, width: int = 10, indent: int = 0) -> None:
 
 
 def quote(output: str, indent: int, most_lines: int | None = None) -> None:
-    """A hook's output."""
+    """Prints what a hook wrote, with a bar before each line. `most_lines` keeps only the end."""
     lines = inert(output.replace("\r\n", "\n").expandtabs().rstrip("\n")).split("\n") if output else []
     if most_lines and len(lines) > most_lines:
         lines = ["…", *lines[-most_lines:]]

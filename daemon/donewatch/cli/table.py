@@ -1,4 +1,4 @@
-"""`list` on a terminal. rich is imported only once there is something to draw."""
+"""Draws sessions and progress on a terminal. rich is slow to import, so that waits until it is needed."""
 
 import sys
 import time
@@ -17,7 +17,7 @@ _STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
 
 def show(rows: list[Row], *, nothing: str) -> None:
     if not rows:
-        click.echo(f"No sessions found. {nothing}")
+        click.echo(nothing)
         return
     from rich.console import Console
     from rich.table import Table
@@ -41,7 +41,7 @@ def show(rows: list[Row], *, nothing: str) -> None:
 
 @contextmanager
 def progress() -> Iterator[scan.Progress]:
-    """A bar on stderr, if that is a terminal and the scan turns out to be long."""
+    """Shows a progress bar on stderr, if that is a terminal and the scan takes a while."""
     show_at = time.monotonic() + _LONG_SCAN_SECONDS
     bar = None
     with ExitStack() as stack:

@@ -1,16 +1,20 @@
 """Finds sessions and describes them. It needs no daemon, and writes nothing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.catalog import scan
+from donewatch.catalog import finder, scan
+from donewatch.catalog.finder import resolve
+from donewatch.config import Config
 from donewatch.errors import UserError
 from donewatch.event import SessionInfo
 from donewatch.layout import files
 from donewatch.transcript import describe
 from donewatch.transcript.session import Session, State
+
+__all__ = ["Row", "describe_file", "resolve", "rows"]
 
 
 class Row(NamedTuple):
@@ -20,7 +24,11 @@ class Row(NamedTuple):
     state: State
     time: float
     """When the marker was typed or, if that is unknown, when the file last changed."""
-    began_in: str | None
+    session: Session
+
+    @property
+    def began_in(self) -> str | None:
+        return self.session.began_in
 
 
 def rows(
@@ -31,11 +39,15 @@ def rows(
     progress: scan.Progress = lambda _done, _total: None,
     *,
     unmarked: bool = False,
+    follow_prompts: bool = False,
 ) -> list[Row]:
     """The sessions in `found`, newest first. One whose last marker is a copy counts as unmarked."""
     known = scan.stored(state, commands)
     sessions = _without_duplicates(
-        scan.sessions(found, commands, known, complain, progress, unmarked=unmarked), found
+        scan.sessions(
+            found, commands, known, complain, progress, unmarked=unmarked, follow_prompts=follow_prompts
+        ),
+        found,
     )
     holders = defaultdict(list)
     for path, session in sessions.items():
@@ -44,9 +56,9 @@ def rows(
 
     def owns(path: str, marker_id: str) -> bool:
         if path in known.cursors and marker_id in known.owners:
-            return known.owners[marker_id] == files.session_id(path)
+            return known.owners[marker_id] == finder.session_id(path)
         rivals = holders[marker_id]
-        if path in known.cursors and all((marker_id, files.session_id(p)) in known.copies for p in rivals):
+        if path in known.cursors and all((marker_id, finder.session_id(p)) in known.copies for p in rivals):
             return False  # Every file that is left has a copy. The session that owned it is gone.
         return len(rivals) == 1 or path == min(
             rivals, key=lambda rival: (sessions[rival].markers[marker_id], files.age_rank(rival), rival)
@@ -56,29 +68,22 @@ def rows(
     for path, session in sessions.items():
         marker, modified = session.marker, found[path].st_mtime
         if marker and not marker.forked and owns(path, marker.id):
-            described = describe.marked(files.session_id(path), path, marker, session.title)
-            result.append(Row(described, session.state, marker.time or modified, session.began_in))
+            described = describe.marked(finder.session_id(path), path, marker, session.title)
+            result.append(Row(described, session.state, marker.time or modified, session))
         elif unmarked:
-            described = describe.unmarked(files.session_id(path), path, session)
-            result.append(Row(described, "unmarked", modified, session.began_in))
+            described = describe.unmarked(finder.session_id(path), path, session)
+            result.append(Row(described, "unmarked", modified, session))
     return sorted(result, key=lambda row: (row.time, row.about.transcript), reverse=True)
 
 
-def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
-    """The one id that begins with `prefix`. `among` says what the ids are, for the error message."""
-    known = sorted(set(session_ids))
-    matches = [prefix] if prefix in known else [name for name in known if prefix and name.startswith(prefix)]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
-    others = f"There are: {_first_few(known)}" if known else "There is none yet."
-    raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
-
-
-def _first_few(names: list[str]) -> str:
-    more = [f"and {len(names) - 10} more"] if len(names) > 10 else []
-    return "".join(f"\n  {name}" for name in names[:10] + more)
+def describe_file(config: Config, state: Path, transcript: Path, complain: scan.Complain) -> Row:
+    """One transcript, live or archived, as a row with all its fields."""
+    path = str(transcript)
+    found = {path: transcript.stat()}
+    described = rows(found, config.commands, state, complain, unmarked=True)
+    if not described:
+        raise UserError(f"{path} cannot be read.")
+    return described[0]
 
 
 def _without_duplicates(sessions: dict[str, Session], found: scan.Found) -> dict[str, Session]:

@@ -2,14 +2,16 @@
 
 import os
 import sqlite3
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import stringzilla
 
+from donewatch.catalog import finder, threads
+from donewatch.catalog.finder import Complain, Found
+from donewatch.catalog.threads import CHUNK, Progress
 from donewatch.errors import NewerStateError, explain
 from donewatch.layout import files
 from donewatch.layout.roots import Root
@@ -17,16 +19,7 @@ from donewatch.store import Store
 from donewatch.store.cursors import Cursor
 from donewatch.transcript.session import COMMAND_NEEDLE, Session, Transcript, Unreadable
 
-CHUNK = 512 << 10
-_THREADS = 2
-"""One thread searches while the other reads. More would not help, as only reading releases Python's lock."""
-
-Complain = Callable[[str], None]
-"""Tells the user of a problem that does not stop the command."""
-Progress = Callable[[int, int], None]
-"""Takes the number of bytes read so far, and the total."""
-Found = dict[str, os.stat_result]
-"""The path and status of each transcript."""
+__all__ = ["CHUNK", "Complain", "Found", "Progress", "Stored", "find", "sessions", "stored"]
 
 
 class Stored(NamedTuple):
@@ -49,14 +42,14 @@ def stored(state: Path, commands: Collection[str]) -> Stored:
 def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain) -> Found:
     """`paths` may be files, project folders, roots or Claude config folders."""
     found: Found = {}
-    folders = [folder for root in roots for folder in _projects_of(Root.at(root).folder, complain)]
+    folders = [folder for root in roots for folder in finder.project_folders(Root.at(root).folder, complain)]
     for path in paths:
         if not path.is_dir():
             found[str(path)] = path.stat()
         elif _is_project_folder(root := Root.at(path).folder):
             folders.append(root)
         else:
-            folders += _projects_of(root, complain)
+            folders += finder.project_folders(root, complain)
     for folder in folders:
         try:
             found.update((f"{folder}/{name}", status) for name, status in files.sessions_in(folder))
@@ -73,13 +66,15 @@ def sessions(
     progress: Progress,
     *,
     unmarked: bool,
+    follow_prompts: bool = False,
 ) -> dict[str, Session]:
     """The session in each file. Without `unmarked`, a file with no slash command is left out unparsed."""
-    result, unread = {}, []
+    result, unread = {}, {}
     for path, status in found.items():
         stamp, cursor = known.cursors.get(path, (None, None))
         if (
             cursor
+            and not follow_prompts
             and not cursor.maybe_edited
             and stamp == files.stamp(status)
             and cursor.offset == status.st_size
@@ -87,35 +82,17 @@ def sessions(
             if unmarked or cursor.session.markers:
                 result[path] = cursor.session
         else:
-            unread.append(path)
-    total = sum(found[path].st_size for path in unread)
-    done = [0] * _THREADS
-    todo = iter(unread)
+            unread[path] = status
 
-    def work(number: int) -> None:
-        buffer = memoryview(bytearray(CHUNK))
-        for path in todo:
-            try:
-                if not unmarked and not _holds_a_command(path, buffer):
-                    done[number] += found[path].st_size
-                    continue
-                transcript = Transcript(files.session_id(path), commands)
-                for size in _feed(path, transcript, buffer, complain):
-                    done[number] += size
-                result[path] = transcript.session
-            except OSError as error:
-                complain(f"{path}: {error.strerror or error}")
+    def read(path: str, buffer: memoryview, advance: threads.Advance) -> Session | None:
+        if not unmarked and not _holds_a_command(path, buffer):
+            return None
+        transcript = Transcript(finder.session_id(path), commands)
+        for size in _feed(path, transcript, buffer, complain):
+            advance(size)
+        return transcript.session
 
-    threads = [
-        threading.Thread(target=work, args=(n,), daemon=True) for n in range(_THREADS if unread else 0)
-    ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        while thread.is_alive():
-            thread.join(0.1)
-            progress(sum(done), total)
-    return result
+    return result | threads.read_each(unread, read, complain, progress)
 
 
 def _holds_a_command(path: str, buffer: memoryview) -> bool:
@@ -140,14 +117,6 @@ def _feed(path: str, transcript: Transcript, buffer: memoryview, complain: Compl
     transcript.feed(b"\n")
     for offset, reason in skipped[:1]:
         complain(f"{path}: the line at byte {offset} is {reason}")
-
-
-def _projects_of(root: str, complain: Complain) -> list[str]:
-    try:
-        return [project.path for project in files.project_folders(root)]
-    except OSError as error:
-        complain(explain(error))
-        return []
 
 
 def _is_project_folder(folder: str) -> bool:

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from donewatch import catalog, places
-from donewatch.catalog import Row, scan
+from donewatch.catalog import Row, finder, scan
 from donewatch.cli import options, output, table
 from donewatch.errors import UserError
 from donewatch.hooks import patterns
@@ -56,11 +56,10 @@ def command(
             raise UserError(f"{path} does not exist. Give a transcript, or a folder that holds some.")
     wanted = {name.removeprefix("/") for name in names}
     within = [str(places.absolute(directory)) for directory in directories]
-    archives = [archive.projects for archive in config.archives() if archived and archive.projects.exists()]
-
-    found = scan.find(
-        map(places.absolute, paths), archives if archived or paths else config.roots, output.warn
-    )
+    found = scan.find(map(places.absolute, paths), () if archived or paths else config.roots, output.warn)
+    if archived:
+        copies = finder.statuses(finder.paths(config, "archives", output.warn), output.warn)
+        found |= finder.best_copies(copies)
     with table.progress() as progress:
         commands = wanted.union(config.commands)
         rows = catalog.rows(found, commands, places.state_folder(), output.warn, progress, unmarked=unmarked)

@@ -2,10 +2,13 @@
 
 import re
 import time
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 import click
+from click.shell_completion import CompletionItem
 
 from donewatch import config as configuration
 from donewatch import places
@@ -13,6 +16,7 @@ from donewatch.config import Config
 from donewatch.errors import ConfigError
 
 PATH = click.Path(path_type=Path, readable=False)
+_WORD = re.compile(r"\w[\w-]*")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 config = click.option(
@@ -48,6 +52,31 @@ def complete_hook(context: click.Context, _option: click.Parameter, start: str) 
         return [name for name in load(context.params.get("config_path")).hooks if name.startswith(start)]
     except ConfigError:
         return []
+
+
+def _session_completer(
+    where: Literal["roots", "archives", "both"],
+) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
+    def complete(context: click.Context, _argument: click.Parameter, start: str) -> list[CompletionItem]:
+        from donewatch.catalog import finder  # The daemon uses this module too, and needs no catalog.
+
+        if "/" in start or start.startswith(("~", ".")):
+            return [CompletionItem(start, type="file")]
+        try:
+            paths = finder.paths(load(context.params.get("config_path")), where, complain=lambda _: None)
+            ids = {finder.session_id(path) for path in paths}
+        except (ConfigError, OSError):
+            return []
+        # Bash puts a completion on the command line unquoted, so only plain words are offered.
+        return [CompletionItem(id_) for id_ in sorted(ids) if id_.startswith(start) and _WORD.fullmatch(id_)]
+
+    return complete
+
+
+# For the `shell_complete` of an argument that names a session.
+complete_session = _session_completer("both")
+complete_live_session = _session_completer("roots")
+complete_archived_session = _session_completer("archives")
 
 
 def at_most_one(**flags: object) -> None:

@@ -27,7 +27,8 @@ def show(rows: list[Row], *, nothing: str) -> None:
     for heading in ("Session", "State", "When", "Project"):
         table.add_column(heading, no_wrap=True, max_width=16)
     table.add_column("Title and note", overflow="fold")
-    for about, state, at, _ in rows:
+    for row in rows:
+        about, state, at = row.about, row.state, row.time
         title, note = one_line(about.title or ""), one_line(shorten(about.note, 200))
         table.add_row(
             Text(one_line(about.session_id[:8])),

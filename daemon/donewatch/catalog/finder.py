@@ -1,0 +1,178 @@
+"""The one way to find a session's files, in the roots and the archives. It goes by file names alone."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from donewatch import places
+from donewatch.config import Config
+from donewatch.errors import UserError, explain
+from donewatch.layout import files
+from donewatch.layout.roots import Roots
+from donewatch.text import clean
+
+Complain = Callable[[str], None]
+"""Tells the user of a problem that does not stop the command."""
+Found = dict[str, os.stat_result]
+"""The path and status of each transcript."""
+Where = Literal["roots", "archives", "both"]
+
+_ARCHIVED_NAME = re.compile(r"(?!agent-)[^.]+(\.\d+)?\.jsonl")
+"""`<id>.jsonl`, or an earlier copy that the archive keeps as `<id>.<n>.jsonl`."""
+_AMONG = {"roots": "session in the roots", "archives": "archived session", "both": "session"}
+
+
+class SessionFiles(NamedTuple):
+    session_id: str
+    live: list[Path]
+    """Its transcripts in the roots, the one that changed last first. Usually there is at most one."""
+    archived: list[Path]
+    """Its copies in the archives: the largest first, and the newest on a tie."""
+    named: Path | None = None
+    """The file that the user named, if they gave a path and not an id."""
+
+    @property
+    def transcript(self) -> Path:
+        """The file to read: the one that was named, else the live one, else the best archived copy."""
+        return self.named or [*self.live, *self.archived][0]
+
+
+def find_session(
+    config: Config,
+    given: str,
+    where: Where = "both",
+    *,
+    other_ids: Iterable[str] = (),
+    complain: Complain = lambda _: None,
+) -> SessionFiles:
+    """The session that `given` names: an id, the beginning of one, or the path of a transcript.
+
+    An id must belong to a session that has a file `where`, or be one of `other_ids`.
+    A path may lead anywhere. Either way, the result has the session's files in both places.
+    """
+    live, archived = (_by_session(paths(config, place, complain)) for place in ("roots", "archives"))
+    named = _named_file(given)
+    if named:
+        wanted = session_id(str(named))
+    else:
+        known = {"roots": [*live], "archives": [*archived], "both": [*live, *archived]}[where]
+        wanted = resolve(given, [*known, *other_ids], _AMONG[where])
+    transcripts, copies = (statuses(place[wanted], complain) for place in (live, archived))
+    return SessionFiles(
+        wanted, [*map(Path, newest_first(transcripts))], [*map(Path, best_first(copies))], named
+    )
+
+
+def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
+    """The one id that begins with `prefix`. `among` says what the ids are, for the error message."""
+    known = sorted(set(session_ids))
+    matches = [prefix] if prefix in known else [name for name in known if prefix and name.startswith(prefix)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
+    others = f"There are: {_first_few(known)}" if known else "There is none yet."
+    raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
+
+
+def session_id(path: str) -> str:
+    """The id in the name of a transcript, or of any copy of it."""
+    return clean(path.rpartition("/")[2].partition(".")[0])
+
+
+def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
+    """The path of every transcript in the roots, of every copy in the archives, or of both."""
+    if where != "archives":
+        for root in Roots(config.roots).distinct:
+            yield from _files_below(root.folder, files.is_session_name, complain)
+    if where != "roots":
+        for archive in config.archives():
+            if os.path.lexists(archive.projects):
+                yield from _files_below(str(archive.projects), _ARCHIVED_NAME.fullmatch, complain)
+            elif archive.folder != places.default_archive() and not archive.folder.exists():
+                complain(f"the archive {archive.folder} is not there. It is unplugged, or has no copy yet.")
+
+
+def statuses(transcripts: Iterable[str], complain: Complain) -> Found:
+    """The status of each file that is still there."""
+    found = {}
+    for path in transcripts:
+        try:
+            found[path] = os.stat(path)
+        except PermissionError as error:
+            complain(explain(error))
+        except OSError:
+            continue  # It was deleted since the listing, or is a link that leads nowhere.
+    return found
+
+
+def newest_first(found: Found) -> list[str]:
+    """The order of a session's live transcripts. A file that has two names comes once."""
+    return _distinct(sorted(found, key=lambda p: (found[p].st_mtime_ns, found[p].st_size, p), reverse=True))
+
+
+def best_first(found: Found) -> list[str]:
+    """The order of archived copies. Size comes first, as the client can cut a transcript to a stub."""
+    return _distinct(sorted(found, key=lambda p: (found[p].st_size, found[p].st_mtime_ns, p), reverse=True))
+
+
+def best_copies(copies: Found) -> Found:
+    """The one copy that stands for each archived session."""
+    groups = _by_session(copies).values()
+    best = (best_first({path: copies[path] for path in group})[0] for group in groups)
+    return {path: copies[path] for path in best}
+
+
+def project_folders(root: str, complain: Complain) -> list[str]:
+    try:
+        return [project.path for project in files.project_folders(root)]
+    except OSError as error:
+        complain(explain(error))
+        return []
+
+
+def _files_below(root: str, is_wanted: Callable[[str], object], complain: Complain) -> Iterator[str]:
+    for folder in project_folders(root, complain):
+        try:
+            with os.scandir(folder) as entries:
+                yield from [entry.path for entry in entries if is_wanted(entry.name) and _is_file(entry)]
+        except OSError as error:
+            complain(explain(error))
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+
+
+def _named_file(given: str) -> Path | None:
+    if "/" not in given and not given.endswith(files.SUFFIX):
+        return None
+    path = places.absolute(given)
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise UserError(f"{given} {problem}. Give a session's id, or the path of its transcript.")
+    return path
+
+
+def _by_session(transcripts: Iterable[str]) -> defaultdict[str, list[str]]:
+    groups = defaultdict(list)
+    for path in transcripts:
+        groups[session_id(path)].append(path)
+    return groups
+
+
+def _distinct(ordered: list[str]) -> list[str]:
+    if len(ordered) < 2:
+        return ordered
+    first_names: dict[str, str] = {}
+    for path in ordered:
+        first_names.setdefault(os.path.realpath(path), path)
+    return list(first_names.values())
+
+
+def _first_few(names: list[str]) -> str:
+    more = [f"and {len(names) - 10} more"] if len(names) > 10 else []
+    return "".join(f"\n  {name}" for name in names[:10] + more)

@@ -23,7 +23,7 @@ MUTANTS = {
     ),
     "old markers fire": ("lifecycle/recorder.py", 'return "pre-existing"', "pass", "watch"),
     "a fork's marker fires": ("transcript/session.py", 'bool(record.get("forkedFrom"))', "False", "watch"),
-    "a fork can beat its parent": ("forks/resolver.py", "if not times:", "if True:", "watch"),
+    "a fork can beat its parent": ("forks/resolver.py", "if len(holders) > 1:", "if False:", "watch"),
     "a cut-off hook is forgotten": (
         "store/deliveries.py",
         "if delivery_id not in in_hand:",
@@ -31,7 +31,7 @@ MUTANTS = {
         "engine",
     ),
     "a retry is overtaken": ("store/deliveries.py", "AND id < d.id", "AND id < 0", "engine"),
-    "a closed script waits for no copy": ("delivery/guard.py", 'kind == "archive" or', "", "archive"),
+    "a closed script waits for no copy": ("delivery/guard.py", "kind.keeps_copy or", "", "archive"),
     "a live session counts as closed": ("lifecycle/clients.py", "session_id in self._held or", "", "engine"),
     "a differing copy is overwritten": (
         "archive/__init__.py",

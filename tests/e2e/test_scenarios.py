@@ -115,6 +115,7 @@ def test_late_arrival_with_an_old_mtime_and_ignore_before_are_quiet(home, watchi
     home.expect()
     append(arrived, marker("resumed"))
     home.expect("resumed")
+    until(lambda: len(home.logged("marker.skipped")) == 2)
     assert {entry["reason"] for entry in home.logged("marker.skipped")} == {
         "pre-existing",
         "before ignore_before",

@@ -46,7 +46,7 @@ class Rig:
             self.runner.inbox, self.runner.workers = before.inbox, before.workers
         begin_watching(self.config, self.runner.store, lambda: None)
         self.pipeline = self.runner.pipeline(self.config)
-        self.pipeline.tail.sweep.ask()
+        self.pipeline.sweep.request()
         return self
 
     def crash(self):
@@ -58,13 +58,13 @@ class Rig:
 
     def turn(self, *hints):
         for path in hints:
-            self.pipeline.tail.hint(str(path))
+            self.runner.inbox.hint(str(path))
         self.runner.turn(self.pipeline, time.monotonic() + 0.05)
 
     def run(self, *hints):
         """Until nothing is left to do. With no hints, a sweep must find the changes."""
         if not hints:
-            self.pipeline.tail.sweep.ask()
+            self.pipeline.sweep.request()
         self.turn(*hints)
         deadline = time.monotonic() + 30
         while not self.pipeline.is_caught_up:

@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from donewatch.reading import baselines as arrivals
-from donewatch.reading import tailer as tail
+from donewatch.reading import baselines, tailer
 from donewatch.reading.reader import SLICE
 from tests.support.home import until
 from tests.support.records import ago, append, line, lines, marker, prompt, reply, title
@@ -36,7 +35,7 @@ def test_live_marker_overtakes_a_backlog(rig):
     rig.start()
     rig.turn(backlog, append(live, marker("live")))
     assert rig.runner.store.ledger.alive(live.stem)
-    assert rig.pipeline.tail.is_behind(str(backlog))
+    assert rig.pipeline.tailer.is_behind(str(backlog))
 
 
 def test_file_rewritten_before_its_first_read_is_told_by_timestamps(rig):
@@ -156,7 +155,7 @@ def test_parent_owns_a_later_marker_that_its_fork_shows_first(rig):
 
 @pytest.mark.parametrize(("mtime", "fired"), [((1e9, 1e9), []), (None, ["1", "2"])])
 def test_backup_is_known_by_the_mtime_that_it_gets_once_it_is_copied(rig, monkeypatch, mtime, fired):
-    monkeypatch.setattr(arrivals, "_STILL_SECONDS", 3600)
+    monkeypatch.setattr(baselines, "_STILL_SECONDS", 3600)
     rig.start().run()
     path = append(rig.session(), marker("1", timestamp=ago(86400)))
     for _ in range(5):
@@ -209,7 +208,7 @@ def test_old_backup_that_replaces_a_known_file_is_quiet(rig):
 
 
 def test_long_line_is_finished_while_every_warm_file_has_more_to_read(rig, monkeypatch):
-    monkeypatch.setattr(tail, "WARM_READERS", 2)
+    monkeypatch.setattr(tailer, "IDLE_READERS", 2)
     paths = [append(rig.session(), prompt()) for _ in range(2)]
     rig.start().run()
     last = append(rig.session(), reply("x" * SLICE * 2), marker("x"))

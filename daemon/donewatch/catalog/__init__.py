@@ -61,7 +61,7 @@ def rows(
         if path in known.cursors and all((marker_id, finder.session_id(p)) in known.copies for p in rivals):
             return False  # Every file that is left has a copy. The session that owned it is gone.
         return len(rivals) == 1 or path == min(
-            rivals, key=lambda rival: (sessions[rival].markers[marker_id], files.age_rank(rival), rival)
+            rivals, key=lambda rival: (sessions[rival].markers[marker_id], files.created_at(rival), rival)
         )
 
     result = []

@@ -13,7 +13,7 @@ from donewatch.delivery.workers import Task, Workers
 from donewatch.hooks.base import Hook, Job
 from donewatch.hooks.notify import NotifyHook
 from donewatch.layout import files
-from donewatch.reading.tailer import Tail
+from donewatch.layout.roots import Roots
 from donewatch.store import Store
 from donewatch.store.deliveries import ALERT, Delivery
 from donewatch.text import clean
@@ -25,12 +25,12 @@ _GATHER_SECONDS = 0.25
 
 class Dispatcher:
     def __init__(
-        self, config: Config, store: Store, state: Path, workers: Workers, guard: Guard, tail: Tail
+        self, config: Config, store: Store, state: Path, workers: Workers, guard: Guard, roots: Roots
     ) -> None:
         self.hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
         self._folder, self._state = config.folder, state
         self._store, self._deliveries = store, store.deliveries
-        self._workers, self._guard, self._tail = workers, guard, tail
+        self._workers, self._guard, self._roots = workers, guard, roots
         self._look_at = dict.fromkeys(self.hooks, 0.0)
         self._gather_until: dict[str, float] = {}
         self._only: set[int] | None = None
@@ -48,14 +48,14 @@ class Dispatcher:
             if name in self.hooks:
                 self._look_at[name] = 0
 
-    def dispatch(self) -> None:
+    def dispatch(self, more_is_coming: bool) -> None:
         """A hook starts only once the claim on its delivery has committed."""
         now = time.monotonic()
         for name, hook in self.hooks.items():
             if name not in self._workers.in_hand and self._look_at[name] <= now:
-                self._look_at[name] = self._serve(name, hook, now)
+                self._look_at[name] = self._serve(name, hook, now, more_is_coming)
 
-    def _serve(self, name: str, hook: Hook, now: float) -> float:
+    def _serve(self, name: str, hook: Hook, now: float, more_is_coming: bool) -> float:
         """Returns when to look at this hook's queue again."""
         wall = time.time()
         first = self._deliveries.next_due(name, wall, self._only)
@@ -64,7 +64,7 @@ class Dispatcher:
             return NEVER if deadline is None else now + deadline - wall
         batch = [first]
         if hook.digest_above is not None and first.event.trigger != "test":
-            if self._tail.is_reading and now < self._gather_until.setdefault(name, now + _GATHER_SECONDS):
+            if more_is_coming and now < self._gather_until.setdefault(name, now + _GATHER_SECONDS):
                 return 0
             self._gather_until.pop(name, None)
             waiting = [d for d in self._deliveries.waiting(name) if d.event.trigger != "test"]
@@ -73,7 +73,7 @@ class Dispatcher:
         batch = [delivery for delivery in batch if self._clear(delivery, hook, wall)]
         if batch:
             task = Task(name, hook, self._job(batch), batch)
-            self._store.afterwards(partial(self._workers.start, task))
+            self._store.afterwards(partial(self._workers.start, task), first=True)
         return 0
 
     def _clear(self, delivery: Delivery, hook: Hook, now: float) -> bool:
@@ -90,14 +90,14 @@ class Dispatcher:
                 if queued:
                     self.wake()
                 return False
-        source = self._tail.roots.locate(delivery.event.transcript) if hook.type == "archive" else None
+        source = self._roots.locate(delivery.event.transcript) if hook.keeps_copy else None
         self._deliveries.begin(delivery.id, now, files.stamp_of(source) if source else None)
         return True
 
     def _job(self, batch: list[Delivery]) -> Job:
         first = batch[0]
         event = first.event
-        if (path := self._tail.roots.locate(event.transcript)) and path != event.transcript:
+        if (path := self._roots.locate(event.transcript)) and path != event.transcript:
             event = msgspec.structs.replace(event, transcript=path)
         digest = tuple(delivery.event for delivery in batch) if len(batch) > 1 else ()
         abort = self._workers.abort

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from donewatch.config import Config
+from donewatch.hooks import TYPES
 from donewatch.hooks.base import Hook
 from donewatch.layout import files
-from donewatch.lifecycle.observer import Sessions
+from donewatch.lifecycle.observer import SessionObserver
 from donewatch.store import Store
 from donewatch.store.deliveries import Delivery
 from donewatch.transcript import lifecycle
@@ -26,7 +27,7 @@ class Hold(NamedTuple):
 
 
 class Guard:
-    def __init__(self, config: Config, store: Store, sessions: Sessions) -> None:
+    def __init__(self, config: Config, store: Store, sessions: SessionObserver) -> None:
         self._config = config
         self._store = store
         self._sessions = sessions
@@ -39,7 +40,7 @@ class Guard:
             return Cancel("its directory is excluded")
         if delivery.notice is None and not hook.matches(event):
             return Cancel("the hook no longer takes this event")
-        if (hook.type, event.event) == ("shell", "closed"):
+        if hook.may_remove_transcript and event.event == "closed":
             return self._may_remove_transcript(delivery)
         return None
 
@@ -49,8 +50,8 @@ class Guard:
         if entry is None or entry.id != event.marker_id:
             return Cancel("the session has gone on")
         for other in self._store.deliveries.unfinished(event.session_id):
-            kind = hook.type if (hook := self._config.hooks.get(other.hook)) else other.type
-            if kind == "archive" or (kind == "shell" and other.id < delivery.id):
+            kind = self._config.hooks.get(other.hook) or TYPES[other.type]
+            if kind.keeps_copy or (kind.may_remove_transcript and other.id < delivery.id):
                 return Hold(f"waits for hook {other.hook} to succeed on {other.event.event}", None)
 
         look = self._sessions.look(entry, event.transcript)

@@ -43,10 +43,10 @@ class Outcomes:
 
         if result.verdict == "ok":
             self._deliveries.end(delivery.id, "ok")
-            self._store.remark(partial(log.info, "hook.ok", **said, seconds=round(outcome.seconds, 3)))
+            self._store.afterwards(partial(log.info, "hook.ok", **said, seconds=round(outcome.seconds, 3)))
         elif result.verdict == "interrupted":
             self._deliveries.postpone(delivery.id, "", 0, 0)
-            self._store.remark(partial(log.warning, "hook.interrupted", **said))
+            self._store.afterwards(partial(log.warning, "hook.interrupted", **said))
         elif (
             result.verdict == "failed"
             and failures <= hook.retries
@@ -55,15 +55,17 @@ class Outcomes:
         ):
             pause = pause_after(failures)
             self._deliveries.postpone(delivery.id, result.detail, time.time(), pause)
-            self._store.remark(partial(log.warning, "hook.retry", **said, error=result.detail, pause=pause))
+            self._store.afterwards(
+                partial(log.warning, "hook.retry", **said, error=result.detail, pause=pause)
+            )
         elif result.verdict == "skipped" or (result.then == "retry, else skip" and not is_test):
             self._deliveries.end(delivery.id, "skipped", result.detail)
-            self._store.remark(
+            self._store.afterwards(
                 partial(self._warnings.once, "hook.skipped", None, result.detail, reason=result.detail)
             )
         else:
             self._deliveries.end(delivery.id, "failed", result.detail)
-            self._store.remark(partial(log.error, "hook.failed", **said, error=result.detail))
+            self._store.afterwards(partial(log.error, "hook.failed", **said, error=result.detail))
             if delivery.hook != ALERT and not is_test:
                 self._alert(delivery, result.detail)
 

@@ -1,9 +1,8 @@
-"""Decides whose marker it is, when a parent and its fork may both be unread.
+"""Holds a reading back until it is known which of its markers are copies.
 
-A marker that is older than our first sight of its file may be a copy. Its reading is held until
-every file that changed after the marker was typed has been read, as only those can hold the
-original. The held readings then go on in order of their claim, and the ledger takes the first:
-a file that its markers name before one that they do not, and then the oldest.
+A marker that was typed before donewatch first saw its file may have been copied there by a fork,
+and the parent may be unread too. Only a file that has changed since the marker was typed can hold the
+original. So the reading waits until all such files have been read, and then `ownership.owner` decides.
 """
 
 import heapq
@@ -12,95 +11,132 @@ from collections import defaultdict
 from collections.abc import Container
 from typing import NamedTuple
 
+from donewatch.forks import ownership
 from donewatch.layout import files
-from donewatch.reading.reader import Reader, Reading
+from donewatch.reading.baselines import Baselines
+from donewatch.reading.reader import Reading
 from donewatch.store.ledger import Ledger
+from donewatch.transcript.session import Command
 
 FRESH_SECONDS = 1.0
 """A marker that the client has only just written is at most this old."""
-NOTHING = float("-inf")
+_UNCONTESTED = float("inf")
+"""Stands for the time of the earliest possible copy in a reading that has none."""
 
 
-class _Held(NamedTuple):
-    reader: Reader
-    reading: Reading
-    foreign: set[str]
-    """Its unowned markers that name another session."""
+class _Waiting(NamedTuple):
+    """Sorts the reading with the newest markers first, since the fewest files can hold their originals."""
+
+    negative_typed_at: float
+    path: str
+
+
+class _Paused(NamedTuple):
+    until: float
+    path: str
 
 
 class ForkResolver:
-    def __init__(self, ledger: Ledger, first_watch: float) -> None:
-        self._ledger, self._first_watch = ledger, first_watch
-        self._held: dict[str, _Held] = {}
-        self._foreign_in: defaultdict[str, list[str]] = defaultdict(list)
-        self._waiting: set[str] = set()
-        self._waiting_changed_at = NOTHING
-        self._by_time: list[tuple[float, str]] = []
-        self._by_claim: list[tuple[bool, float, bool, str]] = []
-        self._leader = ""
-        """The last to go on. Its later markers come before those of any weaker claim."""
+    def __init__(self, ledger: Ledger, baselines: Baselines) -> None:
+        self._ledger = ledger
+        self._baselines = baselines
+        self._readings: dict[str, Reading] = {}
+        self._holders: defaultdict[str, dict[str, Command]] = defaultdict(dict)
+        """For each undecided marker, its record in each held reading, by path."""
+        self._typed_at: dict[str, float] = {}
+        self._waiting: list[_Waiting] = []
+        self._paused: list[_Paused] = []
+        """Readings of files that may be backups which are still being copied."""
 
-    def __bool__(self) -> bool:
-        return bool(self._held)
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._readings)
 
-    def __contains__(self, path: str) -> bool:
-        return path in self._held
+    @property
+    def next_due(self) -> float:
+        """When a held reading needs another look, if no file is left to read."""
+        if self._waiting:
+            return 0
+        return self._paused[0].until if self._paused else float("inf")
 
-    def hold(self, reader: Reader, reading: Reading) -> float | None:
-        """Takes the reading if a marker in it may be a copy, and returns when that was typed."""
-        now, path = time.time(), reader.path
-        times, foreign = [], set()
-        for marker in reading.markers:
-            typed_at = marker.time if marker.time and marker.time <= now else 0
-            # What is old under a root that was added later may be new under another.
-            is_old = marker.id in reading.preexisting and typed_at <= self._first_watch
-            is_plain = typed_at > reader.cursor.seen_at or marker.forked or is_old
-            if not is_plain and self._ledger.owner(marker.id) is None:
-                times.append(0 if marker.foreign else typed_at)
-                if marker.foreign:
-                    foreign.add(marker.id)
-                    self._foreign_in[marker.id].append(path)
-        if not times:
-            return None
-        self._held[path] = _Held(reader, reading, foreign)
-        self._waiting.add(path)
-        heapq.heappush(self._by_time, (-min(times), path))
-        if min(times) < now - FRESH_SECONDS:  # it waits for an early marker, and may own a later one
-            self._waiting_changed_at = max(self._waiting_changed_at, reading.status.st_ctime)
-        return min(times)
+    def add(self, reading: Reading) -> bool:
+        """Takes a reading, or the same one again after it has grown.
 
-    def has_one_typed_after(self, moment: float) -> bool:
-        return bool(self._by_time) and -self._by_time[0][0] - files.CLOCK_GRAIN > moment
+        Returns True if it holds a new possible copy that was not written just now. The original may then
+        lie in a file that sent no event, so the caller must ask for a sweep.
+        """
+        now, path = time.time(), reading.path
+        undecided = [m for m in reading.markers if not m.forked and self._ledger.owner(m.id) is None]
+        for marker in undecided:
+            self._holders[marker.id][path] = marker
+        # A record that names another session may keep the time of an original of any age.
+        times = [
+            0 if marker.foreign else _typed_at(marker, now)
+            for marker in undecided
+            if not self._is_certain(reading, marker, now)
+        ]
+        before, earliest = self._typed_at.get(path, _UNCONTESTED), min(times, default=_UNCONTESTED)
+        self._readings[path], self._typed_at[path] = reading, earliest
+        self._wait(path)
+        return earliest < min(before, now - FRESH_SECONDS)
 
-    def next_decided(self, newest_unread: float, unread: Container[str]) -> tuple[Reader, Reading] | None:
-        """`newest_unread` is the last change of any file that is still to be read."""
-        if newest_unread == NOTHING:
-            self._waiting_changed_at = NOTHING
-        while self.has_one_typed_after(max(newest_unread, self._waiting_changed_at)):
-            path = heapq.heappop(self._by_time)[1]
-            self._waiting.remove(path)
-            self._rank(path)
-        if self._leader in self._waiting or (self._leader in unread and self._leader not in self):
-            return None
-        while self._by_claim:
-            was_foreign, *_, path = heapq.heappop(self._by_claim)
-            if self._is_ranked(path) and was_foreign == bool(self._held[path].foreign):
-                return self._release(path)
+    def next_decided(self, newest_unread: float, unread: Container[str]) -> Reading | None:
+        """A reading that can be recorded now, with its `copies` filled in.
+
+        `newest_unread` is the latest time at which any of the `unread` files has changed.
+        """
+        while self._paused and self._paused[0].until <= time.monotonic():
+            self._wait(heapq.heappop(self._paused).path)
+        while self._waiting:
+            typed_at, path = -self._waiting[0].negative_typed_at, self._waiting[0].path
+            is_current = self._typed_at.get(path) == typed_at
+            is_contested = typed_at != _UNCONTESTED
+            if is_current and is_contested and typed_at - files.CLOCK_GRAIN <= newest_unread:
+                return None
+            heapq.heappop(self._waiting)
+            if not is_current or (is_contested and path in unread):
+                continue  # It has grown, or is growing, and is added again at its new end.
+            if is_contested and (seconds := self._baselines.check_for_backup(self._readings[path])):
+                heapq.heappush(self._paused, _Paused(time.monotonic() + seconds, path))
+                continue
+            return self._decide(self._readings[path])
         return None
 
-    def _is_ranked(self, path: str) -> bool:
-        return path in self._held and path not in self._waiting
+    def _wait(self, path: str) -> None:
+        if path in self._typed_at:
+            heapq.heappush(self._waiting, _Waiting(-self._typed_at[path], path))
 
-    def _rank(self, path: str) -> None:
-        _, reading, foreign = self._held[path]
-        heapq.heappush(self._by_claim, (bool(foreign), files.age_rank(path), bool(reading.preexisting), path))
+    def _decide(self, reading: Reading) -> Reading:
+        for marker in reading.markers:
+            holders = self._holders.get(marker.id, {})
+            if len(holders) > 1:
+                claims = [self._claim(self._readings[path], record) for path, record in holders.items()]
+                winner = ownership.owner(claims, self._ledger.owner(marker.id))
+                if winner is None or winner.session_id != reading.session_id:
+                    reading.copies.add(marker.id)
+            holders.pop(reading.path, None)
+            if not holders:
+                self._holders.pop(marker.id, None)
+        del self._readings[reading.path], self._typed_at[reading.path]
+        return reading
 
-    def _release(self, path: str) -> tuple[Reader, Reading]:
-        reader, reading, _ = self._held.pop(path)
-        self._leader = path if reader.stamp is None else ""
-        for marker in reading.markers:  # now owned, so they no longer weaken a fork's claim to its own
-            for fork in filter(self._held.__contains__, self._foreign_in.pop(marker.id, ())):
-                self._held[fork].foreign.discard(marker.id)
-                if self._is_ranked(fork) and not self._held[fork].foreign:
-                    self._rank(fork)
-        return reader, reading
+    def _claim(self, reading: Reading, marker: Command) -> ownership.Claim:
+        return ownership.Claim(
+            reading.session_id,
+            reading.path,
+            created_at=min(files.created_at(reading.path), reading.status.st_mtime),
+            points_elsewhere=marker.foreign,
+            is_certain=self._is_certain(reading, marker, time.time()),
+            is_preexisting=marker.id in reading.preexisting,
+        )
+
+    def _is_certain(self, reading: Reading, marker: Command, now: float) -> bool:
+        typed_at = _typed_at(marker, now)
+        # A marker that is old under a root that was added later may be new under another root.
+        is_older_than_donewatch = marker.id in reading.preexisting and typed_at <= self._baselines.first_watch
+        return typed_at > reading.cursor.seen_at or is_older_than_donewatch
+
+
+def _typed_at(marker: Command, now: float) -> float:
+    """A marker with no time, or with one in the future, may be of any age."""
+    return marker.time if marker.time and marker.time <= now else 0

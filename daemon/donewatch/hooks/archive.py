@@ -14,6 +14,7 @@ _ATTEMPTS_IN_A_DAY = 100
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
     type = "archive"
+    keeps_copy = True
 
     path: keys.OptionalPath = None
     on: keys.Events = ("settled", "closed")

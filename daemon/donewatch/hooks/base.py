@@ -36,6 +36,10 @@ class Result(NamedTuple):
 
 class Hook(msgspec.Struct, frozen=True, kw_only=True):
     type: ClassVar[str]
+    may_remove_transcript: ClassVar[bool] = False
+    """On `closed`, such a hook is a closed script: the guard holds it back until that is safe."""
+    keeps_copy: ClassVar[bool] = False
+    """A closed script waits until this hook has succeeded on the session as it is now."""
     digest_above: ClassVar[int | None] = None
     """More waiting events than this are handed over as one job."""
 

@@ -28,6 +28,7 @@ _START_HINTS: dict[int | None, str] = {
 
 class ShellHook(Hook, frozen=True, kw_only=True):
     type = "shell"
+    may_remove_transcript = True
 
     command: Command = field(name="run")
     timeout_seconds: keys.Seconds = 300

@@ -15,7 +15,7 @@ CLOCK_GRAIN = 0.02
 
 
 def is_session_name(name: str) -> bool:
-    """Not a subagent's file, nor a set-aside copy such as `<id>.sync-conflict-1.jsonl`."""
+    """False for a subagent's file, and for a copy with a second dot, such as `<id>.sync-conflict-1.jsonl`."""
     return name.endswith(SUFFIX) and name.find(".") == len(name) - 6 > 0 and not name.startswith("agent-")
 
 
@@ -36,7 +36,7 @@ def stamp_of(path: str | os.PathLike[str]) -> int | None:
 
 
 def links_in(root: str) -> list[str]:
-    """Those that lead nowhere too: a linked project's disk may come back."""
+    """The symlinks in a root. Broken ones count too, since a linked project's disk may come back."""
     with os.scandir(root) as entries:
         return [entry.path for entry in entries if entry.is_symlink()]
 
@@ -48,7 +48,7 @@ def project_folders(root: str) -> list[os.DirEntry[str]]:
 
 def sessions_in(folder: str) -> Iterator[tuple[str, os.stat_result]]:
     """The name and status of each session in a project folder."""
-    # Through a descriptor, the kernel walks one name for each file and not its whole path.
+    # With a descriptor of the folder, the kernel looks up one name for each file and not its whole path.
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         for name in filter(is_session_name, os.listdir(descriptor)):
@@ -57,7 +57,7 @@ def sessions_in(folder: str) -> Iterator[tuple[str, os.stat_result]]:
             except PermissionError:
                 raise
             except OSError:
-                continue  # deleted since the listing, or a link that leads nowhere
+                continue  # It was deleted since the listing, or it is a broken link.
     finally:
         os.close(descriptor)
 
@@ -72,8 +72,13 @@ def open_regular(path: str) -> tuple[int, os.stat_result]:
     return descriptor, status
 
 
-def age_rank(path: str) -> float:
-    """Sorts the oldest file first. By birth, as a parent may be written to after it was forked."""
+def is_backdated(status: os.stat_result) -> bool:
+    """Whether a copying tool, such as `cp -a` or `rsync`, has set the modification time back."""
+    return status.st_mtime < status.st_ctime - 1
+
+
+def created_at(path: str) -> float:
+    """When the file was made, or its modification time if that is earlier. Infinite for a missing file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -83,7 +88,7 @@ def age_rank(path: str) -> float:
 
 
 def _linux_birth(path: str) -> float | None:
-    """Python's `stat` has no birth time on Linux; statx(2) has, at byte 80 of its answer."""
+    """Neither `os.stat` nor psutil has the birth time on Linux. statx(2) gives it at byte 80."""
     at_cwd, btime = -100, 0x800
     answer = ctypes.create_string_buffer(256)
     statx = getattr(ctypes.pythonapi, "statx", None)

@@ -4,7 +4,6 @@ import glob
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,16 +50,18 @@ def skill_file(claude_folder: Path, name: str) -> Path:
 
 class Roots:
     def __init__(self, given: Iterable[str | Path]) -> None:
-        self.all = [Root.at(path) for path in given]
-        self._by_folder = {root.folder: root for root in reversed(self.all)}
+        self._given = list(given)
+        self.refresh()
 
-    @cached_property
-    def distinct(self) -> list[Root]:
-        """Without second names for the same folder."""
+    def refresh(self) -> None:
+        """Looks at the folders again, since one may have appeared or been replaced."""
+        self.all = [Root.at(path) for path in self._given]
+        self._by_folder = {root.folder: root for root in reversed(self.all)}
         by_real_path: dict[str, Root] = {}
         for root in self.all:
             by_real_path.setdefault(os.path.realpath(root.folder), root)
-        return list(by_real_path.values())
+        self.distinct = list(by_real_path.values())
+        """The roots without those that are only a second name for the same folder."""
 
     def holding(self, path: str) -> Root | None:
         return self._by_folder.get(path.rsplit("/", 2)[0] or "/")

@@ -51,11 +51,11 @@ class Recorder:
         self._fire_again(entry, kind, path, title)
         self._ledger.advance(entry.id, kind)
 
-    def sum_up_first_start(self) -> None:
+    def log_first_start(self) -> None:
         if markers := self._found_at_first_start:
             self._found_at_first_start = 0
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
-            self._store.remark(
+            self._store.afterwards(
                 partial(log.info, "marker.skipped", reason="pre-existing", count=markers, hint=hint)
             )
 
@@ -65,7 +65,7 @@ class Recorder:
         if marker.forked or self._ledger.came_by_fork(marker.id, reading.session_id):
             self._skip(reading, about, "fork")  # not into the ledger: the original may share its id
             return False
-        if (owner := self._ledger.owner(marker.id)) is not None:
+        if (owner := self._ledger.owner(marker.id)) is not None or marker.id in reading.copies:
             # Old files are read in any order, so among them the ledger's owner proves nothing.
             elsewhere = "pre-existing" if marker.id in reading.preexisting else "copy"
             self._skip(reading, about, "already seen" if owner == reading.session_id else elsewhere)
@@ -98,7 +98,7 @@ class Recorder:
             self._found_at_first_start += 1
         else:
             said = {"reason": reason, "session_id": about.session_id, "marker_id": about.marker_id}
-            self._store.remark(partial(log.info, "marker.skipped", **said))
+            self._store.afterwards(partial(log.info, "marker.skipped", **said))
 
     def _end(
         self, entry: Entry, kinds: list[Kind], stage: lifecycle.Stage, path: str, title: str | None
@@ -121,4 +121,4 @@ class Recorder:
         self._on_queued(hooks)
         if hooks or kind == "done":
             said = {"kind": kind, "session_id": event.session_id, "hooks": list(hooks)}
-            self._store.remark(partial(log.info, "event.fired", **said))
+            self._store.afterwards(partial(log.info, "event.fired", **said))

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 from donewatch.config import Config
-from donewatch.lifecycle.observer import Sessions
+from donewatch.lifecycle.observer import SessionObserver
 from donewatch.lifecycle.recorder import Recorder
 from donewatch.reading.reader import Reading
 from donewatch.store.ledger import Ledger
@@ -27,7 +27,7 @@ class _Timer:
 
 
 class Timers:
-    def __init__(self, config: Config, ledger: Ledger, sessions: Sessions, recorder: Recorder) -> None:
+    def __init__(self, config: Config, ledger: Ledger, sessions: SessionObserver, recorder: Recorder) -> None:
         self._timing = lifecycle.Timing(config.settle_seconds, config.settle_timeout_seconds)
         self._ledger = ledger
         self._sessions = sessions

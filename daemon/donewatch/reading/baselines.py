@@ -1,4 +1,8 @@
-"""Where reading starts in a file that has no cursor, and how much of it is too old to fire."""
+"""Which part of a transcript is too old to fire: its baseline.
+
+Every file that is there at a root's first watch has one. So has a file that arrives later with an older
+modification time, because that is a backup.
+"""
 
 import os
 import time
@@ -7,84 +11,86 @@ from contextlib import suppress
 
 from donewatch.layout import files
 from donewatch.layout.roots import Root, Roots
-from donewatch.reading.reader import Reader, Reading, baseline_of
+from donewatch.reading.reader import Reading, baseline_of
 from donewatch.store.cursors import Cursor, Cursors
 
 _STILL_SECONDS = 0.3
+"""How long a file must go unwritten before its modification time is trusted."""
+_POLL_SECONDS = 0.05
 
 
 def first_watch(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) -> None:
-    """Takes the size of every transcript under a new root. A missing root counts as empty."""
+    """Stores the size of every transcript under a new root. A missing root counts as empty."""
     for known, since in cursors.watched_since().items():
         if os.path.realpath(Root.at(known).folder) == os.path.realpath(root.folder):
-            cursors.begin_watching(root.given, since)  # only its spelling is new
+            cursors.begin_watching(root.given, since)  # It is a known root, spelled in a new way.
             return
     now = time.time()
     cursors.begin_watching(root.given, now - files.CLOCK_GRAIN)
-    with suppress(OSError):
+    with suppress(OSError):  # The sweep warns of a folder that cannot be read.
         for project in files.project_folders(root.folder):
             keep_alive()
-            with suppress(OSError):  # the sweep will name it
-                for name, status in sorted(files.sessions_in(project.path)):  # in the index's order
+            with suppress(OSError):
+                # Sorted names are inserted faster, as that is the order of the table's index.
+                for name, status in sorted(files.sessions_in(project.path)):
                     path = f"{project.path}/{name}"
                     if cursors.get(path) is None:
                         baseline = baseline_of(path, status.st_size, first_start=True)
                         cursors.save(path, files.session_id(path), Cursor(now, baseline=baseline), None)
 
 
-class Arrivals:
-    """Files that come after their root's first watch. One with an older mtime is a backup."""
+class Baselines:
+    """Decides about the files that arrive after their root's first watch."""
 
-    def __init__(self, cursors: Cursors) -> None:
+    def __init__(self, cursors: Cursors, roots: Roots) -> None:
         self._cursors = cursors
+        self._roots = roots
         self._since = cursors.watched_since()
-        self._suspects: dict[str, tuple[float, bool]] = {}
-        """When each one's root was first watched, and whether the file came later."""
         self.first_watch = min(self._since.values(), default=0)
+        """When the first root was first watched."""
 
-    def first_cursor(self, path: str, root: Root, roots: Roots) -> Cursor:
+    def watched_since(self, path: str) -> float:
+        root = self._roots.holding(path)
+        return self._since.get(root.given, 0) if root else 0
+
+    def first_cursor(self, path: str) -> Cursor:
         """A file that was moved, or went away and came back, takes its old cursor along."""
         status = os.stat(path)
         earlier = self._cursors.of_session(files.session_id(path))
-        inherited = (cursor for old, cursor in earlier.items() if _has_left(old, status, roots))
+        inherited = (cursor for old, cursor in earlier.items() if self._has_left(old, status))
         cursor = earlier.get(path) or next(inherited, None) or Cursor(time.time())
-        if _predates(status, self._since[root.given]):
+        if _predates(status, self.watched_since(path)):
             cursor.baseline = baseline_of(path, status.st_size, first_start=False)
         return cursor
 
-    def suspect(self, reader: Reader, reading: Reading, root: Root) -> None:
-        """`cp -a` and `tar` set a file's mtime back only once they have written all of it."""
-        since = self._since[root.given]
-        if any(marker.time and marker.time < since for marker in reading.markers):
-            self._suspects[reader.path] = since, reader.cursor.seen_at - files.CLOCK_GRAIN > since
+    def check_for_backup(self, reading: Reading) -> float:
+        """Looks again at a file with an old-dated marker, as `cp -a` and `tar` set the old mtime last.
 
-    def undecided_before(self) -> float:
-        """A marker older than this may belong to a backup that is still being copied."""
-        now = time.time()
-        for path, (since, came_later) in self._suspects.items():
-            with suppress(OSError):
-                if came_later and abs(now - os.stat(path).st_mtime) < _STILL_SECONDS:
-                    return since
-        return float("-inf")
+        If the file has turned out to be a backup, all of the reading becomes pre-existing. If it is too
+        early to tell, the result is the number of seconds to wait. Otherwise it is 0.
+        """
+        since = self.watched_since(reading.path)
+        if not any(marker.time and marker.time < since for marker in reading.markers):
+            return 0
+        with suppress(OSError):
+            status = os.stat(reading.path)
+            arrived_later = reading.cursor.seen_at - files.CLOCK_GRAIN > since
+            if arrived_later and abs(time.time() - status.st_mtime) < _STILL_SECONDS:
+                return _POLL_SECONDS
+            if _predates(status, since):
+                reading.cursor.baseline = baseline_of(reading.path, status.st_size, first_start=False)
+                reading.preexisting.update(marker.id for marker in reading.markers)
+        return 0
 
-    def judge(self, reader: Reader, reading: Reading) -> Reading:
-        """The reading of a suspect that has turned out to be a backup holds only old markers."""
-        with suppress(KeyError, OSError):
-            since, _ = self._suspects.pop(reader.path)
-            if _predates(status := os.stat(reader.path), since):
-                reader.cursor.baseline = baseline_of(reader.path, status.st_size, first_start=False)
-                return reading._replace(preexisting=frozenset(marker.id for marker in reading.markers))
-        return reading
-
-
-def _has_left(old_path: str, status: os.stat_result, roots: Roots) -> bool:
-    try:
-        return os.path.samestat(os.stat(old_path), status) and not roots.holding(old_path)
-    except OSError:
-        return True
+    def _has_left(self, old_path: str, status: os.stat_result) -> bool:
+        """Whether the file at `old_path` is gone, or is this very file under a root's former spelling."""
+        try:
+            return os.path.samestat(os.stat(old_path), status) and not self._roots.holding(old_path)
+        except OSError:
+            return True
 
 
 def _predates(status: os.stat_result, since: float) -> bool:
-    # With the clock turned back past the first watch, every new file would look old. Then trust
+    # If the clock was turned back past the first watch, every new file looks old. In that case, trust
     # only a time that a copying tool has set back.
-    return status.st_mtime < since and (since <= time.time() or status.st_mtime < status.st_ctime - 1)
+    return status.st_mtime < since and (since <= time.time() or files.is_backdated(status))

@@ -4,7 +4,7 @@ import os
 import time
 import zlib
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from donewatch.layout import files
 from donewatch.store.cursors import Baseline, Cursor
@@ -12,25 +12,36 @@ from donewatch.transcript.session import Command, Fact, Marked, Session, Transcr
 
 SLICE = 256 << 10
 ANCHOR = 4096
-"""Records end alike, so the anchor must reach back to a `uuid` or a timestamp."""
+"""How many bytes before the cursor prove the file unchanged. All records end alike, so this must be enough
+to reach back to a `uuid` or a timestamp."""
 
 
-class Reading(NamedTuple):
+@dataclass(slots=True)
+class Reading:
+    """All that was read in a transcript since its facts were last recorded."""
+
     path: str
     session_id: str
-    session: Session
-    facts: list[Fact]
+    cursor: Cursor
     status: os.stat_result
-    changed: bool
-    is_live: bool
+    facts: list[Fact] = field(default_factory=list)
+    changed: bool = False
+    is_live: bool = False
     """It holds bytes that were written just now, as far as the daemon can tell."""
-    baseline: Baseline | None
-    preexisting: frozenset[str]
-    """The ids of those markers among the facts that belong to the baseline."""
+    baseline: Baseline | None = None
+    """The baseline that it began in, if any."""
+    preexisting: set[str] = field(default_factory=set)
+    """The ids of the markers that lie in the baseline."""
+    copies: set[str] = field(default_factory=set)
+    """The ids of the markers that belong to another session. The fork resolver fills this in."""
+
+    @property
+    def session(self) -> Session:
+        return self.cursor.session
 
     @property
     def markers(self) -> list[Command]:
-        return [fact.marker for fact in self.facts if isinstance(fact, Marked)]
+        return _markers(self.facts)
 
 
 def new_buffer() -> memoryview:
@@ -49,15 +60,17 @@ def baseline_of(path: str, size: int, *, first_start: bool) -> Baseline:
 
 
 class Reader:
-    """Holds no descriptor between slices. Dropping one loses only its half-written line, which is
-    still in the file."""
+    """It keeps no descriptor between slices, and can be dropped at any time: a half-written line that it
+    has buffered is still in the file."""
 
-    def __init__(self, path: str, cursor: Cursor, commands: Collection[str]) -> None:
+    def __init__(self, path: str, cursor: Cursor, stamp: int | None, commands: Collection[str]) -> None:
         self.path = path
         self.session_id = files.session_id(path)
         self.cursor = cursor
-        self.stamp: int | None = None
-        """Of the file, if the last slice reached its end."""
+        self.stamp = stamp
+        """The file's stamp when it was read to its end. None while there is more to read."""
+        self.reading: Reading | None = None
+        """It grows with each slice, until the caller has recorded it and sets this to None."""
         self._commands = commands
         self._resume()
 
@@ -65,35 +78,35 @@ class Reader:
     def position(self) -> int:
         return self._transcript.lines.position
 
-    def read(self, buffer: memoryview, *, live: bool) -> Reading:
-        baseline = self.cursor.baseline
+    def read_slice(self, buffer: memoryview, *, live: bool) -> Reading:
+        baseline, began_at, old_stamp = self.cursor.baseline, self.position, self.stamp
         descriptor, status = files.open_regular(self.path)
         try:
-            intact = baseline is not None and _anchor_at(descriptor, baseline.size) == baseline.anchor
-            stop = baseline.size if baseline and intact else None
-            facts, length = self._next_slice(descriptor, buffer, stop)
+            is_intact = baseline is not None and _anchor_at(descriptor, baseline.size) == baseline.anchor
+            baseline_end = baseline.size if baseline and is_intact else None
+            facts, length = self._next_slice(descriptor, buffer, baseline_end)
         finally:
             os.close(descriptor)
-        if self.position == stop:
-            facts += self._transcript.peek()  # a whole marker that lacks only its newline is old too
+        if self.position == baseline_end:
+            # A whole marker that lacked only its newline is old too.
+            facts += self._transcript.peek()
             self.cursor.baseline = None
-        if any(isinstance(fact, Marked) for fact in facts):
+        if _markers(facts):
             self.cursor.marker_read_at = time.time()
-        at_end = self.position >= status.st_size or (length == 0 and self.position != stop)
-        before, self.stamp = self.stamp, files.stamp(status) if at_end else None
-        changed = length > 0 or self.stamp != before
-        old = self._preexisting(facts, intact) if baseline else frozenset()
-        return Reading(
-            self.path,
-            self.session_id,
-            self.cursor.session,
-            facts,
-            status,
-            changed,
-            live and length > 0,
-            baseline,
-            old,
-        )
+        at_end = self.position >= status.st_size or (length == 0 and self.position != baseline_end)
+        self.stamp = files.stamp(status) if at_end else None
+        if self.position == began_at and old_stamp not in (None, self.stamp):
+            self.cursor.maybe_edited = True
+
+        reading = self.reading = self.reading or Reading(self.path, self.session_id, self.cursor, status)
+        reading.cursor, reading.status = self.cursor, status
+        reading.facts += facts
+        reading.changed |= length > 0 or self.stamp != old_stamp
+        reading.is_live |= live and length > 0
+        if baseline:
+            reading.baseline = baseline
+            reading.preexisting |= self._preexisting(facts, is_intact)
+        return reading
 
     def _resume(self) -> None:
         cursor = self.cursor
@@ -101,13 +114,14 @@ class Reader:
         self._anchor = cursor.anchor
 
     def _next_slice(self, descriptor: int, buffer: memoryview, stop: int | None) -> tuple[list[Fact], int]:
-        """One read fetches both the bytes that prove the file unchanged, and the new ones."""
+        """Returns the facts and the number of new bytes. One read fetches both the anchor and those bytes."""
         position = self.position
         overlap = min(position, ANCHOR)
         wanted = SLICE if stop is None else max(0, min(SLICE, stop - position))
         got = os.preadv(descriptor, [buffer[: overlap + wanted]], position - overlap)
-        past_stop = stop is not None and position > stop
-        if got < overlap or zlib.crc32(buffer[:overlap]) != self._anchor or past_stop:
+        is_past_stop = stop is not None and position > stop
+        if got < overlap or zlib.crc32(buffer[:overlap]) != self._anchor or is_past_stop:
+            # The file was cut or rewritten. Read it from the start: the ledger keeps old markers quiet.
             self.cursor = self.cursor.after_rewrite()
             self._resume()
             return self._next_slice(descriptor, buffer, stop)
@@ -120,11 +134,14 @@ class Reader:
             self.cursor.anchor = zlib.crc32(buffer[max(0, end - ANCHOR) : end])
         return facts, got - overlap
 
-    def _preexisting(self, facts: list[Fact], intact: bool) -> frozenset[str]:
+    def _preexisting(self, facts: list[Fact], is_intact: bool) -> set[str]:
         """If the file was rewritten before it could be read, only timestamps can tell old from new."""
-        markers = (fact.marker for fact in facts if isinstance(fact, Marked))
         seen_at = self.cursor.seen_at
-        return frozenset(m.id for m in markers if intact or (m.time is not None and m.time < seen_at))
+        return {m.id for m in _markers(facts) if is_intact or (m.time is not None and m.time < seen_at)}
+
+
+def _markers(facts: list[Fact]) -> list[Command]:
+    return [fact.marker for fact in facts if isinstance(fact, Marked)]
 
 
 def _anchor_at(descriptor: int, offset: int) -> int:

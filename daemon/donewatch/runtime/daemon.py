@@ -56,8 +56,8 @@ class Daemon:
         begin_watching(config, self._runner.store, self._supervisor.feed)
         pipeline = self._runner.pipeline(config)
         self._follow_roots(pipeline)
-        pipeline.tail.sweep.ask()
-        self._publish(config, pipeline.tail.roots)
+        pipeline.sweep.request()
+        self._publish(config, pipeline.roots)
         return pipeline
 
     def _publish(self, config: Config, roots: Roots) -> None:
@@ -78,15 +78,15 @@ class Daemon:
         interval = self._source.config.sweep_seconds
         if self._events.problem:
             interval = min(interval, HURRIED_SWEEP_SECONDS)
-        return self._pipeline.tail.sweep.ended_at + interval if self._pipeline else 0
+        return self._pipeline.sweep.ended_at + interval if self._pipeline else 0
 
     def _do_chores(self, pipeline: Pipeline) -> None:
         now = time.monotonic()
         if self._inbox.wants_sweep:
             self._inbox.wants_sweep = False
-            pipeline.tail.sweep.ask()
+            pipeline.sweep.request()
         if now >= self._next_sweep():
-            pipeline.tail.sweep.begin(pipeline.tail.roots)
+            pipeline.sweep.begin(pipeline.roots)
         if now >= self._next_tick:
             self._next_tick = now + TICK_SECONDS
             self._tick(pipeline)
@@ -99,24 +99,24 @@ class Daemon:
         self._source.poll()
         self._follow_roots(pipeline)
         self._report("watch", self._events.problem)
-        pipeline.sessions.clients.tidy()
+        pipeline.observer.clients.tidy()
         with store.transaction():
-            pipeline.tail.retire()
+            pipeline.tailer.save_idle()
             # `test`, `retry`, `replay` or `restore`. After an edit, they mean the new config.
             if not self._source.is_changing and store.changed_by_others():
                 store.deliveries.release()
-                pipeline.dispatcher.wake()
+                pipeline.deliverer.wake()
             if time.monotonic() >= self._next_prune:
                 self._next_prune = time.monotonic() + _PRUNE_SECONDS
                 store.deliveries.prune(time.time())
                 store.cursors.prune(time.time())
-        if not pipeline.tail.is_busy and self._report("store", None):
+        if not pipeline.is_reading and self._report("store", None):
             log.info("store.recovered")
 
     def _follow_roots(self, pipeline: Pipeline) -> None:
-        tail = pipeline.tail
-        roots = tail.roots = Roots(pipeline.config.roots)
-        self._events.follow((root.folder for root in roots.distinct), tail.sweep.linked_projects)
+        roots = pipeline.roots
+        roots.refresh()
+        self._events.follow((root.folder for root in roots.distinct), pipeline.sweep.linked_projects)
         can_ask = [os.path.isdir(sessions_folder(root)) for root in roots.all]
         if can_ask != self._can_ask:
             self._can_ask = can_ask

@@ -6,17 +6,19 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from donewatch.config import Config
+from donewatch.delivery.deliverer import Deliverer
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.errors import explain
+from donewatch.layout.roots import Roots
+from donewatch.lifecycle.observer import SessionObserver
 from donewatch.logs import Warnings, log
-from donewatch.pipeline import Errand, Pipeline, begin_watching
+from donewatch.pipeline import Pipeline, begin_watching
+from donewatch.reading.snapshot import DirectSnapshots
 from donewatch.runtime.inbox import Inbox
 from donewatch.store import Store, database
 
 GRACE_SECONDS = 10.0
 _ABORT_SECONDS = 5.0
-_HEAD_START_SECONDS = 0.005
-"""Logging would hold the interpreter's lock just when a hook's thread needs it to start its command."""
 
 
 class Runner:
@@ -41,31 +43,27 @@ class Runner:
     def pipeline(self, config: Config) -> Pipeline:
         return Pipeline(config, self.store, self.state, self.workers, self.warnings)
 
-    def turn(self, pipeline: Pipeline, until: float) -> None:
-        if self.store.remarks:
-            until = min(until, time.monotonic() + _HEAD_START_SECONDS)
-        paths = self.inbox.wait(min(until, pipeline.next_due))
-        self.store.say_remarks()
-        for path in paths:
-            pipeline.tail.hint(path)
+    def turn(self, worker: Pipeline | Deliverer, until: float) -> None:
+        paths = self.inbox.wait(min(until, worker.next_due))
         if not self.inbox.stops:
-            for outcome in pipeline.turn():
+            for outcome in worker.turn(paths) if isinstance(worker, Pipeline) else worker.turn():
                 self.on_outcome(outcome)
 
     def catch_up(self, config: Config) -> None:
         """Reads what is new, delivers what is due, and returns."""
         begin_watching(config, self.store, lambda: None)
         pipeline = self.pipeline(config)
-        pipeline.tail.sweep.ask()
+        pipeline.sweep.request()
         self._until_caught_up(pipeline)
 
     def deliver(self, config: Config, ids: Collection[int]) -> None:
         """Makes these deliveries, as far as they are due, and leaves all else to the daemon."""
-        errand = Errand(config, self.store, self.state, self.workers, self.warnings)
-        errand.dispatcher.keep_to(ids)
-        self._until_caught_up(errand)
+        observer = SessionObserver(Roots(config.roots), DirectSnapshots(config.commands), self.store)
+        self._until_caught_up(
+            Deliverer(config, self.store, self.state, self.workers, observer, self.warnings, only=ids)
+        )
 
-    def stop(self, pipeline: Pipeline | None) -> None:
+    def stop(self, pipeline: Pipeline | Deliverer | None) -> None:
         """Gives running hooks their grace, unless a second signal comes, and then ends them."""
         try:
             self._wait_for_hooks(pipeline, GRACE_SECONDS, patience=1)
@@ -80,8 +78,8 @@ class Runner:
         self.workers.disown()
         self._begin_afresh(damage)
 
-    def _until_caught_up(self, pipeline: Pipeline) -> None:
-        intact: Pipeline | None = None
+    def _until_caught_up(self, pipeline: Pipeline | Deliverer) -> None:
+        intact: Pipeline | Deliverer | None = None
         try:
             while not (self.inbox.stops or pipeline.is_caught_up):
                 self.turn(pipeline, time.monotonic() + 1)
@@ -89,16 +87,15 @@ class Runner:
         finally:
             self.stop(intact)
 
-    def _wait_for_hooks(self, pipeline: Pipeline | None, seconds: float, patience: int) -> None:
+    def _wait_for_hooks(self, pipeline: Pipeline | Deliverer | None, seconds: float, patience: int) -> None:
         deadline = time.monotonic() + seconds
         while self.workers.are_running and time.monotonic() < deadline and self.inbox.stops <= patience:
             self._flush(pipeline)
             self.inbox.wait(deadline)
 
-    def _flush(self, pipeline: Pipeline | None) -> None:
+    def _flush(self, pipeline: Pipeline | Deliverer | None) -> None:
         for outcome in pipeline.flush() if pipeline else ():
             self.on_outcome(outcome)
-        self.store.say_remarks()
 
     def _begin_afresh(self, damage: sqlite3.Error) -> None:
         aside = database.set_aside(self.state)

@@ -19,7 +19,6 @@ class Store:
         self.ledger = Ledger(db)
         self.deliveries = Deliveries(db)
         self._afterwards: list[Callable[[], object]] = []
-        self.remarks: list[Callable[[], object]] = []
         self._data_version = 0
 
     @classmethod
@@ -40,18 +39,9 @@ class Store:
         for action in self._afterwards:
             action()
 
-    def afterwards(self, action: Callable[[], object]) -> None:
+    def afterwards(self, action: Callable[[], object], *, first: bool = False) -> None:
         """Runs `action` once the transaction has committed, and never if it fails."""
-        self._afterwards.append(action)
-
-    def remark(self, say: Callable[[], object]) -> None:
-        """A log line about this transaction. Once that has committed, it waits for `say_remarks`."""
-        self.afterwards(lambda: self.remarks.append(say))
-
-    def say_remarks(self) -> None:
-        remarks, self.remarks = self.remarks, []
-        for say in remarks:
-            say()
+        self._afterwards.insert(0 if first else len(self._afterwards), action)
 
     def sync(self) -> None:
         """Makes what is committed survive a power cut."""
@@ -63,7 +53,6 @@ class Store:
         return before != self._data_version
 
     def close(self) -> None:
-        self.say_remarks()
         self.db.close()
 
 

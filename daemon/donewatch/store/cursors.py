@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -38,6 +39,12 @@ class Cursor(msgspec.Struct, omit_defaults=True):
         return Cursor(self.seen_at, 0, 0, session, self.baseline, self.marker_read_at)
 
 
+class StoredCursor(NamedTuple):
+    cursor: Cursor
+    stamp: int | None
+    """The file's stamp when it was last read to its end."""
+
+
 _DECODER = msgspec.json.Decoder(Cursor)
 
 
@@ -48,24 +55,44 @@ def _decode(data: bytes) -> Cursor:
         raise sqlite3.DatabaseError("a stored cursor is unreadable") from error
 
 
+def _paths_below(folder: bytes) -> tuple[bytes, bytes]:
+    """All paths in a folder sort between these two, because "0" is the character after "/"."""
+    return folder.rstrip(b"/") + b"/", folder.rstrip(b"/") + b"0"
+
+
 class Cursors:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def get(self, path: str) -> Cursor | None:
+    def get(self, path: str) -> StoredCursor | None:
         row = self._db.execute(
-            "SELECT cursor FROM files WHERE path = ? AND gone_at IS NULL", (os.fsencode(path),)
+            "SELECT cursor, stamp FROM files WHERE path = ? AND gone_at IS NULL", (os.fsencode(path),)
         ).fetchone()
-        return _decode(row[0]) if row else None
+        return StoredCursor(_decode(row[0]), row[1]) if row else None
 
     def of_session(self, session_id: str) -> dict[str, Cursor]:
         """Every cursor with this id by its path, those of vanished files too."""
         rows = self._db.execute("SELECT path, cursor FROM files WHERE session_id = ?", (session_id,))
         return {os.fsdecode(path): _decode(cursor) for path, cursor in rows}
 
-    def stamps(self) -> Iterator[tuple[str, int | None]]:
-        for path, stamp in self._db.execute("SELECT path, stamp FROM files WHERE gone_at IS NULL"):
-            yield os.fsdecode(path), stamp
+    def folders_in(self, root: str) -> list[str]:
+        """The project folders that have a cursor. It takes one step in the index for each of them."""
+        start, end = _paths_below(os.fsencode(root))
+        query = "SELECT min(path) FROM files WHERE path > ? AND path < ?"
+        folders, after = [], start
+        while path := self._db.execute(query, (after, end)).fetchone()[0]:
+            folder = start + path[len(start) :].partition(b"/")[0]
+            folders.append(os.fsdecode(folder))
+            after = max(path, _paths_below(folder)[1])
+        return folders
+
+    def stamps_in(self, folder: str) -> dict[str, int | None]:
+        start, end = _paths_below(os.fsencode(folder))
+        rows = self._db.execute(
+            "SELECT substr(path, ?), stamp FROM files WHERE path > ? AND path < ? AND gone_at IS NULL",
+            (len(start) + 1, start, end),
+        )
+        return {os.fsdecode(name): stamp for name, stamp in rows if b"/" not in name}
 
     def finished(self) -> Iterator[tuple[str, int, Cursor]]:
         """The path, stamp and cursor of each file that was read to its end."""
@@ -82,7 +109,8 @@ class Cursors:
         )
 
     def mark_gone(self, path: str, now: float) -> None:
-        self._db.execute("UPDATE files SET gone_at = ? WHERE path = ?", (now, os.fsencode(path)))
+        if self.get(path):
+            self._db.execute("UPDATE files SET gone_at = ? WHERE path = ?", (now, os.fsencode(path)))
 
     def prune(self, now: float) -> None:
         self._db.execute("DELETE FROM files WHERE gone_at < ?", (now - GONE_SECONDS,))

@@ -6,11 +6,11 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver, EventQueue
+from watchdog.observers.api import BaseObserver
 
 from donewatch.errors import explain
 from donewatch.layout.files import is_session_name
@@ -71,30 +71,6 @@ class _Handler(events.FileSystemEventHandler):
             self._request_sweep()  # perhaps a project folder
 
 
-class _Shortcut(EventQueue):
-    """Calls the handler on the emitter's thread, which spares every event one of watchdog's hand-overs."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.handlers: dict[tuple[str, bool], _Handler] = {}
-
-    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
-        if isinstance(item, tuple) and (handler := self.handlers.get((item[1].path, item[1].is_recursive))):
-            handler.dispatch(item[0])
-        else:
-            super().put(item, block, timeout)
-
-
-class _Observer(Observer):  # type: ignore[valid-type, misc]
-    def __init__(self) -> None:
-        super().__init__()
-        self.shortcut = _Shortcut()
-
-    @property
-    def event_queue(self) -> EventQueue:
-        return self.shortcut
-
-
 class _WatchdogLog(logging.Handler):
     """Once it has started, watchdog reports a lack of inotify watches only in its log."""
 
@@ -126,11 +102,10 @@ class FileEvents:
             return
         self.reset()
         self._targets = targets
-        observer = self._observer = _Observer()
+        observer = self._observer = Observer()
         observer.start()
         for target in targets:
             handler = _Handler(target, self._on_path, self._request_sweep)
-            observer.shortcut.handlers.setdefault((target.real, target.is_root), handler)
             try:
                 observer.schedule(handler, target.real, recursive=target.is_root, event_filter=_WANTED)
             except OSError as error:

@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -22,6 +23,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _nothing_of_the_real_user(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path.resolve()))
+    if sys.platform == "darwin":
+        monkeypatch.setenv("PATH", str(needs.PROJECT / "tests/support/no-launchd"), prepend=os.pathsep)
     for name in list(os.environ):
         if name.startswith(("XDG_", "DONEWATCH_", "CLAUDE_", "DBUS_")):
             monkeypatch.delenv(name)

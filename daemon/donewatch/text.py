@@ -8,6 +8,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What a terminal or a line-oriented reader would act on: controls, line separators, direction overrides.
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
 
 
 def clean(text: str) -> str:
@@ -23,6 +24,11 @@ def one_line(text: str) -> str:
 def inert(text: str) -> str:
     """Like `one_line`, but keeps the line breaks."""
     return "\n".join(map(one_line, text.split("\n")))
+
+
+def is_windows_path(path: str) -> bool:
+    """True for a path with a drive letter, and for a network share."""
+    return _WINDOWS_PATH.match(path) is not None
 
 
 def shorten(text: str, most: int) -> str:

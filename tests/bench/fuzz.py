@@ -11,7 +11,8 @@ with atheris.instrument_imports(include=["donewatch"]):
     from donewatch.event import Event
     from donewatch.transcript import describe
     from donewatch.transcript.lines import LineSplitter
-    from donewatch.transcript.session import Marked, Session, Transcript
+    from donewatch.transcript.parser import Transcript
+    from donewatch.transcript.session import Marked, Session
 
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 
@@ -29,13 +30,15 @@ def check(data):
     assert found == [row for row in plain if row is None or b"user" in row or b"{{" in row]
     assert splitter.offset == data.rfind(b"\n") + 1
 
-    whole, cut = Transcript("s", ["done"]), Transcript("s", ["done"])
+    whole, cut = (Transcript("s", ["done"], follow_prompts=True) for _ in range(2))
     facts = whole.feed(data + b"\n")
     assert facts == [fact for piece in (*pieces, b"\n") for fact in cut.feed(piece)]
     assert whole.session == cut.session == msgspec.json.decode(msgspec.json.encode(cut.session), type=Session)
     for fact in facts:
         if isinstance(fact, Marked):
-            event = Event.of(describe.marked("s", "/s.jsonl", *fact), "done", "now")
+            event = Event.of(
+                describe.session_info("s", "/s.jsonl", whole.session, fact.marker), "done", "now"
+            )
             assert len(event.as_json().encode().splitlines()) == 1
             assert not any(b"\0" in text.encode() for text in event.as_text().values())
 

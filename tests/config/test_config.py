@@ -20,7 +20,7 @@ def test_defaults(tmp_path, monkeypatch):
         "notify": ("notify", 5),
         "log": ("log", 5),
     }
-    assert (config.sweep_seconds, config.settle_seconds, config.settle_timeout_seconds) == (30, 2, 60)
+    assert (config.sweep_seconds, config.settle_seconds, config.settle_timeout_seconds) == (None, 2, 60)
     shell = loaded(tmp_path, SHELL).hooks["up"]
     assert (shell.events, shell.retries, shell.timeout_seconds) == (("done",), 0, 300)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", "/other")

@@ -24,7 +24,7 @@ def test_config_example_loads(tmp_path, text):
     (tmp_path / "config.toml").write_text(text)
     loaded = config.load(tmp_path / "config.toml")
     assert list(loaded.hooks) == re.findall(r"\[hooks\.(\w+)\]", text)
-    assert loaded.unreachable_commands() == []
+    assert loaded.warnings() == []
 
 
 def test_links_lead_somewhere():

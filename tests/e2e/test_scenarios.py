@@ -43,6 +43,10 @@ def test_event_describes_the_session_and_look_alikes_are_quiet(home):
         "note": "shipped #billing",
         "tags": ["billing"],
         "done_at": done["timestamp"],
+        "state": "done",
+        "workspace": "shop",
+        "headless": False,
+        "last_active_at": None,
     }
     home.expect("shipped #billing")
 

@@ -11,5 +11,9 @@ HOSTILE = "$(touch ran) `touch ran` '; touch ran; ' {cwd} %s <b>&amp; \x1b[2J\x9
 def job(folder, kind="done", attempt=1, **fields):
     about = {"marker_id": "m", "session_id": "s", "transcript": "/t/s.jsonl", "command": "done"} | fields
     return Job(
-        Event.of(SessionInfo(**about), kind, "now"), attempt, folder, folder / "state", threading.Event()
+        Event.of(SessionInfo(**about), kind, "2026-12-25T17:05:00.000Z"),
+        attempt,
+        folder,
+        folder / "state",
+        threading.Event(),
     )

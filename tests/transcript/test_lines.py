@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from donewatch.transcript.lines import Line, LineSplitter
-from donewatch.transcript.session import Marked, Transcript, Unreadable
+from donewatch.transcript.parser import Transcript
+from donewatch.transcript.session import Marked, Unreadable
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 
 PIECES = [

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from donewatch.transcript.parser import Transcript
 from donewatch.transcript.records import tags as tags_of
-from donewatch.transcript.session import Marked, Transcript, Unreadable
+from donewatch.transcript.session import Marked, Unreadable
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, tags
 
 NAME = "<command-name>/done</command-name>"

@@ -1,6 +1,6 @@
 import pytest
 
-from donewatch.transcript.session import Transcript
+from donewatch.transcript.parser import Transcript
 from tests.support.records import ago, lines, marker, prompt, reply, title, tool_result
 
 DONE = marker(timestamp=ago(60))

@@ -9,10 +9,10 @@ from donewatch.catalog import finder, scan
 from donewatch.catalog.finder import resolve
 from donewatch.config import Config
 from donewatch.errors import UserError
-from donewatch.event import SessionInfo
+from donewatch.event import SessionInfo, State
 from donewatch.layout import files
 from donewatch.transcript import describe
-from donewatch.transcript.session import Session, State
+from donewatch.transcript.session import Session
 
 __all__ = ["Row", "describe_file", "resolve", "rows"]
 
@@ -68,10 +68,10 @@ def rows(
     for path, session in sessions.items():
         marker, modified = session.marker, found[path].st_mtime
         if marker and not marker.forked and owns(path, marker.id):
-            described = describe.marked(finder.session_id(path), path, marker, session.title)
+            described = describe.session_info(finder.session_id(path), path, session, marker)
             result.append(Row(described, session.state, marker.time or modified, session))
         elif unmarked:
-            described = describe.unmarked(finder.session_id(path), path, session)
+            described = describe.session_info(finder.session_id(path), path, session, None)
             result.append(Row(described, "unmarked", modified, session))
     return sorted(result, key=lambda row: (row.time, row.about.transcript), reverse=True)
 

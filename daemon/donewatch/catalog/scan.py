@@ -17,7 +17,8 @@ from donewatch.layout import files
 from donewatch.layout.roots import Root
 from donewatch.store import Store
 from donewatch.store.cursors import Cursor
-from donewatch.transcript.session import COMMAND_NEEDLE, Session, Transcript, Unreadable
+from donewatch.transcript.parser import COMMAND_NEEDLE, Transcript
+from donewatch.transcript.session import Session, Unreadable
 
 __all__ = ["CHUNK", "Complain", "Found", "Progress", "Stored", "find", "sessions", "stored"]
 

@@ -17,7 +17,8 @@ from donewatch.hooks.base import types_of
 from donewatch.layout.roots import Root, Roots
 from donewatch.store import Store, history
 from donewatch.text import clean, iso_time
-from donewatch.transcript.session import Marked, OtherCommand, Session, Transcript
+from donewatch.transcript.parser import Transcript
+from donewatch.transcript.session import Marked, OtherCommand, Session
 
 
 class Restored(NamedTuple):

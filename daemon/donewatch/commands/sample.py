@@ -15,7 +15,8 @@ from donewatch.hooks.base import Hook
 from donewatch.store import Store
 from donewatch.text import iso_time
 from donewatch.transcript import describe
-from donewatch.transcript.session import Marked, Transcript
+from donewatch.transcript.parser import Transcript
+from donewatch.transcript.session import Marked, Session
 
 NOTE = "a test from donewatch #test"
 _SERVICE_SECONDS = 30
@@ -80,7 +81,9 @@ def _sample(folder: Path, kind: Kind) -> Event:
         fact.marker for fact in Transcript(session_id, ["done"]).feed(data) if isinstance(fact, Marked)
     )
     return Event.of(
-        describe.marked(session_id, str(path), marker, "A sample session"),
+        describe.session_info(
+            session_id, str(path), Session(marker=marker, ai_title="A sample session"), marker
+        ),
         kind,
         iso_time(time.time()),
         "test",

@@ -5,14 +5,14 @@ import tomllib
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from donewatch import places
 from donewatch.archive import Archive
-from donewatch.config import validation
+from donewatch.config import chains, validation
 from donewatch.config.validation import InvalidError
 from donewatch.errors import ConfigError, explain
 from donewatch.event import Event
@@ -29,16 +29,26 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     roots: Annotated[keys.Folders, Meta(min_length=1)] = ()
     commands: keys.Commands = ("done",)
-    exclude: keys.Folders = ()
+    exclude: keys.Patterns = ()
     ignore_before: Annotated[datetime | None, Meta(description="a time, such as 2026-12-25T17:00:00Z")] = None
-    sweep_seconds: keys.Seconds = 30
+    sweep_seconds: keys.OptionalSeconds = None
     settle_seconds: keys.SecondsOrZero = 2
     settle_timeout_seconds: keys.Seconds = 60
     hooks: Annotated[dict[str, Any], Meta(description="tables, each headed [hooks.NAME]")] = {}
 
 
+class ConfigWarning(NamedTuple):
+    """Something in a valid config that the user can hardly have meant."""
+
+    hook: str
+    problem: str
+    fix: str
+
+
 class Config(Settings, frozen=True, kw_only=True):
     hooks: dict[str, Hook] = {}
+    order: tuple[str, ...] = ()
+    """The hooks' names as in the file, except that each comes after those that it waits for."""
     file: Path
     exists: bool
     is_empty: bool
@@ -51,38 +61,55 @@ class Config(Settings, frozen=True, kw_only=True):
     def hooks_for(self, event: Event) -> dict[str, Hook]:
         return {name: hook for name, hook in self.hooks.items() if hook.matches(event)}
 
-    def excludes(self, cwd: str | None, began_in: str | None) -> bool:
-        """Errs on the safe side: a session that began there is excluded, and one with no known cwd."""
-        return bool(self.exclude) and (
-            not patterns.is_known(cwd) or any(patterns.covers(self.exclude, path) for path in (cwd, began_in))
+    def with_copies(self, hooks: dict[str, Hook], event: Event) -> dict[str, Hook]:
+        """If a closed script is among the hooks, adds every hook that keeps a copy of this session."""
+        if event.event != "closed" or not any(hook.is_closed_script for hook in hooks.values()):
+            return hooks
+        copies = {name for name, hook in self.hooks.items() if hook.keeps_copy and hook.takes_session(event)}
+        return {name: hook for name, hook in self.hooks.items() if name in hooks or name in copies}
+
+    def excludes(self, cwd: str | None, *others: str | None) -> bool:
+        """Whether any of a session's directories is excluded. One that cannot be told counts as excluded."""
+        return bool(self.exclude) and any(
+            not patterns.is_known(directory) or patterns.covers(self.exclude, directory)
+            for directory in {cwd, *filter(None, others)}
         )
 
     @property
     def has_archive_hook(self) -> bool:
-        return any(isinstance(hook, ArchiveHook) for hook in self.hooks.values())
+        return any(hook.is_archive for hook in self.hooks.values())
 
     def archives(self) -> list[Archive]:
-        """Those of the hooks, and the default one, which may be left from an earlier config."""
+        """The hooks' archives, and the default one, which an earlier config may have filled."""
         hooks = [hook for hook in self.hooks.values() if isinstance(hook, ArchiveHook)]
         return list(dict.fromkeys(hook.archive for hook in (*hooks, ArchiveHook())))
 
-    def unreachable_commands(self) -> list[tuple[str, str]]:
-        """Each hook with a command in its filter that is no marker, and so never comes."""
-        return [
-            (name, command)
-            for name, hook in self.hooks.items()
-            for command in (written.removeprefix("/") for written in hook.commands)
-            if command not in self.commands
-        ]
+    def warnings(self) -> list[ConfigWarning]:
+        found = []
+        archived = {state for hook in self.hooks.values() if hook.is_archive for state in hook.closed_states}
+        for name, hook in self.hooks.items():
+            for command in (written.removeprefix("/") for written in hook.commands):
+                if command not in self.commands:
+                    problem = f'Hook "{name}" filters on /{command}, but "{command}" is not in `commands`'
+                    fix = f'Add "{command}" to `commands` at the top of the config.'
+                    found.append(ConfigWarning(name, f"{problem}, so it never fires for it.", fix))
+            for state in hook.closed_states if hook.is_closed_script and archived else ():
+                if state not in archived:
+                    problem = f'Hook "{name}" runs on {state} sessions, of which no archive makes a copy.'
+                    found.append(ConfigWarning(name, problem, f'Add "{state}" to the archive\'s `states`.'))
+        return found
 
 
 def load(file: Path, *, must_exist: bool = False, roots: Sequence[Path] = ()) -> Config:
-    """`roots` replaces those in the file."""
+    """If `roots` are given, they replace those in the file."""
     try:
         table = _read(file, must_exist)
         return _build(table, file, roots)
     except InvalidError as error:
         raise ConfigError(f"{file}: {error}") from None
+    except UnicodeEncodeError as error:
+        problem = f"this locale cannot spell the path {error.object!r}. Set LANG to a UTF-8 locale."
+        raise ConfigError(f"{file}: {problem}") from None
 
 
 def _read(file: Path, must_exist: bool) -> dict[str, Any] | None:
@@ -117,7 +144,9 @@ def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> C
     values["roots"] = tuple(map(str, roots or settings.roots or [places.claude_folder() / "projects"]))
     values["commands"] = tuple(dict.fromkeys(name.removeprefix("/") for name in settings.commands))
     values["hooks"] = hooks if "hooks" in table else {"notify": NotifyHook(), "log": LogHook()}
-    config = Config(**values, file=file, exists=found is not None, is_empty=not table)
+    chains.check(values["hooks"])
+    order = tuple(chains.order(values["hooks"]))
+    config = Config(**values, order=order, file=file, exists=found is not None, is_empty=not table)
     _refuse_writes_under_roots(config)
     return config
 
@@ -127,7 +156,7 @@ def _hook(name: str, table: object, folder: Path) -> Hook:
     if not isinstance(table, dict):
         raise InvalidError(f"hooks.{name} must be a table. Give each hook a name: [hooks.NAME]")
     if not name or name.startswith("(") or not name.isprintable():
-        raise InvalidError(f"hooks.{name!r} is no name for a hook. Use a word, as in [hooks.upload]")
+        raise InvalidError(f"hooks.{name!r} is not a valid name for a hook. Use a word, as in [hooks.upload]")
     kind = table.get("type")
     if not isinstance(kind, str) or kind not in TYPES:
         found = "missing" if kind is None else validation.shown(kind)

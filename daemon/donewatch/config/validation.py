@@ -9,13 +9,13 @@ import msgspec
 
 from donewatch.hooks import keys, template
 from donewatch.places import absolute
-from donewatch.text import shorten
+from donewatch.text import is_windows_path, shorten
 
 S = TypeVar("S", bound=msgspec.Struct)
 
 
 class InvalidError(Exception):
-    """Its message begins with the key."""
+    """A mistake in the config. Its message begins with the key."""
 
 
 def convert(table: dict[str, Any], kind: type[S], folder: Path, prefix: str = "") -> S:
@@ -40,13 +40,18 @@ def convert(table: dict[str, Any], kind: type[S], folder: Path, prefix: str = ""
             raise InvalidError(f"{prefix}{key} is {shown(table[key])}, but must be {right}.") from None
         if keys.Template in parts and (problem := template.problem(value)):
             raise InvalidError(f"{prefix}{key} {problem}.")
+        if keys.Pattern in parts:
+            value = tuple(text if is_windows_path(text) else str(absolute(text, folder)) for text in value)
         if keys.Place in parts:
             is_list = isinstance(value, tuple)
             value = (
                 tuple(str(absolute(p, folder)) for p in value) if is_list else str(absolute(value, folder))
             )
         values[field.name] = value
-    return kind(**values)
+    try:
+        return kind(**values)
+    except ValueError as error:  # A hook type checks what depends on several keys, and names the key first.
+        raise InvalidError(f"{prefix}{error}") from None
 
 
 def shown(value: object) -> str:

@@ -25,14 +25,7 @@ _PLAIN_WORD = re.compile(r"[\w~/.+@ -]+")
 
 
 def programs(config: Config, search_path: str) -> Iterator[Finding]:
-    findings = [
-        problem(
-            "hooks",
-            f'hook "{name}" filters on /{command}, but "{command}" is not in `commands`, so it never fires',
-            "Add it to `commands` at the top of the config.",
-        )
-        for name, command in config.unreachable_commands()
-    ]
+    findings = [problem("hooks", warning.problem, warning.fix) for warning in config.warnings()]
     for name, hook in config.hooks.items():
         if isinstance(hook, ShellHook):
             for program in programs_in(hook.command) if isinstance(hook.command, str) else hook.argv[:1]:

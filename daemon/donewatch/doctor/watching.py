@@ -21,7 +21,7 @@ _QUICK_SWEEP_SECONDS = 5
 def roots(config: Config, running: Holder | None) -> Iterator[Finding]:
     folders = [root.folder for root in Roots(config.roots).distinct]
     for folder in folders:
-        yield _root(folder, config.sweep_seconds)
+        yield _root(folder, config.sweep_seconds or 30)
     if running and (trouble := running.problems.get("watch")):
         yield problem("inotify", "the daemon gets no file events, so it relies on sweeps", f"{trouble}.")
     elif limit := _watch_limit():

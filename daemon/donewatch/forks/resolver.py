@@ -71,7 +71,7 @@ class ForkResolver:
             self._holders[marker.id][path] = marker
         # A record that names another session may keep the time of an original of any age.
         times = [
-            0 if marker.foreign else _typed_at(marker, now)
+            0 if marker.other_session else _typed_at(marker, now)
             for marker in undecided
             if not self._is_certain(reading, marker, now)
         ]
@@ -125,7 +125,7 @@ class ForkResolver:
             reading.session_id,
             reading.path,
             created_at=min(files.created_at(reading.path), reading.status.st_mtime),
-            points_elsewhere=marker.foreign,
+            points_elsewhere=marker.other_session is not None,
             is_certain=self._is_certain(reading, marker, time.time()),
             is_preexisting=marker.id in reading.preexisting,
         )

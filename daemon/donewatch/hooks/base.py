@@ -1,5 +1,6 @@
-"""What every hook type has in common: its config keys, its filters, and `run`."""
+"""What every hook type has in common: its config keys, its filters, what it declares, and `run`."""
 
+import sys
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,23 +8,32 @@ from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
-from donewatch.event import Event, Kind
+from donewatch.event import Event, Kind, SessionInfo, State
 from donewatch.hooks import keys, patterns
+from donewatch.layout import files
+
+NEVER_GIVE_UP = sys.maxsize
+"""The `retries` of a hook that is tried until it succeeds."""
 
 
 class Job(NamedTuple):
+    """What a hook is given for one attempt."""
+
     event: Event
     attempt: int
     folder: Path
-    """The config's folder, else the home."""
+    """The config's folder, or the home folder if there is no config."""
     state: Path
     abort: threading.Event
-    """Set when the daemon can wait no longer."""
+    """It is set when the daemon is stopping and can wait no longer."""
     digest: tuple[Event, ...] = ()
     """All the events of a digest, of which `event` is the first."""
     notice: str | None = None
+    """The text of one of donewatch's own alerts."""
     was_there: bool = False
     """The transcript was at its path a moment ago."""
+    session_is_free: bool = False
+    """No client holds the session, so a last line without its newline will never be finished."""
 
 
 class Result(NamedTuple):
@@ -31,39 +41,89 @@ class Result(NamedTuple):
     detail: str = ""
     output: str = ""
     then: Literal["retry", "give up", "retry, else skip"] = "retry"
-    """What a failure calls for."""
+    """What is to follow a failure."""
+    fingerprint: int | None = None
+    """For a hook that keeps a copy: `Hook.fingerprint` from before it began, if the copy is whole."""
+
+
+class KeptFiles(NamedTuple):
+    """The files and folders that a hook keeps for one session."""
+
+    removable: list[Path]
+    edited: list[Path]
+    """The user has changed these, so `forget` leaves them."""
 
 
 class Hook(msgspec.Struct, frozen=True, kw_only=True):
     type: ClassVar[str]
     may_remove_transcript: ClassVar[bool] = False
-    """On `closed`, such a hook is a closed script: the guard holds it back until that is safe."""
+    """On `closed`, such a hook is a closed script: the guard holds it back until it is safe to run."""
     keeps_copy: ClassVar[bool] = False
     """A closed script waits until this hook has succeeded on the session as it is now."""
+    is_archive: ClassVar[bool] = False
+    """Its copy is the transcript itself, from which the session can be restored."""
+    default_states: ClassVar[tuple[State, ...]] = ("done",)
     digest_above: ClassVar[int | None] = None
-    """More waiting events than this are handed over as one job."""
+    """If more events than this are waiting, they are handed over as one job."""
 
     on: keys.Events = "done"
-    directories: keys.Folders = ()
+    states: keys.States = None
+    directories: keys.Patterns = ()
     tags: keys.Tags = ()
     commands: keys.Commands = ()
+    headless: keys.Flag = True
+    after: keys.HookNames = None
     retries: keys.Retries = 5
 
     @property
     def events(self) -> tuple[Kind, ...]:
         return (self.on,) if isinstance(self.on, str) else self.on
 
+    @property
+    def closed_states(self) -> tuple[State, ...]:
+        """The states of the sessions whose `closed` it takes."""
+        return self.states or self.default_states
+
+    @property
+    def is_closed_script(self) -> bool:
+        return self.may_remove_transcript and "closed" in self.events
+
+    @property
+    def never_gives_up(self) -> bool:
+        return self.retries == NEVER_GIVE_UP
+
+    @property
+    def waits_for_directory(self) -> bool:
+        """Whether, as a closed script, it also waits until no client works in the session's directory."""
+        return False
+
     def matches(self, event: Event) -> bool:
+        if event.event not in self.events:
+            return False
+        return self.takes_session(event) if event.event == "closed" else self.passes_filters(event)
+
+    def takes_session(self, info: SessionInfo) -> bool:
+        return info.state in self.closed_states and self.passes_filters(info)
+
+    def passes_filters(self, info: SessionInfo) -> bool:
         return (
-            event.event in self.events
-            and (not self.commands or event.command in {name.removeprefix("/") for name in self.commands})
-            and (not self.tags or not _folded(self.tags).isdisjoint(_folded(event.tags)))
-            and (not self.directories or patterns.covers(self.directories, event.cwd))
+            (self.headless or not info.headless)
+            and (not self.commands or info.command in {name.removeprefix("/") for name in self.commands})
+            and (not self.tags or not _folded(self.tags).isdisjoint(_folded(info.tags)))
+            and (not self.directories or patterns.covers(self.directories, info.cwd))
         )
 
     def writes_to(self) -> Path | None:
         """The config is refused if this lies inside a root."""
         return None
+
+    def fingerprint(self, transcript: Path) -> int | None:
+        """For a hook that keeps a copy: a number that changes whenever what it copies does."""
+        return files.stamp_of(transcript)
+
+    def kept_files(self, session_id: str, state: Path) -> KeptFiles:
+        """For `forget`. It raises `OSError` if the hook's folder cannot be reached."""
+        return KeptFiles([], [])
 
     def run(self, job: Job) -> Result:
         """One attempt, on the hook's own thread. An `OSError` counts as a failure."""

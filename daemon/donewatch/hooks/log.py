@@ -22,12 +22,14 @@ class LogHook(Hook, frozen=True, kw_only=True):
         event = job.event
         line = None if self.format is None else template.render(self.format, event)
         if self.path:
-            _append(Path(self.path), event.as_json() if line is None else line)
+            _append(template.render_path(self.path, event), event.as_json() if line is None else line)
             return Result("ok")
 
         from donewatch.logs import log
 
         said = {"project": event.project, "title": event.title, "note": event.note}
+        if event.event == "failed":
+            said |= {"hook": event.hook, "error": event.error}
         log.info(f"session.{event.event}", session_id=event.session_id, **({"line": line} if line else said))
         return Result("ok")
 
@@ -38,13 +40,13 @@ def _append(path: Path, line: str) -> None:
     with open(path, "ab", buffering=0, opener=open_private) as file:
         size = os.fstat(file.fileno()).st_size
         if size and not _ends_a_line(path):
-            data = b"\n" + data  # someone saved it without a last newline
+            data = b"\n" + data  # Someone has saved the file without a last newline.
         try:
             while data:
                 data = data[file.write(data) :]
         except OSError:
             with suppress(OSError):
-                file.truncate(size)  # a full disk must not leave half a line for the retry to follow
+                file.truncate(size)  # A full disk must not leave half a line in front of the retry's.
             raise
 
 

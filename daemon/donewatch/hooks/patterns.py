@@ -1,29 +1,51 @@
-"""Directory patterns: a path or a glob, which covers all that lies below it."""
+"""Directory patterns. A pattern is a path or a glob, and covers all that lies below it."""
 
 import os
+import re
+import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+
+_DRIVE = re.compile(r"([A-Za-z]):(?:[\\/]|$)")
+_MOUNTED_DRIVE = re.compile(r"/mnt/[A-Za-z](?:/|$)")
 
 
 def covers(patterns: Iterable[str], directory: str | None) -> bool:
     """Both sides are tried as written and with symlinks resolved."""
-    if not is_known(directory):
+    path = _as_posix(directory)
+    if path is None:
         return False
-    spellings = _spellings(directory or "")
+    # Windows drives ignore letter case, and so does macOS by default.
+    fold = sys.platform == "darwin" or bool(_MOUNTED_DRIVE.match(path))
+    spellings = _spellings(path, fold)
     return any(
         _starts_with(names, pattern)
-        for text in patterns
-        for pattern in _spellings(text)
+        for text in filter(None, map(_as_posix, patterns))
+        for pattern in _spellings(text, fold)
         for names in spellings
     )
 
 
 def is_known(directory: str | None) -> bool:
-    return directory is not None and os.path.isabs(directory)
+    """Whether it can be compared with a pattern. A relative path or a network share cannot."""
+    return _as_posix(directory) is not None
 
 
-def _spellings(path: str) -> set[tuple[str, ...]]:
-    return {tuple(filter(None, p.split("/"))) for p in (os.path.normpath(path), os.path.realpath(path))}
+def _as_posix(directory: str | None) -> str | None:
+    """`C:\\x` becomes `/mnt/c/x`, which is where WSL shows it."""
+    if directory and (drive := _DRIVE.match(directory)):
+        return f"/mnt/{drive[1].lower()}/" + directory[drive.end() :].replace("\\", "/")
+    return directory if directory and directory.startswith("/") else None
+
+
+def _spellings(path: str, fold: bool) -> set[tuple[str, ...]]:
+    # The path is resolved as bytes, since the daemon's locale may be unable to spell it.
+    resolved = os.path.realpath(path.encode(errors="surrogateescape")).decode(errors="surrogateescape")
+    written = [os.path.normpath(path), resolved]
+    if fold:
+        written = [unicodedata.normalize("NFC", text.casefold()) for text in written]
+    return {tuple(filter(None, text.split("/"))) for text in written}
 
 
 def _starts_with(names: Sequence[str], pattern: Sequence[str]) -> bool:

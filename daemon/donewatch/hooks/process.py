@@ -20,7 +20,7 @@ _PIPE_BYTES = 1 << 16
 
 class Ended(NamedTuple):
     code: int | None
-    """None if it had to be ended."""
+    """The exit code, or None if the command had to be killed."""
     output: str
 
 
@@ -32,7 +32,7 @@ def run(
     timeout: float,
     abort: threading.Event,
 ) -> Ended:
-    """Over when the command's own process exits, whatever it left in the background."""
+    """Returns when the command's own process exits, whatever it has left in the background."""
     deadline = time.monotonic() + timeout
     with _Pipes(stdin) as pipes:
         try:
@@ -68,9 +68,9 @@ def _end_group(child: subprocess.Popen[bytes], pipes: "_Pipes") -> None:
         while time.monotonic() < deadline:
             pipes.pump(_POLL_SECONDS)
             child.poll()
-            os.killpg(child.pid, 0)  # raises once the last member has gone
+            os.killpg(child.pid, 0)  # This raises once the group's last process has gone.
         os.killpg(child.pid, signal.SIGKILL)
-    with suppress(subprocess.TimeoutExpired):  # stuck on a dead mount; `subprocess` reaps it later
+    with suppress(subprocess.TimeoutExpired):  # It may hang on a dead mount, and is reaped later.
         child.wait(TERM_SECONDS)
 
 
@@ -84,7 +84,8 @@ class _Pipes:
         self._unsent = stdin
         self._tail = b""
         self._readers, self._writers = [self._output], [self._input]
-        self._send()  # before the start, so that a crash of the daemon cannot leave it half an event
+        # Send before the command starts, so that a crash of the daemon cannot leave it half an event.
+        self._send()
 
     def __enter__(self) -> "_Pipes":
         return self
@@ -112,7 +113,7 @@ class _Pipes:
         return bool(readable)
 
     def last_output(self) -> str:
-        for _ in range(16):  # bounded, as a background process may write for ever
+        for _ in range(16):  # The loop is bounded, as a background process may write for ever.
             if not self._readers or not self.pump(0):
                 break
         return clean(self._tail.decode(errors="replace"))

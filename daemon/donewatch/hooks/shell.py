@@ -33,6 +33,17 @@ class ShellHook(Hook, frozen=True, kw_only=True):
     command: Command = field(name="run")
     timeout_seconds: keys.Seconds = 300
     retries: keys.Retries = 0
+    wait_for_directory: keys.Flag = False
+
+    def __post_init__(self) -> None:
+        if self.wait_for_directory and "closed" not in self.events:
+            raise ValueError(
+                'wait_for_directory works only on `closed`. Add on = "closed", or remove the key.'
+            )
+
+    @property
+    def waits_for_directory(self) -> bool:
+        return self.wait_for_directory
 
     @property
     def argv(self) -> list[str]:
@@ -74,6 +85,6 @@ def _environment(job: Job) -> dict[bytes, bytes]:
 
 @cache
 def _inherited() -> dict[bytes, bytes]:
-    """Without systemd's line to the daemon, and without stale values for fields that are null."""
+    """The daemon's environment, less systemd's variables and any that could be taken for an event's field."""
     withheld = {b"NOTIFY_SOCKET", b"WATCHDOG_PID", b"WATCHDOG_USEC", *_VARIABLES.values()}
     return {name: value for name, value in os.environb.items() if name not in withheld}

@@ -49,7 +49,7 @@ class Recorder:
 
     def advance(self, entry: Entry, kind: Kind, path: str, title: str | None) -> None:
         self._fire_again(entry, kind, path, title)
-        self._ledger.advance(entry.id, kind)
+        self._ledger.advance(entry.id, "settled" if kind == "settled" else "closed")
 
     def log_first_start(self) -> None:
         if markers := self._found_at_first_start:
@@ -60,7 +60,8 @@ class Recorder:
             )
 
     def _marked(self, reading: Reading, marker: Command, title: str | None) -> bool:
-        about = describe.marked(reading.session_id, reading.path, marker, title)
+        about = describe.session_info(reading.session_id, reading.path, reading.session, marker)
+        about = msgspec.structs.replace(about, title=title, state="done")
         # Compaction may append a fork's marker again, without its `forkedFrom`.
         if marker.forked or self._ledger.came_by_fork(marker.id, reading.session_id):
             self._skip(reading, about, "fork")  # not into the ledger: the original may share its id

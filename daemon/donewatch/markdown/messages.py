@@ -58,7 +58,7 @@ def messages(record: Record) -> list[Message]:
 
 def _from_the_user(record: Record) -> Iterator[Message]:
     blocks = records.user_blocks(record)
-    is_prompt = records.is_prompt(blocks)
+    is_prompt = bool(records.prompt_blocks(record))
     for block in blocks:
         if block.get("type") in ("image", "document"):
             yield Message("attachment", block["type"])

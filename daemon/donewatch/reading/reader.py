@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from donewatch.layout import files
 from donewatch.store.cursors import Baseline, Cursor
-from donewatch.transcript.session import Command, Fact, Marked, Session, Transcript
+from donewatch.transcript.parser import Transcript
+from donewatch.transcript.session import Command, Fact, Marked, Session
 
 SLICE = 256 << 10
 ANCHOR = 4096

@@ -75,7 +75,7 @@ class Daemon:
         return min(self._next_tick, self._next_sweep(), self._source.reload_at, self._supervisor.next_feed)
 
     def _next_sweep(self) -> float:
-        interval = self._source.config.sweep_seconds
+        interval = self._source.config.sweep_seconds or 30
         if self._events.problem:
             interval = min(interval, HURRIED_SWEEP_SECONDS)
         return self._pipeline.sweep.ended_at + interval if self._pipeline else 0
@@ -193,7 +193,5 @@ def announce(config: Config, event: str) -> None:
         for name in root.missing_commands(config.commands):
             path = str(root.command_file(name))
             log.warning("command.missing", command=f"/{name}", path=path, fix="run `donewatch install`")
-    for hook, command in config.unreachable_commands():
-        log.warning(
-            "hook.unreachable", hook=hook, fix=f"add {command!r} to `commands` at the top of the config"
-        )
+    for hook, problem, fix in config.warnings():
+        log.warning("hook.unreachable", hook=hook, problem=problem, fix=fix)

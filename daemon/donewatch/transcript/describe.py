@@ -1,37 +1,62 @@
 """Describes a session in the fields that events and `list` share."""
 
+import re
+from typing import NamedTuple
+
 from donewatch.event import SessionInfo
-from donewatch.text import iso_time
+from donewatch.text import is_windows_path, iso_time
 from donewatch.transcript.records import tags
 from donewatch.transcript.session import Command, Session
 
+WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
+"""`claude -w NAME` works in this folder below the repository."""
 
-def marked(session_id: str, path: str, marker: Command, title: str | None) -> SessionInfo:
+
+class Ending(NamedTuple):
+    """What a transcript's last prompt or reply says."""
+
+    last_active_at: float | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    headless: bool | None = None
+
+
+def session_info(
+    session_id: str, path: str, session: Session, marker: Command | None, ending: Ending | None = None
+) -> SessionInfo:
+    """`marker` is None for a session with no marker of its own. `last_active_at` needs the `ending`."""
+    ending = ending or Ending()
+    cwd = marker.cwd if marker else session.began_in
     return SessionInfo(
-        marker_id=marker.id,
+        marker_id=marker.id if marker else None,
         session_id=session_id,
         transcript=path,
-        cwd=marker.cwd,
-        project=_project(marker.cwd),
-        git_branch=marker.git_branch,
-        title=title,
-        command=marker.name,
-        note=marker.note,
-        tags=tags(marker.note),
-        done_at=None if marker.time is None else iso_time(marker.time),
-    )
-
-
-def unmarked(session_id: str, path: str, session: Session) -> SessionInfo:
-    return SessionInfo(
-        session_id=session_id,
-        transcript=path,
-        cwd=session.began_in,
-        project=_project(session.began_in),
-        git_branch=session.first_branch,
+        cwd=cwd,
+        project=folder_name(cwd),
+        git_branch=marker.git_branch if marker else session.first_branch,
         title=session.title,
+        command=marker.name if marker else None,
+        note=marker.note if marker else "",
+        tags=tags(marker.note) if marker else (),
+        done_at=time_text(marker.time) if marker else None,
+        state="unmarked" if marker is None else "done" if session.is_done_by(marker.id) else "reopened",
+        workspace=workspace(session.began_in or cwd),
+        headless={session.headless, ending.headless} - {None} == {True},
+        last_active_at=time_text(ending.last_active_at),
     )
 
 
-def _project(cwd: str | None) -> str | None:
-    return cwd and (cwd.rstrip("/").rpartition("/")[2] or cwd)
+def workspace(began_in: str | None) -> str | None:
+    """A worktree's name says little, so its repository's name stands for it."""
+    return folder_name(began_in and (WORKTREE.split(began_in)[0] or "/"))
+
+
+def folder_name(directory: str | None) -> str | None:
+    if directory is None:
+        return None
+    path = directory.replace("\\", "/") if is_windows_path(directory) else directory
+    return path.rstrip("/").rpartition("/")[2] or directory
+
+
+def time_text(seconds: float | None) -> str | None:
+    return None if seconds is None else iso_time(seconds)

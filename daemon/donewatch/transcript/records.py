@@ -19,12 +19,17 @@ _COMMAND = re.compile(
     rf"(?:<command-args>(?P<args>.*)</command-args>\s*{_MESSAGE})?",
     re.DOTALL,
 )
-_NOT_FOR_THE_MODEL = (
-    "<command-name>",  # built-in commands put the name first
+_STOPPED_BY_HOOK = "Operation stopped by hook"
+# The client writes these texts itself, in records that look like the user's.
+_NOT_PROMPTS = (
+    "<command-name>",  # Built-in commands put the name first.
     "<local-command-",
     "<bash-",
     "<task-notification>",
     "[Request interrupted",
+    "[Your previous response had no visible output",
+    "Stop hook feedback:",
+    _STOPPED_BY_HOOK,
 )
 _TAG = re.compile(r"(?<![\w#&/])#([^\s#]+)")
 _LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
@@ -55,7 +60,27 @@ def user_blocks(record: Record) -> list[Record]:
     """The content of a record that the user wrote, as blocks. Empty for every other record."""
     if record.get("type") != "user" or any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary"))):
         return []
-    content = _message(record).get("content")
+    return _blocks(_message(record).get("content"))
+
+
+def prompt_blocks(record: Record) -> list[Record]:
+    """The content of a prompt, as blocks. Empty for every other record."""
+    blocks = user_blocks(record) or _queued_blocks(record)
+    has_file = any(block.get("type") in ("image", "document") for block in blocks)
+    has_text = any(text and not text.startswith(_NOT_PROMPTS) for text in texts(blocks))
+    return blocks if has_file or has_text else []
+
+
+def _queued_blocks(record: Record) -> list[Record]:
+    """A prompt that is typed while the model works can arrive as an attachment, with no `user` record."""
+    queued = record.get("attachment")
+    if record.get("type") != "attachment" or record.get("isSidechain") or not isinstance(queued, dict):
+        return []
+    is_prompt = (queued.get("type"), queued.get("commandMode")) == ("queued_command", "prompt")
+    return _blocks(queued.get("prompt")) if is_prompt and not queued.get("isMeta") else []
+
+
+def _blocks(content: object) -> list[Record]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
@@ -69,23 +94,26 @@ def texts(blocks: list[Record]) -> list[str]:
 def typed_command(blocks: list[Record]) -> Typed | None:
     for text in texts(blocks):
         if match := _COMMAND.fullmatch(text):
-            note = clean(match["args"] or "").encode()[:NOTE_BYTES].decode(errors="ignore")
-            return Typed(clean(match["name"][:FIELD_LENGTH]), note)
+            return Typed(clean(match["name"][:FIELD_LENGTH]), cut_note(match["args"] or ""))
     return None
 
 
-def is_prompt(blocks: list[Record]) -> bool:
-    return any(block.get("type") in ("image", "document") for block in blocks) or any(
-        text and not text.startswith(_NOT_FOR_THE_MODEL) for text in texts(blocks)
-    )
+def cut_note(note: str) -> str:
+    return clean(note).encode()[:NOTE_BYTES].decode(errors="ignore")
 
 
-def is_idle_after(record: Record, blocks: list[Record], before: bool) -> bool:
-    """Whether the model waits for the user. A task's notification sets it to work unasked."""
-    first = next(iter(texts(blocks)), "")
-    if first.startswith("<task-notification>"):
-        return False
-    return before or is_turn_end(record) or first.startswith("[Request interrupted")
+def is_headless(record: Record) -> bool | None:
+    """Whether `claude -p` or the SDK wrote it. None if it does not say."""
+    entrypoint = field(record, "entrypoint")
+    return None if entrypoint is None else entrypoint.startswith("sdk")
+
+
+def is_idle_after(record: Record, before: bool) -> bool:
+    """Whether the model waits for the user after this record."""
+    text = _first_text(record)
+    if text.startswith(("<task-notification>", "Stop hook feedback:")):
+        return False  # These set the model to work without a prompt.
+    return before or is_turn_end(record) or text.startswith("[Request interrupted")
 
 
 def is_turn_end(record: Record) -> bool:
@@ -93,7 +121,14 @@ def is_turn_end(record: Record) -> bool:
         return False
     if record.get("type") == "assistant":
         return _message(record).get("stop_reason") == "end_turn"
-    return record.get("type") == "system" and record.get("subtype") == "turn_duration"
+    if record.get("type") == "system":
+        # `preventContinuation` means that one of the client's own hooks has stopped the turn.
+        return record.get("subtype") == "turn_duration" or record.get("preventContinuation") is True
+    return _first_text(record).startswith(_STOPPED_BY_HOOK)
+
+
+def _first_text(record: Record) -> str:
+    return next(iter(texts(user_blocks(record))), "")
 
 
 def tags(note: str) -> tuple[str, ...]:

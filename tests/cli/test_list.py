@@ -6,7 +6,7 @@ import pytest
 from donewatch.catalog import scan
 from tests.support.home import tree
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
-from tests.support.terminal import SLOW_SCAN, on_terminal
+from tests.support.terminal import SLOW_SCAN, on_terminal, plain
 
 
 def notes(home, *arguments):
@@ -108,10 +108,10 @@ def test_terminal_gets_a_table_that_fits_and_takes_no_markup(home):
     home.write(title("[bold]A title[/bold] " * 6), marker(":smile: \x1b]0;x\x07", cwd="/" + "long" * 20))
     screen = on_terminal(home, "list")
     assert "\x1b[32mdone" in screen
-    plain = re.sub("\x1b\\[[0-9;]*m", "", screen)
-    assert all(len(row) <= 80 and row.isprintable() for row in plain.splitlines())
-    assert "[bold]A title" in plain
-    assert ":smile:" in plain
+    text = plain(screen)
+    assert all(len(row) <= 80 and row.isprintable() for row in text.splitlines())
+    assert "[bold]A title" in text
+    assert ":smile:" in text
     assert "\x1b[32m" not in on_terminal(home, "list", NO_COLOR="1")
 
 
@@ -153,3 +153,110 @@ def test_edit_that_keeps_the_length_shows_after_the_daemon_has_looked(home):
     path.write_bytes(path.read_bytes().replace(b"hunter2", b"XXXXXXX"))
     home.once()
     assert notes(home) == ["XXXXXXX"]
+
+
+def ids(home, *arguments):
+    return home.cli("list", "--ids", *arguments).stdout.split()
+
+
+def test_state_and_tag_filters(home, sessions):
+    assert notes(home, "--state", "reopened") == ["old"]
+    assert notes(home, "--tag", "#X", "--tag", "other") == ["new #x"]
+    assert notes(home, "--until", "7d") == ["old"]
+    still_open = {sessions[name].stem for name in ("old", "unmarked", "branch", "fork")}
+    assert set(ids(home, "--state", "unmarked", "--state", "reopened")) == still_open
+
+
+def test_an_unmarked_session_is_dated_by_its_last_prompt_or_reply(home):
+    spring = home.write(
+        prompt(timestamp=ago(99 * 86400)), last := reply(timestamp=ago(90 * 86400)), title("T")
+    )
+    marked = home.write(marker(timestamp=ago(40 * 86400)), answer := reply())
+    today = home.write(prompt(cwd="/x/shop/.claude/worktrees/fix", entrypoint="sdk-cli"))
+    os.utime(today, (1000, 1000))
+    assert ids(home, "--all") == [today.stem, marked.stem, spring.stem]
+    assert ids(home, "--all", "--since", "60d", "--until", "1d") == [marked.stem]
+    rows = home.json("list", "--all")
+    assert [row["last_active_at"] for row in rows[1:]] == [answer["timestamp"], last["timestamp"]]
+    assert [rows[0][key] for key in ("project", "workspace", "headless")] == ["fix", "shop", True]
+
+
+def test_an_ending_is_read_only_if_it_is_needed(home):
+    marked, _ = home.write(marker()), home.write(prompt(cwd="/elsewhere"))
+    home.patch("from donewatch.catalog import listing; listing.read_ending = None")
+    assert ids(home) == ids(home, "--all", "--directory", "/home") == [marked.stem]
+
+
+def test_only_a_terminal_shows_the_workspace_and_the_first_prompt(home):
+    where = {"cwd": "/x/shop/.claude/worktrees/fix"}
+    cleared = prompt("<command-name>/clear</command-name>", **where)
+    home.write(
+        cleared, prompt("META", isMeta=True), prompt("why\n\x1b[2J so?"), prompt("2nd"), marker(**where)
+    )
+    home.write(title("Titled"), prompt("hidden"), marker())
+    home.write(marker("42", name="review"), reply(), prompt("2nd"))
+    home.write(marker("only a marker"), reply())
+    rows = plain(on_terminal(home, "list", "--all")).splitlines()
+    assert {re.split(" shop +", row)[1].strip() for row in rows[1:]} == {
+        *("why \\x1b[2J so?", "Titled", "/review 42", "only a marker")
+    }
+    assert "\tfix\t" in home.cli("list").stdout
+    assert "why" not in home.cli("list").stdout + home.cli("list", "--json").stdout
+
+
+@pytest.mark.parametrize("own_files", [[], ["data.jsonl"], ["data/train.jsonl"], ["projects/a/b.jsonl"]])
+def test_a_projects_directory_lists_its_sessions(home, own_files):
+    project = home.path / "work/shop"
+    project.mkdir(parents=True)
+    (home.path / "link").symlink_to(project)
+    for name in own_files:
+        append(project / name, {"messages": []})
+    home.write(marker("here", cwd=str(project)))
+    home.write(marker("worktree", cwd=f"{project}/.claude/worktrees/x"))
+    home.write(prompt(cwd=str(project)), marker("left", cwd="/tmp"))
+    home.write(copied := marker("next door", cwd=f"{project}-2"))
+    home.write(prompt(cwd=str(project)), copied | {"sessionId": "another"})
+    for given in ("work/shop", "link", "work/shop/."):
+        assert sorted(notes(home, given)) == ["here", "left", "worktree"]
+    assert len(ids(home, "--all", project)) == 4
+
+
+def test_archived_takes_each_sessions_largest_copy(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"')
+    folder, name = home.path / "kept/projects", new_id()
+    append(folder / f"-a/{name}.jsonl", marker("stub"))
+    largest = append(
+        folder / f"-b/{name}.1.jsonl", prompt(), marker("whole", sessionId=name, cwd=str(home.path))
+    )
+    append(folder / "-a/agent-1.jsonl", marker("subagent"))
+    append(folder / f"-a/{new_id()}.jsonl", marker("another"))
+    home.write(marker("live", cwd=str(home.path / "work")))
+    assert sorted(notes(home, "--archived")) == ["another", "whole"]
+    (home.path / "work").mkdir()
+    append(largest, marker("in work", cwd=str(home.path / "work")))
+    (row,) = home.json("list", "--archived", "work")
+    assert (row["session_id"], row["transcript"]) == (name, str(largest))
+
+
+def test_the_ledger_decides_even_if_the_cursors_are_out_of_date(home):
+    home.once()
+    parent = home.write(done := marker())
+    home.once()
+    fork = home.write(done)
+    renamed = append(home.path / "copy.jsonl", done)
+    parent.unlink()
+    assert ids(home) == ids(home, "--command", "done", "--command", "park") == []
+    assert ids(home, "--all") == [fork.stem]
+    assert ids(home, renamed) == ["copy"]
+
+
+@pytest.mark.parametrize("command", [["list"], ["search", "x"]])
+def test_a_reading_thread_that_dies_fails_the_command(home, command):
+    _, bad = home.write(marker("x")), home.write(marker("x"))
+    home.patch(
+        "from donewatch.layout import files; real = files.open_regular\n"
+        f"files.open_regular = lambda path: bytes(1 << 60) if path == {str(bad)!r} else real(path)"
+    )
+    done = home.cli(*command, code=1)
+    assert done.stdout == ""
+    assert f"reading {bad} failed, so the result would be incomplete: MemoryError" in done.stderr

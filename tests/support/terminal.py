@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import termios
 from contextlib import suppress
@@ -36,3 +37,8 @@ def on_terminal(home, *arguments, **environment):
                 screen += chunk
     os.close(ours)
     return screen.decode().replace("\r\n", "\n")
+
+
+def plain(screen):
+    """The screen without its colours."""
+    return re.sub("\x1b\\[[0-9;]*m", "", screen)

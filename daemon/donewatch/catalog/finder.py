@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -53,14 +52,17 @@ def find_session(
     An id must belong to a session that has a file `where`, or be one of `other_ids`.
     A path may lead anywhere. Either way, the result has the session's files in both places.
     """
-    live, archived = (_by_session(paths(config, place, complain)) for place in ("roots", "archives"))
+    in_roots, in_archives = (list(paths(config, place, complain)) for place in ("roots", "archives"))
     named = _named_file(given)
     if named:
         wanted = session_id(str(named))
     else:
-        known = {"roots": [*live], "archives": [*archived], "both": [*live, *archived]}[where]
-        wanted = resolve(given, [*known, *other_ids], _AMONG[where])
-    transcripts, copies = (statuses(place[wanted], complain) for place in (live, archived))
+        known = {"roots": in_roots, "archives": in_archives, "both": in_roots + in_archives}[where]
+        wanted = resolve(given, [*map(session_id, known), *other_ids], _AMONG[where])
+    transcripts, copies = (
+        statuses((path for path in place if session_id(path) == wanted), complain)
+        for place in (in_roots, in_archives)
+    )
     return SessionFiles(
         wanted, [*map(Path, newest_first(transcripts))], [*map(Path, best_first(copies))], named
     )
@@ -96,6 +98,14 @@ def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
                 complain(f"the archive {archive.folder} is not there. It is unplugged, or has no copy yet.")
 
 
+def live(config: Config, complain: Complain) -> Found:
+    return statuses(paths(config, "roots", complain), complain)
+
+
+def archived(config: Config, complain: Complain) -> Found:
+    return statuses(paths(config, "archives", complain), complain)
+
+
 def statuses(transcripts: Iterable[str], complain: Complain) -> Found:
     """The status of each file that is still there."""
     found = {}
@@ -121,9 +131,15 @@ def best_first(found: Found) -> list[str]:
 
 def best_copies(copies: Found) -> Found:
     """The one copy that stands for each archived session."""
-    groups = _by_session(copies).values()
-    best = (best_first({path: copies[path] for path in group})[0] for group in groups)
+    best = (best_first(group)[0] for group in by_session(copies).values())
     return {path: copies[path] for path in best}
+
+
+def by_session(found: Found) -> dict[str, Found]:
+    groups: dict[str, Found] = {}
+    for path, status in found.items():
+        groups.setdefault(session_id(path), {})[path] = status
+    return groups
 
 
 def project_folders(root: str, complain: Complain) -> list[str]:
@@ -155,13 +171,6 @@ def _named_file(given: str) -> Path | None:
         problem = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"{given} {problem}. Give a session's id, or the path of its transcript.")
     return path
-
-
-def _by_session(transcripts: Iterable[str]) -> defaultdict[str, list[str]]:
-    groups = defaultdict(list)
-    for path in transcripts:
-        groups[session_id(path)].append(path)
-    return groups
 
 
 def _distinct(ordered: list[str]) -> list[str]:

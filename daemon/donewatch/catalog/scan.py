@@ -1,43 +1,22 @@
 """Finds transcripts and reads them, unless the daemon has read them and they have not changed since."""
 
 import os
-import sqlite3
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import stringzilla
 
 from donewatch.catalog import finder, threads
 from donewatch.catalog.finder import Complain, Found
+from donewatch.catalog.stored import Stored
 from donewatch.catalog.threads import CHUNK, Progress
-from donewatch.errors import NewerStateError, explain
+from donewatch.errors import explain
 from donewatch.layout import files
 from donewatch.layout.roots import Root
-from donewatch.store import Store
-from donewatch.store.cursors import Cursor
 from donewatch.transcript.parser import COMMAND_NEEDLE, Transcript
 from donewatch.transcript.session import Session, Unreadable
 
-__all__ = ["CHUNK", "Complain", "Found", "Progress", "Stored", "find", "sessions", "stored"]
-
-
-class Stored(NamedTuple):
-    cursors: dict[str, tuple[int, Cursor]]
-    owners: dict[str, str]
-    copies: set[tuple[str, str]]
-
-
-def stored(state: Path, commands: Collection[str]) -> Stored:
-    """What the daemon has recorded. The files can be read without it, so a bad store counts as empty."""
-    with suppress(sqlite3.Error, OSError, NewerStateError):
-        if store := Store.read(state):
-            with closing(store):
-                if store.cursors.were_read_for(commands):
-                    cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
-                    return Stored(cursors, store.ledger.fired_owners(), store.ledger.copies())
-    return Stored({}, {}, set())
+__all__ = ["CHUNK", "Complain", "Found", "Progress", "find", "read_session", "sessions"]
 
 
 def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain) -> Found:
@@ -62,7 +41,7 @@ def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain)
 def sessions(
     found: Found,
     commands: Collection[str],
-    known: Stored,
+    stored: Stored,
     complain: Complain,
     progress: Progress,
     *,
@@ -72,26 +51,17 @@ def sessions(
     """The session in each file. Without `unmarked`, a file with no slash command is left out unparsed."""
     result, unread = {}, {}
     for path, status in found.items():
-        stamp, cursor = known.cursors.get(path, (None, None))
-        if (
-            cursor
-            and not follow_prompts
-            and not cursor.maybe_edited
-            and stamp == files.stamp(status)
-            and cursor.offset == status.st_size
-        ):
-            if unmarked or cursor.session.markers:
-                result[path] = cursor.session
-        else:
-            unread[path] = status
+        # The daemon follows prompts only for some configs, so a stored session may lack their directories.
+        session = None if follow_prompts else stored.session(path, status)
+        if session is None:
+            unread[path] = status.st_size
+        elif unmarked or session.markers:
+            result[path] = session
 
     def read(path: str, buffer: memoryview, advance: threads.Advance) -> Session | None:
         if not unmarked and not _holds_a_command(path, buffer):
             return None
-        transcript = Transcript(finder.session_id(path), commands)
-        for size in _feed(path, transcript, buffer, complain):
-            advance(size)
-        return transcript.session
+        return read_session(path, commands, buffer, advance, complain, follow_prompts)
 
     return result | threads.read_each(unread, read, complain, progress)
 
@@ -108,16 +78,25 @@ def _holds_a_command(path: str, buffer: memoryview) -> bool:
         os.close(descriptor)
 
 
-def _feed(path: str, transcript: Transcript, buffer: memoryview, complain: Complain) -> Iterator[int]:
-    """Reads the file, and yields the size of each chunk. A last line with no newline is read too."""
-    skipped = []
+def read_session(
+    path: str,
+    commands: Collection[str],
+    buffer: memoryview,
+    advance: threads.Advance = lambda _: None,
+    complain: Complain = lambda _: None,
+    follow_prompts: bool = False,
+) -> Session:
+    """Reads a whole file, and names the first line that it had to skip. A last line needs no newline."""
+    transcript = Transcript(finder.session_id(path), commands, follow_prompts=follow_prompts)
+    skipped: list[Unreadable] = []
     with open(files.open_regular(path)[0], "rb", buffering=0) as file:
         while size := file.readinto(buffer):
             skipped += [fact for fact in transcript.feed(buffer[:size]) if isinstance(fact, Unreadable)][:1]
-            yield size
+            advance(size)
     transcript.feed(b"\n")
     for offset, reason in skipped[:1]:
         complain(f"{path}: the line at byte {offset} is {reason}")
+    return transcript.session
 
 
 def _is_project_folder(folder: str) -> bool:

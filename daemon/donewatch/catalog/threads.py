@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from donewatch.catalog.finder import Complain, Found
+from donewatch.catalog.finder import Complain
 from donewatch.errors import UserError, explain
 
 CHUNK = 512 << 10
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 def read_each(
-    found: Found,
+    sizes: dict[str, int],
     read: Callable[[str, memoryview, Advance], T | None],
     complain: Complain,
     progress: Progress,
@@ -33,21 +33,21 @@ def read_each(
     """
     results: dict[str, T] = {}
     failures: list[tuple[str, BaseException]] = []
-    total = sum(status.st_size for status in found.values())
+    total = sum(sizes.values())
     done = [0] * _THREADS
-    todo = iter(found)
+    todo = iter(sizes)
 
     def work(number: int) -> None:
         def advance(size: int) -> None:
-            done[number] += size
+            done[number] = min(done[number] + size, after)  # A file may be read twice, or have grown.
 
-        path = "the transcripts"
+        path, after = "the transcripts", 0
         try:
             buffer = memoryview(bytearray(CHUNK))
             for path in todo:
                 if failures:
                     return
-                after = done[number] + found[path].st_size
+                after = done[number] + sizes[path]
                 try:
                     if (result := read(path, buffer, advance)) is not None:
                         results[path] = result
@@ -57,7 +57,7 @@ def read_each(
         except BaseException as error:
             failures.append((path, error))
 
-    threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in range(_THREADS if found else 0)]
+    threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in range(_THREADS if sizes else 0)]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -2,7 +2,9 @@
 
 import importlib
 import io
+import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -13,7 +15,7 @@ from donewatch.store import explained
 from donewatch.text import inert
 
 COMMANDS = (
-    *("install", "status", "doctor", "list", "history", "test"),
+    *("install", "status", "doctor", "list", "search", "history", "test"),
     *("retry", "replay", "restore", "run", "demo", "uninstall"),
 )
 
@@ -28,17 +30,41 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        """Turns a failure into a message and an exit code. click itself ends quietly on a broken pipe."""
+        _replace_closed_streams()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         try:
             with explained(places.state_folder()):
-                return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
+                return super().main(*arguments, **keywords)
         except (UserError, OSError) as error:
-            click.echo(f"donewatch: {inert(explain(error))}", err=True)
-            ctx.exit(getattr(error, "exit_code", 1))
+            with suppress(OSError):
+                click.echo(f"donewatch: {inert(explain(error))}", err=True)
+            sys.exit(getattr(error, "exit_code", 1))
+        finally:
+            _drop_unwritable_output()
+
+
+def _replace_closed_streams() -> None:
+    """Python has None for a stream that was closed at the start, as by `>&-`. It becomes /dev/null.
+
+    In this order each one gets its own descriptor back, so that no file can take that number later.
+    """
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, mode, errors="replace")  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries to write it once more as it exits, and then changes the exit code to 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

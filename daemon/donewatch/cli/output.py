@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 import textwrap
+from contextlib import suppress
 from datetime import datetime
 
 import click
@@ -42,7 +43,9 @@ def quote(output: str, indent: int, most_lines: int | None = None) -> None:
 
 
 def warn(text: str) -> None:
-    click.echo(f"donewatch: {one_line(text)}", err=True)
+    """A warning that cannot be written does not stop the command."""
+    with suppress(OSError):
+        click.echo(f"donewatch: {one_line(text)}", err=True)
 
 
 def local_time(time: str | float) -> str:

@@ -1,0 +1,90 @@
+"""Session ids complete in real shells, set up as the manual says."""
+
+import os
+import pty
+import re
+import select
+import subprocess
+import termios
+
+import pytest
+
+from tests.support import needs
+from tests.support.home import EXECUTABLE, until
+from tests.support.records import append, prompt
+
+MANUAL = (needs.PROJECT / "docs/commands.md").read_text()
+SHELLS = {
+    "bash": ["bash", "--noprofile", "--rcfile", "setup", "-i"],
+    "zsh": ["zsh", "--no-globalrcs", "-i"],
+    "fish": ["fish", "--init-command", "source setup", "-i"],
+}
+
+
+@pytest.fixture
+def sessions(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"')
+    for name in (".claude/projects/-a/aa-live", "kept/projects/-a/ab-kept.1", "kept/projects/-a/agent-1"):
+        append(home.path / f"{name}.jsonl", prompt())
+    append(home.root / "-a/a $(odd name).jsonl", prompt())
+
+
+def offered(home, line):
+    words = f"donewatch {line}"
+    home.env |= {"_DONEWATCH_COMPLETE": "bash_complete", "COMP_WORDS": words}
+    home.env["COMP_CWORD"] = str(words.count(" "))
+    done = home.cli()
+    assert done.stderr == ""
+    return done.stdout.split()
+
+
+def test_each_command_offers_the_sessions_that_it_can_take(home, sessions):
+    assert offered(home, "show a") == ["plain,aa-live", "plain,ab-kept"]
+    assert offered(home, "restore ") == ["plain,ab-kept"]
+    assert offered(home, "show kept/") == ["file,kept/"]
+
+
+def test_completion_is_never_an_error(home, sessions):
+    assert offered(home, "show --config nowhere a") == []
+    home.configure('roots = ["~/gone"]')
+    assert offered(home, "show a") == []
+    home.config.write_text("nonsense")
+    assert offered(home, "show a") == []
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_tab_completes_an_id(home, sessions, shell):
+    needs.programs(shell, package=shell)
+    if subprocess.run([shell, "-c", 'test "$BASH_VERSINFO" = 3'], env=home.env).returncode == 0:
+        pytest.skip("needs bash 4.4 or later")
+    setup = "\n".join(re.findall(rf"(?m)^(.*?) +# {shell}\b", MANUAL))
+    for name in ("setup", ".zshrc"):
+        (home.path / name).write_text(f"{setup}\ntouch ready\n")
+    # Without this folder, fish starts a process that reads every manual page.
+    for cache in (".cache", ".local/share"):
+        (home.path / cache / "fish/generated_completions").mkdir(parents=True)
+    env = home.env | {"PATH": f"{EXECUTABLE.parent}:{home.env['PATH']}", "TERM": "dumb"}
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 200))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    screen = bytearray()
+
+    def shows(text):
+        while select.select([ours], [], [], 0)[0]:
+            screen.extend(os.read(ours, 1 << 16))
+        return text in screen
+
+    with subprocess.Popen(
+        SHELLS[shell], env=env, cwd=home.path, start_new_session=True, **streams
+    ) as process:
+        try:
+            # The line editor is ready for a tab once it has turned off the terminal's own editing.
+            until(
+                lambda: (home.path / "ready").exists() and not termios.tcgetattr(theirs)[3] & termios.ICANON
+            )
+            os.write(ours, b"donewatch show ab\t")
+            until(lambda: shows(b"-kept"))
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)

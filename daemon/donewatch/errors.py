@@ -1,5 +1,9 @@
 """Failures that are the user's to mend. Each message names the cause and the fix."""
 
+import errno
+import os
+import sys
+
 
 class UserError(Exception):
     exit_code = 1
@@ -20,5 +24,17 @@ class ConfigError(UserError):
 def explain(error: Exception) -> str:
     """An exception as a person would say it, without `[Errno 13]`."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return text + _privacy_hint(error)
     return str(error) or type(error).__name__
+
+
+def _privacy_hint(error: OSError) -> str:
+    """macOS refuses a protected folder with EPERM, and a launch agent lacks the terminal's grants."""
+    if sys.platform == "darwin" and error.errno == errno.EPERM:
+        return (
+            " (macOS keeps a service out of Documents, Desktop, Downloads, iCloud Drive and external disks."
+            f" Use another folder, or give {os.path.realpath(sys.executable)} Full Disk Access"
+            " in System Settings > Privacy & Security)"
+        )
+    return ""

@@ -50,7 +50,6 @@ def test_copy_is_replaced_only_by_one_that_extends_it(source, archive):
         _, kept = archive()
     assert kept == {
         "-shop/s.1.jsonl": b"one\ntwo\n",
-        "-shop/s.2.jsonl": b"one\n",
         "-shop/s.jsonl": b"new\n",
         "-shop/s/meta.json.~1~": b"one",
         "-shop/s/meta.json": b"new",
@@ -170,11 +169,11 @@ def test_closed_script_waits_for_a_new_copy_of_a_transcript_that_was_away(home):
 def test_transcript_that_moves_just_as_its_copy_begins_is_found_again(home):
     home.configure(hooks=KEEP + 'on = "done"')
     home.patch(
-        "from donewatch.archive import Archive; real = Archive.add\n"
-        "def add(self, path, abort):\n"
+        "from donewatch.archive import source; real = source.find\n"
+        "def find(path):\n"
         "    if path.parent.name != '-moved': path.parent.rename(path.parent.with_name('-moved'))\n"
-        "    return real(self, path, abort)\n"
-        "Archive.add = add"
+        "    return real(path)\n"
+        "source.find = find"
     )
     home.start()
     with home.frozen():

@@ -34,10 +34,46 @@ MUTANTS = {
     "a closed script waits for no copy": ("delivery/guard.py", "kind.keeps_copy or", "", "archive"),
     "a live session counts as closed": ("lifecycle/clients.py", "session_id in self._held or", "", "engine"),
     "a differing copy is overwritten": (
-        "archive/__init__.py",
-        "not copying.starts_with(copy, target)",
+        "archive/folder.py",
+        "not self._extends(copy, size, target)",
         "False",
         "archive",
+    ),
+    "an unplugged archive is made anew in the middle of a copy": (
+        "archive/folder.py",
+        "self._require_same_disk()\n        folder = self._projects",
+        "folder = self._projects\n        folder.mkdir(exist_ok=True)",
+        "archive/test_failures.py",
+    ),
+    "an archive that was used is made anew": (
+        "hooks/archive.py",
+        "flag.touch(0o600)",
+        "pass",
+        "archive/test_failures.py",
+    ),
+    "a copy may end on another disk than it began on": (
+        "archive/folder.py",
+        "not os.path.samestat(self._identity, self._projects.stat())",
+        "False",
+        "archive/test_failures.py",
+    ),
+    "a copy without its last record counts as whole": (
+        "archive/writer.py",
+        "is_whole=size == whole_size",
+        "is_whole=True",
+        "archive/test_nothing_is_lost.py",
+    ),
+    "a late side file goes unnoticed": (
+        "archive/source.py",
+        "digest.update(",
+        "bytes(",
+        "archive/test_nothing_is_lost.py",
+    ),
+    "a twin is removed without its side files": (
+        "archive/writer.py",
+        "for path, target in targets.items():",
+        "for path, target in list(targets.items())[-1:]:",
+        "archive/test_nothing_is_lost.py",
     ),
     "exclude is ignored on a retry": (
         "delivery/guard.py",

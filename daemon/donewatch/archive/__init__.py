@@ -1,25 +1,16 @@
 """An archive: a folder of plain copies of sessions, in Claude Code's own layout.
 
-A copy is replaced only by one that extends it. Otherwise it is kept under a numbered name.
+This file reads an archive. `writer` adds to one, and `source` lists what there is to copy.
 """
 
-import itertools
 import os
-import re
-import shutil
-import threading
-import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from donewatch.archive import copying
-from donewatch.places import make_private_folder
-
-_TRANSCRIPT = re.compile(r"([^.]+)(?:\.\d+)?\.jsonl")
-_KEPT_SIDE_FILE = re.compile(r".*\.~\d+~")
-_WRITE_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+from donewatch.archive import agents, names
+from donewatch.layout import files
+from donewatch.text import clean
 
 
 class Archive(NamedTuple):
@@ -29,61 +20,32 @@ class Archive(NamedTuple):
     def projects(self) -> Path:
         return self.folder / "projects"
 
+    def project_folders(self) -> list[str]:
+        """Raises `OSError` if the archive is missing or cannot be read."""
+        return sorted(entry.path for entry in files.project_folders(str(self.projects)))
+
     def transcripts(self) -> Iterator[tuple[str, Path]]:
         """The session id and path of every archived transcript, including the numbered earlier copies."""
         for path in self.projects.glob("*/*.jsonl"):
-            if (match := _TRANSCRIPT.fullmatch(path.name)) and path.is_file():
+            if (match := names.TRANSCRIPT.fullmatch(path.name)) and path.is_file():
                 yield match[1], path
 
     def copies(self, session_id: str) -> list[Path]:
+        """Every copy of a session's transcript. This lists the whole archive."""
         return [path for found, path in self.transcripts() if found == session_id]
 
-    @staticmethod
-    def side_files(folder: Path) -> Iterator[Path]:
-        """The current copy of each file in an archived side folder."""
-        return (path for path in copying.files_below(folder) if not _KEPT_SIDE_FILE.fullmatch(path.name))
+    def current_copies(self, name: str) -> list[Path]:
+        """The copies that have a transcript's own name. This costs one lookup for each project folder."""
+        paths = (f"{project}/{name}" for project in self.project_folders())
+        return [Path(path) for path in paths if os.path.isfile(path)]
 
-    def add(self, transcript: Path, abort: threading.Event) -> str | None:
-        """Copies a transcript and its side folder. Returns a summary, or None if the transcript is gone."""
-        # A session always uses the same temporary name, so its next copy removes what a crash left behind.
-        temporary = self.projects / f".{zlib.crc32(os.fsencode(transcript.name)):08x}.partial"
-        project = self.projects / transcript.parent.name
-        with _WRITE_LOCKS[self.folder]:
-            temporary.unlink(missing_ok=True)
-            if (source := copying.open_source(transcript, follow=True)) is None:
-                return None
-            with source:
-                outcome = self._copy_file(source, project / transcript.name, temporary, abort)
-            for path in copying.files_below(transcript.with_suffix("")):
-                if side := copying.open_source(path):
-                    with side:
-                        self._copy_file(side, project / path.relative_to(transcript.parent), temporary, abort)
-        return outcome
-
-    def remove_sample(self, transcript: Path) -> None:
-        """Removes the copy that `donewatch test` made. A sample has a project folder to itself."""
-        shutil.rmtree(self.projects / transcript.parent.name)
-
-    def _copy_file(self, source: BinaryIO, target: Path, temporary: Path, abort: threading.Event) -> str:
-        size = copying.whole_lines_size(source) if target.suffix == ".jsonl" else copying.size_of(source)
-        if target.exists() and target.stat().st_size == size and copying.starts_with(source, target):
-            return "already archived"
-        outcome = f"copied {size:,} bytes"
-        make_private_folder(target.parent)
-        with copying.temporary_copy(source, size, temporary, abort) as copy:
-            status = os.fstat(source.fileno())
-            os.utime(temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
-            if target.exists() and not copying.starts_with(copy, target):
-                kept = target.rename(self._next_numbered_name(target))
-                outcome += f"; the earlier copy differs, and is kept as {kept.name}"
-            temporary.rename(target)
-        copying.sync_folders(target.parent, self.folder)
-        return outcome
-
-    def _next_numbered_name(self, target: Path) -> Path:
-        is_transcript = target.parent.parent == self.projects
-        names = (
-            target.with_name(f"{target.stem}.{n}.jsonl" if is_transcript else f"{target.name}.~{n}~")
-            for n in itertools.count(1)
-        )
-        return next(name for name in names if not name.exists())
+    def everything_of(self, session_id: str) -> list[Path]:
+        """Every file and side folder that holds a part of a session, whether it is current or not."""
+        found: list[Path] = []
+        transcript_names = {session_id + files.SUFFIX}
+        for project in map(Path, self.project_folders()):
+            own = [name for name in os.listdir(project) if names.session_of(clean(name)) == session_id]
+            transcript_names.update(own)
+            found += [project / name for name in own] + agents.files_of(project, session_id)
+        leftovers = (self.projects / names.temporary(name) for name in transcript_names)
+        return sorted([*found, *filter(os.path.lexists, leftovers)])

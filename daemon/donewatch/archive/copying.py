@@ -1,9 +1,12 @@
-"""Copies files in chunks, privately and durably. A half-written copy never has its final name."""
+"""Reads, compares and copies files in chunks. A half-written copy never has its final name."""
 
+import errno
+import fcntl
 import os
+import stat
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,33 +16,48 @@ _CHUNK = 1 << 20
 _SYNC_EVERY = 64 << 20
 
 
-def open_source(path: Path, *, follow: bool = False) -> BinaryIO | None:
-    """Opens a regular file. Returns None if it is gone, or is a pipe or a device, which could block."""
-    if not path.is_file() or (path.is_symlink() and not follow):
-        return None
-    flags = os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW)
+def open_regular(path: Path, *, follow_symlink: bool = True) -> BinaryIO:
+    """Opens a file for reading. It does not block if a pipe has just taken the file's place."""
+    flags = os.O_NONBLOCK | (0 if follow_symlink else os.O_NOFOLLOW)
+    return open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))
+
+
+def status_of(path: Path, *, follow_symlink: bool = True) -> os.stat_result | None:
+    """Returns None only if there is no such file. `Path.exists` can hide a disk error too."""
     try:
-        return open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))
-    except FileNotFoundError:
+        return os.stat(path, follow_symlinks=follow_symlink)
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 
-def files_below(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> list[Path]:
     """Everything in a folder tree except the folders. Symlinks are listed, and not followed."""
-    if folder.is_dir() and not folder.is_symlink():
-        for entry in sorted(folder.iterdir()):
-            if entry.is_dir() and not entry.is_symlink():
-                yield from files_below(entry)
-            else:
-                yield entry
+    status = status_of(folder, follow_symlink=False)
+    waiting = [folder] if status and stat.S_ISDIR(status.st_mode) else []
+    found: list[Path] = []
+    while waiting:
+        with os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                (waiting if entry.is_dir(follow_symlinks=False) else found).append(Path(entry))
+    return sorted(found)
+
+
+def distinct(folders: Iterable[Path]) -> list[Path]:
+    """Drops second names for a folder: symlinks, and other spellings on a disk that ignores case."""
+    kept: list[Path] = []
+    for folder in folders:
+        if not any(map(folder.samefile, kept)):
+            kept.append(folder)
+    return kept
 
 
 def size_of(file: BinaryIO) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def whole_lines_size(file: BinaryIO) -> int:
-    end = size_of(file)
+def whole_lines_size(file: BinaryIO, size: int) -> int:
+    """How many of the first `size` bytes are whole lines."""
+    end = size
     while end:
         start = max(0, end - _CHUNK)
         if (newline := os.pread(file.fileno(), end - start, start).rfind(b"\n")) >= 0:
@@ -48,11 +66,16 @@ def whole_lines_size(file: BinaryIO) -> int:
     return 0
 
 
-def starts_with(file: BinaryIO, other: Path) -> bool:
+def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event | None = None) -> bool:
+    """Whether both files have at least `size` bytes, and those are the same."""
     file.seek(0)
-    with other.open("rb") as prefix:
-        while chunk := prefix.read(_CHUNK):
-            if file.read(len(chunk)) != chunk:
+    with open_regular(other) as second:
+        for offset in range(0, size, _CHUNK):
+            if abort and abort.is_set():
+                raise InterruptedError
+            wanted = min(_CHUNK, size - offset)
+            chunk = file.read(wanted)
+            if len(chunk) < wanted or chunk != second.read(wanted):
                 return False
     return True
 
@@ -75,18 +98,29 @@ def temporary_copy(
                 if copy.tell() % _SYNC_EVERY == 0:
                     os.fsync(copy.fileno())  # One huge sync at the end would stall other writers.
             copy.flush()
-            os.fsync(copy.fileno())
+            sync(copy.fileno())
             yield copy
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):  # An error from here would hide the one that matters.
+            temporary.unlink()
 
 
-def sync_folders(deepest: Path, top: Path) -> None:
-    """Makes a rename, and the folders made for it, survive a power cut."""
-    for folder in (deepest, *deepest.parents):
-        if folder.is_relative_to(top):
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+def sync(descriptor: int) -> None:
+    """Makes a file survive a power cut. On macOS, `fsync` alone leaves it in the drive's cache."""
+    if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        with suppress(OSError):  # Network shares refuse it, each with another error, but take `fsync`.
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the names in a folder survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot sync a folder.
+            raise
+    finally:
+        os.close(descriptor)

@@ -4,29 +4,29 @@ import click
 
 from donewatch import places
 from donewatch.cli import options
-from donewatch.cli.output import say
+from donewatch.cli.output import say, warn
 from donewatch.commands.restore import restore
-from donewatch.text import one_line
 
 
 @click.command("restore")
-@click.argument("session")
-@click.option("--root", type=options.PATH, metavar="DIR", help="The root to restore it into.")
+@click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_archived_session)
+@click.option("--root", type=options.PATH, metavar="DIR", help="The root to restore it into. It must exist.")
 @options.config
 def command(session: str, root: Path | None, config_path: Path | None) -> None:
     """Put an archived session back, to resume it.
 
-    SESSION is an id or its beginning. Restoring never overwrites a file, and fires no hook.
+    SESSION is an id or its beginning, and stands for the session's largest copy. PATH names one archived
+    copy. Restoring never overwrites a file, and fires no hook.
 
     \b
-    Example:
+    Examples:
       donewatch list --archived
       donewatch restore 3821dc0d
+      donewatch restore /media/old/archive/projects/-shop/3821dc0d.1.jsonl
     """
-    restored = restore(
-        options.load(config_path), places.state_folder(), session, root and places.absolute(root)
-    )
+    config = options.load(config_path)
+    restored = restore(config, places.state_folder(), session, root and places.absolute(root), warn)
     say("restored", places.tilde(restored.path))
-    for other in restored.other_copies:
-        say("note", f"the archive also keeps {places.tilde(other)}")
-    click.echo(f"\nResume it with:\n  {one_line(restored.resume_command)}")
+    for note in restored.notes:
+        say("note", note)
+    click.echo(f"\nResume it with:\n  {restored.resume_command}")

@@ -2,18 +2,20 @@
 
 import os
 import re
-import shlex
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch import catalog, places
-from donewatch.archive import Archive, copying
+from donewatch import places
+from donewatch.archive import agents, copying, names
+from donewatch.catalog import finder
+from donewatch.commands import resume_command
 from donewatch.config import Config
 from donewatch.errors import UserError
 from donewatch.event import Event
 from donewatch.hooks.base import types_of
+from donewatch.layout import files
 from donewatch.layout.roots import Root, Roots
 from donewatch.store import Store, history
 from donewatch.text import clean, iso_time
@@ -23,88 +25,151 @@ from donewatch.transcript.session import Marked, OtherCommand, Session
 
 class Restored(NamedTuple):
     path: Path
-    other_copies: list[Path]
+    notes: list[str]
     resume_command: str
 
 
-def restore(config: Config, state: Path, prefix: str, into: Path | None) -> Restored:
-    kept = [found for archive in config.archives() for found in archive.transcripts()]
-    session_id = catalog.resolve(prefix, (found for found, _ in kept), "archived session")
-    copy, *others = sorted(
-        (path for found, path in kept if found == session_id),
-        key=lambda path: (path.stat().st_size, path.stat().st_mtime),
-        reverse=True,
-    )
-    root = _root_at(into or _original_root(config, state, session_id))
-    target = Path(root.folder, copy.parent.name, f"{session_id}.jsonl")
-    # Look in every project folder: with two copies of a session, `claude --resume` finds neither.
-    if existing := str(target) if os.path.lexists(target) else Roots([root.given]).locate(str(target)):
+def restore(
+    config: Config, state: Path, given: str, into: Path | None, complain: finder.Complain
+) -> Restored:
+    """`given` is a session's id, the beginning of one, or the path of one archived copy."""
+    found = finder.find_session(config, given, "archives", complain=complain)
+    copy = found.named or _best_copy(found)
+    others = [path for path in found.archived if not path.samefile(copy)]
+    session_id = names.session_of(copy.name)
+    if not copy.name.endswith(files.SUFFIX) or not files.is_session_name(session_id + files.SUFFIX):
         raise UserError(
-            f"{existing} already exists, so nothing was restored. Move it away to get the archived copy."
+            f"{copy} is not a session's transcript. Its name must be <id>.jsonl or <id>.<n>.jsonl."
         )
+    root = _chosen_root(config, into) if into else _original_root(config, state, clean(session_id))
+    _refuse_if_present(root, session_id)
 
-    session = _silence(config, state, copy, clean(session_id))
-    for project in dict.fromkeys(path.parent for path in (copy, *others)):
-        for side in filter(Path.is_file, Archive.side_files(project / session_id)):
-            with suppress(FileExistsError):
-                _copy_back(side, target.parent / side.relative_to(project))
-    _copy_back(copy, target)
-    return Restored(target, others, _resume_command(root, target, session))
+    session = silence_session(config, state, copy, clean(session_id))
+    marker_cwd = session.marker.cwd if session.marker else None
+    cwds = [cwd for cwd in (session.began_in, marker_cwd, *session.directories) if cwd]
+    target = Path(root.folder, _project_folder(copy, cwds), session_id + files.SUFFIX)
+    notes = [f"the archive also keeps {places.tilde(other)}" for other in others]
+    # The transcript comes last, so a restore that was cut off can simply be run again.
+    for name, companion in _companions([copy, *others], session_id).items():
+        if not _copy_back(companion, target.parent / name, target):
+            notes.append(f"{places.tilde(target.parent / name)} is already there and differs, so it stays")
+    if not _copy_back(copy, target, target):
+        raise UserError(f"{target} appeared while the session was being restored, and was left as it is.")
 
-
-def _root_at(path: Path) -> Root:
-    """On a new machine a Claude config folder has no `projects` yet, so other signs must identify it."""
-    signs = ("commands", "sessions", "settings.json")
-    is_config_folder = path.name.startswith(".claude") or any((path / sign).exists() for sign in signs)
-    return Root.at(path / "projects" if is_config_folder else path)
-
-
-def _original_root(config: Config, state: Path, session_id: str) -> Path:
-    if store := Store.read(state):
-        with closing(store):
-            for _, event in history.events(store.db, clean(session_id)):
-                return Path(event.transcript).parents[1]
-    if len(config.roots) > 1:
-        raise UserError(
-            f"the session's original root is unknown. Choose one with --root: {', '.join(config.roots)}"
-        )
-    return Path(config.roots[0])
+    directory = resume_command.directory_of(target.parent.name, cwds)
+    if directory and not directory.exists:
+        notes.append(f"its directory {directory.path} is gone, so it resumes wherever you run the command")
+    return Restored(target, notes, resume_command.build(session_id, root.claude_folder, directory))
 
 
-def _silence(config: Config, state: Path, copy: Path, session_id: str) -> Session:
+def silence_session(config: Config, state: Path, copy: Path, session_id: str) -> Session:
     """Commits the markers to the ledger before the file is back, so that none can fire."""
-    transcript = Transcript(session_id, config.commands)
-    ids = []
+    transcript = Transcript(session_id, config.commands, follow_prompts=True)
+    facts = []
     with copy.open("rb") as file:
         while chunk := file.read(1 << 20):
-            ids += [fact[0].id for fact in transcript.feed(chunk) if isinstance(fact, Marked | OtherCommand)]
+            facts += transcript.feed(chunk)
+    facts += transcript.feed(b"\n")  # The last record may lack its newline.
     with closing(Store.open(state)) as store, store.transaction():
-        for marker_id in ids:
-            store.ledger.silence(marker_id, session_id)
+        for fact in facts:
+            if isinstance(fact, Marked | OtherCommand):
+                store.ledger.silence(fact[0].id, session_id)
         # A `closed` that is still to come would have a script remove the session again.
         if (entry := store.ledger.alive(session_id)) and entry.stage != "closed":
             store.ledger.advance(entry.id, "closed")
-            if entry.stage == "done":  # but every `done` is owed its `settled`
+            if entry.stage == "done":  # Every `done` is still owed its `settled`.
                 owed = Event.of(entry.about, "settled", iso_time(time.time()))
                 store.deliveries.add_event(owed, entry.began_in, types_of(config.hooks_for(owed)))
         store.deliveries.cancel_closed_scripts(session_id, "the session was restored")
     return transcript.session
 
 
-def _copy_back(source: Path, target: Path) -> None:
-    """The new file has a fresh mtime, so the client's next clean-up leaves it alone."""
-    with source.open("rb") as file:
+def _best_copy(found: finder.SessionFiles) -> Path:
+    if not found.archived:
+        raise UserError(f"no archived copy of {found.session_id} can be read. Check the archive's disk.")
+    return found.archived[0]
+
+
+def _is_usable(config: Config, root: Root) -> bool:
+    """Any other folder would be made anew where no client looks, as after the home folder has moved."""
+    configured = {path for given in config.roots for path in (given, os.path.join(given, "projects"))}
+    return os.path.isdir(root.given) or not configured.isdisjoint((root.given, root.folder))
+
+
+def _chosen_root(config: Config, path: Path) -> Root:
+    if not _is_usable(config, root := Root.at(path)):
+        raise UserError(
+            f"{path} is not a folder, nor one of the configured roots. Check the path, or create the folder."
+        )
+    return root
+
+
+def _original_root(config: Config, state: Path, session_id: str) -> Root:
+    """The root that the session was last seen in. If that is unknown or gone, the only configured one."""
+    original = _last_seen_in(state, session_id)
+    if original and _is_usable(config, original):
+        return original
+    roots = Roots(config.roots).distinct
+    if len(roots) > 1:
+        problem = f"{original.folder} is gone" if original else "is unknown"
+        choices = ", ".join(root.given for root in roots)
+        raise UserError(f"the session's original root {problem}. Choose one with --root: {choices}")
+    return roots[0]
+
+
+def _last_seen_in(state: Path, session_id: str) -> Root | None:
+    if store := Store.read(state):
+        with closing(store):
+            for _, event in history.events(store.db, session_id):
+                if os.path.isabs(event.transcript):  # `forget` removes the paths from a session's events.
+                    return Root.at(Path(event.transcript).parent.parent)
+    return None
+
+
+def _refuse_if_present(root: Root, session_id: str) -> None:
+    """Looks in every project folder: with two copies of a session, `claude --resume` finds neither."""
+    for project in files.project_folders(root.folder) if os.path.isdir(root.folder) else ():
+        if os.path.lexists(existing := f"{project.path}/{session_id}{files.SUFFIX}"):
+            raise UserError(
+                f"{existing} already exists, so nothing was restored. Move it away to get the archived copy."
+            )
+
+
+def _project_folder(copy: Path, cwds: list[str]) -> str:
+    """A copy that was taken out of its archive, as into `Downloads`, goes where its session began."""
+    is_in_project_folder = copy.parent.parent.name == "projects" or re.match("-|[A-Za-z]--", copy.parent.name)
+    if is_in_project_folder or not cwds:
+        return copy.parent.name or "-"
+    return resume_command.project_folder_name(cwds[0])
+
+
+def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
+    """The side files and agent files beside these copies, by their name below the project folder."""
+    found: dict[Path, Path] = {}
+    for project in dict.fromkeys(copy.parent for copy in copies):
+        for path in filter(Path.is_file, copying.files_below(project / session_id)):
+            name = path.relative_to(project)
+            if all(part == names.without_number(part) for part in name.parts):
+                found.setdefault(name, path)
+        # An agent file has only a numbered name if one of another session has the same name.
+        for path in agents.files_of(project, clean(session_id)):
+            found.setdefault(Path(names.without_number(path.name)), path)
+    return found
+
+
+def _copy_back(source: Path, target: Path, transcript: Path) -> bool:
+    """Returns False if another file is in the way. The copy's time is fresh, so no clean-up removes it."""
+    with copying.open_regular(source) as file:
+        size = copying.size_of(file)
+        if os.path.lexists(target):
+            has_same_size = target.is_file() and target.stat().st_size == size
+            return has_same_size and copying.begin_alike(file, target, size)
         places.make_private_folder(target.parent)
-        temporary = target.with_name(f".{target.name}.restoring")
-        with copying.temporary_copy(file, copying.size_of(file), temporary):
-            os.link(temporary, target)  # Unlike a rename, this fails if the target has appeared.
-    copying.sync_folders(target.parent, target.parent)
-
-
-def _resume_command(root: Root, target: Path, session: Session) -> str:
-    known = [cwd for cwd in (session.marker and session.marker.cwd, session.began_in) if cwd]
-    fitting = [cwd for cwd in known if re.sub("[^A-Za-z0-9]", "-", cwd) == target.parent.name]
-    words = [f"cd {shlex.quote((fitting or known)[0])} &&"] if known else []
-    if root.claude_folder != places.claude_folder():
-        words.append(f"CLAUDE_CONFIG_DIR={shlex.quote(str(root.claude_folder))}")
-    return " ".join([*words, f"claude --resume {shlex.quote(target.stem)}"])
+        temporary = transcript.with_name(names.temporary(transcript.name))
+        try:
+            with copying.temporary_copy(file, size, temporary):
+                os.link(temporary, target)  # Unlike a rename, this fails if the target has appeared.
+        except OSError as error:
+            raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+    copying.sync_folder(target.parent)
+    return True

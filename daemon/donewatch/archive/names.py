@@ -1,0 +1,37 @@
+"""How files in an archive are named."""
+
+import itertools
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+TRANSCRIPT = re.compile(r"(?!agent-)([^.]+)(?:\.\d+)?\.jsonl")
+"""`<id>.jsonl` is the current copy of a transcript, and `<id>.<n>.jsonl` an earlier one."""
+_NUMBER = re.compile(r"\.~\d+~\Z")
+"""The ending of an earlier copy of any other file, as in `out.txt.~1~`."""
+_LONGEST_STEM = 245
+"""A name may have 255 bytes, and the number needs some of them."""
+
+
+def session_of(name: str) -> str:
+    """The id in the name of a side folder, a copy, or the conflict file that a sync program made of one."""
+    return re.split(r"\.| \([^)]*conflict", name, maxsplit=1)[0]
+
+
+def temporary(transcript_name: str) -> str:
+    """A session always uses the same temporary name, so its next copy removes what a crash left behind."""
+    return f".{zlib.crc32(os.fsencode(transcript_name)):08x}.partial"
+
+
+def without_number(name: str) -> str:
+    """The name that a side file or an agent file had before it became an earlier copy."""
+    return _NUMBER.sub("", name)
+
+
+def numbered(path: Path, *, is_transcript: bool) -> Iterator[Path]:
+    """The names for a file's earlier copies, in order and without end."""
+    stem = os.fsdecode(os.fsencode(without_number(path.name))[:_LONGEST_STEM])
+    for number in itertools.count(1):
+        yield path.with_name(f"{path.stem}.{number}.jsonl" if is_transcript else f"{stem}.~{number}~")

@@ -1,7 +1,8 @@
-"""Shows a notification: over D-Bus on Linux, through `osascript` on macOS."""
+"""Shows a notification: over D-Bus on Linux, through `osascript` on macOS, and as a toast on WSL."""
 
 import html
 import os
+import shutil
 import subprocess
 import sys
 from typing import Any
@@ -9,9 +10,35 @@ from typing import Any
 from donewatch.errors import explain
 
 TIMEOUT_SECONDS = 5.0
+_POWERSHELL_TIMEOUT_SECONDS = 30.0  # Its first start after a boot is slow.
+
+# osascript reports success whether or not the notification is shown.
+MACOS_DOUBT = (
+    "macOS shows notifications only once Script Editor may send them, and donewatch cannot check that"
+)
+MACOS_FIX = (
+    'If you see none, open Script Editor, run `display notification "hello"` there, and allow it when macOS '
+    "asks. The switch is then under System Settings, Notifications."
+)
 
 # The text is passed as arguments, so AppleScript never parses it.
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
+# The text is passed in variables, so PowerShell never parses it. Windows shows a toast only in the
+# name of an application that it knows, so this uses the id of PowerShell itself.
+_POWERSHELL_SCRIPT = "; ".join(
+    (
+        "$ErrorActionPreference = 'Stop'",
+        "$manager = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, "
+        "ContentType = WindowsRuntime]",
+        "$xml = $manager::GetTemplateContent('ToastText02')",
+        "$lines = $xml.GetElementsByTagName('text')",
+        "$lines.Item(0).InnerText = [string]$env:DONEWATCH_TOAST_TITLE",
+        "$lines.Item(1).InnerText = [string]$env:DONEWATCH_TOAST_BODY",
+        r"$id = '{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe'",
+        "$manager::CreateToastNotifier($id).Show([Windows.UI.Notifications.ToastNotification]::new($xml))",
+    )
+)
+_POWERSHELL_FOLDER = "/mnt/c/Windows/System32/WindowsPowerShell/v1.0"
 _NO_SERVER_ERRORS = ("ServiceUnknown", "NameHasNoOwner", "Spawn.")
 
 
@@ -29,23 +56,51 @@ def is_macos() -> bool:
 
 def notify(title: str, body: str) -> None:
     if is_macos():
-        _osascript(title, body)
-    else:  # Notification servers read markup in the body, but not in the title.
+        _run(["osascript", "-e", _APPLESCRIPT, "--", title, body], TIMEOUT_SECONDS)
+        return
+    try:
+        # Notification servers read markup in the body, but not in the title.
         _call("Notify", "susssasa{sv}i", ("donewatch", 0, "", title, html.escape(body, False), [], {}, -1))
+    except (NoDesktopError, NoServerError):
+        if not (powershell := _find_powershell()):
+            raise
+        _show_toast(powershell, title, body)
 
 
 def server_name() -> str:
-    return "osascript" if is_macos() else str(_call("GetServerInformation", None, ())[0])
-
-
-def _osascript(title: str, body: str) -> None:
-    command = ["osascript", "-e", _APPLESCRIPT, "--", title, body]
+    """What shows notifications on Linux and WSL."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS)
+        return str(_call("GetServerInformation", None, ())[0])
+    except (NoDesktopError, NoServerError):
+        if not _find_powershell():
+            raise
+        return "Windows, through powershell.exe"
+
+
+def _find_powershell() -> str | None:
+    """It is found only on WSL, which can be set to leave Windows' folders out of PATH."""
+    return shutil.which("powershell.exe") or shutil.which("powershell.exe", path=_POWERSHELL_FOLDER)
+
+
+def _show_toast(powershell: str, title: str, body: str) -> None:
+    text = {"DONEWATCH_TOAST_TITLE": title, "DONEWATCH_TOAST_BODY": body}
+    # A variable reaches a Windows program only if WSLENV names it.
+    shared = ":".join(filter(None, (os.environ.get("WSLENV"), *text)))
+    command = [powershell, "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL_SCRIPT]
+    _run(command, _POWERSHELL_TIMEOUT_SECONDS, **text, WSLENV=shared)
+
+
+def _run(command: list[str], seconds: float, **variables: str) -> None:
+    program = os.path.basename(command[0])
+    environment = os.environb | {name.encode(): value.encode() for name, value in variables.items()}
+    try:
+        result = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
+        )
     except subprocess.TimeoutExpired:
-        raise OSError("osascript did not answer") from None
-    if done.returncode:
-        raise OSError(f"osascript failed: {done.stderr.decode(errors='replace').strip()}")
+        raise OSError(f"{program} did not answer in {seconds:g} s") from None
+    if result.returncode:
+        raise OSError(f"{program} failed: {result.stderr.decode(errors='replace').strip()}")
 
 
 def _bus_address() -> str:

@@ -7,17 +7,13 @@ from donewatch.hooks import keys, template
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.text import count, inert, one_line, shorten
 
-_HEADLINES: dict[Kind, str] = {
-    "done": "Done",
-    "settled": "Settled",
-    "closed": "Closed",
-    "reopened": "Reopened",
-}
+_CLOSED_HEADLINES = {"reopened": "Closed after reopening", "unmarked": "Closed, not marked"}
 _DEFAULT_BODIES: dict[Kind, str] = {
     "done": "Session marked done.",
     "settled": "The last reply is written.",
-    "closed": "The finished session has closed.",
+    "closed": "The session has closed.",
     "reopened": "The session is in use again.",
+    "failed": "`donewatch status` has the details.",
 }
 _DIGEST_LINES = 5
 _BODY_LENGTH = 1000
@@ -50,7 +46,7 @@ class NotifyHook(Hook, frozen=True, kw_only=True):
             title, _, body = job.notice.partition("\n")
             return title, body
         if job.digest:
-            return _digest(job.digest)
+            return _digest_of_events(job.digest)
         event = job.event
         return (
             _headline(event) if self.title is None else template.render(self.title, event),
@@ -59,21 +55,44 @@ class NotifyHook(Hook, frozen=True, kw_only=True):
 
 
 def _headline(event: Event) -> str:
-    is_other_command = event.event == "done" and event.command != "done"
-    word = f"/{event.command}" if is_other_command else _HEADLINES[event.event]
-    return f"{word}: {event.project}" if event.project else word
+    if event.event == "failed":
+        words = f"Hook {event.hook} failed"
+    elif event.event == "done" and event.command != "done":
+        words = f"/{event.command}"
+    elif event.event == "closed" and event.state in _CLOSED_HEADLINES:
+        words = _CLOSED_HEADLINES[event.state]
+    else:
+        words = event.event.capitalize()
+    return f"{words}: {_place(event)}" if _place(event) else words
+
+
+def _place(event: Event) -> str:
+    """An event that an earlier version stored has no workspace."""
+    return event.workspace or event.project or ""
+
+
+def _note(event: Event) -> str:
+    """The note of a reopened session belongs to a /done that no longer holds."""
+    return "" if "reopened" in (event.event, event.state) else event.note
 
 
 def _summary(event: Event) -> str:
-    note = "" if event.event == "reopened" else event.note
-    return "\n".join(filter(None, (event.title, note))) or _DEFAULT_BODIES[event.event]
+    detail = event.error if event.event == "failed" else _note(event)
+    return "\n".join(filter(None, (event.title, detail))) or _DEFAULT_BODIES[event.event]
 
 
-def _digest(events: tuple[Event, ...]) -> tuple[str, str]:
+def _digest_of_events(events: tuple[Event, ...]) -> tuple[str, str]:
     kinds = Counter(event.event for event in events)
-    title = ", ".join(f"{count(number, 'session')} {kind}" for kind, number in kinds.items())
-    lines = [
-        shorten(one_line(": ".join(filter(None, (event.project, event.title or event.note)))), 80)
-        for event in events[:_DIGEST_LINES]
-    ]
-    return title, "\n".join([*filter(None, lines), f"and {len(events) - _DIGEST_LINES} more"])
+    title = ", ".join(
+        count(number, "hook failure") if kind == "failed" else f"{count(number, 'session')} {kind}"
+        for kind, number in kinds.items()
+    )
+    lines = [_digest_line(event) for event in events[:_DIGEST_LINES]]
+    if left_out := len(events) - len(lines):
+        lines.append(f"and {left_out} more")
+    return title, "\n".join(lines)
+
+
+def _digest_line(event: Event) -> str:
+    detail = f"hook {event.hook} failed" if event.event == "failed" else event.title or _note(event)
+    return shorten(one_line(": ".join(filter(None, (_place(event), detail))) or event.session_id[:8]), 80)

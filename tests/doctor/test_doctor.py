@@ -16,7 +16,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads a systemd
 
 def write_unit(home, executable=EXECUTABLE):
     environment = {name: value for name, value in home.env.items() if name.startswith(("DONEWATCH", "PATH"))}
-    append(Systemd().file, b"").write_text(Systemd().render(Launch([str(executable), "run"], environment)))
+    append(Systemd().file, b"").write_text(
+        Systemd().render(Launch([str(executable), "run", "--wait-for-config"], environment))
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -74,12 +76,89 @@ def test_command_that_forks(home):
 
 @pytest.mark.parametrize(
     "rival",
-    [".claude/skills/done/SKILL.md", "shop/.claude/commands/done.md", "shop/.claude/skills/done/SKILL.md"],
+    [".claude/skills/done/SKILL.md", "shop/.claude/skills/done/SKILL.md"],
 )
 def test_command_shadowed(home, rival):
     home.write(prompt(cwd=str(home.path / "shop/src")))
     append(home.path / rival, b"Something else.")
     assert_only(home, "shadowed", rival)
+
+
+def test_projects_own_command_does_not_shadow_the_users(home):
+    home.write(prompt(cwd=str(home.path / "shop")))
+    append(home.path / "shop/.claude/commands/done.md", b"Something else.")
+    assert problems(home) == []
+
+
+@pytest.mark.parametrize("value", ["~/.claude", ".claude"])
+def test_claude_config_dir_that_is_not_a_full_path(home, value):
+    home.env["CLAUDE_CONFIG_DIR"] = value
+    assert_only(home, f"./{value} in each project", f"Set it to the full path, {home.claude}.")
+    assert "CLAUDE_CONFIG_DIR" in home.cli("install", "--no-service").stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "settings", "named"),
+    [
+        (".claude/settings.json", {"cleanupPeriodDays": 0}, "cleanupPeriodDays is 0"),
+        ("shop/.claude/settings.local.json", {"cleanupPeriodDays": 0}, "cleanupPeriodDays is 0"),
+        (".claude/settings.json", {"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}}, "SKIP_PROMPT_HISTORY"),
+    ],
+)
+def test_setting_with_which_the_client_writes_no_transcripts(home, file, settings, named):
+    reconfigure(home, hooks='[hooks.keep]\ntype = "archive"')
+    home.write(prompt(cwd=str(home.path / "shop")))
+    append(home.path / file, settings)
+    assert_only(home, named, file)
+
+
+def test_variable_with_which_the_client_writes_no_transcripts(home):
+    home.env["CLAUDE_CODE_SKIP_PROMPT_HISTORY"] = "true"
+    assert_only(home, "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "Unset it")
+
+
+def test_claude_folder_that_is_not_watched(home):
+    (home.path / "work/projects").mkdir(parents=True)
+    reconfigure(home, 'roots = ["~/work"]')
+    assert "writes to ~/.claude, which is not in `roots`" in home.cli("doctor", code=None).stdout
+
+
+def test_client_that_is_too_old_for_instant(home):
+    client = append(home.path / "bin/claude", b'#!/bin/sh\necho "2.1.119 (Claude Code)"\n')
+    client.chmod(0o755)
+    home.env["PATH"] = f"{client.parent}:{home.env['PATH']}"
+    assert problems(home) == []
+    assert "2.1.119 is too old" in home.cli("install", "--no-service", "--instant").stdout
+    assert_only(home, "2.1.119 is too old", "2.1.226")
+    client.write_text('#!/bin/sh\necho "2.1.1000 (Claude Code)"\n')
+    assert "ok       instant" in home.cli("doctor").stdout
+    home.write(prompt(version="2.1.42"))
+    assert "the latest session ran in 2.1.42" in home.cli("doctor").stdout
+
+
+def test_instant_with_the_clients_hooks_turned_off(home):
+    home.cli("install", "--no-service", "--instant")
+    append(home.claude / "settings.json", {"disableAllHooks": True})
+    home.env["PATH"] = str(home.path)
+    assert_only(home, "disableAllHooks")
+
+
+def test_closed_script_that_takes_a_state_with_no_copy(home):
+    script = shell_hook("tidy", "true", on="closed", states=["unmarked"])
+    reconfigure(home, hooks=f'[hooks.keep]\ntype = "archive"\n{script}')
+    assert_only(home, "tidy", "unmarked", "`states`")
+
+
+def test_unit_of_an_earlier_version_is_read(home):
+    Systemd().file.write_text(f'[Service]\nExecStart=:"{EXECUTABLE}" "run"\n')
+    assert "lacks --wait-for-config" in home.cli("doctor").stdout
+
+
+def test_unit_is_one_that_systemd_239_accepts(home):
+    launch = Launch(["/opt/a $b/donewatch", "run", "$HOME 50%"], {"PATH": "/$x"})
+    Systemd().file.write_text(Systemd().render(launch))
+    assert 'ExecStart="/usr/bin/env" "/opt/a $$b/donewatch" "run" "$$HOME 50%%"' in Systemd().file.read_text()
+    assert Systemd().installed() == launch
 
 
 def test_service_not_running_or_not_installed(home):
@@ -164,9 +243,17 @@ def test_too_few_inotify_watches(home, namespace):
 
 
 def test_root_on_a_file_system_that_sends_no_events(home):
-    mounts = append(home.path / "mounts", os.fsencode(f"/dev/a / ext4 rw 0 0\nC: {home.claude} 9p rw 0 0\n"))
-    home.patch(f"import pathlib, donewatch.doctor.watching as w; w.MOUNTS = pathlib.Path({str(mounts)!r})")
-    assert_only(home, "9p", "sweep_seconds")
+    mounts = f"/dev/a / ext4 rw 0 0\nC: {home.claude} 9p rw 0 0\n"
+    append(home.path / "proc/self/mounts", os.fsencode(mounts))
+    home.patch(
+        "import psutil; real = psutil.disk_partitions\n"
+        "def from_the_file(all):\n"
+        f"    psutil.PROCFS_PATH = {str(home.path / 'proc')!r}\n"
+        "    mounts, psutil.PROCFS_PATH = real(all), '/proc'\n"
+        "    return mounts\n"
+        "psutil.disk_partitions = from_the_file"
+    )
+    assert_only(home, "9p", "30 s late", "sweep_seconds")
     reconfigure(home, "sweep_seconds = 2")
     assert problems(home) == []
 

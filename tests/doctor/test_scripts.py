@@ -1,6 +1,6 @@
 import pytest
 
-from donewatch.doctor.hooks import programs_in
+from donewatch.doctor.scripts import programs_in
 
 
 @pytest.mark.parametrize(
@@ -11,6 +11,7 @@ from donewatch.doctor.hooks import programs_in
         ('for f in a b; do echo "a; b" >&2; zstd $f; done', ["zstd"]),
         ("jq . <<END\nwords\nEND", ["jq"]),
         ("cut -d '|' -f1 | find . -exec true \\; -print", ["cut", "find"]),
+        ("readonly a=1; getopts x y; hash mine && mine", ["mine"]),
         ("PATH=/opt:$PATH; mine", []),
         ('"$EDITOR" x; up() { true; }; up', []),
     ],

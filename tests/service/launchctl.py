@@ -28,8 +28,8 @@ elif verb == "bootstrap":
         print("Bootstrap failed: 5: Input/output error", file=sys.stderr)
         sys.exit(5)
     agent = plistlib.loads(Path(arguments[1]).read_bytes())
-    nowhere = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    streams = dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
     environment = {"HOME": str(home)} | agent["EnvironmentVariables"]
-    loaded.write_text(
-        str(subprocess.Popen(agent["ProgramArguments"], env=environment, cwd="/", **nowhere).pid)
-    )
+    with open(agent["StandardErrorPath"], "ab") as stderr:
+        job = subprocess.Popen(agent["ProgramArguments"], env=environment, cwd="/", stderr=stderr, **streams)
+    loaded.write_text(str(job.pid))

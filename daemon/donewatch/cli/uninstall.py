@@ -12,7 +12,7 @@ from donewatch.service import setup
 @click.command("uninstall")
 @options.config
 def command(config_path: Path | None) -> None:
-    """Remove the service and the /done command file.
+    """Remove the service, the /done command file and the --instant plugin.
 
     It removes only unedited files that `install` wrote. The config, the state and the archive stay.
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from donewatch import config as configuration
-from donewatch.doctor import claude, daemon, drift, hooks, watching
-from donewatch.doctor.finding import Finding, ok, problem
+from donewatch.doctor import client, command_files, daemon, drift, hooks, watching
+from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import ConfigError
 from donewatch.places import tilde
+from donewatch.service import privacy
 from donewatch.service.manager import Manager
 from donewatch.store import lock
 
@@ -25,18 +26,25 @@ def examine(config_file: Path, state: Path, manager: Manager, *, must_exist: boo
         config = configuration.load(config_file, must_exist=must_exist)
         yield ok("config", tilde(config_file) if config.exists else "there is no file, so the defaults apply")
     except ConfigError as error:
-        yield problem("config", str(error), "Edit it. If the service has stopped, run `donewatch install`.")
+        yield problem(
+            "config", str(error), "Correct the file. The installed service then continues by itself."
+        )
     yield from daemon.service(manager, launch, running)
     yield from daemon.same_folders(config_file, state, launch, running)
-    yield from daemon.stored_state(state, running)
+    yield from daemon.stored_state(state, manager, running)
     if config is None:
         return
 
     search_path = running.path if running else launch.environment.get("PATH") if launch else None
     recent = drift.recent_transcripts(config)
+    projects = client.project_folders(config, [Path.cwd(), *drift.directories(recent)])
     yield from watching.roots(config, running)
-    yield from claude.command_files(config, [Path.cwd(), *drift.directories(recent)])
+    yield from client.transcripts_are_written(config, projects)
+    yield from command_files.check(config, projects)
+    yield from client.instant_commands(config, drift.latest_version(recent))
     yield from drift.check(config, recent)
-    yield from hooks.programs(config, search_path or os.environ.get("PATH", os.defpath))
+    yield from hooks.check(config, search_path or os.environ.get("PATH", os.defpath))
+    if launch and (warning := privacy.warning(config, manager)):
+        yield note("privacy", warning, privacy.fix())
     yield from hooks.notifications(config)
-    yield from claude.clean_up(config)
+    yield from client.clean_up(config)

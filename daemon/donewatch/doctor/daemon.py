@@ -9,6 +9,7 @@ from donewatch import __version__, places
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
 from donewatch.places import tilde
+from donewatch.service import privacy
 from donewatch.service.manager import Launch, Manager
 from donewatch.store import Store, database, explained
 from donewatch.store.lock import Holder
@@ -25,6 +26,11 @@ def service(manager: Manager, launch: Launch | None, running: Holder | None) -> 
         text = f"the daemon runs version {running.version}, and this is {__version__}"
         yield problem("version", text, _REINSTALL if launch else "Restart the daemon.")
     yield _service_state(manager, launch, running)
+    if launch and launch.command and "--wait-for-config" not in " ".join(launch.command):
+        text = (
+            f"{tilde(manager.file)} lacks --wait-for-config, so a wrong config can stop the service for good"
+        )
+        yield note("service", text, f"{_REINSTALL} If that file is your own, add the flag after `run`.")
     if launch and (warning := manager.logout_warning()):
         yield note("service", warning)
 
@@ -78,7 +84,7 @@ def same_folders(
     yield from differing or [ok("folders", "this shell and the daemon use the same folders")]
 
 
-def stored_state(state: Path, running: Holder | None) -> Iterator[Finding]:
+def stored_state(state: Path, manager: Manager, running: Holder | None) -> Iterator[Finding]:
     if running and (trouble := running.problems.get("store")):
         yield problem("state", trouble, "Free some space on that disk. The daemon then continues by itself.")
         return
@@ -95,8 +101,9 @@ def stored_state(state: Path, running: Holder | None) -> Iterator[Finding]:
     if failing:
         latest = failing[-1]
         text = f"{count(len(failing), 'delivery', 'deliveries')} failing ({latest.hook}: {latest.reason})"
-        yield problem(
-            "state", text, "See `donewatch history --failed`, fix the cause, and run `donewatch retry`."
-        )
+        fix = "See `donewatch history --failed`, fix the cause, and run `donewatch retry`."
+        if manager.protected_folders() and any(privacy.REFUSAL in delivery.reason for delivery in failing):
+            fix += f" macOS has probably refused the service a folder. {privacy.fix()}"
+        yield problem("state", text, fix)
     else:
         yield ok("state", "the database is intact, and no delivery has failed")

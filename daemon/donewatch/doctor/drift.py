@@ -57,6 +57,15 @@ def directories(recent: Iterable[Recent]) -> set[Path]:
     return {Path(cwd) for cwd in found if cwd and os.path.isabs(cwd)}
 
 
+def latest_version(recent: list[Recent]) -> str | None:
+    """The version of the client that last wrote to a transcript."""
+    for transcript in recent:
+        found = [records.field(r, "version") for r in transcript.last_records(re.compile(b'"version"'))]
+        if version := next(filter(None, reversed(found)), None):
+            return version
+    return None
+
+
 def check(config: Config, recent: list[Recent]) -> Iterator[Finding]:
     roots = Roots(config.roots)
     for name in config.commands:

@@ -1,27 +1,25 @@
 """Checks that changes under each root reach the daemon at once."""
 
 import os
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from donewatch.config import Config
 from donewatch.doctor.finding import Finding, note, ok, problem
+from donewatch.layout import mounts
 from donewatch.layout.roots import Roots
 from donewatch.places import tilde
 from donewatch.store.lock import Holder
 
-MOUNTS = Path("/proc/self/mounts")
 _LIMITS = (Path("/proc/sys/fs/inotify/max_user_watches"), Path("/proc/sys/user/max_inotify_watches"))
-_SILENT = re.compile(r"nfs4?|cifs|smb3?|9p|drvfs|virtiofs|vboxsf|ceph|afs|fuse\.(sshfs|rclone|grpcfuse|s3fs)")
 _QUICK_SWEEP_SECONDS = 5
+_DEFAULT_SWEEP_SECONDS = 30
 
 
 def roots(config: Config, running: Holder | None) -> Iterator[Finding]:
     folders = [root.folder for root in Roots(config.roots).distinct]
     for folder in folders:
-        yield _root(folder, config.sweep_seconds or 30)
+        yield _root(folder, config.sweep_seconds or _DEFAULT_SWEEP_SECONDS)
     if running and (trouble := running.problems.get("watch")):
         yield problem("inotify", "the daemon gets no file events, so it relies on sweeps", f"{trouble}.")
     elif limit := _watch_limit():
@@ -42,22 +40,12 @@ def _root(folder: str, sweep_seconds: float) -> Finding:
         )
     if not os.access(folder, os.R_OK | os.X_OK):
         return problem("root", f"{tilde(folder)} cannot be read", "Correct its owner or its mode.")
-    kind = _file_system(folder)
-    if _SILENT.fullmatch(kind) and sweep_seconds > _QUICK_SWEEP_SECONDS:
-        text = f"{tilde(folder)} is on {kind}, which sends no file events: hooks wait for the sweep"
+    kind = mounts.silent_file_system(folder)
+    if kind and sweep_seconds > _QUICK_SWEEP_SECONDS:
+        delay = f"hooks come up to {sweep_seconds:g} s late"
+        text = f"{tilde(folder)} is on {kind}, which sends no file events, so {delay}"
         return problem("root", text, "Set `sweep_seconds = 2` in the config.")
     return ok("root", tilde(folder))
-
-
-def _file_system(folder: str) -> str:
-    real, best = Path(os.path.realpath(folder)), ("", "")
-    with suppress(OSError):
-        for line in os.fsdecode(MOUNTS.read_bytes()).splitlines():
-            _, written, kind, *_ = line.split()
-            point = re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), written)
-            if real.is_relative_to(point) and len(point) >= len(best[0]):
-                best = point, kind
-    return best[1]
 
 
 def _watch_limit() -> int | None:

@@ -14,6 +14,7 @@ from donewatch.service.manager import Launch, Manager, raise_if_failed, run_prog
 LABEL = "local.donewatch"
 _BOOTOUT_SECONDS = 30
 _EXIT_STILL_LOADED = 5
+_PROTECTED = ("Desktop", "Documents", "Downloads", "Library/CloudStorage", "Library/Mobile Documents")
 
 
 class Launchd(Manager):
@@ -22,6 +23,7 @@ class Launchd(Manager):
     def __init__(self) -> None:
         self._domain = f"gui/{os.getuid()}"
         self._service = f"{self._domain}/{LABEL}"
+        self._stderr = places.log_file().with_name("stderr.log")
         self.log_hint = places.tilde(places.log_file())
 
     @property
@@ -35,6 +37,8 @@ class Launchd(Manager):
         agent = plistlib.loads(template(f"{LABEL}.plist").encode())
         agent["ProgramArguments"] = [*launch.command, "--log-file", str(places.log_file())]
         agent["EnvironmentVariables"] = launch.environment
+        # An error from before the daemon opens its log, as after an upgrade of Python, shows only here.
+        agent["StandardErrorPath"] = str(self._stderr)
         text = plistlib.dumps(agent, sort_keys=False).decode()
         return text.replace(
             "<plist ", f"<!-- Written by `donewatch install`. {CHECKSUM_LABEL} -->\n<plist ", 1
@@ -52,6 +56,9 @@ class Launchd(Manager):
     def restart(self) -> None:
         # `kickstart -k` would restart the job with the plist that it was loaded from, so unload it first.
         self.disable()
+        # launchd neither creates this file's folder nor rotates the file.
+        places.make_private_folder(self._stderr.parent)
+        open(self._stderr, "wb", opener=places.open_private).close()
         raise_if_failed(run_program("launchctl", "enable", self._service))
         deadline = time.monotonic() + _BOOTOUT_SECONDS
         while True:
@@ -70,7 +77,11 @@ class Launchd(Manager):
         return int(match[1]) if match else None
 
     def last_error(self) -> str:
-        try:
-            return "\n".join(places.log_file().read_text(errors="replace").splitlines()[-3:])
-        except OSError:
+        logs = [path for path in (places.log_file(), self._stderr) if path.is_file() and path.stat().st_size]
+        if not logs:
             return "it has written no log"
+        latest = max(logs, key=lambda path: path.stat().st_mtime)
+        return "\n".join(latest.read_text(errors="replace").splitlines()[-3:])
+
+    def protected_folders(self) -> list[Path]:
+        return [Path("/Volumes"), *(Path.home().resolve() / name for name in _PROTECTED)]

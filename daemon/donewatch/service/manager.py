@@ -56,6 +56,10 @@ class Manager(ABC):
     def starts_at_login(self) -> bool:
         return True
 
+    def protected_folders(self) -> list[Path]:
+        """Folders that the service may be unable to use, although the user's terminal can."""
+        return []
+
     def after_removal(self) -> None:  # noqa: B027
         """Called after `uninstall` has removed the service's file."""
 

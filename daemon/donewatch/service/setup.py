@@ -1,5 +1,6 @@
 """`install` and `uninstall`. Every step is safe to repeat, so running it again is also the upgrade."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,11 +10,12 @@ from donewatch import config as configuration
 from donewatch.commands import sample
 from donewatch.config import Config
 from donewatch.errors import UserError, explain
-from donewatch.layout.roots import Roots
+from donewatch.hooks import desktop
+from donewatch.layout.roots import Root, Roots
 from donewatch.places import tilde
-from donewatch.service import checksums, plan
+from donewatch.service import checksums, instant, plan, privacy
 from donewatch.service.manager import Manager
-from donewatch.store import lock
+from donewatch.store import ignore_before, lock
 
 Say = Callable[[str, str], None]
 
@@ -22,44 +24,78 @@ _PAST_TENSE = {
     "write": "wrote",
     "update": "updated",
     "append": "extended",
+    "remove": "removed",
     "unchanged": "unchanged",
     "keep": "kept",
 }
 
 
-def install(config: Config, state: Path, manager: Manager | None, say: Say, *, archive: bool) -> None:
-    for step in plan.steps(config, state, manager, archive=archive):
-        with _naming_step(f"writing {step.path}"):
+def install(config: Config, state: Path, manager: Manager | None, choices: plan.Choices, say: Say) -> None:
+    _write_files(config, plan.steps(config, state, manager, choices), manager, say)
+    if manager:
+        with _naming_step("starting the service"):
+            pid = _start(manager, state)
+        say("started", f"the {manager.name} service (pid {pid}); its log: {manager.log_hint}")
+    # This comes after the restart, because until then an older daemon may be using the state.
+    with _naming_step("recording the time of the install"):
+        ignore_before.remember(state)
+    if manager:
+        config = configuration.load(config.file)
+        with _naming_step("sending a test notification"):
+            _send_test_notification(config, state, manager, say)
+        if warning := manager.logout_warning():
+            say("note", warning)
+        if warning := privacy.warning(config, manager):
+            say("note", f"{warning}. {privacy.fix()}")
+
+
+def _write_files(config: Config, steps: list[plan.Step], manager: Manager | None, say: Say) -> None:
+    roots = Roots(config.roots).all
+    empty_roots = [root for root in roots if _is_taken_for_projects_folder(root)]
+    for step in steps:
+        with _naming_step(f"{'removing' if step.action == 'remove' else 'writing'} {step.path}"):
             plan.apply(step)
         say(_PAST_TENSE[step.action], tilde(step.path))
         if manager and (step.action, step.path) == ("keep", manager.file):
             say("note", "you wrote or edited that file, so it was not updated. Remove it to get a new one.")
-    if manager is None:
-        return
-    with _naming_step("starting the service"):
-        pid = _start(manager, state)
-    say("started", f"the {manager.name} service (pid {pid}); its log: {manager.log_hint}")
-    with _naming_step("sending a test notification"):
-        delivery = sample.test_notification(configuration.load(config.file), state).delivery
-        if delivery.state in ("waiting", "running"):
-            raise UserError(f"the service did not answer. Its log: {manager.log_hint}")
-    if delivery.state == "ok":
-        say("sent", "a test notification through the service")
-    else:
+    for root in roots:
+        instant.remove_empty_folders(root.claude_folder)
+    for root in empty_roots:
+        say(
+            "note",
+            f"{tilde(root.folder)} is empty, so it is taken for a folder of projects, and the command file "
+            f'went beside it. If it is a Claude config folder, put "{tilde(root.folder)}/projects" in '
+            "`roots` and run `donewatch install` again.",
+        )
+
+
+def _is_taken_for_projects_folder(root: Root) -> bool:
+    """Whether the root is an empty folder whose name does not say what it is for."""
+    folder = Path(root.folder)
+    try:
+        return folder.name != "projects" and not any(folder.iterdir())
+    except OSError:
+        return False
+
+
+def _send_test_notification(config: Config, state: Path, manager: Manager, say: Say) -> None:
+    delivery = sample.test_notification(config, state).delivery
+    if delivery.state in ("waiting", "running"):
+        raise UserError(f"the service did not answer. Its log: {manager.log_hint}")
+    if delivery.state != "ok":
         say("note", f"the service answered, but could show no notification: {delivery.reason}")
         say("", "Run `donewatch doctor` to see how to fix that.")
-    if warning := manager.logout_warning():
-        say("note", warning)
+    elif desktop.is_macos():
+        say("note", f"the service gave macOS a test notification, but {desktop.MACOS_DOUBT}.")
+        say("", desktop.MACOS_FIX)
+    else:
+        say("sent", "a test notification through the service")
 
 
 def uninstall(roots: Iterable[str], state: Path, manager: Manager, say: Say) -> None:
     """Never touches the config, the state or an archive."""
-    files = [path for root in Roots(roots).all for path in sorted(root.claude_folder.glob("commands/*.md"))]
-    files = [
-        path
-        for path in dict.fromkeys(files)
-        if path.is_file() and checksums.CHECKSUM_LABEL.encode() in path.read_bytes()
-    ]
+    claude_folders = list(dict.fromkeys(root.claude_folder for root in Roots(roots).all))
+    files = [path for folder in claude_folders for path in _installed_files(folder)]
     has_service = manager.file.exists()
     if has_service and manager.is_available():
         manager.disable()
@@ -73,12 +109,21 @@ def uninstall(roots: Iterable[str], state: Path, manager: Manager, say: Say) -> 
         if checksums.is_unedited(path):
             path.unlink()
             say("removed", tilde(path))
-        else:
+        elif os.path.lexists(path):  # It is gone if two roots reach it through a symlink.
             say("kept", f"{tilde(path)} (it is not as `install` wrote it)")
+    for folder in claude_folders:
+        instant.remove_empty_folders(folder)
     if has_service:
         manager.after_removal()
     elif not files:
         say("note", "nothing was installed")
+
+
+def _installed_files(claude_folder: Path) -> list[Path]:
+    """The files that `install` wrote in a Claude config folder, including those edited since."""
+    commands = [path for path in sorted(claude_folder.glob("commands/*.md")) if path.is_file()]
+    label = checksums.CHECKSUM_LABEL.encode()
+    return [path for path in commands if label in path.read_bytes()] + instant.installed_files(claude_folder)
 
 
 def _start(manager: Manager, state: Path) -> int:

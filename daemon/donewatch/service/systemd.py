@@ -27,10 +27,13 @@ class Systemd(Manager):
         return _systemctl("show-environment").returncode == 0
 
     def render(self, launch: Launch) -> str:
-        # The colon turns off `$` expansion. systemd refuses quotes and backslashes in a program's
-        # own path, so such a program is started through `env`.
-        wrapper = ["/usr/bin/env"] if re.search(r"""["'\\]""", launch.command[0]) else []
-        lines = ["ExecStart=:" + " ".join(map(_quote, wrapper + launch.command))]
+        # systemd refuses quotes and backslashes in the program's own path, and has no escape for `$`
+        # there, so such a program is started through `env`.
+        wrapper = ["/usr/bin/env"] if re.search(r"""["'\\$]""", launch.command[0]) else []
+        # `$$` is a literal `$`. The `:` prefix would do that too, but systemd 239 refuses it.
+        lines = [
+            "ExecStart=" + " ".join(_quote(word.replace("$", "$$")) for word in wrapper + launch.command)
+        ]
         lines += [f"Environment={_quote(f'{name}={value}')}" for name, value in launch.environment.items()]
         body = template(UNIT).partition("\n\n")[2]
         header = "# Written by `donewatch install`. Change it with `systemctl --user edit donewatch`."
@@ -46,7 +49,8 @@ class Systemd(Manager):
             key, _, value = line.partition("=")
             with suppress(ValueError):
                 if key == "ExecStart":
-                    words = _unquote(value.lstrip(":"))
+                    # After a `:`, which version 0.1 wrote, `$` needs no escape.
+                    words = _unquote(value[1:] if value.startswith(":") else value.replace("$$", "$"))
                     launch.command[:] = words[1:] if words[:1] == ["/usr/bin/env"] else words
                 elif key == "Environment":
                     launch.environment.update(word.partition("=")[::2] for word in _unquote(value))

@@ -39,6 +39,7 @@ soak: .venv/.ready
 fuzz: .venv/.ready
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.bench.fuzz -max_total_time=600 $(ARGS)
+	$(BIN)/python -m tests.bench.fuzz_markdown -max_total_time=600 $(ARGS)
 
 mutants: .venv/.ready
 	$(BIN)/python -m tests.bench.mutants

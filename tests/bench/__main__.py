@@ -6,7 +6,7 @@ Prints each figure with its target, and exits 1 if one is missed. Peers that are
 import sys
 import tempfile
 
-from tests.bench import cost, instant, latency, measure, scale, search
+from tests.bench import cost, instant, latency, measure, rendering, scale, search
 from tests.support.home import Home
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
         *(latency.latency, latency.backlog, cost.rest, cost.busy),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),
         search.search,
+        *(rendering.render, rendering.note_memory, rendering.slow_texts),
         instant.instant,
     )
 }

@@ -12,6 +12,9 @@ from tests.support.needs import PROJECT
 
 # What is broken: the file, its text, the text put in its place, and the tests that must notice.
 MUTANTS = {
+    "an edited note is overwritten": ("notes/writer.py", "if latest.is_edited():", "if False:", "markdown"),
+    "a stub replaces a note": ("notes/writer.py", "latest.messages > messages", "False", "markdown"),
+    "a fence outlives its message": ("markdown/blocks.py", "if self._fence:", "if False:", "markdown"),
     "a half line is dropped": ("transcript/lines.py", "self._partial += piece", "pass", "transcript"),
     "a subagent's prompt counts": ("transcript/records.py", '"isSidechain", ', "", "transcript"),
     "tags count mid-text": ("transcript/records.py", "_COMMAND.fullmatch", "_COMMAND.search", "transcript"),

@@ -16,6 +16,11 @@ def call(name, inputs):
     return record("assistant", [{"type": "tool_use", "id": "t1", "name": name, "input": inputs}])
 
 
+def queued(mode):
+    attachment = {"type": "queued_command", "commandMode": mode, "prompt": "also this"}
+    return {"type": "attachment", "attachment": attachment}
+
+
 SEEN = {
     "a prompt as a string": (prompt("why?"), [Message("prompt", "why?")]),
     "a prompt with an image": (
@@ -38,6 +43,15 @@ SEEN = {
     "a built-in command": (
         prompt("<command-name>/clear</command-name>\n   <command-message>clear</command-message>"),
         [Message("command", "", "/clear")],
+    ),
+    "a prompt typed while the model works": (queued("prompt"), [Message("prompt", "also this")]),
+    "a mark from the shell": (
+        {"type": "donewatch-mark", "id": "1", "command-name": "done", "note": "late"},
+        [Message("command", "late", "/done")],
+    ),
+    "a reopening from the shell": (
+        {"type": "donewatch-reopen", "id": "2", "command-name": "done"},
+        [Message("notice", "Reopened with `donewatch reopen`.")],
     ),
     "a shell command": (prompt("<bash-input>ls -l</bash-input>"), [Message("shell", "ls -l")]),
     "an interruption": (
@@ -71,6 +85,8 @@ UNSEEN = {
     "a command's output": prompt("<local-command-stdout>Compacted</local-command-stdout>"),
     "a shell command's output": prompt("<bash-stdout>a.py</bash-stdout><bash-stderr></bash-stderr>"),
     "a task's notification": prompt("<task-notification>done</task-notification>"),
+    "a queued notification": queued("task-notification"),
+    "text that the client injects": prompt("Stop hook feedback: go on"),
     "a filler reply": reply("No response requested."),
     "a request blob": {"type": "api-request-blob", "message": {"role": "user", "content": "why?"}},
     "a title": title("Slow login"),

@@ -15,7 +15,7 @@ from donewatch.store import explained
 from donewatch.text import inert
 
 COMMANDS = (
-    *("install", "status", "doctor", "list", "search", "history", "test"),
+    *("install", "status", "doctor", "list", "search", "show", "history", "test"),
     *("retry", "replay", "restore", "run", "demo", "uninstall"),
 )
 

@@ -3,6 +3,7 @@
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook
 from donewatch.hooks.log import LogHook
+from donewatch.hooks.markdown import MarkdownHook
 from donewatch.hooks.notify import NotifyHook
 from donewatch.hooks.shell import ShellHook
 
@@ -13,5 +14,6 @@ TYPES: dict[str, type[Hook]] = {
         NotifyHook,
         LogHook,
         ArchiveHook,
+        MarkdownHook,
     )
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from donewatch.transcript import records
+from donewatch.transcript import own_records, records
 from donewatch.transcript.decode import Record
 
 NEEDLES = (b'"user"', b'"assistant"', b"queued_command", b"command-name")
@@ -53,13 +53,16 @@ def messages(record: Record) -> list[Message]:
         return [Message("notice", "The conversation was compacted here.")]
     if record.get("type") == "assistant":
         return list(_from_the_model(record))
+    if own := own_records.read(record):
+        if own.action == "reopen":
+            return [Message("notice", "Reopened with `donewatch reopen`.")]
+        return [Message("command", own.note, f"/{own.command}")]
     return list(_from_the_user(record))
 
 
 def _from_the_user(record: Record) -> Iterator[Message]:
-    blocks = records.user_blocks(record)
-    is_prompt = bool(records.prompt_blocks(record))
-    for block in blocks:
+    prompt = records.prompt_blocks(record)
+    for block in prompt or records.user_blocks(record):
         if block.get("type") in ("image", "document"):
             yield Message("attachment", block["type"])
         for text in records.texts([block]):
@@ -71,7 +74,7 @@ def _from_the_user(record: Record) -> Iterator[Message]:
                 yield Message("shell", shell[1])
             elif text.startswith(_INTERRUPTED):
                 yield Message("notice", "Interrupted by the user.")
-            elif is_prompt and (written := _without_added_blocks(text)).strip():
+            elif prompt and (written := _without_added_blocks(text)).strip():
                 yield Message("prompt", written)
 
 

@@ -1,0 +1,58 @@
+"""What a hook that keeps a copy does when its folder, or the transcript, is not there."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from donewatch import places
+from donewatch.archive import copying
+from donewatch.hooks.base import Job, Result
+
+_ATTEMPTS_IN_A_DAY = 100
+_MOUNT_POINT = b"mount point"
+
+
+class Destination(NamedTuple):
+    """A folder that is created once only. Made anew, it could lie under the mount point of its own disk."""
+
+    folder: Path
+    flag: Path
+    """A file in the state, which says that the folder has existed."""
+
+    def create_at_first_use(self) -> None:
+        """The flag is set before the first copy, so that unplugging the disk during that copy is noticed."""
+        if self.flag.exists():
+            return
+        created = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        places.make_private_folder(self.flag.parent)
+        places.make_private_folder(self.folder)
+        with open(self.flag, "wb", opener=places.open_private) as flag:
+            flag.write(_MOUNT_POINT if os.path.ismount(self.folder.resolve()) else b"")
+        for path in (self.flag, self.flag.parent, *created):
+            copying.sync_folder(path.parent)
+
+    def require_if_used(self) -> None:
+        """Raises `OSError` if the folder has been used and is gone."""
+        if not self.flag.exists():
+            return
+        if copying.status_of(self.folder) is None:
+            remedy = f"mkdir -p {shlex.quote(str(self.folder))}"
+        elif self.flag.read_bytes() == _MOUNT_POINT and not os.path.ismount(self.folder.resolve()):
+            remedy = f"rm {shlex.quote(str(self.flag))}"  # The folder is a disk's top, so it stays behind.
+        else:
+            return
+        raise OSError(f"{self.folder} is gone: plug its disk in. If you removed it on purpose, run: {remedy}")
+
+
+def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool) -> Result:
+    if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
+        return Result("failed", "the transcript moved just as its copy began")
+    project = Path(job.event.transcript).parent
+    is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
+    if is_unmounted and job.attempt < _ATTEMPTS_IN_A_DAY:
+        return Result("failed", f"the transcript's folder {project} is missing; is its disk unplugged?")
+    if has_copy:
+        return Result("skipped", "the transcript is gone; its earlier copy stays")
+    problem = f"the transcript was gone before it could be copied to {destination}"
+    return Result("failed", problem, then="give up")

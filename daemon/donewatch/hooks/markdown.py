@@ -1,0 +1,111 @@
+"""The `markdown` hook: keeps one note for each session in a folder, such as an Obsidian vault."""
+
+import json
+import os
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from donewatch.errors import explain
+from donewatch.hooks import copies, keys, process
+from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
+from donewatch.notes import folder as notes
+
+_Folder = Annotated[keys.PlaceText, Meta(description='a folder in quotes, such as "~/vault/sessions"')]
+_Redact = Annotated[
+    bool | tuple[keys.Text, ...],
+    Meta(description="true, false, or a list of regular expressions, such as ['ACME-\\d+']"),
+]
+
+# Only a hung disk, or a `redact` pattern that backtracks without end, should ever reach the time limit.
+_LEAST_SECONDS = 300
+_SLOWEST_BYTES_PER_SECOND = 100_000
+
+
+class MarkdownHook(Hook, frozen=True, kw_only=True):
+    type = "markdown"
+    keeps_copy = True
+    default_states = ("done", "reopened")
+
+    path: _Folder
+    redact: _Redact = True
+    on: keys.Events = ("settled", "closed")
+    retries: keys.Retries = NEVER_GIVE_UP
+
+    def __post_init__(self) -> None:
+        for pattern in self.further_patterns:
+            try:
+                re.compile(pattern)
+            except (re.error, OverflowError, RecursionError) as error:
+                raise ValueError(
+                    f"redact holds '{pattern}', which is not a regular expression: {error}. "
+                    "To match a sign such as ( or * itself, put a backslash before it."
+                ) from None
+
+    @property
+    def further_patterns(self) -> tuple[str, ...]:
+        return () if isinstance(self.redact, bool) else self.redact
+
+    def writes_to(self) -> Path:
+        return Path(self.path)
+
+    def kept_files(self, session_id: str, state: Path) -> KeptFiles:
+        folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
+        self._destination(state).require_if_used()
+        for note in notes.notes_of(folder, session_id):
+            (kept.edited if note.is_edited() else kept.removable).append(note.path)
+        if (left_by_a_crash := notes.temporary_path(folder, session_id)).exists():
+            kept.removable.append(left_by_a_crash)
+        return kept
+
+    def run(self, job: Job) -> Result:
+        folder, transcript = Path(self.path), Path(job.event.transcript)
+        destination = self._destination(job.state)
+        destination.require_if_used()
+        if not transcript.is_file():
+            has_note = bool(notes.notes_of(folder, job.event.session_id))
+            return copies.result_for_missing_transcript(job, folder, has_copy=has_note)
+        try:
+            destination.create_at_first_use()
+        except OSError as error:
+            return Result("failed", f"cannot create the folder for notes: {explain(error)}")
+        result = self._write_note(job, transcript)
+        if result.verdict == "failed":
+            destination.require_if_used()  # An unplugged disk is the cause that the user needs to hear of.
+        elif result.verdict == "ok" and job.event.trigger == "test":
+            for sample in notes.notes_of(folder, job.event.session_id):
+                sample.path.unlink()
+            return Result("ok", f"wrote a note in {folder}, and removed it again")
+        return result
+
+    def _destination(self, state: Path) -> copies.Destination:
+        flag = state / "note-folders" / f"{zlib.crc32(os.fsencode(self.path)):08x}"
+        return copies.Destination(Path(self.path), flag)
+
+    def _write_note(self, job: Job, transcript: Path) -> Result:
+        """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
+        fingerprint = self.fingerprint(transcript)
+        seconds = _LEAST_SECONDS + transcript.stat().st_size / _SLOWEST_BYTES_PER_SECOND
+        request = {
+            "session_id": job.event.session_id,
+            "commands": [job.event.command] if job.event.command else [],
+            "further_patterns": None if self.redact is False else self.further_patterns,
+        }
+        python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
+        command = [*python, "-m", "donewatch.notes", self.path, str(transcript)]
+        stdin = json.dumps(request).encode()
+        code, output = process.run(command, dict(os.environb), Path("/"), stdin, seconds, job.abort)
+        last_line = output.rstrip().rpartition("\n")[2]
+        if code == 0:
+            return Result("ok", last_line, fingerprint=fingerprint)
+        if job.abort.is_set():
+            return Result("interrupted", "donewatch was stopped while it wrote the note")
+        if code is None:
+            cause = f"it took over {seconds:.0f} s. Is the disk hung, or a `redact` pattern too slow?"
+        else:
+            cause = last_line or f"the process that writes it ended with code {code}"
+        return Result("failed", f"cannot write a note in {self.path}: {cause}")

@@ -1,0 +1,95 @@
+"""Reads the messages out of a transcript of any size: in the file's order, and each record once."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from donewatch.markdown.messages import NEEDLES, Message, messages
+from donewatch.transcript.decode import Record, decode
+from donewatch.transcript.lines import LINE_LIMIT, Needles
+
+_LONGEST_STRING = 1 << 20
+"""In a line over the limit, a longer string is left out. It is nearly always an image or a tool's output."""
+_LEFT_OUT = b"(%d MB of text are left out here. The transcript has them.)"
+_PIECE_BYTES = 1 << 18
+_STRING_CONTENT = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+
+
+def read(transcript: BinaryIO) -> Iterator[Message]:
+    seen = _SeenIds()
+    for record in records_in(transcript, NEEDLES):
+        found = messages(record)
+        # Compaction and resuming append old records again. One with no id is known by its time and text.
+        identity = (
+            record.get("uuid")
+            or record.get("id")
+            or (record.get("timestamp") and (record["timestamp"], found))
+        )
+        if found and (not identity or seen.add(ascii(identity))):
+            yield from found
+
+
+def records_in(transcript: BinaryIO, needles: Needles) -> Iterator[Record]:
+    """The whole records in the lines that hold a needle. The last line counts without its newline."""
+    transcript.seek(0)
+    while line := transcript.readline(LINE_LIMIT):
+        if len(line) == LINE_LIMIT and not line.endswith(b"\n"):
+            transcript.seek(-len(line), 1)
+            line = _without_long_strings(_pieces_of_line(transcript))
+        if any(needle in line for needle in needles):
+            line = line.removesuffix(b"\n")  # The longer copy is freed before the line is parsed.
+            found, _ = decode(line)
+            del line  # It may be large, and so may the work on its records.
+            yield from found
+
+
+def _pieces_of_line(transcript: BinaryIO) -> Iterator[bytes]:
+    """No piece ends between a backslash and the character that it escapes."""
+    while piece := transcript.readline(_PIECE_BYTES):
+        if (len(piece) - len(piece.rstrip(b"\\"))) % 2:
+            piece += transcript.read(1)
+        yield piece
+        if piece.endswith(b"\n"):
+            return
+
+
+def _without_long_strings(pieces: Iterable[bytes]) -> bytes:
+    """A line of JSON with a short notice for each long string. Empty if it is still over the limit."""
+    kept = bytearray()
+    in_string, string_start, string_length = False, 0, 0
+    for piece in pieces:
+        at = 0
+        while at < len(piece) and len(kept) < LINE_LIMIT:
+            if in_string:
+                content = _STRING_CONTENT.match(piece, at)
+                end = content.end() if content else at
+                string_length += end - at
+            else:
+                end = quote if (quote := piece.find(b'"', at)) >= 0 else len(piece)
+            if string_length <= _LONGEST_STRING:
+                kept += piece[at:end]
+            else:
+                kept[string_start:] = _LEFT_OUT % round(string_length / 1e6)
+            if end < len(piece):
+                kept += b'"'
+                in_string, string_start, string_length = not in_string, len(kept), 0
+            at = end + 1
+    return bytes(kept) if len(kept) < LINE_LIMIT else b""
+
+
+class _SeenIds:
+    """A set that takes 10 bytes for each id. A Python set would take 200 MB for a million and a half."""
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+
+    def add(self, identity: str) -> bool:
+        """Returns whether the id is new."""
+        digest = hashlib.blake2b(identity.encode(), digest_size=12).digest()
+        bucket, entry = self._buckets[digest[:2]], digest[2:]
+        is_new = entry not in bucket
+        if is_new:
+            bucket += entry
+        return is_new

@@ -1,0 +1,53 @@
+"""Fuzzes the Markdown renderer with atheris, against real parsers. Takes libFuzzer's flags."""
+
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["donewatch"]):
+    from donewatch.event import SessionInfo
+    from donewatch.markdown import conversation, document, front_matter
+    from donewatch.markdown.redaction import Redactor
+    from donewatch.text import clean
+
+from tests.support import viewers
+from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
+
+TOKEN = "ghp_" + "a1B2" * 9
+PIECES = [*viewers.TOKENS, *viewers.LINE_STARTS, *["\n"] * 16]
+redact = Redactor()
+
+
+def check(data):
+    """The first byte says what the rest is: a transcript, a message, or numbers of Markdown's pieces."""
+    mode, data = (data[0] % 3 if data else 0), data[1:]
+    text = (
+        "".join(PIECES[byte % len(PIECES)] for byte in data) if mode == 2 else data.decode(errors="replace")
+    )
+    rows = [data + b"\n"] if mode == 0 else [prompt(f"{text} {TOKEN}"), *map(reply, text.split("***"))]
+    transcript = io.BytesIO(lines(*rows))
+
+    info = SessionInfo(session_id="s", transcript="t", title=clean(text[:50]))
+    info = front_matter.redacted(info, transcript, redact)
+    body = "".join(document.render(document.parts(info, conversation.read(transcript), redact)))
+    rendered = front_matter.render(info) + body
+    assert viewers.front_matter(rendered)["title"] == info.title
+    assert TOKEN not in rendered
+    viewers.assert_inert(rendered)
+
+
+with tempfile.TemporaryDirectory() as corpus:
+    seeds = [
+        b"\0" + lines(prompt(TOKEN), title("A \ud83d title"), marker("café #tag"), reply("```\n<b>")),
+        b"\0" + line(prompt())[:90] + line(reply()),
+        *(b"\0" + line(row) for row in look_alikes().values()),
+        *(b"\1" + f"{start}{token}\n{start}<b>".encode() for start in ("", "- ") for token in viewers.TOKENS),
+        b"\2" + bytes(range(len(PIECES))),
+    ]
+    for count, seed in enumerate(seeds):
+        Path(corpus, str(count)).write_bytes(seed)
+    atheris.Setup([*sys.argv, "-timeout=5", "-max_len=1000", "-print_final_stats=1", corpus], check)
+    atheris.Fuzz()

@@ -41,6 +41,7 @@ def test_disk_unplugged_at_any_moment_of_a_copy(tmp_path, is_first_copy):
             break
         if not bench.projects.exists():
             continue  # It was unplugged before its first use, and nothing can tell that from a new folder.
+        assert list(bench.mount_point.iterdir()) == [], "it wrote under the empty mount point"
         if result.verdict != "ok":
             failures += 1
             assert (result.verdict, result.then) == ("failed", "retry")

@@ -7,7 +7,7 @@ import pytest
 from donewatch.commands import resume_command
 from donewatch.commands.resume_command import Directory, directory_of, project_folder_name
 from tests.support import needs
-from tests.support.records import append, marker, prompt
+from tests.support.records import append, marker, prompt, reply
 
 LONG = "/".join(["long" * 20] * 3)
 ODD_NAMES = [
@@ -61,11 +61,12 @@ def test_it_goes_to_the_directory_of_the_project_folder_and_not_of_the_marker(ho
     assert run(command) == [began, "", "--resume", "abc1"]
 
 
-def test_session_that_moved_goes_to_where_it_moved(home, run):
+@pytest.mark.parametrize("kind", [prompt, marker, reply])
+def test_session_that_moved_goes_to_where_it_moved(home, run, kind):
     first, second = (home.path / LONG / name for name in ("first", "second"))
     first.mkdir(parents=True)
     second.mkdir()
-    records = prompt(cwd=str(first)), prompt(cwd=str(second))
+    records = prompt(cwd=str(first)), kind(cwd=str(second))
     assert run(restored(home, project_folder_name(str(second)), *records)[1])[0] == str(second)
 
 

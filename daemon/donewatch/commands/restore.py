@@ -17,6 +17,7 @@ from donewatch.event import Event
 from donewatch.hooks.base import types_of
 from donewatch.layout import files
 from donewatch.layout.roots import Root, Roots
+from donewatch.reading.ending import read_ending
 from donewatch.store import Store, history
 from donewatch.text import clean, iso_time
 from donewatch.transcript.parser import Transcript
@@ -45,8 +46,7 @@ def restore(
     _refuse_if_present(root, session_id)
 
     session = silence_session(config, state, copy, clean(session_id))
-    marker_cwd = session.marker.cwd if session.marker else None
-    cwds = [cwd for cwd in (session.began_in, marker_cwd, *session.directories) if cwd]
+    cwds = [cwd for cwd in (session.began_in, *session.directories, read_ending(copy).cwd) if cwd]
     target = Path(root.folder, _project_folder(copy, cwds), session_id + files.SUFFIX)
     notes = [f"the archive also keeps {places.tilde(other)}" for other in others]
     # The transcript comes last, so a restore that was cut off can simply be run again.

@@ -1,10 +1,12 @@
 import os
 import re
+import shutil
 
 import pytest
 
 from donewatch.catalog import scan
 from tests.support.home import tree
+from tests.support.needs import PROJECT
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
 from tests.support.terminal import SLOW_SCAN, on_terminal, plain
 
@@ -260,3 +262,25 @@ def test_a_reading_thread_that_dies_fails_the_command(home, command):
     done = home.cli(*command, code=1)
     assert done.stdout == ""
     assert f"reading {bad} failed, so the result would be incomplete: MemoryError" in done.stderr
+
+
+def test_the_ledger_of_a_format_1_state_decides_too_and_is_not_changed(home):
+    fixture = PROJECT / "tests/fixtures/format-1"
+    shutil.copytree(fixture / "projects", home.root, dirs_exist_ok=True)
+    for path in home.root.glob("*/*.jsonl"):
+        if path.stem != "fork":
+            path.unlink()
+    assert ids(home) == ["fork"]
+    home.state.mkdir()
+    shutil.copy(fixture / "state.db", home.state)
+    assert (ids(home), ids(home, "--state", "unmarked")) == ([], ["fork"])
+    assert tree(home.state) == {"state.db": (fixture / "state.db").read_bytes()}
+
+
+@pytest.mark.parametrize("command", [["list", "--all", "--json"], ["search", "login"]])
+def test_a_pipe_loads_no_library_that_is_slow_to_import(home, command):
+    home.write(prompt(), marker())
+    home.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = set(re.findall(r"(?m)\| +(\w+)$", home.cli(*command).stderr))
+    assert "click" in loaded
+    assert loaded.isdisjoint({"rich", "markdown_it", "yaml", "psutil", "structlog", "watchdog", "jeepney"})

@@ -145,8 +145,16 @@ def test_what_cannot_be_read_is_named(home, archive, unprivileged):
         f"{archive / locked.name}\n",
         f"donewatch: {locked}: Permission denied\n",
     )
-    archive.parents[1].rename(home.path / "unplugged")
-    assert "kept is not there" in home.cli("search", "zebra").stderr
+    archive.parents[1].chmod(0)
+    assert "kept/projects: Permission denied" in home.cli("search", "zebra").stderr
+
+
+def test_an_unplugged_archive_is_named_but_a_new_one_is_not(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"')
+    assert home.cli("search", "zebra").stderr == ""
+    home.cli("test", "keep")
+    (home.path / "kept/projects").rename(home.path / "unplugged")
+    assert "kept is gone: plug its disk in" in home.cli("search", "zebra").stderr
 
 
 def test_context_is_one_inert_line(home):
@@ -167,3 +175,21 @@ def test_long_search_shows_progress_on_a_terminal_only(home):
     home.patch(SLOW_SCAN)
     assert "Reading transcripts" in on_terminal(home, "search", "login")
     assert home.cli("search", "login").stderr == ""
+
+
+def test_sessions_of_the_real_client(home, claude):
+    home.cli("install", "--no-service")
+    claude('Where is "Straße/7"?')
+    claude("--continue", "/done found #map")
+    (parent,) = home.root.glob("*/*.jsonl")
+    claude("--continue", "--fork-session", "and the okapi?")
+    (fork,) = set(home.root.glob("*/*.jsonl")) - {parent}
+    rows = home.json("search", '"STRASSE/7"', "understood", "#map")
+    assert [(row["session_id"], row["state"]) for row in rows] == [
+        (fork.stem, "unmarked"),
+        (parent.stem, "done"),
+    ]
+    assert [(row["state"], row["headless"]) for row in home.json("search", "okapi")] == [("unmarked", True)]
+    assert found(home, "Session marked done") == []  # The command's own text is the client's bookkeeping.
+    assert home.cli("list", "--ids", claude.project).stdout.split() == [parent.stem]
+    assert on_terminal(home, "list", "--all").count("Where is") == 2

@@ -1,14 +1,15 @@
 """The one way to find a session's files, in the roots and the archives. It goes by file names alone."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from donewatch import places
+from donewatch.archive import names
 from donewatch.config import Config
 from donewatch.errors import UserError, explain
+from donewatch.hooks.archive import ArchiveHook
 from donewatch.layout import files
 from donewatch.layout.roots import Roots
 from donewatch.text import clean
@@ -19,8 +20,6 @@ Found = dict[str, os.stat_result]
 """The path and status of each transcript."""
 Where = Literal["roots", "archives", "both"]
 
-_ARCHIVED_NAME = re.compile(r"(?!agent-)[^.]+(\.\d+)?\.jsonl")
-"""`<id>.jsonl`, or an earlier copy that the archive keeps as `<id>.<n>.jsonl`."""
 _AMONG = {"roots": "session in the roots", "archives": "archived session", "both": "session"}
 
 
@@ -86,16 +85,20 @@ def session_id(path: str) -> str:
 
 
 def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
-    """The path of every transcript in the roots, of every copy in the archives, or of both."""
+    """The path of every transcript in the roots, of every copy in the archives, or of both.
+
+    An archive that has no copy yet is no problem. One that had copies and is gone is named.
+    """
     if where != "archives":
         for root in Roots(config.roots).distinct:
             yield from _files_below(root.folder, files.is_session_name, complain)
     if where != "roots":
         for archive in config.archives():
-            if os.path.lexists(archive.projects):
-                yield from _files_below(str(archive.projects), _ARCHIVED_NAME.fullmatch, complain)
-            elif archive.folder != places.default_archive() and not archive.folder.exists():
-                complain(f"the archive {archive.folder} is not there. It is unplugged, or has no copy yet.")
+            if _may_exist(archive.projects):
+                yield from _files_below(str(archive.projects), names.TRANSCRIPT.fullmatch, complain)
+        for hook in config.hooks.values():
+            if isinstance(hook, ArchiveHook) and (problem := hook.why_it_is_gone(places.state_folder())):
+                complain(problem)
 
 
 def live(config: Config, complain: Complain) -> Found:
@@ -159,6 +162,15 @@ def _files_below(root: str, is_wanted: Callable[[str], object], complain: Compla
             complain(explain(error))
 
 
+def _may_exist(folder: Path) -> bool:
+    """A folder that cannot be reached counts, so that the attempt to list it names the reason."""
+    try:
+        os.lstat(folder)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return True
+
+
 def _is_file(entry: os.DirEntry[str]) -> bool:
     return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
 
@@ -182,6 +194,6 @@ def _distinct(ordered: list[str]) -> list[str]:
     return list(first_names.values())
 
 
-def _first_few(names: list[str]) -> str:
-    more = [f"and {len(names) - 10} more"] if len(names) > 10 else []
-    return "".join(f"\n  {name}" for name in names[:10] + more)
+def _first_few(ids: list[str]) -> str:
+    more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
+    return "".join(f"\n  {line}" for line in ids[:10] + more)

@@ -51,7 +51,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             return Result("interrupted", "donewatch was stopped during the copy")
         except OSError as error:
             # Whatever failed first, an unplugged disk is the cause that the user needs to hear of.
-            return Result("failed", self._why_it_is_gone(job.state) or self._explain(error, job))
+            return Result("failed", self.why_it_is_gone(job.state) or self._explain(error, job))
 
     def _copy(self, job: Job) -> Result:
         transcript = Path(job.event.transcript)
@@ -101,10 +101,10 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             copying.sync_folder(path.parent)
 
     def _require_folder_if_used(self, state: Path) -> None:
-        if problem := self._why_it_is_gone(state):
+        if problem := self.why_it_is_gone(state):
             raise OSError(problem)
 
-    def _why_it_is_gone(self, state: Path) -> str | None:
+    def why_it_is_gone(self, state: Path) -> str | None:
         """A folder that was used is never created again: it would be under the mount point of its disk."""
         projects = self.archive.projects
         try:

@@ -5,6 +5,7 @@ import pty
 import re
 import select
 import subprocess
+import sys
 import termios
 
 import pytest
@@ -66,7 +67,8 @@ def test_tab_completes_an_id(home, sessions, shell):
     env = home.env | {"PATH": f"{EXECUTABLE.parent}:{home.env['PATH']}", "TERM": "dumb"}
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 200))
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    # An interactive shell needs the terminal as its controlling one.
+    login = f"import os, sys; os.login_tty(os.dup({theirs})); os.execvp(sys.argv[1], sys.argv[1:])"
     screen = bytearray()
 
     def shows(text):
@@ -75,14 +77,14 @@ def test_tab_completes_an_id(home, sessions, shell):
         return text in screen
 
     with subprocess.Popen(
-        SHELLS[shell], env=env, cwd=home.path, start_new_session=True, **streams
+        [sys.executable, "-c", login, *SHELLS[shell]], env=env, cwd=home.path, pass_fds=[theirs]
     ) as process:
         try:
             # The line editor is ready for a tab once it has turned off the terminal's own editing.
             until(
                 lambda: (home.path / "ready").exists() and not termios.tcgetattr(theirs)[3] & termios.ICANON
             )
-            os.write(ours, b"donewatch show ab\t")
+            os.write(ours, b"donewatch restore ab\t")
             until(lambda: shows(b"-kept"))
         finally:
             process.kill()

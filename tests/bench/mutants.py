@@ -15,6 +15,8 @@ MUTANTS = {
     "an edited note is overwritten": ("notes/writer.py", "if latest.is_edited():", "if False:", "markdown"),
     "a stub replaces a note": ("notes/writer.py", "latest.messages > messages", "False", "markdown"),
     "a fence outlives its message": ("markdown/blocks.py", "if self._fence:", "if False:", "markdown"),
+    "search misses an escaped word": ("catalog/word.py", "return int(at)", "pass", "catalog"),
+    "search misses a ligature": ("catalog/word.py", "if is_odd else", "if False else", "catalog"),
     "a half line is dropped": ("transcript/lines.py", "self._partial += piece", "pass", "transcript"),
     "a subagent's prompt counts": ("transcript/records.py", '"isSidechain", ', "", "transcript"),
     "tags count mid-text": ("transcript/records.py", "_COMMAND.fullmatch", "_COMMAND.search", "transcript"),

@@ -245,11 +245,11 @@ def test_the_ledger_decides_even_if_the_cursors_are_out_of_date(home):
     parent = home.write(done := marker())
     home.once()
     fork = home.write(done)
-    renamed = append(home.path / "copy.jsonl", done)
+    renamed = append(home.path / "my.copy.jsonl", done)
     parent.unlink()
     assert ids(home) == ids(home, "--command", "done", "--command", "park") == []
     assert ids(home, "--all") == [fork.stem]
-    assert ids(home, renamed) == ["copy"]
+    assert ids(home, renamed) == ["my.copy"]
 
 
 @pytest.mark.parametrize("command", [["list"], ["search", "x"]])

@@ -69,6 +69,7 @@ def test_every_word_must_be_there_but_not_in_one_message(home):
         ("日本語です 🎉", "本語です 🎉"),
         ('open "C:\\tmp/x"', '"c:\\TMP/x"'),
         ("a --force push", "--force"),
+        ("ship it 🎉", "🎉"),
     ],
 )
 def test_other_scripts_cases_and_escapes(home, said, typed):

@@ -12,7 +12,6 @@ from donewatch.errors import UserError, explain
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.layout import files
 from donewatch.layout.roots import Roots
-from donewatch.text import clean
 
 Complain = Callable[[str], None]
 """Tells the user of a problem that does not stop the command."""
@@ -80,8 +79,9 @@ def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
 
 
 def session_id(path: str) -> str:
-    """The id in the name of a transcript, or of any copy of it."""
-    return clean(path.rpartition("/")[2].partition(".")[0])
+    """The id in the name of a transcript, or of a copy that the archive keeps as `<id>.<n>.jsonl`."""
+    name, dot, number = files.session_id(path).partition(".")
+    return name if number.isdigit() else name + dot + number
 
 
 def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:

@@ -36,8 +36,9 @@ def command(
       donewatch list --state reopened --state unmarked
       donewatch list --state done --json | jq -r .transcript
     """
-    # The garbage collector would walk every session over and over, in a process that is about to end.
+    # The garbage collector would walk every session over and over, and every module once more at the exit.
     gc.disable()
+    gc.freeze()
     config = options.load(config_path)
     scope = Scope(config, paths, archived, output.warn)
     with table.progress() as progress:

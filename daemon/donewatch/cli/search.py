@@ -1,4 +1,5 @@
 import functools
+import gc
 import sys
 from pathlib import Path
 
@@ -33,6 +34,7 @@ def command(
       donewatch search "rate limit" --since 2026-03-01 --directory ~/work
       donewatch search -- --force-with-lease
     """
+    gc.freeze()  # Otherwise the garbage collector walks every module at the exit.
     if not all(word.strip() for word in typed):
         raise click.UsageError("A WORD is empty. Give the words to look for, or use `list --all`.")
     config, words = options.load(config_path), [Word(word) for word in typed]

@@ -3,8 +3,10 @@
 import logging
 import logging.handlers
 import os
+import sqlite3
 import sys
-from collections.abc import Hashable, MutableMapping
+from collections.abc import Hashable, Iterator, MutableMapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,7 +43,7 @@ class _Sink:
 
 
 def configure(style: str, file: Path | None = None, *, only: tuple[str, ...] = ()) -> None:
-    """`only` keeps just the lines whose names begin so."""
+    """If `only` is given, just the lines whose names begin with one of its prefixes are kept."""
     handler: logging.Handler = logging.StreamHandler(sys.stderr)
     if file:
         make_private_folder(file.parent)
@@ -58,7 +60,7 @@ def configure(style: str, file: Path | None = None, *, only: tuple[str, ...] = (
         ],
         "console": [
             structlog.processors.TimeStamper("%Y-%m-%d %H:%M:%S", utc=False),
-            _disarm,
+            _escape_controls,
             structlog.dev.ConsoleRenderer(
                 colors=colors,
                 sort_keys=False,
@@ -85,7 +87,7 @@ def _keep(only: tuple[str, ...], _logger: object, _method: str, entry: Entry) ->
     return entry
 
 
-def _disarm(_logger: object, _method: str, entry: Entry) -> Entry:
+def _escape_controls(_logger: object, _method: str, entry: Entry) -> Entry:
     """The console renderer would pass terminal escapes through."""
     return {
         key: one_line(str(value)) if isinstance(value, str | Path) else value
@@ -95,7 +97,7 @@ def _disarm(_logger: object, _method: str, entry: Entry) -> Entry:
 
 
 class Warnings:
-    """Says each thing once, however many sweeps find it, until it is mended."""
+    """Logs each problem once, however many sweeps find it, until it is mended."""
 
     def __init__(self) -> None:
         self._said: set[Hashable] = set()
@@ -104,6 +106,16 @@ class Warnings:
         if (event, path or topic) not in self._said:
             self._said.add((event, path or topic))
             log.warning(event, **({"path": path} if path else {}), **details)
+
+    @contextmanager
+    def isolating(self, session_id: str) -> Iterator[None]:
+        """Logs an error that one session causes, and carries on, so that it cannot stop the others."""
+        try:
+            yield
+        except sqlite3.Error:
+            raise  # The store is everyone's, so the whole turn must be rolled back.
+        except Exception:
+            self.once("session.crashed", None, session_id, session_id=session_id, exc_info=True)
 
     def mended(self, event: str, path: str) -> None:
         self._said.discard((event, path))

@@ -17,15 +17,15 @@ from donewatch.delivery.deliverer import Deliverer
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.forks.resolver import ForkResolver
 from donewatch.layout.roots import Roots
-from donewatch.lifecycle.observer import SessionObserver
+from donewatch.lifecycle import visits
+from donewatch.lifecycle.observer import EXIT_SECONDS, SessionObserver
 from donewatch.lifecycle.recorder import Recorder
 from donewatch.lifecycle.timers import Timers
 from donewatch.logs import Warnings
-from donewatch.reading import baselines
+from donewatch.reading.baselines import Baselines, update_roots
 from donewatch.reading.tailer import Tailer
 from donewatch.store import Store
-from donewatch.transcript.lifecycle import EXIT_SECONDS
-from donewatch.watch.change import Change
+from donewatch.watch.change import Change, Urgency
 from donewatch.watch.sweep import Sweep
 
 TURN_SECONDS = 0.004
@@ -36,52 +36,67 @@ class Pipeline:
     def __init__(
         self, config: Config, store: Store, state: Path, workers: Workers, warnings: Warnings
     ) -> None:
-        self.config, self.store = config, store
+        self.config, self.store, self._warnings = config, store, warnings
         self.roots = Roots(config.roots)
-        old_parts = baselines.Baselines(store.cursors, self.roots)
-        self.tailer = Tailer(self.roots, config.commands, store.cursors, old_parts, warnings)
-        self.sweep = Sweep(self.tailer, warnings)
-        self.forks = ForkResolver(store.ledger, old_parts)
+        baselines = Baselines(store.cursors, self.roots)
+        self.recorder = Recorder(
+            config, store, state, baselines, warnings, lambda hooks: self.deliverer.wake(hooks)
+        )
+        self.tailer = Tailer(self.roots, config.commands, store.cursors, baselines, warnings, self.recorder)
+        self.sweep = Sweep(self.roots, self.tailer, warnings)
+        self.forks = ForkResolver(store.ledger, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
-        self.deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
-        self.recorder = Recorder(config, store, warnings, self.deliverer.wake)
-        self.timers = Timers(config, store.ledger, self.observer, self.recorder)
+        self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
+        self.deliverer: Deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
 
     def turn(self, changed_paths: list[str]) -> list[Outcome]:
         """One transaction. A crash anywhere in it leaves the store as the last turn left it."""
-        self.observer.clients.look_again()
-        for path in changed_paths:
-            self.tailer.add(Change.announced(path))
+        self.observer.clients.expire()
+        announced = [Change.of(path, Urgency.LIVE) for path in changed_paths]
+        for change in announced + self.sweep.recent.in_a_flood(len(announced)):
+            self.tailer.add(change)
         with self.store.transaction():
             outcomes = self.deliverer.record_outcomes()
             deadline = time.monotonic() + TURN_SECONDS
-            while self._has_files_to_read:
-                self._read_a_little()
-                if time.monotonic() > deadline:
-                    break
+            while self._has_files_to_read and time.monotonic() < deadline:
+                self._find_and_read()
+                self._decide_and_record()
             if not self.is_reading:
-                self.recorder.log_first_start()
+                self.recorder.markers.log_first_start()
             self.timers.advance(time.monotonic() + TURN_SECONDS)
             self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.is_holding)
         return outcomes
 
-    def _read_a_little(self) -> None:
-        tailer, sweep = self.tailer, self.sweep
+    def _find_and_read(self) -> None:
         # An owed sweep finishes before the backlog is read, so that the oldest changes come first.
-        if reading := tailer.read_slice(live_only=sweep.is_owed):
-            if self.forks.add(reading) and reading.status.st_ctime >= sweep.complete_as_of:
-                sweep.request()
-        else:
-            for change in sweep.step(self.roots):
-                tailer.add(change)
-        newest_unread = float("inf") if sweep.is_owed else tailer.queue.newest_change()
-        if reading := self.forks.next_decided(newest_unread, tailer.queue):
-            self.timers.note(reading, new_marker=self.recorder.record(reading))
-            tailer.commit(reading)
+        reading = self.tailer.read_slice(live_only=self.sweep.is_owed)
+        if reading is None:
+            for change in self.sweep.step():
+                self.tailer.add(change)
+        elif self.forks.add(reading) and reading.status.st_ctime >= self.sweep.complete_as_of:
+            self.sweep.request()
 
-    @property
-    def _has_files_to_read(self) -> bool:
-        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.next_due <= time.monotonic()
+    def _decide_and_record(self) -> None:
+        newest_unread = float("inf") if self.sweep.is_owed else self.tailer.queue.newest_change()
+        if reading := self.forks.next_decided(newest_unread, self.tailer.queue):
+            with self._warnings.isolating(reading.session_id):
+                self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
+            self.tailer.commit(reading)
+            self.sweep.recent.note_reading(reading.path, reading.status)
+
+    def check_clients(self, *, thoroughly: bool = False) -> None:
+        """Call this about once a second, inside a transaction."""
+        is_waited_for = self.timers.waits_for_clients or self.deliverer.waits_for_clients
+        if self.observer.clients.poll(thoroughly=thoroughly or is_waited_for):
+            self.timers.clients_changed()
+            self.deliverer.clients_changed()
+
+    def flush(self) -> list[Outcome]:
+        """Stores what only memory holds, and starts nothing new."""
+        with self.store.transaction():
+            self.tailer.save_idle(0)
+            self.observer.clients.save_all()
+            return self.deliverer.record_outcomes()
 
     @property
     def is_reading(self) -> bool:
@@ -97,28 +112,22 @@ class Pipeline:
     @property
     def is_caught_up(self) -> bool:
         """An event that waits only because its file was read just now still counts as due."""
-        soon = self.tailer.last_read_at + EXIT_SECONDS + 0.1
-        return (
-            not self.is_reading
-            and self.deliverer.is_caught_up
-            and self.next_due > max(soon, self.deliverer.soon)
-        )
+        soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.soon)
+        return not self.is_reading and self.deliverer.is_caught_up and self.next_due > soon
 
-    def flush(self) -> list[Outcome]:
-        """Stores what only memory holds, and starts nothing new."""
-        with self.store.transaction():
-            self.tailer.save_idle(0)
-            return self.deliverer.record_outcomes()
+    @property
+    def _has_files_to_read(self) -> bool:
+        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.next_due <= time.monotonic()
 
 
 def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
     """From this commit on, every new marker under the config's roots is sure to fire."""
-    known = store.cursors.watched_since()
-    new = [root for root in Roots(config.roots).all if root.given not in known]
     with store.transaction():
-        if not store.cursors.were_read_for(config.commands):
-            store.cursors.read_again_for(config.commands)
-        for root in dict.fromkeys(new):
-            baselines.first_watch(root, store.cursors, keep_alive)
-    if new:
+        store.cursors.rewind_if_outdated(config.commands, config.exclude)
+        visits.note_states(config, store)
+        # `run --root` sets the configured roots aside only for a while, so they must not be forgotten.
+        has_new_root = update_roots(
+            Roots(config.roots), store.cursors, keep_alive, drop_others=not config.has_replaced_roots
+        )
+    if has_new_root:
         store.sync()

@@ -63,22 +63,24 @@ def test_damaged_database_is_set_aside(home, damage):
 
 
 def test_database_damaged_under_a_running_daemon_is_set_aside(home):
-    path = home.write(prompt())
-    home.once()
-    with closing(sqlite3.connect(home.state / "state.db")) as db, db:
-        db.execute("UPDATE files SET cursor = x'00'")
     home.start()
+    path = home.write(marker("before"))
+    home.expect("before")
+    with closing(sqlite3.connect(home.state / "state.db")) as db, db:
+        db.execute("UPDATE markers SET about = '{'")
     append(path, prompt())
     until(lambda: home.logged("store.damaged"))
     until(lambda: home.json("list", "--all") and home.status()["running"])
+    home.cli("test", "seen")  # By now the new database has its first watch.
     append(path, marker("after"))
-    home.expect("after")
+    until(lambda: "after" in home.notes())
+    assert home.notes().count("before") == 1
 
 
 def test_database_from_a_newer_version_is_refused_untouched(home):
     home.once()
     with closing(sqlite3.connect(home.state / "state.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
 
     def stored():
         return {
@@ -210,6 +212,6 @@ def test_one_bad_byte_in_a_row_or_in_the_schema_is_damage_too(home, text):
 
 
 def test_statement_that_sqlite_refuses_costs_no_database(home):
-    home.patch("from donewatch.store import deliveries; deliveries._DUE = 'no_such_function()'")
+    home.patch("from donewatch.store import deliveries; deliveries._COLUMNS += ', no_such_function()'")
     assert "no such function" in home.once(code=1).stderr
     assert not list(home.state.glob("*damaged*"))

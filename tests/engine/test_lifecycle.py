@@ -119,9 +119,9 @@ def test_closed_script_waits_until_the_earlier_one_has_succeeded(home, blocked):
 
 
 def test_closed_script_waits_while_the_session_is_open_again(home, blocked):
-    with home.client_holding(blocked):
+    with home.client_holding(blocked) as client:
         home.cli("retry")
-        until(lambda: reasons(home) == ["waits for Claude Code to close the session"])
+        until(lambda: reasons(home) == [f"waits for Claude Code (pid {client.pid}) to close the session"])
         assert blocked.exists()
     until(lambda: not blocked.exists())
 

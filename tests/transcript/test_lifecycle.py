@@ -2,7 +2,7 @@ import pytest
 
 from donewatch.transcript.lifecycle import Observed, Timing, Wait, on_later_marker, on_prompt, on_time
 
-SEEN = Observed(quiet=0, turn_ended=False, still_done=True, free=5, can_ask=True)
+SEEN = Observed(quiet=0, turn_ended=False, can_close=True, held_for=0)
 
 
 @pytest.mark.parametrize(
@@ -12,13 +12,13 @@ SEEN = Observed(quiet=0, turn_ended=False, still_done=True, free=5, can_ask=True
         ("done", {"quiet": 60}, "settled"),
         ("done", {"quiet": 0.5, "turn_ended": True}, Wait(1.5)),
         ("done", {"quiet": 2, "turn_ended": True}, "settled"),
-        ("done", {"quiet": 60, "still_done": False, "free": None}, "settled"),
+        ("done", {"quiet": 60, "can_close": False, "held_for": 99}, "settled"),
+        ("prompted", {"quiet": 10}, Wait(50)),
+        ("prompted", {"quiet": 2, "turn_ended": True}, "settled"),
         ("settled", {}, "closed"),
-        ("settled", {"free": 0}, Wait(0.3)),
-        ("settled", {"free": None, "quiet": 9999}, Wait(1)),
-        ("settled", {"still_done": False}, None),
-        ("settled", {"can_ask": False, "quiet": 600}, Wait(3000)),
-        ("settled", {"can_ask": False, "quiet": 3600}, "closed"),
+        ("settled", {"held_for": 0.3}, Wait(0.3)),
+        ("settled", {"held_for": float("inf"), "quiet": 9999}, Wait(float("inf"))),
+        ("settled", {"can_close": False}, None),
         ("closed", {"quiet": 9999}, None),
         ("reopened", {"quiet": 9999}, None),
     ],

@@ -6,15 +6,24 @@ import sys
 import pytest
 
 from donewatch.layout.roots import Roots
+from donewatch.lifecycle import closing
 from donewatch.lifecycle.clients import Clients
+from donewatch.store import Store
+from donewatch.transcript.session import Session
 from tests.support.home import is_alive, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
+def hold(home, clients=None):
+    clients = clients or Clients(Roots([home.root]), Store.empty().holders)
+    clients.expire()
+    return closing.hold(clients.evidence("s", f"{home.root}/-p/s.jsonl", Session(), quiet=0))
+
+
 def is_held(home, text, name=None):
     (home.claude / "sessions" / (name or f"{os.getpid()}.json")).write_text(text)
-    return Clients().free_for("s", Roots([home.root])) is None
+    return hold(home) is not None
 
 
 def entry(**fields):

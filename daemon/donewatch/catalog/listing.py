@@ -71,10 +71,14 @@ def describe_files(
     paths: Collection[str],
     complain: Complain,
     progress: Progress = lambda _done, _total: None,
+    *,
+    follow_prompts: bool = False,
 ) -> list[Row]:
     """Like `rows`, for a few transcripts among many. Only the files that may share a marker are read too."""
     stored, found = Stored.read(state, commands), finder.statuses(paths, complain)
-    sessions = scan.sessions(found, commands, stored, complain, progress, unmarked=True)
+    sessions = scan.sessions(
+        found, commands, stored, complain, progress, unmarked=True, follow_prompts=follow_prompts
+    )
     others = _possible_parents(config, sessions, stored)
     rivals = scan.sessions(others, commands, stored, lambda _: None, progress, unmarked=False)
     owners = _Owners(sessions | rivals, stored)

@@ -16,7 +16,7 @@ from donewatch.text import inert
 
 COMMANDS = (
     *("install", "status", "doctor", "list", "search", "show", "history", "test"),
-    *("retry", "replay", "restore", "run", "demo", "uninstall"),
+    *("mark", "reopen", "retry", "replay", "restore", "forget", "run", "demo", "uninstall"),
 )
 
 

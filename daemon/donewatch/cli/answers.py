@@ -7,7 +7,7 @@ from donewatch.commands.deliveries import Answer
 
 
 def show(answers: list[Answer], *, nothing: str) -> None:
-    """Exits 1 unless every delivery is through."""
+    """Exits 1 if a delivery has failed or still waits."""
     if not answers:
         click.echo(nothing)
     for delivery, attempt in answers:
@@ -17,7 +17,7 @@ def show(answers: list[Answer], *, nothing: str) -> None:
             what += f" of {event.session_id[:8]}"
         detail = delivery.reason or (attempt.detail if attempt and delivery.state == "ok" else "")
         if delivery.state == "waiting" and not detail:
-            detail = "behind an earlier delivery, or the running daemon has no such hook"
+            detail = "it has not started; the running daemon may have no such hook"
         output.say(delivery.state, f"{what}: {detail}" if detail else what)
         if attempt and (event.trigger == "test" or attempt.result == "failed"):
             output.quote(attempt.output, 10)

@@ -14,7 +14,7 @@ _BRIEF_LINES = 5
 
 
 @click.command("history")
-@click.argument("session", required=False)
+@click.argument("session", required=False, shell_complete=options.complete_session)
 @click.option("--failed", is_flag=True, help="Only events with a delivery that is failing or has failed.")
 @click.option("--json", "as_json", is_flag=True, help="Everything, one JSON object a line.")
 @options.config
@@ -30,22 +30,30 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
       donewatch history --failed
     """
     is_brief = not (session or failed or as_json)
-    entries = history.gather(
-        places.state_folder(), session, failed=failed, limit=_LATEST if is_brief else None
-    )
-    for entry in entries:
+    state, is_empty = places.state_folder(), True
+    for entry in history.entries(state, session, failed=failed, limit=_LATEST if is_brief else None):
+        is_empty = False
         if as_json:
             click.echo(json_line(entry))
         else:
             _show(entry, is_brief=is_brief)
-    if not entries and not as_json:
+    if is_empty and not as_json:
         click.echo("Nothing has failed." if failed else "No marker has been seen.")
+    for held in [] if failed or as_json else history.open_sessions(state, session):
+        say("open", f"{joined(held['session_id'][:8], held['workspace'])}: {held['reason']}")
 
 
 def _show(entry: dict[str, Any], *, is_brief: bool) -> None:
     aside = entry.get("reason") or ("" if entry["trigger"] == "live" else entry["trigger"])
     when, note = local_time(entry["detected_at"]), shorten(entry["note"], 80)
-    say(entry["event"], joined(when, entry["session_id"][:8], aside and f"({aside})", entry["project"], note))
+    if entry["event"] == "closed" and entry["state"] != "done":
+        aside = ", ".join(filter(None, (entry["state"], aside)))
+    elif entry["event"] == "failed":
+        note = f"hook {entry['hook']}: {entry['error']}"
+    say(
+        entry["event"],
+        joined(when, entry["session_id"][:8], aside and f"({aside})", entry["workspace"], note),
+    )
     if entry.get("deliveries") == [] and entry["event"] == "done":
         say("", "the test notification of `install`" if aside == "test" else "no hook takes this event")
     for delivery in entry.get("deliveries", ()):

@@ -8,13 +8,13 @@ from donewatch.cli.output import joined, say, warn
 from donewatch.commands import replay
 from donewatch.text import shorten
 
-_NOTHING = "No hook takes any of these sessions."
+_NOTHING = "No hook takes any of these sessions. `donewatch list --all` shows them with their states."
 
 
 @click.command("replay")
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
-@click.option("--since", callback=options.since, metavar="AGE", help="Those done since 7d, 12h or a date.")
-@click.option("--all", "everything", is_flag=True, help="Every session that is done.")
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=options.complete_live_session)
+@click.option("--since", callback=options.since, metavar="AGE", help="Those since 7d, 12h or a date.")
+@click.option("--all", "everything", is_flag=True, help="Every session that a hook takes.")
 @click.option("--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only this hook.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent.")
 @options.config
@@ -26,9 +26,10 @@ def command(
     dry_run: bool,
     config_path: Path | None,
 ) -> None:
-    """Run hooks on sessions marked in the past.
+    """Run hooks on past sessions.
 
-    It sends `done` and `settled`, with the `trigger` "replay". Filters and `exclude` still apply.
+    It sends `done` and `settled` for a done session, and `closed` for a reopened or unmarked one
+    that is free. Their `trigger` is "replay". Filters and `exclude` still apply.
 
     \b
     Examples:
@@ -42,7 +43,7 @@ def command(
     planned = replay.plan(config, state, sessions, since or 0, hook, warn)
     if dry_run and planned:
         for event, _, hooks in planned:
-            about = joined(event.session_id[:8], event.project, shorten(event.note, 40))
+            about = joined(event.session_id[:8], event.workspace, shorten(event.note, 40))
             say(event.event, f"{about}  → {', '.join(hooks)}")
     else:
         answers.show(replay.send(config, state, planned) if planned else [], nothing=_NOTHING)

@@ -9,8 +9,10 @@ from donewatch.text import count
 
 
 @click.command("retry")
-@click.argument("session", required=False)
-@click.option("--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only this hook's.")
+@click.argument("session", required=False, shell_complete=options.complete_session)
+@click.option(
+    "--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only the deliveries to this hook."
+)
 @click.option(
     "--discard",
     is_flag=True,
@@ -21,7 +23,7 @@ from donewatch.text import count
 def command(session: str | None, hook: str | None, discard: bool, config_path: Path | None) -> None:
     """Run failed deliveries again, now.
 
-    Exits 1 if one is still not through.
+    Exits 1 if one has still not succeeded.
 
     \b
     Examples:

@@ -19,6 +19,7 @@ from donewatch.text import inert
     help="Run only this shell hook, in the config's folder, with throwaway state. Safe beside the service.",
 )
 @click.option("--once", is_flag=True, help="Catch up, deliver what is due and exit: 1 if a hook failed.")
+@click.option("--wait-for-config", is_flag=True, help="With a wrong config, alert and wait. For the service.")
 @click.option("--log-format", type=click.Choice(["console", "json"]), default="console", show_default=True)
 @click.option("--log-file", type=options.PATH, help="Log to this file, rotated at 1 MiB, and not to stderr.")
 @options.config
@@ -26,6 +27,7 @@ def command(
     roots: tuple[Path, ...],
     script: str | None,
     once: bool,
+    wait_for_config: bool,
     log_format: str,
     log_file: Path | None,
     config_path: Path | None,
@@ -46,6 +48,7 @@ def command(
         roots=[places.absolute(root) for root in roots],
         script=script,
         once=once,
+        wait_for_config=wait_for_config,
         log_format=log_format,
         log_file=log_file and places.absolute(log_file),
     )

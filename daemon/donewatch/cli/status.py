@@ -23,8 +23,8 @@ _NEXT_STEP = {
 def command(as_json: bool, config_path: Path | None) -> None:
     """Is it running, what waits, and what has failed?
 
-    Exits 3 if the daemon is stopped, else 1 if a delivery has failed or the daemon has a problem,
-    such as a rejected config.
+    Exits 3 if the daemon is stopped, else 1 if a delivery has failed or keeps failing, or if the
+    daemon has a problem such as a rejected config.
 
     \b
     Examples:
@@ -57,6 +57,11 @@ def _show(report: dict[str, Any]) -> None:
     say("hooks", ", ".join(report["hooks"]) or "none")
     last = report["last_event"]
     say("last", joined(local_time(last["detected_at"]), _subject(last)) if last else "no event yet")
+    for held in report["open"][:_MOST]:
+        where = f" ({held['workspace']})" if held["workspace"] else ""
+        say("open", f"{held['session_id'][:8]}{where} {held['reason']}")
+    if len(report["open"]) > _MOST:
+        say("open", f"and {len(report['open']) - _MOST} more")
     for group in ("waiting", "held", "failed"):
         for delivery in report[group][:_MOST]:
             say(group, f"{delivery['hook']} on {_subject(delivery['event'])}{_why(delivery)}")
@@ -70,7 +75,7 @@ def _show(report: dict[str, Any]) -> None:
 
 def _subject(event: dict[str, Any]) -> str:
     return f"{event['event']} of {event['session_id'][:8]}" + (
-        f" ({event['project']})" if event["project"] else ""
+        f" ({event['workspace']})" if event["workspace"] else ""
     )
 
 

@@ -1,7 +1,7 @@
-"""Deliveries that a person asks for. They go into the store like any other, and are run by the
-daemon if there is one, else by this process."""
+"""Runs the deliveries that a command has queued: in the daemon if there is one, else in this process."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -13,17 +13,19 @@ from donewatch.hooks.base import Hook
 from donewatch.runtime.inbox import Inbox
 from donewatch.runtime.runner import Runner
 from donewatch.store import Store, lock
-from donewatch.store.deliveries import ALERT, Attempt, Delivery
+from donewatch.store.attempts import Attempt
+from donewatch.store.deliveries import ALERT, Delivery
 
 _RELOAD_SECONDS = 2.5
 """How long the daemon may need to learn of a hook that was only just added."""
 _SOON_SECONDS = 0.5
+_POLL_SECONDS = 0.05
 
 
 class Answer(NamedTuple):
     delivery: Delivery
     attempt: Attempt | None
-    """The latest."""
+    """The latest attempt."""
 
     @property
     def is_good(self) -> bool:
@@ -41,27 +43,42 @@ def chosen_hooks(config: Config, name: str | None) -> dict[str, Hook]:
 def run_and_wait(
     config: Config, state: Path, store: Store, ids: Collection[int], seconds: float = float("inf")
 ) -> list[Answer]:
-    """Returns once each delivery has ended, or has to wait: for a retry, the guard, or its hook."""
-    asked = [store.deliveries.get(delivery_id) for delivery_id in ids]
-    sessions = {delivery.event.session_id for delivery in asked}
-    began = time.monotonic()
-    while asked and (waited := time.monotonic() - began) < seconds:
+    """Returns once each delivery has ended, or has to wait for a retry, for the guard or for its hook."""
+    by_session = defaultdict(list)
+    for delivery_id in ids:
+        by_session[store.deliveries.get(delivery_id).event.session_id].append(delivery_id)
+    pending, began = list(reversed(by_session)), time.monotonic()
+    while pending and (waited := time.monotonic() - began) < seconds:
         holder = lock.holder(state)
         if holder is None and _run_here(config, state, ids):
             break
-        hooks = {delivery.hook for delivery in asked}
-        if holder and holder.ready and waited > _RELOAD_SECONDS:
-            hooks &= {*holder.hooks, ALERT}
-        soon = time.time() + _SOON_SECONDS
-        if not any(store.deliveries.is_under_way(hook, sessions, soon) for hook in hooks):
-            break
-        time.sleep(0.05)
+        served = {*holder.hooks, ALERT} if holder and holder.ready and waited > _RELOAD_SECONDS else None
+        while pending and not _is_under_way(store, pending[-1], by_session[pending[-1]], served):
+            pending.pop()
+        if pending:
+            time.sleep(_POLL_SECONDS)
     return [
-        Answer(store.deliveries.get(id_), next(reversed(store.deliveries.attempts(id_)), None)) for id_ in ids
+        Answer(store.deliveries.get(delivery_id), store.attempts.latest(delivery_id)) for delivery_id in ids
     ]
 
 
+def _is_under_way(store: Store, session_id: str, ids: list[int], served: set[str] | None) -> bool:
+    """`served` names the hooks that the daemon has, if that is known."""
+    with store.db:
+        store.db.execute("BEGIN")  # Both answers must come from the same moment.
+        active = store.deliveries.active_hooks(session_id, time.time() + _SOON_SECONDS)
+        asked = [store.deliveries.get(delivery_id) for delivery_id in ids]
+    active = active if served is None else active & served
+    # A parked delivery waits for another one of its session, and goes on when that has ended.
+    return any(
+        delivery.hook in active or (delivery.due_at is None and active)
+        for delivery in asked
+        if delivery.state in ("waiting", "running")
+    )
+
+
 def _run_here(config: Config, state: Path, ids: Collection[int]) -> bool:
+    """Returns False if a daemon has taken the lock in the meantime."""
     logs.configure("console", only=("session.", "store."))
     try:
         with lock.acquire(state), Inbox.taking_signals() as inbox:

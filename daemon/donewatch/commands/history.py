@@ -1,49 +1,60 @@
 """Why did it fire, or not? Events with their attempts, and skipped markers with their reasons."""
 
-from collections import defaultdict
+import heapq
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from donewatch import catalog
+from donewatch.commands.open_sessions import held_sessions
 from donewatch.commands.reports import describe
-from donewatch.store import Store, history
+from donewatch.store import Store
 from donewatch.store.deliveries import Delivery
 from donewatch.text import iso_time
 
 Entry = dict[str, Any]
 
 
-def gather(state: Path, prefix: str | None, *, failed: bool, limit: int | None) -> list[Entry]:
-    """Oldest first. `limit` keeps only the latest."""
-    store = Store.read(state)
-    if store is None:
-        if prefix is not None:
-            catalog.resolve(prefix, (), "known session")
-        return []
-    with closing(store):
+def entries(state: Path, prefix: str | None, *, failed: bool, limit: int | None) -> Iterator[Entry]:
+    """Oldest first, and one at a time, since the history only grows. `limit` keeps just the latest."""
+    with closing(Store.read(state) or Store.empty()) as store:
         session = (
-            None if prefix is None else catalog.resolve(prefix, history.sessions(store.db), "known session")
+            None
+            if prefix is None
+            else catalog.resolve(prefix, store.events.known_sessions(), "known session")
         )
-        deliveries = defaultdict(list)
-        for delivery in store.deliveries.of_hooks(session):
-            deliveries[delivery.event_number].append(delivery)
-        events = (
-            (event, deliveries[number])
-            for number, event in history.events(store.db, session)
-            if not failed or any(map(_is_failing, deliveries[number]))
+        newest_first = limit is not None
+        sources = [_events(store, session, failed, newest_first)]
+        if not failed:
+            sources.append(_skips(store, session, newest_first))
+        merged = heapq.merge(*sources, key=itemgetter("detected_at"), reverse=newest_first)
+        yield from reversed(list(islice(merged, limit))) if newest_first else merged
+
+
+def open_sessions(state: Path, prefix: str | None) -> list[Entry]:
+    """The sessions whose `closed` has not come yet, with what holds each."""
+    with closing(Store.read(state) or Store.empty()) as store:
+        held = held_sessions(store.cursors.watched_since(), store)
+        return [session for session in held if str(session["session_id"]).startswith(prefix or "")]
+
+
+def _events(store: Store, session: str | None, failed: bool, newest_first: bool) -> Iterator[Entry]:
+    for stored in store.events.each(session, newest_first=newest_first):
+        deliveries = store.deliveries.of_event(stored)
+        if not failed or any(map(_is_failing, deliveries)):
+            yield stored.event.fields() | {"deliveries": [_with_attempts(store, d) for d in deliveries]}
+
+
+def _skips(store: Store, session: str | None, newest_first: bool) -> Iterator[Entry]:
+    for at, reason, info in store.events.skips(session, newest_first=newest_first):
+        yield {"event": "skipped", "reason": reason, "detected_at": iso_time(at)} | msgspec.structs.asdict(
+            info
         )
-        entries: list[Entry] = [
-            event.fields() | {"deliveries": [_with_attempts(store, delivery) for delivery in made]}
-            for event, made in islice(events, limit)
-        ][::-1]
-        for at, reason, about in () if failed else history.skips(store.db, session):
-            skip = {"event": "skipped", "reason": reason, "detected_at": iso_time(at)}
-            entries.append(skip | msgspec.structs.asdict(about))
-    return sorted(entries, key=lambda entry: entry["detected_at"])[-limit if limit else 0 :]
 
 
 def _is_failing(delivery: Delivery) -> bool:
@@ -51,7 +62,7 @@ def _is_failing(delivery: Delivery) -> bool:
 
 
 def _with_attempts(store: Store, delivery: Delivery) -> dict[str, object]:
-    attempts = store.deliveries.attempts(delivery.id)
+    attempts = store.attempts.of(delivery.id)
     return describe(delivery) | {
         "attempts": [attempt._asdict() | {"started_at": iso_time(attempt.started_at)} for attempt in attempts]
     }

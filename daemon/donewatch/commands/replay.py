@@ -1,67 +1,143 @@
-"""Sends `done` and `settled` for sessions that were marked in the past."""
+"""Sends events for past sessions: `done` and `settled` for a marker, `closed` for one that is not done."""
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from donewatch import catalog
-from donewatch.catalog import scan
+from donewatch.catalog import Row, finder
 from donewatch.commands.deliveries import Answer, chosen_hooks, run_and_wait
+from donewatch.commands.open_sessions import HoldChecker
 from donewatch.config import Config
 from donewatch.errors import UserError
 from donewatch.event import Event, Kind
 from donewatch.hooks.base import Hook, types_of
+from donewatch.lifecycle.visits import origin_of
 from donewatch.store import Store
-from donewatch.text import iso_time
+from donewatch.store.events import Origin
+from donewatch.text import count, iso_time
 
-KINDS: tuple[Kind, ...] = ("done", "settled")
+_MARKER_KINDS: tuple[Kind, ...] = ("done", "settled")
 
 
 class Planned(NamedTuple):
     event: Event
-    began_in: str | None
+    origin: Origin
     hooks: dict[str, Hook]
 
 
 def plan(
     config: Config,
     state: Path,
-    prefixes: Sequence[str],
+    sessions: Sequence[str],
     since: float,
     hook_name: str | None,
-    complain: scan.Complain,
+    complain: finder.Complain,
 ) -> list[Planned]:
-    """Oldest first. A reopened session is taken only if it is named."""
+    """The events to send, oldest first. With no `sessions`, it takes all that are newer than `since`."""
     hooks = chosen_hooks(config, hook_name)
-    if hook_name and not set(hooks[hook_name].events) & set(KINDS):
-        raise UserError(f"hook {hook_name} takes neither `done` nor `settled`, the two events of a replay.")
-    rows = catalog.rows(scan.find((), config.roots, complain), config.commands, state, complain)
-    named = {catalog.resolve(p, (row.about.session_id for row in rows), "marked session") for p in prefixes}
-    batch, now = str(uuid.uuid4()), iso_time(time.time())
-    planned = []
-    for row in reversed(rows):
-        if not (row.about.session_id in named if named else row.state == "done" and row.time >= since):
-            continue
-        if config.excludes(row.about.cwd, row.began_in):
-            if named:
-                complain(f"{row.about.session_id} is in an excluded directory, so no hook runs for it")
-            continue
-        for kind in KINDS:
-            event = Event.of(row.about, kind, now, "replay", batch)
-            if takers := {name: hook for name, hook in hooks.items() if hook.matches(event)}:
-                planned.append(Planned(event, row.began_in, takers))
+    if hook_name and not _takes_a_replay(hooks[hook_name]):
+        raise UserError(
+            f"hook {hook_name} takes none of the events of a replay: `done`, `settled`, and the `closed` of "
+            "a reopened or unmarked session."
+        )
+    planner = _Planner(config, hooks, is_named=bool(sessions))
+    found = finder.live(config, complain)
+    named = {
+        catalog.resolve(given, map(finder.session_id, found), "session in the roots") for given in sessions
+    }
+    needs_all = bool(named or planner.closed_takers)
+    if named:
+        paths = [path for path in found if finder.session_id(path) in named]
+        rows = catalog.describe_files(config, config.commands, state, paths, complain, follow_prompts=True)
+    else:
+        rows = catalog.rows(
+            found, config.commands, state, complain, unmarked=needs_all, follow_prompts=needs_all
+        )
+
+    planned, still_open = [], 0
+    with closing(Store.read(state) or Store.empty()) as store:
+        holds = HoldChecker(config.roots, store)
+        for row in reversed(rows):
+            session_id = row.about.session_id
+            if not named and (row.time < since or store.ledger.is_forgotten(session_id)):
+                continue
+            events = list(planner.events_of(row))
+            if named and not events:
+                complain(_why_nothing(config, row))
+            if events and events[-1].event.event == "closed" and (hold := holds.of(row.about, row.session)):
+                events.pop()
+                still_open += not named
+                if named:
+                    complain(f"{session_id} gets no `closed`, as it {hold.reason}. Replay it after that.")
+            planned += events
+    if still_open:
+        complain(f"left out {count(still_open, 'session')} that may still be open; replay again later")
     return planned
 
 
 def send(config: Config, state: Path, planned: list[Planned]) -> list[Answer]:
     with closing(Store.open(state)) as store:
+        ids = []
         with store.transaction():
-            ids = [
-                delivery_id
-                for event, began_in, hooks in planned
-                for delivery_id in store.deliveries.add_event(event, began_in, types_of(hooks))
-            ]
+            for event, origin, hooks in planned:
+                store.ledger.set_forgotten(event.session_id, False)
+                ids += store.queue_event(event, origin, types_of(hooks))
         return run_and_wait(config, state, store, ids)
+
+
+class _Planner:
+    def __init__(self, config: Config, hooks: dict[str, Hook], *, is_named: bool) -> None:
+        self._config, self._hooks, self._is_named = config, hooks, is_named
+        self._batch, self._now = str(uuid.uuid4()), iso_time(time.time())
+        # A hook that takes these states only by default must not be flooded with a whole history.
+        self.closed_takers = {
+            name: hook
+            for name, hook in hooks.items()
+            if _takes_visits(hook) and (is_named or hook.is_archive or hook.states)
+        }
+
+    def events_of(self, row: Row) -> Iterator[Planned]:
+        config = self._config
+        if (
+            row.marker
+            and (self._is_named or row.state == "done")
+            and not config.excludes(row.about.cwd, row.began_in)
+        ):
+            info = replace(catalog.with_ending(row).about, state="done")
+            for kind in _MARKER_KINDS:
+                event = Event.of(info, kind, self._now, "replay", self._batch)
+                if takers := {name: hook for name, hook in self._hooks.items() if hook.matches(event)}:
+                    yield Planned(event, Origin(row.began_in), takers)
+        if row.state != "done" and self.closed_takers and not config.excludes_visit(row.session):
+            key = f"{self._batch} {row.about.transcript!a}"
+            event = Event.of(catalog.with_ending(row).about, "closed", self._now, "replay", key)
+            if takers := {name: hook for name, hook in self.closed_takers.items() if hook.matches(event)}:
+                yield Planned(event, origin_of(row.session), config.with_copies(takers, event))
+
+
+def _takes_visits(hook: Hook) -> bool:
+    return "closed" in hook.events and hook.closed_states != ("done",)
+
+
+def _takes_a_replay(hook: Hook) -> bool:
+    return _takes_visits(hook) or not set(hook.events).isdisjoint(_MARKER_KINDS)
+
+
+def _why_nothing(config: Config, row: Row) -> str:
+    session_id = row.about.session_id
+    if config.excludes(row.about.cwd, row.began_in) or (
+        row.state != "done" and config.excludes_visit(row.session)
+    ):
+        return f"{session_id} is in an excluded directory, so no hook runs for it"
+    if row.state == "unmarked":
+        return (
+            f"{session_id} is unmarked, and no hook takes it. Run `donewatch mark {session_id[:8]}`, "
+            'or add "unmarked" to the `states` of a hook on `closed`.'
+        )
+    return f"no hook takes {session_id}. Check the hooks' `on` and their filters in {config.file}."

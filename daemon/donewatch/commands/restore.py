@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +10,14 @@ from donewatch import places
 from donewatch.archive import agents, copying, names
 from donewatch.catalog import finder
 from donewatch.commands import resume_command
+from donewatch.commands.quiet import silence_session
 from donewatch.config import Config
 from donewatch.errors import UserError
-from donewatch.event import Event
-from donewatch.hooks.base import types_of
 from donewatch.layout import files
 from donewatch.layout.roots import Root, Roots
 from donewatch.reading.ending import read_ending
-from donewatch.store import Store, history
-from donewatch.text import clean, iso_time
-from donewatch.transcript.parser import Transcript
-from donewatch.transcript.session import Marked, OtherCommand, Session
+from donewatch.store import Store
+from donewatch.text import clean
 
 
 class Restored(NamedTuple):
@@ -62,28 +58,6 @@ def restore(
     return Restored(target, notes, resume_command.build(session_id, root.claude_folder, directory))
 
 
-def silence_session(config: Config, state: Path, copy: Path, session_id: str) -> Session:
-    """Commits the markers to the ledger before the file is back, so that none can fire."""
-    transcript = Transcript(session_id, config.commands, follow_prompts=True)
-    facts = []
-    with copy.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            facts += transcript.feed(chunk)
-    facts += transcript.feed(b"\n")  # The last record may lack its newline.
-    with closing(Store.open(state)) as store, store.transaction():
-        for fact in facts:
-            if isinstance(fact, Marked | OtherCommand):
-                store.ledger.silence(fact[0].id, session_id)
-        # A `closed` that is still to come would have a script remove the session again.
-        if (entry := store.ledger.alive(session_id)) and entry.stage != "closed":
-            store.ledger.advance(entry.id, "closed")
-            if entry.stage == "done":  # Every `done` is still owed its `settled`.
-                owed = Event.of(entry.about, "settled", iso_time(time.time()))
-                store.deliveries.add_event(owed, entry.began_in, types_of(config.hooks_for(owed)))
-        store.deliveries.cancel_closed_scripts(session_id, "the session was restored")
-    return transcript.session
-
-
 def _best_copy(found: finder.SessionFiles) -> Path:
     if not found.archived:
         raise UserError(f"no archived copy of {found.session_id} can be read. Check the archive's disk.")
@@ -120,7 +94,7 @@ def _original_root(config: Config, state: Path, session_id: str) -> Root:
 def _last_seen_in(state: Path, session_id: str) -> Root | None:
     if store := Store.read(state):
         with closing(store):
-            for _, event in history.events(store.db, session_id):
+            for _, event, _ in store.events.each(session_id, newest_first=True):
                 if os.path.isabs(event.transcript):  # `forget` removes the paths from a session's events.
                     return Root.at(Path(event.transcript).parent.parent)
     return None

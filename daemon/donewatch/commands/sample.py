@@ -8,15 +8,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from donewatch.commands.deliveries import Answer, run_and_wait
 from donewatch.config import Config
 from donewatch.event import Event, Kind
 from donewatch.hooks.base import Hook
+from donewatch.reading.ending import read_ending
 from donewatch.store import Store
+from donewatch.store.events import Origin
 from donewatch.text import iso_time
 from donewatch.transcript import describe
 from donewatch.transcript.parser import Transcript
-from donewatch.transcript.session import Marked, Session
 
 NOTE = "a test from donewatch #test"
 _SERVICE_SECONDS = 30
@@ -35,38 +38,36 @@ def marker_line(note: str, cwd: Path) -> bytes:
 
 
 def test_hooks(config: Config, state: Path, hooks: dict[str, Hook]) -> list[Answer]:
-    """Each hook gets its first event, whatever its filters, and its own files: it may remove them."""
-    with _bench(state) as (store, folder, ids):
+    """Each hook gets the first event in its `on`, whatever its filters, with files of its own to remove."""
+    with _samples(state) as (store, folder, ids):
         with store.transaction():
             for name, hook in hooks.items():
-                ids += store.deliveries.add_event(_sample(folder, hook.events[0]), None, {name: hook.type})
+                ids += store.queue_event(_sample(folder, hook.events[0]), Origin(), {name: hook.type})
         return run_and_wait(config, state, store, ids)
 
 
 def test_notification(config: Config, state: Path) -> Answer:
-    """One of donewatch's own, which runs none of the user's hooks."""
-    with _bench(state) as (store, folder, ids):
+    """Sends one of donewatch's own notifications, which runs none of the user's hooks."""
+    with _samples(state) as (store, folder, ids):
         with store.transaction():
             event = _sample(folder, "done")
-            store.deliveries.add_event(event, None, {})
             text = "donewatch is running\nType /done in Claude Code to mark a session done."
-            ids.append(
-                store.deliveries.add_notice(store.deliveries.last_event_number(), event.session_id, text)
-            )
+            ids.append(store.deliveries.add_notice(store.events.add(event, Origin()), event.session_id, text))
         return run_and_wait(config, state, store, ids, _SERVICE_SECONDS)[0]
 
 
 @contextmanager
-def _bench(state: Path) -> Iterator[tuple[Store, Path, list[int]]]:
+def _samples(state: Path) -> Iterator[tuple[Store, Path, list[int]]]:
+    """Gives the store, a folder for samples, and a list for the ids of deliveries to cancel at the end."""
     ids: list[int] = []
     with closing(Store.open(state)) as store, tempfile.TemporaryDirectory(prefix="donewatch-test-") as folder:
         try:
             yield store, Path(folder), ids
         finally:
             with store.transaction():
-                for delivery in store.deliveries.select("state = 'waiting' AND trigger = 'test'"):
-                    if delivery.id in ids:
-                        store.deliveries.end(delivery.id, "cancelled", "the test was over")
+                for delivery_id in ids:
+                    if store.deliveries.state_of(delivery_id) == "waiting":
+                        store.deliveries.cancel(delivery_id, "the test was over")
 
 
 def _sample(folder: Path, kind: Kind) -> Event:
@@ -77,14 +78,10 @@ def _sample(folder: Path, kind: Kind) -> Event:
     cwd.mkdir(parents=True)
     path.parent.mkdir(parents=True)
     path.write_bytes(data)
-    (marker,) = (
-        fact.marker for fact in Transcript(session_id, ["done"]).feed(data) if isinstance(fact, Marked)
-    )
-    return Event.of(
-        describe.session_info(
-            session_id, str(path), Session(marker=marker, ai_title="A sample session"), marker
-        ),
-        kind,
-        iso_time(time.time()),
-        "test",
-    )
+    transcript = Transcript(session_id, ["done"])
+    transcript.feed(data)
+    session = transcript.session
+    info = describe.session_info(session_id, str(path), session, session.marker, read_ending(path))
+    info = replace(info, title="A sample session", state="reopened" if kind == "reopened" else "done")
+    event = Event.of(info, kind, iso_time(time.time()), "test")
+    return replace(event, hook="sample", error="exit 1") if kind == "failed" else event

@@ -1,27 +1,35 @@
 """Is the daemon running, what waits, and what has failed?"""
 
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from donewatch import config as configuration
+from donewatch.commands.open_sessions import held_sessions
 from donewatch.commands.reports import describe
+from donewatch.config import Config
 from donewatch.errors import ConfigError
+from donewatch.hooks.base import FAILURES_BEFORE_REPORT
 from donewatch.layout.roots import Roots
-from donewatch.store import Store, history, lock
+from donewatch.store import Store, lock
+from donewatch.store.deliveries import Delivery
 from donewatch.text import iso_time
 
 
 def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any]:
+    """The report that `status --json` prints. A running daemon speaks for itself, or else the config does."""
     holder = lock.holder(state)
     daemon = holder if holder and holder.ready else None
     problems = list(daemon.problems.values()) if daemon else []
     roots, hooks = (daemon.roots, daemon.hooks) if daemon else ([], None)
-    if not daemon:
-        try:
-            config = configuration.load(config_file, must_exist=must_exist)
+    config = None
+    try:
+        config = configuration.load(Path(daemon.config) if daemon else config_file, must_exist=must_exist)
+        if not daemon:
             roots, hooks = [root.folder for root in Roots(config.roots).all], list(config.hooks)
-        except ConfigError as error:
+    except ConfigError as error:
+        if not daemon:
             problems.append(str(error))
     report: dict[str, Any] = {
         "running": daemon is not None,
@@ -34,23 +42,41 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
         "hooks": hooks or [],
         "problems": problems,
         "last_event": None,
+        "open": [],
         "waiting": [],
         "held": [],
         "failed": [],
     }
-    if store := Store.read(state):
-        with closing(store):
-            real = (event.fields() for _, event in history.events(store.db) if event.trigger != "test")
-            report["last_event"] = next(real, None)
-            for delivery in store.deliveries.unfinished():
-                is_held = hooks is not None and delivery.hook not in hooks
-                group = "failed" if delivery.state == "failed" else "held" if is_held else "waiting"
-                described = describe(delivery._replace(due_at=None) if is_held else delivery)
-                report[group].append(
-                    described | {"attempts": delivery.attempts, "event": delivery.event.fields()}
-                )
+    with closing(Store.read(state) or Store.empty()) as store:
+        events = (stored.event for stored in store.events.each(newest_first=True))
+        report["last_event"] = next((event.fields() for event in events if event.trigger != "test"), None)
+        report["open"] = list(held_sessions(roots, store))
+        stuck = {}
+        for delivery in store.deliveries.unfinished():
+            is_held = hooks is not None and delivery.hook not in hooks
+            group = "failed" if delivery.state == "failed" else "held" if is_held else "waiting"
+            described = describe(delivery._replace(due_at=None) if is_held else delivery)
+            report[group].append(
+                described | {"attempts": delivery.attempts, "event": delivery.event.fields()}
+            )
+            if group == "waiting" and _keeps_failing(delivery, config):
+                stuck[delivery.hook] = delivery
+    problems += [f"hook {hook} keeps failing: {delivery.reason}" for hook, delivery in stuck.items()]
     return report
+
+
+def open_sessions(roots: Iterable[str], state: Path) -> list[dict[str, str | None]]:
+    with closing(Store.read(state) or Store.empty()) as store:
+        return list(held_sessions(roots, store))
 
 
 def exit_code(report: dict[str, Any]) -> int:
     return 3 if not report["running"] else 1 if report["failed"] or report["problems"] else 0
+
+
+def _keeps_failing(delivery: Delivery, config: Config | None) -> bool:
+    """A daemon of an older version does not set `reported`, so the count is looked at too."""
+    hook = config.hooks.get(delivery.hook) if config else None
+    return bool(
+        delivery.reported or (hook and hook.never_gives_up and delivery.failures >= FAILURES_BEFORE_REPORT)
+    )

@@ -22,6 +22,7 @@ from donewatch.hooks.base import Hook
 from donewatch.hooks.log import LogHook
 from donewatch.hooks.notify import NotifyHook
 from donewatch.layout.roots import Root
+from donewatch.transcript.session import Session
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,6 +44,7 @@ class ConfigWarning(NamedTuple):
     hook: str
     problem: str
     fix: str
+    log_name: str = "hook.unreachable"
 
 
 class Config(Settings, frozen=True, kw_only=True):
@@ -52,6 +54,8 @@ class Config(Settings, frozen=True, kw_only=True):
     file: Path
     exists: bool
     is_empty: bool
+    has_replaced_roots: bool = False
+    """The roots come from the command line, and not from the file."""
 
     @property
     def folder(self) -> Path:
@@ -75,6 +79,10 @@ class Config(Settings, frozen=True, kw_only=True):
             for directory in {cwd, *filter(None, others)}
         )
 
+    def excludes_visit(self, session: Session) -> bool:
+        """A session that is not done is excluded if any of its prompts was typed in an excluded directory."""
+        return self.excludes(session.began_in, *session.directories)
+
     @property
     def has_archive_hook(self) -> bool:
         return any(hook.is_archive for hook in self.hooks.values())
@@ -96,7 +104,11 @@ class Config(Settings, frozen=True, kw_only=True):
             for state in hook.closed_states if hook.is_closed_script and archived else ():
                 if state not in archived:
                     problem = f'Hook "{name}" runs on {state} sessions, of which no archive makes a copy.'
-                    found.append(ConfigWarning(name, problem, f'Add "{state}" to the archive\'s `states`.'))
+                    found.append(
+                        ConfigWarning(
+                            name, problem, f'Add "{state}" to the archive\'s `states`.', "hook.no_copy"
+                        )
+                    )
         return found
 
 
@@ -146,7 +158,14 @@ def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> C
     values["hooks"] = hooks if "hooks" in table else {"notify": NotifyHook(), "log": LogHook()}
     chains.check(values["hooks"])
     order = tuple(chains.order(values["hooks"]))
-    config = Config(**values, order=order, file=file, exists=found is not None, is_empty=not table)
+    config = Config(
+        **values,
+        order=order,
+        file=file,
+        exists=found is not None,
+        is_empty=not table,
+        has_replaced_roots=bool(roots),
+    )
     _refuse_writes_under_roots(config)
     return config
 

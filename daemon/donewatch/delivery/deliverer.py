@@ -11,13 +11,13 @@ from pathlib import Path
 
 from donewatch.config import Config
 from donewatch.delivery.dispatcher import Dispatcher
-from donewatch.delivery.guard import Guard
+from donewatch.delivery.failures import FailureReporter
 from donewatch.delivery.outcomes import Outcomes
 from donewatch.delivery.workers import Outcome, Workers
-from donewatch.lifecycle.observer import SessionObserver
+from donewatch.lifecycle.observer import EXIT_SECONDS, SessionObserver
 from donewatch.logs import Warnings
 from donewatch.store import Store
-from donewatch.transcript.lifecycle import EXIT_SECONDS
+from donewatch.store.attempts import Attempt
 
 
 class Deliverer:
@@ -33,23 +33,27 @@ class Deliverer:
     ) -> None:
         """`only` limits it to the deliveries with these ids."""
         self._store, self._workers, self._observer = store, workers, observer
+        self._dispatcher = Dispatcher(config, store, state, workers, observer, warnings, only)
+        self._outcomes = Outcomes(
+            store, self._dispatcher, FailureReporter(config, store, self.wake), warnings
+        )
         with store.transaction():
-            store.deliveries.recover({d.id for task in workers.in_hand.values() for d in task.deliveries})
-            store.deliveries.release()
-        guard = Guard(config, store, observer)
-        self._dispatcher = Dispatcher(config, store, state, workers, guard, observer.roots)
-        if only is not None:
-            self._dispatcher.keep_to(only)
-        self._outcomes = Outcomes(store, self._dispatcher, warnings)
+            self._requeue_interrupted()
+            store.deliveries.hurry()  # The clients that held them back may have left in the meantime.
+            self.reconsider()
 
     @property
     def next_due(self) -> float:
-        return self._dispatcher.next_due
+        return 0 if self._workers.has_outcomes else self._dispatcher.next_due
+
+    @property
+    def waits_for_clients(self) -> bool:
+        return bool(self._dispatcher.waiting_for_clients)
 
     @property
     def soon(self) -> float:
         """What waits only because a client has just left is due by this time."""
-        return max(time.monotonic(), self._observer.clients.last_freed_at + EXIT_SECONDS + 0.1)
+        return max(time.monotonic(), self._observer.last_freed_at + EXIT_SECONDS + 0.1)
 
     @property
     def is_caught_up(self) -> bool:
@@ -58,6 +62,17 @@ class Deliverer:
     def wake(self, hooks: Iterable[str] | None = None) -> None:
         """Tells it that these hooks, or all, may have a delivery that is due."""
         self._dispatcher.wake(hooks)
+
+    def reconsider(self) -> None:
+        """Looks again at all that waits: after a start, a command's write, or a change of the clock."""
+        self._store.deliveries.undo_future_deadlines(time.time())
+        self._store.deliveries.unpark()
+        self.wake()
+
+    def clients_changed(self) -> None:
+        while self._dispatcher.waiting_for_clients:
+            self._store.deliveries.hurry(self._dispatcher.waiting_for_clients.pop())
+            self.wake()
 
     def record_outcomes(self) -> list[Outcome]:
         """Stores how the finished attempts went. Call it inside a transaction."""
@@ -73,7 +88,7 @@ class Deliverer:
 
     def turn(self) -> list[Outcome]:
         """One transaction of delivering alone."""
-        self._observer.clients.look_again()
+        self._observer.clients.expire()
         with self._store.transaction():
             outcomes = self.record_outcomes()
             self.start_due()
@@ -82,3 +97,13 @@ class Deliverer:
     def flush(self) -> list[Outcome]:
         with self._store.transaction():
             return self.record_outcomes()
+
+    def _requeue_interrupted(self) -> None:
+        """Queues again what a crash or a stop has cut off. That does not count as a failure."""
+        in_hand = {delivery.id for task in self._workers.in_hand.values() for delivery in task.deliveries}
+        for delivery_id, number, started_at in self._store.deliveries.running():
+            if delivery_id not in in_hand:
+                self._store.attempts.add(
+                    delivery_id, Attempt(number, started_at, None, "interrupted", "cut off", "")
+                )
+                self._store.deliveries.postpone(delivery_id, "", 0, 0)

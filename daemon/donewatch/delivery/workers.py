@@ -18,7 +18,7 @@ class Task(NamedTuple):
     hook: Hook
     job: Job
     deliveries: list[Delivery]
-    """More than one for a digest."""
+    """A digest has more than one."""
 
 
 class Outcome(NamedTuple):
@@ -29,12 +29,12 @@ class Outcome(NamedTuple):
 
 
 class Workers:
-    """They outlive a reload and a failed commit, and keep each outcome until it is stored."""
+    """The threads outlive a reload and a failed commit. Each outcome is kept until it is stored."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self.abort = threading.Event()
         self.in_hand: dict[str, Task] = {}
-        """From the start of a task until its outcome is stored."""
+        """Each hook's task, from its start until its outcome is stored."""
         self._outcomes: dict[str, Outcome] = {}
         self._inboxes: dict[str, SimpleQueue[Task]] = {}
         self._wake = wake
@@ -42,6 +42,10 @@ class Workers:
     @property
     def are_running(self) -> bool:
         return len(self.in_hand) > len(self._outcomes)
+
+    @property
+    def has_outcomes(self) -> bool:
+        return bool(self._outcomes)
 
     def outcomes(self) -> list[Outcome]:
         return list(self._outcomes.values())
@@ -67,11 +71,11 @@ class Workers:
             started_at, began = time.time(), time.monotonic()
             try:
                 result = task.hook.run(task.job)
-            except OSError as error:
+            except (OSError, UnicodeEncodeError) as error:  # The locale may be unable to spell a path.
                 result = Result("failed", explain(error))
             except Exception as error:
                 log.exception("hook.crashed", hook=task.name)
                 result = Result("failed", f"donewatch crashed: {type(error).__name__}")
-            result = result._replace(detail=clean(result.detail))  # it may quote a path that is not UTF-8
+            result = result._replace(detail=clean(result.detail))  # It may quote a path that is not UTF-8.
             self._outcomes[task.name] = Outcome(task, result, started_at, time.monotonic() - began)
             self._wake()

@@ -3,6 +3,8 @@
 A marker that was typed before donewatch first saw its file may have been copied there by a fork,
 and the parent may be unread too. Only a file that has changed since the marker was typed can hold the
 original. So the reading waits until all such files have been read, and then `ownership.owner` decides.
+
+A fork copies prompts too. Those that a hook wants to hear of are treated here just like markers.
 """
 
 import heapq
@@ -16,7 +18,7 @@ from donewatch.layout import files
 from donewatch.reading.baselines import Baselines
 from donewatch.reading.reader import Reading
 from donewatch.store.ledger import Ledger
-from donewatch.transcript.session import Command
+from donewatch.transcript.session import Command, Input
 
 FRESH_SECONDS = 1.0
 """A marker that the client has only just written is at most this old."""
@@ -41,7 +43,7 @@ class ForkResolver:
         self._ledger = ledger
         self._baselines = baselines
         self._readings: dict[str, Reading] = {}
-        self._holders: defaultdict[str, dict[str, Command]] = defaultdict(dict)
+        self._holders: defaultdict[str, dict[str, Input]] = defaultdict(dict)
         """For each undecided marker, its record in each held reading, by path."""
         self._typed_at: dict[str, float] = {}
         self._waiting: list[_Waiting] = []
@@ -66,7 +68,7 @@ class ForkResolver:
         lie in a file that sent no event, so the caller must ask for a sweep.
         """
         now, path = time.time(), reading.path
-        undecided = [m for m in reading.markers if not m.forked and self._ledger.owner(m.id) is None]
+        undecided = [m for m in reading.inputs if not m.forked and self._recorded_owner(m) is None]
         for marker in undecided:
             self._holders[marker.id][path] = marker
         # A record that names another session may keep the time of an original of any age.
@@ -102,16 +104,23 @@ class ForkResolver:
             return self._decide(self._readings[path])
         return None
 
+    def _recorded_owner(self, marker: Input) -> str | None:
+        return (
+            self._ledger.owner(marker.id)
+            if isinstance(marker, Command)
+            else self._ledger.prompt_owner(marker.id)
+        )
+
     def _wait(self, path: str) -> None:
         if path in self._typed_at:
             heapq.heappush(self._waiting, _Waiting(-self._typed_at[path], path))
 
     def _decide(self, reading: Reading) -> Reading:
-        for marker in reading.markers:
+        for marker in reading.inputs:
             holders = self._holders.get(marker.id, {})
             if len(holders) > 1:
                 claims = [self._claim(self._readings[path], record) for path, record in holders.items()]
-                winner = ownership.owner(claims, self._ledger.owner(marker.id))
+                winner = ownership.owner(claims, self._recorded_owner(marker))
                 if winner is None or winner.session_id != reading.session_id:
                     reading.copies.add(marker.id)
             holders.pop(reading.path, None)
@@ -120,7 +129,7 @@ class ForkResolver:
         del self._readings[reading.path], self._typed_at[reading.path]
         return reading
 
-    def _claim(self, reading: Reading, marker: Command) -> ownership.Claim:
+    def _claim(self, reading: Reading, marker: Input) -> ownership.Claim:
         return ownership.Claim(
             reading.session_id,
             reading.path,
@@ -130,13 +139,13 @@ class ForkResolver:
             is_preexisting=marker.id in reading.preexisting,
         )
 
-    def _is_certain(self, reading: Reading, marker: Command, now: float) -> bool:
+    def _is_certain(self, reading: Reading, marker: Input, now: float) -> bool:
         typed_at = _typed_at(marker, now)
         # A marker that is old under a root that was added later may be new under another root.
         is_older_than_donewatch = marker.id in reading.preexisting and typed_at <= self._baselines.first_watch
         return typed_at > reading.cursor.seen_at or is_older_than_donewatch
 
 
-def _typed_at(marker: Command, now: float) -> float:
+def _typed_at(marker: Input, now: float) -> float:
     """A marker with no time, or with one in the future, may be of any age."""
     return marker.time if marker.time and marker.time <= now else 0

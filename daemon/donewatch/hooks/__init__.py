@@ -17,3 +17,4 @@ TYPES: dict[str, type[Hook]] = {
         MarkdownHook,
     )
 }
+SCRIPT_TYPES = {name for name, hook in TYPES.items() if hook.may_remove_transcript}

@@ -14,6 +14,8 @@ from donewatch.layout import files
 
 NEVER_GIVE_UP = sys.maxsize
 """The `retries` of a hook that is tried until it succeeds."""
+FAILURES_BEFORE_REPORT = 4
+"""The user is told once a delivery to such a hook has failed this many times in a row."""
 
 
 class Job(NamedTuple):

@@ -1,5 +1,6 @@
 """Directory patterns. A pattern is a path or a glob, and covers all that lies below it."""
 
+import glob
 import os
 import re
 import sys
@@ -25,6 +26,11 @@ def covers(patterns: Iterable[str], directory: str | None) -> bool:
         for pattern in _spellings(text, fold)
         for names in spellings
     )
+
+
+def is_inside(directory: str | None, folder: str) -> bool:
+    """Like `covers`, for a folder whose name is not a glob."""
+    return covers([glob.escape(folder)], directory)
 
 
 def is_known(directory: str | None) -> bool:

@@ -34,6 +34,10 @@ class Root(NamedTuple):
         is_undecided = path.name != "projects" and not os.path.lexists(path)
         return cls(str(given), str(given), path if is_undecided else path.parent)
 
+    @property
+    def sessions_folder(self) -> str:
+        return f"{self.claude_folder}/sessions"
+
     def command_file(self, name: str) -> Path:
         return self.claude_folder / "commands" / f"{name}.md"
 

@@ -1,94 +1,122 @@
-"""Which sessions a running Claude Code holds, from the `sessions/<pid>.json` files beside each root."""
+"""Keeps track of the running Claude Code processes, and gathers the evidence for `closing.hold`."""
 
-import json
-import os
-import sys
 import time
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from functools import cache
 
-from donewatch.layout.files import open_regular
-from donewatch.layout.roots import Root, Roots
+from donewatch.layout import files
+from donewatch.layout.roots import Roots
+from donewatch.lifecycle import closing, processes
+from donewatch.lifecycle.closing import Client, Evidence
+from donewatch.lifecycle.entries import Entries
+from donewatch.store.holders import Holders, Process
+from donewatch.transcript.session import Session
 
-_ANY_SESSION = "*"
-_REMEMBER_SECONDS = 60.0
-_ENTRY_BYTES = 1 << 16
+_ENDED_SESSIONS_KEPT = 1000
 
 
 class Clients:
-    def __init__(self) -> None:
-        self._held: set[str] | None = None
-        self._free_since: dict[str, float] = {}
-        self.last_freed_at = float("-inf")
+    def __init__(self, roots: Roots, stored: Holders) -> None:
+        self._roots = roots
+        self._stored = stored
+        self._entries = Entries()
+        self._alive: list[Client] = []
+        self._holders = stored.possibly_alive()
+        """For each session, the live processes that were seen to name it."""
+        self._saved = {session_id: set(found) for session_id, found in self._holders.items()}
+        self._ended: dict[str, None] = {}
+        """The latest sessions whose holders have all ended, oldest first."""
+        self._folder_stamps: list[int | None] | None = None
+        self._is_current = self._has_changed = False
 
-    def look_again(self) -> None:
-        self._held = None
+    @property
+    def alive(self) -> list[Client]:
+        self.refresh()
+        return self._alive
 
-    def free_for(self, session_id: str, roots: Roots) -> float | None:
-        """Seconds since the session was first found free. None while a client holds it."""
-        if self._held is None:
-            # Every root is asked: two config folders may share their projects through a symlink.
-            self._held = {held for root in roots.all for held in _held_in(sessions_folder(root))}
-        if session_id in self._held or _ANY_SESSION in self._held:
-            self._free_since.pop(session_id, None)
-            return None
-        now = time.monotonic()
-        if session_id not in self._free_since:
-            self._free_since[session_id] = self.last_freed_at = now
-        return now - self._free_since[session_id]
+    def expire(self) -> None:
+        """The next question gets a new look. Call this at the start of each turn."""
+        self._is_current = False
 
-    def tidy(self) -> None:
-        if self._free_since:
-            cutoff = time.monotonic() - _REMEMBER_SECONDS
-            self._free_since = {key: at for key, at in self._free_since.items() if at > cutoff}
+    def poll(self, *, thoroughly: bool) -> bool:
+        """Returns True if a client has come, gone or changed its session since the last call.
+
+        Unless `thoroughly` is set, it looks only if an entry was added or removed, which takes one `stat`.
+        """
+        stamps = [files.stamp_of(root.sessions_folder) for root in self._roots.all]
+        if thoroughly or stamps != self._folder_stamps:
+            self._folder_stamps = stamps
+            self.expire()
+            self.refresh()
+        has_changed, self._has_changed = self._has_changed, False
+        return has_changed
+
+    def evidence(self, session_id: str, path: str, session: Session, quiet: float) -> Evidence:
+        session_ids = {session_id, (session.marker.other_session if session.marker else None) or session_id}
+        clients, root = self.alive, self._roots.holding(path)
+        return Evidence(
+            session_ids,
+            clients,
+            quiet,
+            session.version,
+            has_sessions_folder=root is not None and root.sessions_folder in self._entries.listed,
+            was_ever_named=any(map(self._was_ever_named, session_ids)),
+            torn_for=time.monotonic() - self._entries.last_torn_at,
+        )
+
+    def is_named(self, session_id: str) -> bool:
+        """Whether a client is known to hold the session, leaving aside those that only might."""
+        return closing.hold(Evidence([session_id], self.alive, quiet=0)) is not None
+
+    def save(self, session_id: str) -> None:
+        """Stores who holds this session, if that has changed."""
+        now = self._holders.get(session_id, set())
+        if now != self._saved.get(session_id, set()) or session_id in self._ended:
+            self._stored.save(session_id, now)
+            self._ended.pop(session_id, None)
+            self._saved.pop(session_id, None)
+            if now:
+                self._saved[session_id] = set(now)
+
+    def save_all(self) -> None:
+        for session_id in {*self._holders, *self._saved}:
+            self.save(session_id)
+
+    def refresh(self) -> None:
+        if self._is_current:
+            return
+        self._is_current, listed = True, self._entries.listed
+        # Every root is asked, since two config folders may share their projects through a symlink.
+        self._entries.refresh({root.sessions_folder for root in self._roots.all})
+        started = cache(processes.started)
+        clients = []
+        for entry in self._entries.all:
+            if entry.is_elsewhere or _is_same_process(entry.started, started(entry.pid)):
+                clients.append(Client(entry.pid, entry.session_id, entry.cwd, entry.is_elsewhere))
+
+        with_entry = {client.pid for client in clients if client.session_id and not client.is_elsewhere}
+        before, self._holders = self._holders, {}
+        for client in clients:
+            if client.session_id:
+                named = self._holders.setdefault(client.session_id, set())
+                if not client.is_elsewhere:
+                    named.add(Process(client.pid, started(client.pid) or "", client.cwd))
+        for session_id, remembered in before.items():
+            for process in remembered:
+                if process.pid not in with_entry and started(process.pid) == process.started:
+                    self._holders.setdefault(session_id, set()).add(process)
+                    clients.append(Client(process.pid, session_id, process.cwd, has_entry=False))
+        self._ended |= dict.fromkeys(before.keys() - self._holders.keys())
+        while len(self._ended) > _ENDED_SESSIONS_KEPT:
+            del self._ended[next(iter(self._ended))]
+        self._has_changed |= set(clients) != set(self._alive) or listed != self._entries.listed
+        self._alive = clients
+
+    def _was_ever_named(self, session_id: str) -> bool:
+        return (
+            session_id in self._holders or session_id in self._ended or self._stored.was_ever_held(session_id)
+        )
 
 
-def sessions_folder(root: Root) -> str:
-    return os.path.join(os.path.dirname(root.folder), "sessions")
-
-
-def _held_in(folder: str) -> set[str]:
-    try:
-        names = [name for name in os.listdir(folder) if name.endswith(".json")]
-    except (FileNotFoundError, NotADirectoryError):
-        return set()
-    except OSError:
-        return {_ANY_SESSION}
-    held = set()
-    for name in names:
-        # The client rewrites its entry in place. One that cannot be read might name any session.
-        stem = name.removesuffix(".json")
-        entry = {"pid": int(stem) if stem.isdecimal() else None, **_read_entry(f"{folder}/{name}")}
-        if _is_running(entry):
-            held.add(str(entry.get("sessionId", "" if len(entry) > 1 else _ANY_SESSION)))
-    return held
-
-
-def _read_entry(path: str) -> dict[str, Any]:
-    with suppress(OSError, ValueError, RecursionError), open(open_regular(path)[0], "rb") as file:
-        if isinstance(entry := json.loads(file.read(_ENTRY_BYTES)), dict):
-            return entry
-    return {}
-
-
-def _is_running(entry: dict[str, Any]) -> bool:
-    pid = entry["pid"]
-    if not isinstance(pid, int) or not 0 < pid < 2**31:
-        return False
-    if sys.platform == "linux":
-        with suppress(OSError):
-            domain = str(entry.get("pidDomain", ""))
-            if ":pid:[" in domain and not domain.endswith(os.readlink("/proc/self/ns/pid")):
-                return True  # in a container, whose pids mean nothing here: believe the entry
-            state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
-            started = str(entry.get("procStart", ""))
-            pid_was_reused = started.isdecimal() and started != fields[18]
-            return state != "Z" and not pid_was_reused
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True
+def _is_same_process(written: str | None, actual: str | None) -> bool:
+    """A killed client leaves its entry behind, and its pid may since have gone to another process."""
+    return actual is not None and (written is None or not actual.isdecimal() or written == actual)

@@ -19,14 +19,30 @@ _STILL_SECONDS = 0.3
 _POLL_SECONDS = 0.05
 
 
-def first_watch(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) -> None:
+def update_roots(
+    roots: Roots, cursors: Cursors, keep_alive: Callable[[], None], *, drop_others: bool = True
+) -> bool:
+    """Gives each new root its first watch, and returns True if there was one.
+
+    With `drop_others`, it forgets the roots that have left the config, so that they are new if they return.
+    """
+    known = cursors.watched_since()
+    since_by_folder = {os.path.realpath(Root.at(given).folder): since for given, since in known.items()}
+    new = [root for root in dict.fromkeys(roots.all) if root.given not in known]
+    for root in new:
+        folder = os.path.realpath(root.folder)
+        if folder not in since_by_folder:  # Otherwise it is a known root that is spelled in a new way.
+            since_by_folder[folder] = time.time() - files.CLOCK_GRAIN
+            _store_baselines(root, cursors, keep_alive)
+        cursors.begin_watching(root.given, since_by_folder[folder])
+    for given in known.keys() - {root.given for root in roots.all} if drop_others else ():
+        cursors.stop_watching(given)
+    return bool(new)
+
+
+def _store_baselines(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) -> None:
     """Stores the size of every transcript under a new root. A missing root counts as empty."""
-    for known, since in cursors.watched_since().items():
-        if os.path.realpath(Root.at(known).folder) == os.path.realpath(root.folder):
-            cursors.begin_watching(root.given, since)  # It is a known root, spelled in a new way.
-            return
     now = time.time()
-    cursors.begin_watching(root.given, now - files.CLOCK_GRAIN)
     with suppress(OSError):  # The sweep warns of a folder that cannot be read.
         for project in files.project_folders(root.folder):
             keep_alive()
@@ -34,9 +50,9 @@ def first_watch(root: Root, cursors: Cursors, keep_alive: Callable[[], None]) ->
                 # Sorted names are inserted faster, as that is the order of the table's index.
                 for name, status in sorted(files.sessions_in(project.path)):
                     path = f"{project.path}/{name}"
-                    if cursors.get(path) is None:
-                        baseline = baseline_of(path, status.st_size, first_start=True)
-                        cursors.save(path, files.session_id(path), Cursor(now, baseline=baseline), None)
+                    cursor = stored.cursor if (stored := cursors.get(path)) else Cursor(now)
+                    cursor.seen_at, cursor.baseline = now, baseline_of(path, status.st_size, first_start=True)
+                    cursors.save(path, files.session_id(path), cursor, None)
 
 
 class Baselines:
@@ -70,7 +86,7 @@ class Baselines:
         early to tell, the result is the number of seconds to wait. Otherwise it is 0.
         """
         since = self.watched_since(reading.path)
-        if not any(marker.time and marker.time < since for marker in reading.markers):
+        if not any(typed.time and typed.time < since for typed in reading.inputs):
             return 0
         with suppress(OSError):
             status = os.stat(reading.path)
@@ -79,7 +95,7 @@ class Baselines:
                 return _POLL_SECONDS
             if _predates(status, since):
                 reading.cursor.baseline = baseline_of(reading.path, status.st_size, first_start=False)
-                reading.preexisting.update(marker.id for marker in reading.markers)
+                reading.preexisting.update(typed.id for typed in reading.inputs)
         return 0
 
     def _has_left(self, old_path: str, status: os.stat_result) -> bool:

@@ -3,13 +3,13 @@
 import os
 import time
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from donewatch.layout import files
 from donewatch.store.cursors import Baseline, Cursor
 from donewatch.transcript.parser import Transcript
-from donewatch.transcript.session import Command, Fact, Marked, Session
+from donewatch.transcript.session import Fact, Input, Marked, Prompted, Session
 
 SLICE = 256 << 10
 ANCHOR = 4096
@@ -29,20 +29,23 @@ class Reading:
     changed: bool = False
     is_live: bool = False
     """It holds bytes that were written just now, as far as the daemon can tell."""
+    is_reread: bool = False
+    """Its cursor was rewound on purpose, so finding the same markers again is not worth a log line."""
     baseline: Baseline | None = None
     """The baseline that it began in, if any."""
     preexisting: set[str] = field(default_factory=set)
-    """The ids of the markers that lie in the baseline."""
+    """The ids of the markers and prompts that lie in the baseline."""
     copies: set[str] = field(default_factory=set)
-    """The ids of the markers that belong to another session. The fork resolver fills this in."""
+    """The ids of the markers and prompts that belong to another session, says the fork resolver."""
 
     @property
     def session(self) -> Session:
         return self.cursor.session
 
     @property
-    def markers(self) -> list[Command]:
-        return _markers(self.facts)
+    def inputs(self) -> list[Input]:
+        """Its markers and prompts."""
+        return _inputs(self.facts)
 
 
 def new_buffer() -> memoryview:
@@ -64,7 +67,14 @@ class Reader:
     """It keeps no descriptor between slices, and can be dropped at any time: a half-written line that it
     has buffered is still in the file."""
 
-    def __init__(self, path: str, cursor: Cursor, stamp: int | None, commands: Collection[str]) -> None:
+    def __init__(
+        self,
+        path: str,
+        cursor: Cursor,
+        stamp: int | None,
+        commands: Collection[str],
+        wants_prompt: Callable[[str, Prompted], bool],
+    ) -> None:
         self.path = path
         self.session_id = files.session_id(path)
         self.cursor = cursor
@@ -73,6 +83,8 @@ class Reader:
         self.reading: Reading | None = None
         """It grows with each slice, until the caller has recorded it and sets this to None."""
         self._commands = commands
+        self._wants_prompt = wants_prompt
+        self._is_rereading, cursor.is_rewound = cursor.is_rewound, False
         self._resume()
 
     @property
@@ -92,7 +104,8 @@ class Reader:
             # A whole marker that lacked only its newline is old too.
             facts += self._transcript.peek()
             self.cursor.baseline = None
-        if _markers(facts):
+        facts = [f for f in facts if not isinstance(f, Prompted) or self._wants_prompt(self.path, f)]
+        if any(isinstance(fact, Marked) for fact in facts):
             self.cursor.marker_read_at = time.time()
         at_end = self.position >= status.st_size or (length == 0 and self.position != baseline_end)
         self.stamp = files.stamp(status) if at_end else None
@@ -104,6 +117,8 @@ class Reader:
         reading.facts += facts
         reading.changed |= length > 0 or self.stamp != old_stamp
         reading.is_live |= live and length > 0
+        reading.is_reread |= self._is_rereading
+        self._is_rereading &= not at_end
         if baseline:
             reading.baseline = baseline
             reading.preexisting |= self._preexisting(facts, is_intact)
@@ -111,7 +126,9 @@ class Reader:
 
     def _resume(self) -> None:
         cursor = self.cursor
-        self._transcript = Transcript(self.session_id, self._commands, cursor.session, cursor.offset)
+        self._transcript = Transcript(
+            self.session_id, self._commands, cursor.session, cursor.offset, follow_prompts=True
+        )
         self._anchor = cursor.anchor
 
     def _next_slice(self, descriptor: int, buffer: memoryview, stop: int | None) -> tuple[list[Fact], int]:
@@ -138,11 +155,13 @@ class Reader:
     def _preexisting(self, facts: list[Fact], is_intact: bool) -> set[str]:
         """If the file was rewritten before it could be read, only timestamps can tell old from new."""
         seen_at = self.cursor.seen_at
-        return {m.id for m in _markers(facts) if is_intact or (m.time is not None and m.time < seen_at)}
+        return {m.id for m in _inputs(facts) if is_intact or (m.time is not None and m.time < seen_at)}
 
 
-def _markers(facts: list[Fact]) -> list[Command]:
-    return [fact.marker for fact in facts if isinstance(fact, Marked)]
+def _inputs(facts: list[Fact]) -> list[Input]:
+    return [
+        f.marker if isinstance(f, Marked) else f.prompt for f in facts if isinstance(f, Marked | Prompted)
+    ]
 
 
 def _anchor_at(descriptor: int, offset: int) -> int:

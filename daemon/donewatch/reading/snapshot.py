@@ -34,7 +34,7 @@ class DirectSnapshots:
         return False
 
     def snapshot(self, path: str) -> Snapshot | None:
-        reader, buffer = Reader(path, Cursor(0), None, self._commands), new_buffer()
+        reader, buffer = Reader(path, Cursor(0), None, self._commands, lambda *_: False), new_buffer()
         try:
             reading = reader.read_slice(buffer, live=False)
             while reader.stamp is None:

@@ -5,9 +5,10 @@ has gone quiet. So ordinary lines cost no write, and a crash only means that som
 """
 
 import os
+import sqlite3
 import time
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from donewatch.errors import explain
 from donewatch.layout import files
@@ -18,10 +19,19 @@ from donewatch.reading.queue import SIZE_STEP, ReadQueue
 from donewatch.reading.reader import Reader, Reading, new_buffer
 from donewatch.reading.snapshot import Snapshot
 from donewatch.store.cursors import Cursors
+from donewatch.transcript.session import Prompted, Session
 from donewatch.watch.change import Change, Urgency
 
 IDLE_READERS = 64
 IDLE_SECONDS = 15.0
+
+
+class Policy(Protocol):
+    """What the next stage wants of a transcript."""
+
+    def wants_prompt(self, path: str, fact: Prompted) -> bool: ...
+
+    def is_private(self, session_id: str, session: Session) -> bool: ...
 
 
 class _Idle(NamedTuple):
@@ -37,6 +47,7 @@ class Tailer:
         cursors: Cursors,
         baselines: Baselines,
         warnings: Warnings,
+        policy: Policy,
     ) -> None:
         self.queue = ReadQueue()
         self.last_read_at = float("-inf")
@@ -45,11 +56,12 @@ class Tailer:
         self._cursors = cursors
         self._baselines = baselines
         self._warnings = warnings
+        self._policy = policy
         self._busy: dict[str, Reader] = {}
         """Readers whose reading is not recorded yet. Their cursors must not be stored before it is."""
         self._idle: dict[str, _Idle] = {}
         """Readers that wait for the next write, least recently used first."""
-        self._unreadable: set[str] = set()
+        self.unreadable: set[str] = set()
         self._buffer = new_buffer()
 
     def add(self, change: Change) -> None:
@@ -66,10 +78,12 @@ class Tailer:
         try:
             reader = self._busy[path] = self._reader_for(path)
             reading = reader.read_slice(self._buffer, live=urgency == Urgency.LIVE)
-        except OSError as error:
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # Whatever is wrong with one transcript, it must not stop the others.
             return self._cannot_read(path, error)
-        if path in self._unreadable:
-            self._unreadable.remove(path)
+        if path in self.unreadable:
+            self.unreadable.remove(path)
             self._warnings.mended("file.unreadable", path)
         if reader.stamp is not None:
             return reading
@@ -86,18 +100,21 @@ class Tailer:
         self._idle[reader.path] = _Idle(reader, time.monotonic())
         if len(self._idle) > IDLE_READERS:
             self._save(self._idle.pop(next(iter(self._idle))).reader)
-        if reader.stamp is None and reading.path not in self._unreadable:
+        if reader.stamp is None and reading.path not in self.unreadable:
             self.queue.add(Change(reading.path, Urgency.CATCHING_UP))
 
     def save_idle(self, seconds: float = IDLE_SECONDS) -> None:
         """Stores the cursors of the files that have been quiet for that long, and drops their readers."""
         cutoff = time.monotonic() - seconds
         for path in [path for path, idle in self._idle.items() if idle.since <= cutoff]:
-            self._save(self._idle.pop(path).reader)
+            reader = self._idle.pop(path).reader
+            if not self._save(reader):
+                # Keep this one, or each write to its file would mean reading that from the start.
+                self._idle[path] = _Idle(reader, float("inf"))
 
-    def forget(self, path: str) -> None:
+    def _mark_gone(self, path: str) -> None:
         """The file is gone. Its cursor stays in the store, since it may have moved or may come back."""
-        self._unreadable.discard(path)
+        self.unreadable.discard(path)
         if path in self._idle:
             self._save(self._idle.pop(path).reader)
         self._cursors.mark_gone(path, time.time())
@@ -105,26 +122,32 @@ class Tailer:
     def is_behind(self, path: str) -> bool:
         if path in self.queue or path in self._busy:
             return True
-        if path in self._unreadable or not self._roots.holding(path):
+        if path in self.unreadable or not self._roots.holding(path):
             return False
-        if files.stamp_of(path) in (None, self._stamp(path)):
+        if files.stamp_of(path) in (None, self.stamp(path)):
             return False
-        self.add(Change.announced(path)._replace(urgency=Urgency.CATCHING_UP))
+        self.add(Change.of(path, Urgency.CATCHING_UP))
         return True
 
     def snapshot(self, path: str) -> Snapshot | None:
-        if path in self._unreadable or not self._roots.holding(path):
+        if path in self.unreadable or not self._roots.holding(path):
             return None
         try:
             status = os.stat(path)
         except OSError:
             # Forget the file, so that it is read again if it comes back. Its disk may be unplugged.
-            self.forget(path)
+            self._mark_gone(path)
             return None
         if path in self._idle:
             return Snapshot(self._idle[path].reader.cursor.session, status)
         stored = self._cursors.get(path)
-        return stored and Snapshot(stored.cursor.session, status)
+        return Snapshot(stored.cursor.session, status) if stored and not stored.cursor.is_rewound else None
+
+    def is_in_hand(self, path: str) -> bool:
+        return path in self.queue or path in self._busy or path in self.unreadable
+
+    def paths_of(self, session_id: str) -> list[str]:
+        return [path for path in self._cursors.of_session(session_id) if self._roots.holding(path)]
 
     def folders_in(self, root: str) -> list[str]:
         return self._cursors.folders_in(root)
@@ -136,7 +159,7 @@ class Tailer:
                 stamps[path.rpartition("/")[2]] = idle.reader.stamp
         return stamps
 
-    def _stamp(self, path: str) -> int | None:
+    def stamp(self, path: str) -> int | None:
         if path in self._idle:
             return self._idle[path].reader.stamp
         stored = self._cursors.get(path)
@@ -156,22 +179,28 @@ class Tailer:
         if path in self._idle:
             return self._idle.pop(path).reader
         cursor, stamp = self._cursors.get(path) or (self._baselines.first_cursor(path), None)
-        return Reader(path, cursor, stamp, self._commands)
+        return Reader(path, cursor, stamp, self._commands, self._policy.wants_prompt)
 
-    def _cannot_read(self, path: str, error: OSError) -> Reading | None:
+    def _cannot_read(self, path: str, error: Exception) -> Reading | None:
         """Returns what had been read before the error, which must still be recorded."""
         is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
         if not is_gone:
-            self._unreadable.add(path)
+            self.unreadable.add(path)
             self._warnings.once("file.unreadable", path, error=explain(error))
         if reader := self._busy.get(path):
             reader.stamp = None  # So each sweep tries the file again.
             if reader.reading:
                 return reader.reading
-            self._save(self._busy.pop(path))
+            del self._busy[path]
+            if isinstance(error, OSError):  # After any other error, its cursor may be half updated.
+                self._save(reader)
         if is_gone:
-            self.forget(path)
+            self._mark_gone(path)
         return None
 
-    def _save(self, reader: Reader) -> None:
-        self._cursors.save(reader.path, reader.session_id, reader.cursor, reader.stamp)
+    def _save(self, reader: Reader) -> bool:
+        """Returns False for a private session. Its cursor is stored rewound, which keeps no text."""
+        is_private = self._policy.is_private(reader.session_id, reader.cursor.session)
+        cursor = reader.cursor.rewound() if is_private else reader.cursor
+        self._cursors.save(reader.path, reader.session_id, cursor, reader.stamp)
+        return not is_private

@@ -1,155 +1,155 @@
-"""Keeps a pipeline running for good: file events, sweeps, reloads, and a store that fails."""
+"""The main loop. It keeps a pipeline running for good, through reloads and a store that fails."""
 
-import os
 import sqlite3
 import time
 
-from donewatch import places
 from donewatch.config import Config
 from donewatch.errors import ConfigError, explain
-from donewatch.layout.roots import Roots
-from donewatch.lifecycle.clients import sessions_folder
 from donewatch.logs import log
 from donewatch.pipeline import Pipeline, begin_watching
 from donewatch.runtime.reloading import ConfigSource
+from donewatch.runtime.reporting import Reporter, log_config
 from donewatch.runtime.runner import Runner
 from donewatch.runtime.supervisor import Supervisor
-from donewatch.store import database
+from donewatch.runtime.watcher import Watcher
+from donewatch.store import damage, database
 from donewatch.store.lock import Lock
-from donewatch.watch.file_events import FileEvents
 
 TICK_SECONDS = 1.0
-HURRIED_SWEEP_SECONDS = 2.0
 RECOVERY_SECONDS = 2.0
 _PRUNE_SECONDS = 86400.0
+_CLOCK_JUMP_SECONDS = 2.0
 
 
 class Daemon:
-    def __init__(self, source: ConfigSource, runner: Runner, lock: Lock, supervisor: Supervisor) -> None:
-        self._source, self._runner, self._lock, self._supervisor = source, runner, lock, supervisor
-        self._inbox = runner.inbox
-        self._events = FileEvents(self._inbox.hint, self._inbox.request_sweep)
+    def __init__(
+        self, config: Config, source: ConfigSource, runner: Runner, lock: Lock, supervisor: Supervisor
+    ) -> None:
+        self._config, self._source = config, source
+        self._runner, self._inbox = runner, runner.inbox
+        self._lock, self._supervisor = lock, supervisor
+        self._reporter = Reporter(lock, supervisor)
+        self._watcher = Watcher(self._inbox.hint, self._inbox.request_sweep)
         self._pipeline: Pipeline | None = None
         self._next_tick = self._next_prune = 0.0
-        self._can_ask: list[bool] = []
+        self._clock_offset = time.time() - time.monotonic()
 
     def run(self) -> None:
         try:
             while not self._inbox.stops:
                 try:
-                    self._pipeline = self._pipeline or self._assemble()
-                    self._runner.turn(self._pipeline, self._next_chore())
+                    self._pipeline = self._pipeline or self._build_pipeline()
+                    self._runner.turn(self._pipeline, self._next_chore(self._pipeline))
                     self._do_chores(self._pipeline)
                 except sqlite3.DatabaseError as error:
                     self._survive(error)
         except BaseException:
-            self._pipeline = None  # its cursors may have run ahead of the store
+            self._pipeline = None  # Its cursors may be ahead of the store, so they must not be saved.
             raise
         finally:
-            log.info("daemon.stopping")
-            self._supervisor.stopping()
-            self._events.close()
             self._stop()
 
-    def _assemble(self) -> Pipeline:
-        config = self._source.config
-        begin_watching(config, self._runner.store, self._supervisor.feed)
-        pipeline = self._runner.pipeline(config)
-        self._follow_roots(pipeline)
+    def _build_pipeline(self) -> Pipeline:
+        self._keep_state_folder()
+        begin_watching(self._config, self._runner.store, self._supervisor.feed)
+        pipeline = self._runner.pipeline(self._config)
+        self._watcher.follow_roots(pipeline, force=True)
+        self._inbox.wants_sweep = False
         pipeline.sweep.request()
-        self._publish(config, pipeline.roots)
+        self._reporter.ready(self._config, pipeline.roots)
         return pipeline
 
-    def _publish(self, config: Config, roots: Roots) -> None:
-        holder = self._lock.holder
-        was_ready, holder.ready = holder.ready, True
-        holder.config, holder.hooks = str(config.file), list(config.hooks)
-        holder.roots = [root.folder for root in roots.all]
-        holder.path, holder.claude_folder = os.environ.get("PATH", ""), str(places.claude_folder())
-        self._lock.publish()
-        if not was_ready:
-            log.info("daemon.ready", pid=holder.pid, version=holder.version)
-            self._supervisor.ready()
-
-    def _next_chore(self) -> float:
-        return min(self._next_tick, self._next_sweep(), self._source.reload_at, self._supervisor.next_feed)
-
-    def _next_sweep(self) -> float:
-        interval = self._source.config.sweep_seconds or 30
-        if self._events.problem:
-            interval = min(interval, HURRIED_SWEEP_SECONDS)
-        return self._pipeline.sweep.ended_at + interval if self._pipeline else 0
+    def _next_chore(self, pipeline: Pipeline) -> float:
+        next_sweep = self._watcher.next_sweep(pipeline)
+        return min(self._next_tick, next_sweep, self._source.reload_at, self._supervisor.next_feed)
 
     def _do_chores(self, pipeline: Pipeline) -> None:
         now = time.monotonic()
         if self._inbox.wants_sweep:
             self._inbox.wants_sweep = False
             pipeline.sweep.request()
-        if now >= self._next_sweep():
-            pipeline.sweep.begin(pipeline.roots)
         if now >= self._next_tick:
             self._next_tick = now + TICK_SECONDS
+            if not self._keep_state_folder():
+                return
             self._tick(pipeline)
+        if now >= self._watcher.next_sweep(pipeline):
+            self._tidy(pipeline)
+            self._watcher.begin_sweep(pipeline)
         if now >= self._source.reload_at or self._inbox.wants_reload:
             self._reload(pipeline)
         self._supervisor.feed()
 
     def _tick(self, pipeline: Pipeline) -> None:
+        """This runs every second for years, so in the usual case each step is a single system call."""
         store = self._runner.store
         self._source.poll()
-        self._follow_roots(pipeline)
-        self._report("watch", self._events.problem)
-        pipeline.observer.clients.tidy()
+        self._watcher.follow_roots(pipeline)
+        self._reporter.set_problem("watch", self._watcher.events.problem)
+        offset, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
+        # The monotonic clock stands still during sleep, so waking up shows as a jump too.
+        has_clock_jumped = abs(offset - self._clock_offset) > _CLOCK_JUMP_SECONDS
+        if has_clock_jumped:
+            pipeline.sweep.request()
         with store.transaction():
             pipeline.tailer.save_idle()
-            # `test`, `retry`, `replay` or `restore`. After an edit, they mean the new config.
-            if not self._source.is_changing and store.changed_by_others():
-                store.deliveries.release()
-                pipeline.deliverer.wake()
-            if time.monotonic() >= self._next_prune:
-                self._next_prune = time.monotonic() + _PRUNE_SECONDS
-                store.deliveries.prune(time.time())
-                store.cursors.prune(time.time())
-        if not pipeline.is_reading and self._report("store", None):
+            pipeline.check_clients()
+            # A command may have queued deliveries. If the config was just edited, it means the new one.
+            if has_clock_jumped or (not self._source.is_changing and store.changed_by_others()):
+                pipeline.deliverer.reconsider()
+        if not pipeline.is_reading and self._reporter.set_problem("store", None):
             log.info("store.recovered")
 
-    def _follow_roots(self, pipeline: Pipeline) -> None:
-        roots = pipeline.roots
-        roots.refresh()
-        self._events.follow((root.folder for root in roots.distinct), pipeline.sweep.linked_projects)
-        can_ask = [os.path.isdir(sessions_folder(root)) for root in roots.all]
-        if can_ask != self._can_ask:
-            self._can_ask = can_ask
-            pipeline.timers.look_again()
+    def _tidy(self, pipeline: Pipeline) -> None:
+        store = self._runner.store
+        pipeline.observer.tidy()
+        with store.transaction():
+            pipeline.check_clients(thoroughly=True)
+            if time.monotonic() >= self._next_prune:
+                self._next_prune = time.monotonic() + _PRUNE_SECONDS
+                store.attempts.prune(time.time())
+                store.cursors.prune(time.time())
+                store.ledger.prune_visits()
+
+    def _keep_state_folder(self) -> bool:
+        """Returns False if the database was deleted. It is then put back, and the pipeline is dropped."""
+        if not self._runner.state_folder_has_changed():
+            return True
+        self._lock.renew()  # If another daemon has taken the new lock first, this one ends here.
+        if self._runner.rescue_store():
+            self._pipeline = None
+        return self._pipeline is not None
 
     def _reload(self, pipeline: Pipeline) -> None:
         self._inbox.wants_reload = False
         try:
-            if not self._source.reload():
-                return
+            config = self._source.reload(had_file=self._config.exists)
         except ConfigError as error:
             log.error("config.rejected", error=str(error), now="keeping the old config")
-            self._report("config", f"still on the old config: {error}")
+            self._reporter.set_problem("config", f"still on the old config: {error}")
+            self._source.alert.show(error, "The old config stays in use until that is mended.")
             return
-        self._report("config", None)
-        self._pipeline = None
-        for outcome in pipeline.flush():
-            self._runner.on_outcome(outcome)
-        if self._events.problem:
-            self._events.reset()  # the limit may have been raised
-        self._pipeline = self._assemble()
-        announce(self._source.config, "config.reloaded")
+        if config is None:
+            return
+        self._reporter.set_problem("config", None)
+        self._config, self._pipeline = config, None
+        self._runner.flush(pipeline)
+        if self._watcher.events.problem:
+            self._watcher.events.reset()  # The user may have raised the limit on watches.
+        self._pipeline = self._build_pipeline()
+        log_config(config, "config.reloaded")
 
     def _survive(self, error: sqlite3.DatabaseError) -> None:
         """Nothing of a failed turn was stored, and no hook started. The next pipeline reads it again."""
         self._pipeline = None
-        if database.is_damage(error):
-            self._runner.replace_store(error)
-            return
-        if not isinstance(error, sqlite3.OperationalError):
+        if damage.looks_like_damage(error):
+            if self._runner.reopen_store(error):
+                return
+        elif not isinstance(error, sqlite3.OperationalError):
             raise error
-        problem = f"cannot write to {self._runner.state} ({explain(error)}); no hook runs until there is room"
-        if self._report("store", problem):
+        until = "the program that has it locked lets go" if database.is_locked(error) else "there is room"
+        problem = f"cannot write to {self._runner.state} ({explain(error)}); no hook runs until {until}"
+        if self._reporter.set_problem("store", problem):
             log.error("store.failed", problem=problem)
         resume_at = time.monotonic() + RECOVERY_SECONDS
         while not self._inbox.stops and time.monotonic() < resume_at:
@@ -157,41 +157,12 @@ class Daemon:
             self._inbox.wait(min(resume_at, self._supervisor.next_feed))
 
     def _stop(self) -> None:
+        log.info("daemon.stopping")
+        self._supervisor.stopping()
+        self._watcher.events.close()
         try:
             self._runner.stop(self._pipeline)
         except sqlite3.DatabaseError as error:
             log.error(
                 "store.failed", problem=f"{explain(error)}; the next start carries on from the last commit"
             )
-
-    def _report(self, topic: str, problem: str | None) -> bool:
-        """Lets `status` and systemd know. True if this is news."""
-        problems = self._lock.holder.problems
-        if problems.get(topic) == problem:
-            return False
-        if problem:
-            problems[topic] = problem
-        else:
-            del problems[topic]
-        self._lock.publish()
-        self._supervisor.status("; ".join(problems.values()))
-        return True
-
-
-def announce(config: Config, event: str) -> None:
-    """Says what is watched and by which hooks, and what would keep a `/done` from arriving."""
-    roots = Roots(config.roots).all
-    log.info(
-        event,
-        config=str(config.file) if config.exists else f"defaults (no {config.file})",
-        roots=[root.folder for root in roots],
-        hooks=[f"{name} ({hook.type} on {'+'.join(hook.events)})" for name, hook in config.hooks.items()],
-    )
-    for root in roots:
-        if not os.path.isdir(root.folder):
-            log.warning("root.missing", path=root.folder, now="waiting for it to appear")
-        for name in root.missing_commands(config.commands):
-            path = str(root.command_file(name))
-            log.warning("command.missing", command=f"/{name}", path=path, fix="run `donewatch install`")
-    for hook, problem, fix in config.warnings():
-        log.warning("hook.unreachable", hook=hook, problem=problem, fix=fix)

@@ -11,9 +11,11 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 class Inbox:
     def __init__(self) -> None:
-        self._queue: SimpleQueue[str | None] = SimpleQueue()  # safe to fill from a signal handler
+        self._queue: SimpleQueue[str | None] = SimpleQueue()  # A signal handler may fill this kind.
         self.hint = self._queue.put
+        """Passes on the path of a transcript that may have changed."""
         self.stops = 0
+        """How many times the process has been told to stop."""
         self.wants_reload = False
         self.wants_sweep = False
 
@@ -25,7 +27,7 @@ class Inbox:
         self.wake()
 
     def wait(self, until: float) -> list[str]:
-        """The changed paths, in order and each once."""
+        """Sleeps until it is woken, or until that time. Returns the changed paths, in order and each once."""
         try:
             seconds = until - time.monotonic()
             first = self._queue.get(seconds > 0, max(seconds, 0))

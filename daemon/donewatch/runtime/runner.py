@@ -1,24 +1,30 @@
-"""Drives a pipeline to its end: until it has caught up, or is told to stop."""
+"""Owns the store and the hooks' threads, and drives a pipeline or a deliverer turn by turn."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection
+from contextlib import closing
 from pathlib import Path
 
 from donewatch.config import Config
 from donewatch.delivery.deliverer import Deliverer
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.errors import explain
+from donewatch.layout import files
 from donewatch.layout.roots import Roots
 from donewatch.lifecycle.observer import SessionObserver
 from donewatch.logs import Warnings, log
 from donewatch.pipeline import Pipeline, begin_watching
 from donewatch.reading.snapshot import DirectSnapshots
 from donewatch.runtime.inbox import Inbox
-from donewatch.store import Store, database
+from donewatch.store import Store, damage, database
 
 GRACE_SECONDS = 10.0
+"""How long running hooks get to finish when the process is stopped."""
 _ABORT_SECONDS = 5.0
+
+Stage = Pipeline | Deliverer
 
 
 class Runner:
@@ -31,73 +37,106 @@ class Runner:
         self.inbox = inbox
         self.workers = Workers(self.inbox.wake)
         self.warnings = Warnings()
-        self.on_outcome = on_outcome
+        self._on_outcome = on_outcome
+        self._folder_stamp: int | None = None
         try:
             database.verify(state)
-            self.store = Store.open(state)
+            self._open_store()
         except sqlite3.DatabaseError as error:
-            if not database.is_damage(error):
+            if not damage.looks_like_damage(error):
                 raise
-            self._begin_afresh(error)
+            self._set_aside_if_damaged(error)
+            self._open_store()
 
     def pipeline(self, config: Config) -> Pipeline:
         return Pipeline(config, self.store, self.state, self.workers, self.warnings)
 
-    def turn(self, worker: Pipeline | Deliverer, until: float) -> None:
-        paths = self.inbox.wait(min(until, worker.next_due))
-        if not self.inbox.stops:
-            for outcome in worker.turn(paths) if isinstance(worker, Pipeline) else worker.turn():
-                self.on_outcome(outcome)
+    def turn(self, stage: Stage, until: float) -> None:
+        """Waits for work, but not past `until`, and does one turn of it if there is any."""
+        paths = self.inbox.wait(min(until, stage.next_due))
+        if not self.inbox.stops and (paths or stage.next_due <= time.monotonic()):
+            for outcome in stage.turn(paths) if isinstance(stage, Pipeline) else stage.turn():
+                self._on_outcome(outcome)
+
+    def flush(self, stage: Stage | None) -> None:
+        for outcome in stage.flush() if stage else ():
+            self._on_outcome(outcome)
 
     def catch_up(self, config: Config) -> None:
         """Reads what is new, delivers what is due, and returns."""
         begin_watching(config, self.store, lambda: None)
         pipeline = self.pipeline(config)
         pipeline.sweep.request()
+        pipeline.observer.clients.refresh()
         self._until_caught_up(pipeline)
 
     def deliver(self, config: Config, ids: Collection[int]) -> None:
         """Makes these deliveries, as far as they are due, and leaves all else to the daemon."""
         observer = SessionObserver(Roots(config.roots), DirectSnapshots(config.commands), self.store)
         self._until_caught_up(
-            Deliverer(config, self.store, self.state, self.workers, observer, self.warnings, only=ids)
+            Deliverer(config, self.store, self.state, self.workers, observer, self.warnings, ids)
         )
 
-    def stop(self, pipeline: Pipeline | Deliverer | None) -> None:
-        """Gives running hooks their grace, unless a second signal comes, and then ends them."""
+    def stop(self, stage: Stage | None) -> None:
+        """Gives running hooks time to finish, unless a second signal comes, and then ends them."""
         try:
-            self._wait_for_hooks(pipeline, GRACE_SECONDS, patience=1)
+            self._wait_for_hooks(stage, GRACE_SECONDS, most_signals=1)
         finally:
             self.workers.abort.set()
-            self._wait_for_hooks(None, _ABORT_SECONDS, patience=2)
-        self._flush(pipeline)
+            self._wait_for_hooks(None, _ABORT_SECONDS, most_signals=2)
+        self.flush(stage)
         self.store.close()
 
-    def replace_store(self, damage: sqlite3.Error) -> None:
+    def reopen_store(self, error: sqlite3.Error) -> bool:
+        """For an error that looks like damage. Returns True if it was, and a new database has begun."""
         self.store.close()
+        was_damaged = self._set_aside_if_damaged(error)
+        self._open_store()
+        return was_damaged
+
+    def state_folder_has_changed(self) -> bool:
+        """Whether a file was added to the folder or removed from it since the last call."""
+        before, self._folder_stamp = self._folder_stamp, files.stamp_of(self.state)
+        return before != self._folder_stamp or before is None
+
+    def rescue_store(self) -> bool:
+        """Returns True if the database's file had been deleted. The open connection then writes it back."""
+        file = self.state / database.NAME
+        if file.exists() and os.path.samestat(file.stat(), self._opened_file):
+            return False
+        if file.exists():  # The user has put another in its place, or a command has begun a new one.
+            self.store.close()
+            self.workers.disown()
+        else:
+            with closing(self.store):
+                database.write_back(self.store.db, self.state)
+        log.warning("store.replaced", path=str(file), now="carrying on with the file that is there now")
+        self._open_store()
+        return True
+
+    def _open_store(self) -> None:
+        self.store = Store.open(self.state, holds_lock=True)
+        self._opened_file = (self.state / database.NAME).stat()
+
+    def _set_aside_if_damaged(self, error: sqlite3.Error) -> bool:
+        if not damage.is_confirmed(self.state):
+            return False
+        aside = damage.set_aside(self.state)
         self.workers.disown()
-        self._begin_afresh(damage)
+        log.warning("store.damaged", error=explain(error), kept_as=str(aside), now="as at a first start")
+        return True
 
-    def _until_caught_up(self, pipeline: Pipeline | Deliverer) -> None:
-        intact: Pipeline | Deliverer | None = None
+    def _until_caught_up(self, stage: Stage) -> None:
+        intact: Stage | None = None  # After an error, what it holds in memory must not be stored.
         try:
-            while not (self.inbox.stops or pipeline.is_caught_up):
-                self.turn(pipeline, time.monotonic() + 1)
-            intact = pipeline
+            while not (self.inbox.stops or stage.is_caught_up):
+                self.turn(stage, time.monotonic() + 1)
+            intact = stage
         finally:
             self.stop(intact)
 
-    def _wait_for_hooks(self, pipeline: Pipeline | Deliverer | None, seconds: float, patience: int) -> None:
+    def _wait_for_hooks(self, stage: Stage | None, seconds: float, most_signals: int) -> None:
         deadline = time.monotonic() + seconds
-        while self.workers.are_running and time.monotonic() < deadline and self.inbox.stops <= patience:
-            self._flush(pipeline)
+        while self.workers.are_running and time.monotonic() < deadline and self.inbox.stops <= most_signals:
+            self.flush(stage)
             self.inbox.wait(deadline)
-
-    def _flush(self, pipeline: Pipeline | Deliverer | None) -> None:
-        for outcome in pipeline.flush() if pipeline else ():
-            self.on_outcome(outcome)
-
-    def _begin_afresh(self, damage: sqlite3.Error) -> None:
-        aside = database.set_aside(self.state)
-        log.warning("store.damaged", error=explain(damage), kept_as=str(aside), now="as at a first start")
-        self.store = Store.open(self.state)

@@ -15,9 +15,10 @@ from donewatch.config import Config
 from donewatch.delivery.workers import Outcome
 from donewatch.errors import UserError, explain
 from donewatch.hooks.shell import ShellHook
-from donewatch.runtime.daemon import Daemon, announce
+from donewatch.runtime.daemon import Daemon
 from donewatch.runtime.inbox import Inbox
 from donewatch.runtime.reloading import ConfigSource
+from donewatch.runtime.reporting import log_config
 from donewatch.runtime.runner import Runner
 from donewatch.runtime.supervisor import Supervisor
 from donewatch.store import explained, lock
@@ -29,19 +30,20 @@ class Request(NamedTuple):
     roots: list[Path]
     script: str | None
     once: bool
+    wait_for_config: bool
     log_format: str
     log_file: Path | None
 
 
 def run(request: Request, show: Callable[[str], None]) -> bool:
-    """False if a hook failed during a catch-up. `show` is given the output of `script`."""
+    """Returns False if a hook has failed during a catch-up. `show` is given the output of `script`."""
     logs.configure(request.log_format, request.log_file)
     supervisor = Supervisor()
     try:
         return _run(request, supervisor, show)
     except Exception as error:
         supervisor.status(explain(error))
-        if request.log_file:  # launchd keeps no stderr
+        if request.log_file:  # The log file is where the user will look.
             logs.log.error("daemon.failed", error=explain(error), exc_info=not isinstance(error, UserError))
         raise
 
@@ -58,22 +60,29 @@ def _run(request: Request, supervisor: Supervisor, show: Callable[[str], None]) 
     with ExitStack() as stack:
         inbox = stack.enter_context(Inbox.taking_signals())
         source = ConfigSource(request.config_file, partial(_load, request))
+        # A unit that an older version wrote lacks the flag, so being started by systemd counts too.
+        is_service = (request.wait_for_config or supervisor.is_present) and not request.once
+        config = source.load_when_valid(inbox, supervisor) if is_service else _load(request)
+        if config is None:
+            return True
         state = places.state_folder()
         if request.script:
             state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="donewatch-")))
         stack.enter_context(explained(state))
         held = stack.enter_context(lock.acquire(state))
         runner = Runner(state, inbox, on_outcome)
-        announce(source.config, "daemon.starting")
+        log_config(config, "daemon.starting")
         if request.once:
-            runner.catch_up(source.config)
+            runner.catch_up(config)
             return succeeded
-        Daemon(source, runner, held, supervisor).run()
+        Daemon(config, source, runner, held, supervisor).run()
         return True
 
 
 def _load(request: Request) -> Config:
     config = configuration.load(request.config_file, must_exist=request.must_exist, roots=request.roots)
     if request.script:
-        return msgspec.structs.replace(config, hooks={"exec": ShellHook(command=request.script)})
+        return msgspec.structs.replace(
+            config, hooks={"exec": ShellHook(command=request.script)}, order=("exec",)
+        )
     return config

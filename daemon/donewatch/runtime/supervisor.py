@@ -17,6 +17,8 @@ class Supervisor:
         limit = os.environ.get("WATCHDOG_USEC", "")
         self._interval = min(_FEED_SECONDS, int(limit) / 4e6) if limit.isdecimal() else _FEED_SECONDS
         self.next_feed = 0.0 if address else float("inf")
+        # A program that a service has started may inherit its socket, but not its pid.
+        self.is_present = bool(address) and os.environ.get("WATCHDOG_PID") == str(os.getpid())
 
     def ready(self) -> None:
         self._send("READY=1")
@@ -28,7 +30,7 @@ class Supervisor:
         self._send("STOPPING=1")
 
     def feed(self) -> None:
-        """Called by the reading thread alone, so that a stuck read gets the daemon restarted."""
+        """Sends a sign of life. Only the main thread does, so a stuck read gets the daemon restarted."""
         if (now := time.monotonic()) >= self.next_feed:
             self.next_feed = now + self._interval
             self._send("WATCHDOG=1")

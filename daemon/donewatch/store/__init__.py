@@ -1,38 +1,67 @@
-"""The state database. A file's offset, its events and their deliveries commit together."""
+"""The state database. A file's cursor, its events and their deliveries commit together."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from donewatch.errors import UserError, explain
-from donewatch.store import database
+from donewatch.errors import AlreadyRunningError, UserError, explain
+from donewatch.event import Event
+from donewatch.store import damage, database, lock
+from donewatch.store.attempts import Attempts
 from donewatch.store.cursors import Cursors
 from donewatch.store.deliveries import Deliveries
+from donewatch.store.events import Events, Origin
+from donewatch.store.holders import Holders
 from donewatch.store.ledger import Ledger
+from donewatch.store.migrations import FORMAT, migrate
+from donewatch.store.settings import Settings
 
 
 class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        self.settings = Settings(db)
         self.cursors = Cursors(db)
         self.ledger = Ledger(db)
+        self.holders = Holders(db)
+        self.events = Events(db)
         self.deliveries = Deliveries(db)
+        self.attempts = Attempts(db)
         self._afterwards: list[Callable[[], object]] = []
         self._data_version = 0
 
     @classmethod
-    def open(cls, folder: Path) -> "Store":
-        return cls(database.writable(folder))
+    def open(cls, folder: Path, *, holds_lock: bool = False) -> "Store":
+        """For writing. Only the holder of the state folder's lock may migrate an older format."""
+        if holds_lock or not 0 < database.stored_format(folder) < FORMAT:
+            return cls(database.writable(folder))
+        try:
+            with lock.acquire(folder):
+                return cls(database.writable(folder))
+        except AlreadyRunningError:
+            if database.stored_format(folder) == FORMAT:  # The lock's holder has just migrated it.
+                return cls(database.writable(folder))
+            raise UserError(
+                "an older donewatch is still running on this state, so nothing was changed. Restart it "
+                "first: run `donewatch install`, or stop and start `donewatch run` if you run that yourself."
+            ) from None
 
     @classmethod
     def read(cls, folder: Path) -> "Store | None":
         db = database.read_only(folder)
         return cls(db) if db else None
 
+    @classmethod
+    def empty(cls) -> "Store":
+        """A store in memory, which a command can read in place of one that does not exist yet."""
+        db = sqlite3.connect(":memory:")
+        migrate(db)
+        return cls(db)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Begins at the first write, so a turn that changes nothing costs nothing."""
+        """It begins at the first write, so a turn that changes nothing costs nothing."""
         self._afterwards = []
         with self.db:
             yield
@@ -43,11 +72,16 @@ class Store:
         """Runs `action` once the transaction has committed, and never if it fails."""
         self._afterwards.insert(0 if first else len(self._afterwards), action)
 
+    def queue_event(self, event: Event, origin: Origin, hook_types: Mapping[str, str]) -> list[int]:
+        """Stores an event with one delivery for each hook, and returns the deliveries' ids."""
+        return self.deliveries.add(self.events.add(event, origin), event.session_id, hook_types)
+
     def sync(self) -> None:
         """Makes what is committed survive a power cut."""
         self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def changed_by_others(self) -> bool:
+        """Whether another process has committed since the last call."""
         before = self._data_version
         self._data_version = int(self.db.execute("PRAGMA data_version").fetchone()[0])
         return before != self._data_version
@@ -62,9 +96,6 @@ def explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        fix = (
-            "It is damaged. Start or restart the daemon: it sets the file aside and begins afresh."
-            if database.is_damage(error)
-            else "Check that its disk has room and that you may write there."
-        )
-        raise UserError(f"cannot use {folder / database.NAME}: {explain(error)}. {fix}") from error
+        raise UserError(
+            f"cannot use {folder / database.NAME}: {explain(error)}. {damage.advice(error)}"
+        ) from error

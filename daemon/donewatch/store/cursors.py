@@ -1,6 +1,5 @@
 """How far each transcript has been read, and since when each root is watched."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -8,8 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from donewatch.store.settings import Settings
 from donewatch.transcript.session import Session
 
+READER_VERSION = 2
+"""Raise this when the same bytes come to give another `Session`. Every file is then read once more."""
 GONE_SECONDS = 30 * 86400
 """A vanished file's cursor is kept this long, in case it was moved or its disk comes back."""
 
@@ -32,7 +34,15 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     baseline: Baseline | None = None
     marker_read_at: float = 0
     maybe_edited: bool = False
-    """It has changed without growing, perhaps before the anchor. `list` then reads it for itself."""
+    """The file has changed without growing, perhaps before the anchor. `list` then reads it for itself."""
+    is_rewound: bool = False
+    """The offset was set back to 0 on purpose, so `session` says nothing until the file is read again."""
+
+    def rewound(self) -> "Cursor":
+        """It keeps none of the session's text."""
+        return Cursor(
+            self.seen_at, baseline=self.baseline, marker_read_at=self.marker_read_at, is_rewound=True
+        )
 
     def after_rewrite(self) -> "Cursor":
         session = self.session.after_rewrite(self.marker_read_at)
@@ -48,11 +58,12 @@ class StoredCursor(NamedTuple):
 _DECODER = msgspec.json.Decoder(Cursor)
 
 
-def _decode(data: bytes) -> Cursor:
+def _decode(data: bytes) -> Cursor | None:
+    """A row that cannot be read counts as missing, which only means that its file is read again."""
     try:
         return _DECODER.decode(data)
-    except (ValueError, msgspec.DecodeError) as error:
-        raise sqlite3.DatabaseError("a stored cursor is unreadable") from error
+    except (TypeError, ValueError, msgspec.DecodeError):
+        return None
 
 
 def _paths_below(folder: bytes) -> tuple[bytes, bytes]:
@@ -63,17 +74,21 @@ def _paths_below(folder: bytes) -> tuple[bytes, bytes]:
 class Cursors:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._settings = Settings(db)
 
     def get(self, path: str) -> StoredCursor | None:
         row = self._db.execute(
-            "SELECT cursor, stamp FROM files WHERE path = ? AND gone_at IS NULL", (os.fsencode(path),)
+            "SELECT CAST(cursor AS BLOB), stamp FROM files WHERE path = ? AND gone_at IS NULL",
+            (os.fsencode(path),),
         ).fetchone()
-        return StoredCursor(_decode(row[0]), row[1]) if row else None
+        return StoredCursor(cursor, row[1]) if row and (cursor := _decode(row[0])) else None
 
     def of_session(self, session_id: str) -> dict[str, Cursor]:
         """Every cursor with this id by its path, those of vanished files too."""
-        rows = self._db.execute("SELECT path, cursor FROM files WHERE session_id = ?", (session_id,))
-        return {os.fsdecode(path): _decode(cursor) for path, cursor in rows}
+        rows = self._db.execute(
+            "SELECT path, CAST(cursor AS BLOB) FROM files WHERE session_id = ?", (session_id,)
+        )
+        return {os.fsdecode(path): cursor for path, data in rows if (cursor := _decode(data))}
 
     def folders_in(self, root: str) -> list[str]:
         """The project folders that have a cursor. It takes one step in the index for each of them."""
@@ -96,10 +111,10 @@ class Cursors:
 
     def finished(self) -> Iterator[tuple[str, int, Cursor]]:
         """The path, stamp and cursor of each file that was read to its end."""
-        for path, stamp, cursor in self._db.execute(
-            "SELECT path, stamp, cursor FROM files WHERE stamp IS NOT NULL"
-        ):
-            yield os.fsdecode(path), stamp, _decode(cursor)
+        query = "SELECT path, stamp, CAST(cursor AS BLOB) FROM files WHERE stamp IS NOT NULL"
+        for path, stamp, data in self._db.execute(query):
+            if (cursor := _decode(data)) and not cursor.is_rewound:
+                yield os.fsdecode(path), stamp, cursor
 
     def save(self, path: str, session_id: str, cursor: Cursor, stamp: int | None) -> None:
         self._db.execute(
@@ -109,8 +124,10 @@ class Cursors:
         )
 
     def mark_gone(self, path: str, now: float) -> None:
-        if self.get(path):
-            self._db.execute("UPDATE files SET gone_at = ? WHERE path = ?", (now, os.fsencode(path)))
+        row = "path = ? AND gone_at IS NULL"
+        # Any update begins a transaction, so look first.
+        if self._db.execute(f"SELECT 1 FROM files WHERE {row}", (os.fsencode(path),)).fetchone():
+            self._db.execute(f"UPDATE files SET gone_at = ? WHERE {row}", (now, os.fsencode(path)))
 
     def prune(self, now: float) -> None:
         self._db.execute("DELETE FROM files WHERE gone_at < ?", (now - GONE_SECONDS,))
@@ -121,14 +138,29 @@ class Cursors:
     def begin_watching(self, root: str, now: float) -> None:
         self._db.execute("INSERT INTO roots VALUES (?, ?)", (os.fsencode(root), now))
 
-    def were_read_for(self, commands: Collection[str]) -> bool:
-        row = self._db.execute("SELECT value FROM settings WHERE key = 'commands'").fetchone()
-        return row is not None and row[0] == json.dumps(sorted(commands))
+    def stop_watching(self, root: str) -> None:
+        self._db.execute("DELETE FROM roots WHERE path = ?", (os.fsencode(root),))
 
-    def read_again_for(self, commands: Collection[str]) -> None:
-        """Rewinds every file, since a session's state depends on which commands are markers."""
-        for rowid, data in self._db.execute("SELECT rowid, cursor FROM files").fetchall():
-            old = _decode(data)
-            rewound = msgspec.json.encode(Cursor(old.seen_at, baseline=old.baseline))
-            self._db.execute("UPDATE files SET cursor = ?, stamp = NULL WHERE rowid = ?", (rewound, rowid))
-        self._db.execute("REPLACE INTO settings VALUES ('commands', ?)", (json.dumps(sorted(commands)),))
+    def were_read_for(self, commands: Collection[str]) -> bool:
+        """Whether the stored sessions are what this version would make of the files, with these commands."""
+        return bool(
+            self._settings.get("commands") == sorted(commands)
+            and self._settings.get("reader") == READER_VERSION
+        )
+
+    def rewind_if_outdated(self, commands: Collection[str], exclude: Collection[str]) -> None:
+        """What a cursor holds depends on which commands are markers, and on which sessions are excluded."""
+        if self.were_read_for(commands) and self._settings.get("exclude") == sorted(exclude):
+            return
+        for (rowid,) in self._db.execute("SELECT rowid FROM files").fetchall():
+            (data,) = self._db.execute(
+                "SELECT CAST(cursor AS BLOB) FROM files WHERE rowid = ?", (rowid,)
+            ).fetchone()
+            if old := _decode(data):
+                cursor = old.rewound()
+                cursor.session.lost_marker = old.session.lost_marker  # The file cannot give this again.
+                update = "UPDATE files SET cursor = ?, stamp = NULL WHERE rowid = ?"
+                self._db.execute(update, (msgspec.json.encode(cursor), rowid))
+        self._settings.set("commands", sorted(commands))
+        self._settings.set("exclude", sorted(exclude))
+        self._settings.set("reader", READER_VERSION)

@@ -1,116 +1,125 @@
-"""Opens the SQLite file: creates it, checks its format version, and sets a damaged one aside."""
+"""Opens the SQLite file, for reading or for writing."""
 
-import json
+import os
 import sqlite3
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
 
 from donewatch.errors import NewerStateError
-from donewatch.places import make_private_folder
+from donewatch.places import make_private_folder, open_private
+from donewatch.store.migrations import FORMAT, format_of, migrate
 
-FORMAT = 1
 NAME = "state.db"
-_SCHEMA = Path(__file__).with_name("schema.sql")
-_SHAPE = (
-    "SELECT group_concat(m.name || '.' || coalesce(c.name, ''))"
-    " FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
-)
-"""The name of every table, column and index."""
-
-T = TypeVar("T")
+LOCK_SECONDS = 10
+"""How long a statement waits while another process writes."""
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    """Unlike a full disk or a lock, it will not pass: bad pages, bad text in a row, a garbled schema."""
-    if isinstance(error, sqlite3.OperationalError):
-        return not hasattr(error, "sqlite_errorcode")  # raised by Python, for text that is not UTF-8
-    return type(error) is sqlite3.DatabaseError
+def stored_format(folder: Path) -> int:
+    """0 if nothing is stored yet."""
+    if not (folder / NAME).exists():
+        return 0
+    with closing(connect_to_read(folder)) as db:
+        return _known_format(db, folder)
 
 
 def read_only(folder: Path) -> sqlite3.Connection | None:
-    """A connection that leaves no trace, or None if nothing is stored yet."""
-    file = folder / NAME
-    if not file.exists():
+    """A connection that changes nothing, or None if nothing is stored yet.
+
+    An older daemon may still be using an older format, so that is migrated in a private copy.
+    """
+    if not (version := stored_format(folder)):
         return None
-    # With no log beside it, a read-only connection would create one and leave it behind.
-    mode = "mode=ro" if file.with_name(f"{NAME}-wal").exists() else "immutable=1"
-    db = sqlite3.connect(f"{file.as_uri()}?{mode}", uri=True)
-    try:
-        if _format(db, file):
-            return db
-    except BaseException:
-        db.close()
-        raise
-    db.close()
-    return None
+    if version == FORMAT:
+        return connect_to_read(folder)
+    with closing(connect_to_read(folder)) as original, _closed_on_error(sqlite3.connect("")) as copy:
+        original.backup(copy)
+        migrate(copy)
+        return copy
 
 
 def writable(folder: Path) -> sqlite3.Connection:
-    if probe := read_only(folder):
-        probe.close()
+    """It migrates an older format, so in that case the caller must hold the state folder's lock."""
+    version = stored_format(folder)
     make_private_folder(folder)
-    file = folder / NAME
-    if not file.exists():
-        file.touch(0o600)
-    db = sqlite3.connect(file, isolation_level="IMMEDIATE", timeout=10)
-    # NORMAL syncs at checkpoints only: a crash loses nothing, a power cut the last few commits.
-    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
-    if not _format(db, file):
-        db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA.read_text()} PRAGMA user_version = {FORMAT}; COMMIT")
-    return db
+    if not (folder / NAME).exists():
+        os.close(open_private(str(folder / NAME), os.O_CREAT | os.O_WRONLY))
+    with _closed_on_error(sqlite3.connect(folder / NAME, LOCK_SECONDS, isolation_level="IMMEDIATE")) as db:
+        _use_write_ahead_log(db)
+        # NORMAL syncs only at checkpoints. A crash then loses nothing, and a power cut the last few commits.
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
+        if version < FORMAT:
+            migrate(db)
+        return db
+
+
+def connect_to_read(folder: Path) -> sqlite3.Connection:
+    """It takes SQLite's locks like any other connection, and leaves no file behind."""
+    if (folder / f"{NAME}-wal").exists():
+        mode = "mode=ro"
+    elif os.access(folder, os.W_OK):
+        mode = "mode=rw"  # Reading makes a log file, which only a writable connection removes again.
+    else:
+        mode = "immutable=1"  # This takes no lock, which is safe only because nobody can write here.
+    with _closed_on_error(
+        sqlite3.connect(f"{(folder / NAME).as_uri()}?{mode}", LOCK_SECONDS, uri=True)
+    ) as db:
+        db.execute("PRAGMA query_only = ON")
+        return db
 
 
 def verify(folder: Path) -> None:
     """Reads every page, so that damage shows at the start and not in the middle of a delivery."""
-    if db := read_only(folder):
-        with closing(db):
+    if stored_format(folder):
+        with closing(connect_to_read(folder)) as db:
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise sqlite3.DatabaseError(verdict)
 
 
-def set_aside(folder: Path) -> Path:
-    aside = folder / f"{NAME}.damaged-{time.time_ns()}"
-    for suffix in ("-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            (folder / f"{NAME}{suffix}").rename(f"{aside}{suffix}")
-    return aside
+def write_back(db: sqlite3.Connection, folder: Path) -> None:
+    """Saves an open database whose file has been deleted, under its old name."""
+    temporary = folder / f"{NAME}.partial"
+    os.close(open_private(str(temporary), os.O_CREAT | os.O_WRONLY | os.O_TRUNC))
+    with closing(sqlite3.connect(temporary)) as copy:
+        db.backup(copy)
+    for suffix in ("-wal", "-shm"):
+        (folder / f"{NAME}{suffix}").unlink(missing_ok=True)
+    temporary.rename(folder / NAME)
 
 
-def pack(value: msgspec.Struct) -> str:
-    # Through `json`, which can spell the surrogates that stand for a path's non-UTF-8 bytes.
-    return json.dumps(msgspec.to_builtins(value))
+def is_locked(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
-def unpack(text: str, kind: type[T]) -> T:
-    try:
-        return msgspec.convert(json.loads(text), kind)
-    except (ValueError, msgspec.DecodeError) as error:
-        raise sqlite3.DatabaseError(f"a stored {kind.__name__} is unreadable") from error
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
+    """SQLite does not wait for the lock that this needs, so commands that start together must retry."""
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not is_locked(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
-def _format(db: sqlite3.Connection, file: Path) -> int:
-    # One statement, so that both come from the same moment while another process creates the schema.
-    try:
-        version, shape = db.execute(f"SELECT user_version, ({_SHAPE}) FROM pragma_user_version").fetchone()
-    except UnicodeDecodeError:  # SQLite's complaint quotes the garbled text
-        raise sqlite3.DatabaseError("its schema is garbled") from None
-    if version > FORMAT:
+def _known_format(db: sqlite3.Connection, folder: Path) -> int:
+    if (version := format_of(db)) > FORMAT:
         raise NewerStateError(
-            f"{file} has format {version}, written by a newer donewatch; this one reads format {FORMAT}. "
-            "Upgrade donewatch, or set DONEWATCH_STATE_DIR to another folder. The file is unchanged."
+            f"{folder / NAME} has format {version}, written by a newer donewatch; this one reads format "
+            f"{FORMAT}. Upgrade donewatch, or set DONEWATCH_STATE_DIR to another folder. "
+            "The file is unchanged."
         )
-    found = set(shape.split(",")) if shape else set()
-    if not (found >= _expected_shape() if version else not found):
-        raise sqlite3.DatabaseError("its tables are not donewatch's")
-    return int(version)
+    return version
 
 
-def _expected_shape() -> set[str]:
-    with closing(sqlite3.connect(":memory:")) as blank:
-        blank.executescript(_SCHEMA.read_text())
-        return set(blank.execute(_SHAPE).fetchone()[0].split(","))
+@contextmanager
+def _closed_on_error(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    try:
+        yield db
+    except BaseException:
+        db.close()
+        raise

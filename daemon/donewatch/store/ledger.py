@@ -1,22 +1,41 @@
-"""Every marker that was ever seen, and which of its events have fired. It outlives the files."""
+"""The ledger: every marker and followed prompt that was ever seen, and how far its events have come.
 
+It outlives the files, which is why a copied, restored or rewritten transcript fires nothing again.
+"""
+
+import os
 import sqlite3
 from typing import NamedTuple
 
 from donewatch.event import SessionInfo
-from donewatch.store.database import pack, unpack
+from donewatch.store.codec import pack, unpack_info
 from donewatch.transcript.lifecycle import Stage
 
 _ALIVE = "stage IN ('done', 'settled', 'closed')"
 
 
-class Entry(NamedTuple):
-    """A marker that fired, and may have events still to come."""
+class FiredMarker(NamedTuple):
+    """A marker that has fired, and may have events still to come."""
 
     id: str
     stage: Stage
-    about: SessionInfo
+    info: SessionInfo
     began_in: str | None
+
+    @property
+    def path(self) -> str:
+        return self.info.transcript
+
+
+class Visit(NamedTuple):
+    """A stretch of work in a session that is not done: from a new prompt until the session is free."""
+
+    session_id: str
+    stage: Stage
+    prompt_id: str
+    prompted_at: float
+    """The time of its latest prompt."""
+    path: str
 
 
 class Ledger:
@@ -24,40 +43,51 @@ class Ledger:
         self._db = db
 
     def owner(self, marker_id: str) -> str | None:
-        """The session in which this id was first seen."""
-        row = self._db.execute("SELECT session_id FROM markers WHERE id = ?", (marker_id,)).fetchone()
-        return str(row[0]) if row else None
+        """The session that this marker was given to."""
+        return self._value("SELECT session_id FROM markers WHERE id = ?", marker_id)
 
-    def came_by_fork(self, marker_id: str, session_id: str) -> bool:
-        query = "SELECT 1 FROM skips WHERE marker_id = ? AND session_id = ? AND reason = 'fork'"
-        return self._db.execute(query, (marker_id, session_id)).fetchone() is not None
+    def prompt_owner(self, prompt_id: str) -> str | None:
+        return self._value("SELECT session_id FROM prompts WHERE id = ?", prompt_id)
+
+    def skip_reason(self, marker_id: str, session_id: str) -> str | None:
+        return self._value(
+            "SELECT reason FROM skips WHERE marker_id = ? AND session_id = ?", marker_id, session_id
+        )
 
     def copies(self) -> set[tuple[str, str]]:
-        """Each marker that came into a session after it was known in another, and that session."""
+        """Each marker that was skipped as a copy, with the session in which it was."""
         return set(self._db.execute("SELECT marker_id, session_id FROM skips WHERE reason = 'copy'"))
 
     def fired_owners(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT id, session_id FROM markers WHERE stage != 'skipped'"))
 
-    def alive(self, session_id: str) -> Entry | None:
-        """A session has at most one such marker: a later one supersedes it."""
+    def alive(self, session_id: str) -> FiredMarker | None:
+        """The session's marker that is neither reopened nor superseded. There is at most one."""
         row = self._db.execute(
             f"SELECT id, stage, about, began_in FROM markers WHERE session_id = ? AND {_ALIVE}", (session_id,)
         ).fetchone()
-        return Entry(row[0], row[1], unpack(row[2], SessionInfo), row[3]) if row else None
+        return FiredMarker(row[0], row[1], unpack_info(row[2], SessionInfo, row[3]), row[3]) if row else None
+
+    def unclosed(self, session_id: str) -> FiredMarker | Visit | None:
+        """What the session is owed a `closed` for, if anything."""
+        marker = self.alive(session_id)
+        if marker and marker.stage != "closed":
+            return marker
+        row = self._db.execute("SELECT * FROM visits WHERE session_id = ?", (session_id,)).fetchone()
+        return Visit._make((*row[:-1], os.fsdecode(row[-1]))) if row else None
 
     def unclosed_sessions(self) -> list[str]:
-        rows = self._db.execute(f"SELECT session_id FROM markers WHERE {_ALIVE} AND stage != 'closed'")
-        return [session_id for (session_id,) in rows]
+        markers = f"SELECT session_id FROM markers WHERE {_ALIVE} AND stage != 'closed'"
+        return [row[0] for row in self._db.execute(f"{markers} UNION SELECT session_id FROM visits")]
 
-    def add(self, entry: Entry) -> None:
+    def add(self, marker: FiredMarker) -> None:
         self._db.execute(
             "INSERT INTO markers VALUES (?, ?, ?, ?, ?)",
-            (entry.id, entry.about.session_id, entry.stage, pack(entry.about), entry.began_in),
+            (marker.id, marker.info.session_id, marker.stage, pack(marker.info), marker.began_in),
         )
 
     def silence(self, marker_id: str, session_id: str) -> None:
-        """Makes sure that an id which has not fired never will."""
+        """Makes sure that a marker which has not fired never will."""
         self._db.execute(
             "INSERT OR IGNORE INTO markers (id, session_id, stage) VALUES (?, ?, 'skipped')",
             (marker_id, session_id),
@@ -66,8 +96,37 @@ class Ledger:
     def advance(self, marker_id: str, stage: Stage) -> None:
         self._db.execute("UPDATE markers SET stage = ? WHERE id = ?", (stage, marker_id))
 
-    def note_skip(self, about: SessionInfo, reason: str, now: float) -> None:
+    def add_skip(self, info: SessionInfo, reason: str, now: float) -> None:
         self._db.execute(
             "INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?)",
-            (about.marker_id, about.session_id, reason, now, pack(about)),
+            (info.marker_id, info.session_id, reason, now, pack(info)),
         )
+
+    def add_prompt(self, prompt_id: str, session_id: str) -> bool:
+        """Returns True if the prompt was not known before."""
+        statement = "INSERT OR IGNORE INTO prompts VALUES (?, ?)"
+        return self._db.execute(statement, (prompt_id, session_id)).rowcount > 0
+
+    def save_visit(self, visit: Visit) -> None:
+        self._db.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", (*visit[:-1], os.fsencode(visit.path)))
+
+    def end_visit(self, session_id: str) -> None:
+        self._db.execute("DELETE FROM visits WHERE session_id = ?", (session_id,))
+
+    def prune_visits(self) -> None:
+        """Drops the visits of transcripts that have been gone for so long that their cursors are too."""
+        self._db.execute("DELETE FROM visits WHERE session_id NOT IN (SELECT session_id FROM files)")
+
+    def is_forgotten(self, session_id: str) -> bool:
+        return self._value("SELECT session_id FROM forgotten WHERE session_id = ?", session_id) is not None
+
+    def set_forgotten(self, session_id: str, forgotten: bool) -> None:
+        add, remove = (
+            "INSERT OR IGNORE INTO forgotten VALUES (?)",
+            "DELETE FROM forgotten WHERE session_id = ?",
+        )
+        self._db.execute(add if forgotten else remove, (session_id,))
+
+    def _value(self, query: str, *values: str) -> str | None:
+        row = self._db.execute(query, values).fetchone()
+        return str(row[0]) if row else None

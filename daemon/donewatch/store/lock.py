@@ -13,7 +13,7 @@ import msgspec
 from donewatch import __version__
 from donewatch.errors import AlreadyRunningError, UserError, explain
 from donewatch.places import make_private_folder, open_private
-from donewatch.store.database import pack, unpack
+from donewatch.store.codec import pack, unpack
 
 NAME = "daemon.lock"
 _SIZE = 4096
@@ -33,20 +33,41 @@ class Holder(msgspec.Struct, kw_only=True):
 
 
 class Lock:
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._descriptor = _take(folder)
         self.holder = Holder(pid=os.getpid(), version=__version__, started_at=time.time())
         self.publish()
 
     def publish(self) -> None:
-        # Padded and written in place: no reader sees half of it, and a full disk still takes it.
+        # It is padded and written in place, so no reader sees half of it, and a full disk still takes it.
         with suppress(OSError):
             size = max(_SIZE, os.fstat(self._descriptor).st_size)
             os.pwrite(self._descriptor, pack(self.holder).ljust(size).encode(), 0)
 
+    def renew(self) -> None:
+        """A lock on a deleted file keeps nobody out, so this takes a new one if the file is gone."""
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(self._descriptor), os.stat(self._folder / NAME)):
+                return
+        old, self._descriptor = self._descriptor, _take(self._folder)
+        os.close(old)
+        self.publish()
+
+    def release(self) -> None:
+        os.close(self._descriptor)
+
 
 @contextmanager
 def acquire(folder: Path) -> Iterator[Lock]:
+    lock = Lock(folder)
+    try:
+        yield lock
+    finally:
+        lock.release()
+
+
+def _take(folder: Path) -> int:
     try:
         make_private_folder(folder)
         descriptor = open_private(str(folder / NAME), os.O_RDWR | os.O_CREAT)
@@ -55,20 +76,16 @@ def acquire(folder: Path) -> Iterator[Lock]:
             f"cannot keep state in {folder}: {explain(error)}. "
             "Set DONEWATCH_STATE_DIR to a folder that you may write."
         ) from error
-    try:
-        # `holder` takes the lock for an instant, so one refusal proves nothing.
-        for _ in range(10):
-            if _try_lock(descriptor, fcntl.LOCK_EX):
-                break
-            time.sleep(0.02)
-        else:
-            raise AlreadyRunningError(
-                f"donewatch is already running on {folder} (pid {_read(folder).pid}). "
-                "Stop it first, or try a command beside it with `donewatch run --exec CMD`."
-            )
-        yield Lock(descriptor)
-    finally:
-        os.close(descriptor)
+    # `holder` takes the lock for an instant, so one refusal proves nothing.
+    for _ in range(10):
+        if _try_lock(descriptor, fcntl.LOCK_EX):
+            return descriptor
+        time.sleep(0.02)
+    os.close(descriptor)
+    raise AlreadyRunningError(
+        f"donewatch is already running on {folder} (pid {_read(folder).pid}). "
+        "Stop it first, or try a command beside it with `donewatch run --exec CMD`."
+    )
 
 
 def holder(folder: Path) -> Holder | None:

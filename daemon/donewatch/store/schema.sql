@@ -1,4 +1,4 @@
--- Format version 1. A change needs a new version, and a migration from every released one.
+-- The state database as it is made anew. To change it, see "Changing what is stored" in docs/development.md.
 -- Times are seconds since 1970. Paths are BLOBs, as a file name need not be UTF-8.
 
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -11,21 +11,43 @@ CREATE TABLE files (
     path BLOB NOT NULL UNIQUE,
     session_id TEXT NOT NULL,
     cursor BLOB NOT NULL,  -- JSON: store.cursors.Cursor
-    stamp INTEGER,         -- of the file when last read to its end
+    stamp INTEGER,         -- the file's stamp when it was last read to its end
     gone_at REAL
 );
 CREATE INDEX files_by_session ON files (session_id);
 
--- The ledger: every command that was ever seen, and how far its events have come. Never pruned.
+-- The ledger: every command that was ever seen, and how far its events have come. It is never pruned.
 CREATE TABLE markers (
     id TEXT NOT NULL UNIQUE,
     session_id TEXT NOT NULL,
     stage TEXT NOT NULL,   -- transcript.lifecycle.Stage
-    about TEXT,            -- JSON: event.SessionInfo; null for one that never fired
+    about TEXT,            -- JSON: event.SessionInfo; null for a marker that never fired
     began_in TEXT
 );
 CREATE INDEX markers_alive ON markers (session_id) WHERE stage IN ('done', 'settled', 'closed');
 
+-- The ledger's other half: the prompts that are no longer new. Only hooks with `states` make it grow.
+CREATE TABLE prompts (id TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
+
+-- The reopened and unmarked sessions that have had a new prompt, and are owed a `closed`.
+CREATE TABLE visits (
+    session_id TEXT PRIMARY KEY,
+    stage TEXT NOT NULL,   -- 'prompted' or 'settled'
+    prompt_id TEXT NOT NULL,
+    prompted_at REAL NOT NULL,
+    path BLOB NOT NULL
+) WITHOUT ROWID;
+
+-- The client processes that were seen to hold a session. The row stays when they have ended.
+CREATE TABLE holders (
+    session_id TEXT PRIMARY KEY,
+    processes TEXT NOT NULL  -- JSON: a list of store.holders.Process
+) WITHOUT ROWID;
+
+-- The sessions that `forget` was run on, until they get a new prompt or marker.
+CREATE TABLE forgotten (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- Why a marker did not fire.
 CREATE TABLE skips (
     marker_id TEXT NOT NULL,
     session_id TEXT NOT NULL,
@@ -41,7 +63,9 @@ CREATE TABLE events (
     kind TEXT NOT NULL,
     trigger TEXT NOT NULL,
     body TEXT NOT NULL,    -- JSON: event.Event
-    began_in TEXT
+    began_in TEXT,
+    directories TEXT,      -- JSON: see store.events.Origin
+    last_input TEXT        -- likewise
 );
 
 CREATE TABLE deliveries (
@@ -53,15 +77,16 @@ CREATE TABLE deliveries (
     state TEXT NOT NULL DEFAULT 'waiting',  -- store.deliveries.State
     attempts INTEGER NOT NULL DEFAULT 0,
     failures INTEGER NOT NULL DEFAULT 0,
-    due_at REAL DEFAULT 0,                  -- null while it waits for another delivery
+    due_at REAL DEFAULT 0,                  -- null while it is parked
     changed_at REAL NOT NULL DEFAULT 0,
     reason TEXT NOT NULL DEFAULT '',
-    stamp INTEGER,                          -- of the transcript, when an archive copy began
-    notice TEXT                             -- the text of one of donewatch's own notifications
+    stamp INTEGER,                          -- for a copy, the fingerprint of what it copied
+    notice TEXT,                            -- the text of one of donewatch's own alerts
+    reported INTEGER NOT NULL DEFAULT 0     -- 1 once the user was told that it keeps failing
 );
-CREATE INDEX deliveries_waiting ON deliveries (hook) WHERE state = 'waiting';
-CREATE INDEX deliveries_open ON deliveries (session_id, hook) WHERE state IN ('waiting', 'running', 'failed');
-CREATE INDEX deliveries_copies ON deliveries (session_id) WHERE type = 'archive';
+CREATE INDEX deliveries_due ON deliveries (hook, due_at) WHERE state = 'waiting';
+CREATE INDEX deliveries_open ON deliveries (session_id, hook, event) WHERE state IN ('waiting', 'running', 'failed');
+CREATE INDEX deliveries_by_event ON deliveries (session_id, event);
 
 CREATE TABLE attempts (
     delivery INTEGER NOT NULL REFERENCES deliveries,

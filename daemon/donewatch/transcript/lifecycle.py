@@ -1,22 +1,21 @@
-"""A marker's life after `done`, as a state machine that is handed what was observed, and when.
+"""The life of a session, as a state machine that is handed what was observed.
 
-    done ──> settled ──> closed ──> reopened
-                 └──────────────────────^
+    a marker ──────> done ─────> settled ──> closed       each step is an event
+                       └────────────┴───────────┴──> reopened, by a prompt or by `donewatch reopen`
 
-A later marker in the session ends the life of an earlier one, wherever it stands.
+    a new prompt ──> prompted ─> settled ──> closed       only `closed` is an event
+    in a session that is not done
+
+The second line is a visit. A further prompt starts it anew, and a marker ends it. A later marker also ends
+the life of an earlier one, which is then superseded.
 """
 
 from typing import Literal, NamedTuple
 
 from donewatch.event import Kind
 
-Stage = Literal["skipped", "done", "settled", "closed", "reopened", "superseded"]
-
-UNASKED_SECONDS = 3600.0
-"""How long a transcript must be quiet to count as closed, when no `sessions/` folder can be asked."""
-EXIT_SECONDS = 0.3
-"""An exiting client writes its last lines just after it has given the session up."""
-POLL_SECONDS = 1.0
+Stage = Literal["skipped", "done", "prompted", "settled", "closed", "reopened", "superseded"]
+TimedStage = Literal["settled", "closed"]
 
 
 class Timing(NamedTuple):
@@ -30,10 +29,10 @@ class Observed(NamedTuple):
     quiet: float
     """Seconds since the last write."""
     turn_ended: bool
-    still_done: bool
-    free: float | None
-    """Seconds for which no client has been seen to hold it. None while one does."""
-    can_ask: bool
+    can_close: bool
+    """Its file can be read, and is in the state that the `closed` would report."""
+    held_for: float
+    """Seconds until it is free, unless a client comes or goes. It is 0 if it is free, and may be infinite."""
 
 
 class Wait(NamedTuple):
@@ -41,22 +40,20 @@ class Wait(NamedTuple):
 
 
 def on_prompt(stage: Stage) -> list[Kind]:
-    """The events that a new prompt after the marker fires, in order."""
+    """The events that a new prompt fires for a marker at this stage, in order."""
     return [*on_later_marker(stage), "reopened"] if stage in ("done", "settled", "closed") else []
 
 
 def on_later_marker(stage: Stage) -> list[Kind]:
+    """Every `done` is owed one `settled`, even if the session goes on first."""
     return ["settled"] if stage == "done" else []
 
 
-def on_time(stage: Stage, seen: Observed, timing: Timing) -> Kind | Wait | None:
-    """The event that is due, or when to look again. None if only a write can change the answer."""
-    if stage == "done":
+def on_time(stage: Stage, seen: Observed, timing: Timing) -> TimedStage | Wait | None:
+    """The stage that is due, or when to look again. None if only a write can change the answer."""
+    if stage in ("done", "prompted"):
         needed = min(timing) if seen.turn_ended else timing.settle_timeout
         return "settled" if seen.quiet >= needed else Wait(needed - seen.quiet)
-    if stage != "settled" or not seen.still_done:
+    if stage != "settled" or not seen.can_close:
         return None
-    if seen.free is None:
-        return Wait(POLL_SECONDS)
-    left = EXIT_SECONDS - seen.free if seen.can_ask else UNASKED_SECONDS - seen.quiet
-    return "closed" if left <= 0 else Wait(left)
+    return Wait(seen.held_for) if seen.held_for > 0 else "closed"

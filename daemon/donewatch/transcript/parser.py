@@ -141,10 +141,10 @@ class Transcript:
         # After a rewrite the old records are read again, so only a later date proves that this one is new.
         if lost and records.timestamp(record) and not _is_older(record, lost):
             session.lost_marker = None
-            yield Reopened(lost.id, session.title)
+            yield Reopened(lost, session.title)
         if marker and not session.reopened and not _is_older(record, marker):
             session.reopened = True
-            yield Reopened(marker.id, session.title)
+            yield Reopened(marker, session.title)
 
     def _command(self, record: Record, own: own_records.OwnRecord | None, offset: int) -> Command | None:
         typed = records.Typed(own.command, own.note) if own else None

@@ -107,7 +107,7 @@ class Marked(NamedTuple):
 
 
 class Reopened(NamedTuple):
-    marker_id: str
+    marker: Command
     title: str | None
 
 

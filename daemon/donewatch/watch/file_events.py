@@ -1,10 +1,11 @@
-"""File events from watchdog, which can stop delivering in many silent ways. This notices and rebuilds."""
+"""File events from watchdog. They can stop in many silent ways, so this notices that and starts them anew."""
 
 import errno
 import logging
 import os
 import stat
 import threading
+import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from donewatch.errors import explain
 from donewatch.layout.files import is_session_name
 from donewatch.logs import log
 
-# Without a filter our own reads would come back as events. The deleted events must stay in it,
-# or a recreated folder goes unwatched. A write to a new folder may bring only a created event.
+# Without a filter, our own reads would come back as events. The deleted events must stay in it, or a
+# folder that is made anew goes unwatched. A write to a new folder may bring only a created event.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -27,12 +28,17 @@ _WANTED: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
 ]
 LIMITS_FIX = "raise fs.inotify.max_user_watches (or max_user_instances) with sysctl, then reload donewatch"
+_QUICK_DEATHS = 3
+_RETRY_SECONDS = 60.0
+"""Watches that have died that often, each time within this long, are left alone for this long."""
 
 
 class Target(NamedTuple):
+    """A folder to watch."""
+
     shown: str
     real: str
-    """A watch on a symlink would miss new folders."""
+    """Its path without symlinks. A watch on a symlink would miss new folders."""
     inode: tuple[int, int]
     is_root: bool
 
@@ -47,8 +53,8 @@ class Target(NamedTuple):
                 yield cls(folder, os.path.realpath(folder), (status.st_dev, status.st_ino), is_root)
 
 
-class _Handler(events.FileSystemEventHandler):
-    """Runs on watchdog's thread, which an exception would end. So it only passes a path on."""
+class Handler(events.FileSystemEventHandler):
+    """It runs on watchdog's thread, which an exception would end. So it only passes a path on."""
 
     def __init__(
         self, target: Target, on_path: Callable[[str], None], request_sweep: Callable[[], None]
@@ -60,15 +66,16 @@ class _Handler(events.FileSystemEventHandler):
             self._request_sweep()
         elif not event.is_directory:
             for path in filter(None, (event.src_path, event.dest_path)):
-                self._pass_on(os.fsdecode(path).removeprefix(self._target.real))
+                self._pass_on(os.fsdecode(path))
 
-    def _pass_on(self, below: str) -> None:
-        depth = below.count("/")
-        if depth == (2 if self._target.is_root else 1):
-            if is_session_name(below.rpartition("/")[2]):
-                self._on_path(self._target.shown + below)
-        elif depth == 1 and os.path.islink(self._target.real + below):
-            self._request_sweep()  # perhaps a project folder
+    def _pass_on(self, path: str) -> None:
+        # macOS may spell the watched folder in another letter case, so its names are counted, not compared.
+        below = path.split("/")[self._target.real.rstrip("/").count("/") + 1 :]
+        if len(below) == (2 if self._target.is_root else 1):
+            if is_session_name(below[-1]):
+                self._on_path("/".join([self._target.shown, *below]))
+        elif len(below) == 1 and os.path.islink(path):
+            self._request_sweep()  # It may be a linked project folder.
 
 
 class _WatchdogLog(logging.Handler):
@@ -90,26 +97,39 @@ class FileEvents:
         self._on_path, self._request_sweep = on_path, request_sweep
         self._observer: BaseObserver | None = None
         self._targets: list[Target] = []
+        self._started_at = float("-inf")
+        self._quick_deaths = 0
         self._thread_died = False
         self._log = _WatchdogLog(self._degrade)
         logging.getLogger("watchdog").addHandler(self._log)
         self._excepthook, threading.excepthook = threading.excepthook, self._note_death
 
+    @property
+    def is_healthy(self) -> bool:
+        observer = self._observer
+        return (
+            observer is not None
+            and observer.is_alive()
+            and not self._thread_died
+            and all(emitter.is_alive() for emitter in observer.emitters)
+        )
+
     def follow(self, roots: Iterable[str], linked_projects: Iterable[str]) -> None:
-        """Call often. Rebuilds the watches if a folder has appeared or been replaced, or they died."""
+        """Starts the watches anew if a folder has appeared or been replaced, or if they have died."""
         targets = [*Target.all(roots, is_root=True), *Target.all(sorted(linked_projects), is_root=False)]
-        if targets == self._targets and self._is_healthy():
+        if targets == self._targets and (self.is_healthy or self._keeps_dying()):
             return
         self.reset()
-        self._targets = targets
+        self._targets, self._started_at = targets, time.monotonic()
         observer = self._observer = Observer()
         observer.start()
         for target in targets:
-            handler = _Handler(target, self._on_path, self._request_sweep)
+            handler = Handler(target, self._on_path, self._request_sweep)
             try:
                 observer.schedule(handler, target.real, recursive=target.is_root, event_filter=_WANTED)
-            except OSError as error:
-                fix = f": {LIMITS_FIX}" if error.errno in (errno.ENOSPC, errno.EMFILE) else ""
+            except (OSError, SystemError) as error:  # watchdog raises the latter if FSEvents cannot start.
+                is_limit = getattr(error, "errno", None) in (errno.ENOSPC, errno.EMFILE)
+                fix = f": {LIMITS_FIX}" if is_limit else ""
                 self._degrade(f"cannot watch {target.shown} ({explain(error)}){fix}")
         self._request_sweep()
 
@@ -124,14 +144,15 @@ class FileEvents:
         logging.getLogger("watchdog").removeHandler(self._log)
         threading.excepthook = self._excepthook
 
-    def _is_healthy(self) -> bool:
-        observer = self._observer
-        return (
-            observer is not None
-            and observer.is_alive()
-            and not self._thread_died
-            and all(emitter.is_alive() for emitter in observer.emitters)
-        )
+    def _keeps_dying(self) -> bool:
+        """Each restart brings a full sweep, so watches that die at once are not restarted every second."""
+        if self._observer is None or time.monotonic() - self._started_at > _RETRY_SECONDS:
+            self._quick_deaths = 0
+            return False
+        self._quick_deaths += 1
+        if self._quick_deaths >= _QUICK_DEATHS:
+            self._degrade("the file watcher keeps stopping; the log has its error")
+        return self._quick_deaths >= _QUICK_DEATHS
 
     def _degrade(self, problem: str) -> None:
         if self.problem is None:

@@ -1,17 +1,29 @@
-"""Compares each transcript's stamp with the one at its last reading, so a lost file event costs only time."""
+"""Compares transcripts' stamps with those at their last reading, so a lost file event costs only time.
+
+A full sweep looks at every file. It runs on request: at a start, after an overflow, and after a sleep. A
+routine sweep looks only where a change is likely, so its cost does not grow with the history.
+"""
 
 import os
 import time
-from collections.abc import Iterator
-from typing import Protocol
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple, Protocol
 
 from donewatch.errors import explain
 from donewatch.layout import files
 from donewatch.layout.roots import Roots
-from donewatch.logs import Warnings
+from donewatch.logs import Warnings, log
 from donewatch.watch.change import Change, Urgency
+from donewatch.watch.recent import RecentFiles
 
+ROTATION_SECONDS = 28 * 60
+"""Routine sweeps come to each unchanged project folder once in this time."""
 _FILES_PER_STEP = 256
+_EVENT_SECONDS = 2.0
+"""A file event that has not come after this long is taken to be lost."""
+
+Steps = Iterator[list[Change]]
 
 
 class KnownFiles(Protocol):
@@ -22,22 +34,37 @@ class KnownFiles(Protocol):
     def stamps_in(self, folder: str) -> dict[str, int | None]:
         """Each file's stamp by its name. It is None for a file that was never read to its end."""
 
+    def stamp(self, path: str) -> int | None: ...
+
+    def is_in_hand(self, path: str) -> bool:
+        """Whether the file is waiting to be read, or has been tried in vain."""
+
+
+class _Swept(NamedTuple):
+    stamp: int | None
+    """The folder's own stamp, which changes when a file in it is added, removed or renamed."""
+    due: float
+
 
 class Sweep:
-    def __init__(self, known: KnownFiles, warnings: Warnings) -> None:
-        self._known = known
-        self._warnings = warnings
-        self._steps: Iterator[list[Change]] | None = None
-        self._is_requested = self._answers_a_request = False
-        self._began_at = self.complete_as_of = float("-inf")
-        """Every change from before this time has been reported."""
-        self.ended_at = time.monotonic()
+    def __init__(self, roots: Roots, known: KnownFiles, warnings: Warnings) -> None:
+        self.recent = RecentFiles()
         self.linked_projects: list[str] = []
         """Project folders that are symlinks. A watch on the root does not cover them."""
+        self.unreliable_roots: set[str] = set()
+        """The roots in which a sweep has found a change that no file event had announced."""
+        self.complete_as_of = float("-inf")
+        """Every change from before this time has been reported."""
+        self.ended_at = time.monotonic()
+        self._roots, self._known, self._warnings = roots, known, warnings
+        self._swept: dict[str, _Swept] = {}
+        self._steps: Steps | None = None
+        self._is_requested = self._answers_a_request = False
+        self._events_expected_since = float("inf")
 
     @property
     def is_owed(self) -> bool:
-        """Files may have changed unseen, and no sweep has finished since that came up."""
+        """Files may have changed unseen, and no full sweep has finished since that came up."""
         return self._is_requested or self._answers_a_request
 
     @property
@@ -45,57 +72,101 @@ class Sweep:
         return self._is_requested or self._steps is not None
 
     def request(self) -> None:
+        """Asks for a full sweep."""
         self._is_requested = True
 
-    def begin(self, roots: Roots) -> None:
-        if self._steps is None:
-            self._is_requested, self._answers_a_request = False, self._is_requested
-            self._began_at = time.time() - files.CLOCK_GRAIN
-            self._steps = self._walk(roots)
+    def begin_routine(self, whole_roots: Collection[str], likely_files: Iterable[str]) -> None:
+        """`whole_roots` are swept in full. `likely_files` are looked at beside the recent ones."""
+        if not self.is_busy:
+            self._steps = self._routine(whole_roots, list(likely_files))
 
-    def step(self, roots: Roots) -> list[Change]:
-        """Does a little of the work, and returns the changes that it found."""
-        if self._is_requested:
-            self.begin(roots)
+    def step(self) -> list[Change]:
+        """Does a little of the work, and returns the changes that it has found."""
+        if self._is_requested and not self._answers_a_request:
+            self._is_requested, self._answers_a_request, self._steps = False, True, self._full()
         if self._steps is None:
             return []
         if (changes := next(self._steps, None)) is None:
-            self._steps, self._answers_a_request = None, False
-            self.complete_as_of, self.ended_at = self._began_at, time.monotonic()
+            self._steps, self._answers_a_request, self.ended_at = None, False, time.monotonic()
+        elif not self._answers_a_request:
+            self._look_for_lost_events(changes)
         return changes or []
 
-    def _walk(self, roots: Roots) -> Iterator[list[Change]]:
+    def _full(self) -> Steps:
+        began_at = time.time() - files.CLOCK_GRAIN
+        yield from self._walk([root.folder for root in self._roots.distinct])
+        self.complete_as_of = self._events_expected_since = began_at
+
+    def _routine(self, whole_roots: Collection[str], likely_files: list[str]) -> Steps:
+        stale = [path for path in likely_files if files.stamp_of(path) not in (None, self._known.stamp(path))]
+        yield self.recent.changes(Urgency.CATCHING_UP) + [
+            Change.of(path, Urgency.CATCHING_UP) for path in stale
+        ]
+        yield from self._walk(whole_roots)
+
+    def _walk(self, whole_roots: Collection[str]) -> Steps:
         linked: list[str] = []
-        for root in roots.distinct:
+        now, before, self._swept = time.monotonic(), self._swept, dict(self._swept)
+        for root in (root.folder for root in self._roots.distinct):
             try:
-                projects = files.project_folders(root.folder)
-                linked += files.links_in(root.folder)
+                folders = {project.path for project in files.project_folders(root)}
+                linked += files.links_in(root)
             except OSError as error:
-                self._warn(root.folder, error)
+                self._warn(root, error)
                 continue  # Its disk may only be unmounted, so its files are not taken for deleted.
-            self._warnings.mended("folder.unreadable", root.folder)
-            for folder in {*self._known.folders_in(root.folder), *(project.path for project in projects)}:
-                yield from self._compare(folder)
+            self._warnings.mended("folder.unreadable", root)
+            # A folder that is gone is swept too, so that its files are noted as gone.
+            is_whole = root in whole_roots
+            folders.update(self._known.folders_in(root) if is_whole else _below(root, before))
+            for folder in folders:
+                swept = before.get(folder)
+                if is_whole or swept is None or swept.due <= now or swept.stamp != files.stamp_of(folder):
+                    yield from self._compare(folder)
         self.linked_projects = linked
 
-    def _compare(self, folder: str) -> Iterator[list[Change]]:
+    def _compare(self, folder: str) -> Steps:
         unseen, changes = self._known.stamps_in(folder), []
+        self._swept.pop(folder, None)
         try:
+            own = os.stat(folder)
             for number, (name, status) in enumerate(files.sessions_in(folder), 1):
-                stamp = unseen.pop(name, 0)
+                stamp = unseen.pop(name, None)
                 if stamp != files.stamp(status):
-                    urgency = Urgency.NEVER_READ if stamp is None else Urgency.CATCHING_UP
+                    urgency = Urgency.BACKLOG if stamp is None else Urgency.CATCHING_UP
                     changes.append(Change(f"{folder}/{name}", urgency, status.st_size, status.st_ctime))
+                elif status.st_mtime >= self.recent.oldest_wanted:
+                    self.recent.note(f"{folder}/{name}", status)
                 if number % _FILES_PER_STEP == 0:
                     yield changes
                     changes = []
             self._warnings.mended("folder.unreadable", folder)
+            # A folder that has only just changed may change again without its stamp showing it.
+            is_still = abs(time.time() - own.st_ctime) > _EVENT_SECONDS
+            self._swept[folder] = _Swept(files.stamp(own) if is_still else None, _next_turn(folder))
         except OSError as error:
             self._warn(folder, error)
             if os.path.isdir(folder):
                 unseen = {}
         yield changes + [Change(f"{folder}/{name}", Urgency.CATCHING_UP) for name in unseen]
 
+    def _look_for_lost_events(self, changes: list[Change]) -> None:
+        for change in changes:
+            is_overdue = self._events_expected_since < change.changed_at < time.time() - _EVENT_SECONDS
+            root = self._roots.holding(change.path) if is_overdue else None
+            if root and root.folder not in self.unreliable_roots and not self._known.is_in_hand(change.path):
+                self.unreliable_roots.add(root.folder)
+                log.info("watch.unreliable", path=root.folder, now="every sweep looks at all of this root")
+
     def _warn(self, folder: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             self._warnings.once("folder.unreadable", folder, error=explain(error))
+
+
+def _below(root: str, folders: Iterable[str]) -> list[str]:
+    return [folder for folder in folders if folder.rpartition("/")[0] == root]
+
+
+def _next_turn(folder: str) -> float:
+    """Each folder has its own moment in the rotation, taken from its name, which spreads the work out."""
+    now = time.monotonic()
+    return now + ROTATION_SECONDS - (now + zlib.crc32(os.fsencode(folder))) % ROTATION_SECONDS

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import click
+
+from donewatch import places
+from donewatch.cli import options
+from donewatch.cli.output import say
+from donewatch.commands import mark
+
+
+@click.command("mark")
+@click.argument(
+    "sessions", nargs=-1, required=True, metavar="SESSION...", shell_complete=options.complete_live_session
+)
+@click.option("--note", default="", metavar="TEXT", help="The text after /done, with any #tags.")
+@click.option("--command", "name", metavar="NAME", help="Mark them with /NAME, and not with /done.")
+@options.config
+def command(sessions: tuple[str, ...], note: str, name: str | None, config_path: Path | None) -> None:
+    """Mark sessions done, as if you had typed /done.
+
+    It appends one line to each transcript, which Claude Code ignores. Your hooks then run as usual.
+
+    \b
+    Examples:
+      donewatch list --state unmarked --since 7d
+      donewatch mark 3821dc0d --note "shipped #billing"
+    """
+    config, state = options.load(config_path), places.state_folder()
+    name = mark.chosen_command(config, name)
+    for transcript in mark.find_transcripts(config, sessions):
+        mark.mark(config, state, transcript, name, note)
+        say("marked", transcript.stem)
+    if not mark.has_ever_watched(state):
+        say(
+            "note",
+            "the daemon has never run, so no hook fires for this. `donewatch replay SESSION` runs them.",
+        )

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from donewatch import places
+from donewatch.cli import options
+from donewatch.cli.output import say
+from donewatch.commands import mark
+
+
+@click.command("reopen")
+@click.argument("session", shell_complete=options.complete_live_session)
+@options.config
+def command(session: str, config_path: Path | None) -> None:
+    """Take a /done back.
+
+    It appends one line to the transcript, which Claude Code ignores. `reopened` fires, and the session's
+    waiting `closed` scripts are cancelled.
+
+    \b
+    Example:
+      donewatch reopen 3821dc0d
+    """
+    config = options.load(config_path)
+    (transcript,) = mark.find_transcripts(config, [session])
+    if mark.reopen(config, places.state_folder(), transcript):
+        say("reopened", transcript.stem)
+    else:
+        say("note", f"{transcript.stem} is already reopened")

@@ -1,0 +1,113 @@
+"""Deletes what donewatch keeps of one session: its copies, its notes and its text in the state."""
+
+import os
+import shutil
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from donewatch.catalog import finder
+from donewatch.commands import quiet
+from donewatch.config import Config
+from donewatch.errors import UserError, explain
+from donewatch.hooks.archive import ArchiveHook
+from donewatch.places import tilde
+from donewatch.store import Store, database, erasing, lock
+from donewatch.transcript.session import Fact
+
+_RUNNING_SECONDS = 60.0
+"""How long to wait for a hook that is running on the session. It could put a copy back."""
+
+
+class Plan(NamedTuple):
+    session_id: str
+    live: list[Path]
+    removable: list[Path]
+    staying: list[str]
+    """What holds the session's text, and is not removed."""
+    unreachable: list[str]
+
+
+def plan(config: Config, state: Path, given: str) -> Plan:
+    with closing(Store.read(state) or Store.empty()) as store:
+        found = finder.find_session(config, given, other_ids=store.events.known_sessions())
+    return _plan_for(config, state, found.session_id, found.live)
+
+
+def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
+    """Returns what was removed. Whatever could not be is added to `unreachable`."""
+    session_id = shown.session_id
+    facts: list[Fact] = []
+    for transcript in shown.live:
+        with suppress(FileNotFoundError):
+            facts += quiet.read_facts(config, transcript, session_id)[1]
+    with closing(Store.open(state)) as store:
+        with store.transaction():
+            store.ledger.set_forgotten(session_id, True)
+            quiet.silence(store, session_id, facts)
+        _cancel_deliveries(store, state, session_id)
+        with store.transaction():
+            erasing.erase_text(store.db, session_id)
+        # A hook may have made another copy while the user was being asked.
+        done = _plan_for(config, state, session_id, shown.live)
+        for path in list(done.removable):
+            try:
+                _remove(config, path)
+            except OSError as error:
+                done.removable.remove(path)
+                done.unreachable.append(explain(error))
+        if not erasing.erase_remains(store.db):
+            done.unreachable.append(
+                f"another program is reading {tilde(state / database.NAME)}, so its log stays"
+            )
+    return done
+
+
+def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) -> Plan:
+    removable, edited, unreachable = [], [], []
+    # The default archive may have been filled under an earlier config.
+    hooks = [*config.hooks.values(), *([ArchiveHook()] if ArchiveHook().archive.projects.exists() else [])]
+    for hook in hooks:
+        try:
+            kept = hook.kept_files(session_id, state)
+        except OSError as error:
+            unreachable.append(explain(error))
+        else:
+            removable += kept.removable
+            edited += kept.edited
+    staying = [f"the live transcript {tilde(path)}" for path in live]
+    staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]
+    written = [hook.writes_to() for hook in config.hooks.values() if not hook.keeps_copy]
+    staying += [f"its lines in the log file {tilde(path)}" for path in written if path]
+    staying += [f"the set-aside database {tilde(path)}" for path in sorted(state.glob("*.damaged-*[0-9]"))]
+    staying += ["its lines in the daemon's log", "whatever your shell hooks have uploaded or copied"]
+    return Plan(session_id, live, list(dict.fromkeys(removable)), staying, list(dict.fromkeys(unreachable)))
+
+
+def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
+    deadline = time.monotonic() + _RUNNING_SECONDS
+    while unfinished := store.deliveries.unfinished(session_id):
+        with store.transaction():
+            running = [
+                d for d in unfinished if not store.deliveries.cancel(d.id, "the session was forgotten")
+            ]
+        if running and lock.holder(state) is None:
+            return  # A crash has cut these off. Erasing cancels them.
+        if running and time.monotonic() > deadline:
+            raise UserError(
+                f"hook {running[0].hook} is still running on this session, so nothing was removed. "
+                "Run `donewatch forget` again once it has ended."
+            )
+        time.sleep(0.05 if running else 0)
+
+
+def _remove(config: Config, path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+    # A project folder's name spells out the session's directory, so an empty one goes too.
+    if any(path.parent.parent == archive.projects for archive in config.archives()):
+        with suppress(OSError):
+            os.rmdir(path.parent)

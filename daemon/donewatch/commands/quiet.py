@@ -1,0 +1,54 @@
+"""Makes sure that nothing which a transcript holds so far will fire, for `restore` and `forget`."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+
+from donewatch.config import Config
+from donewatch.event import Event
+from donewatch.hooks import SCRIPT_TYPES
+from donewatch.hooks.base import types_of
+from donewatch.store import Store
+from donewatch.store.events import Origin
+from donewatch.text import iso_time
+from donewatch.transcript.parser import Transcript
+from donewatch.transcript.session import Fact, Marked, OtherCommand, Prompted, Reopened, Session
+
+
+def silence_session(config: Config, state: Path, transcript: Path, session_id: str) -> Session:
+    """For `restore`, which must commit this before the file is back."""
+    session, facts = read_facts(config, transcript, session_id)
+    with closing(Store.open(state)) as store, store.transaction():
+        if (fired := store.ledger.alive(session_id)) and fired.stage == "done":
+            owed = Event.of(fired.info, "settled", iso_time(time.time()))  # Every `done` gets its `settled`.
+            store.queue_event(owed, Origin(fired.began_in), types_of(config.hooks_for(owed)))
+        silence(store, session_id, facts)
+        store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session was restored")
+    return session
+
+
+def read_facts(config: Config, path: Path, session_id: str) -> tuple[Session, list[Fact]]:
+    transcript = Transcript(session_id, config.commands, follow_prompts=True)
+    facts = []
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            facts += transcript.feed(chunk)
+    facts += transcript.feed(b"\n")  # The last record may lack its newline.
+    return transcript.session, facts
+
+
+def silence(store: Store, session_id: str, facts: list[Fact]) -> None:
+    """Puts the facts into the ledger, and cancels the `closed` that is owed. It needs a transaction."""
+    ledger = store.ledger
+    ledger.end_visit(session_id)
+    if fired := ledger.alive(session_id):
+        ledger.advance(fired.id, "closed")
+    for fact in facts:
+        match fact:
+            # A fork's copy stays out of the ledger, as its original may still have to fire.
+            case Marked(command) | OtherCommand(command) if not command.forked:
+                ledger.silence(command.id, session_id)
+            case Prompted(prompt) if not prompt.forked:
+                ledger.add_prompt(prompt.id, session_id)
+            case Reopened(marker) if fired and fired.id == marker.id:
+                ledger.advance(fired.id, "reopened")

@@ -1,0 +1,129 @@
+"""Compares the markers that were read with the ledger, and fires their events."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from donewatch.config import Config
+from donewatch.event import Event, Kind, SessionInfo
+from donewatch.lifecycle.emitter import Emitter
+from donewatch.logs import log
+from donewatch.reading.ending import read_ending
+from donewatch.reading.reader import Reading
+from donewatch.store import Store, erasing
+from donewatch.store.events import Origin
+from donewatch.store.ledger import FiredMarker
+from donewatch.text import iso_time
+from donewatch.transcript import describe, lifecycle
+from donewatch.transcript.session import Command, Marked, Reopened
+
+
+class Markers:
+    def __init__(
+        self, config: Config, store: Store, emitter: Emitter, ignore_before: Callable[[], float | None]
+    ) -> None:
+        """`ignore_before` gives the time that `install` has kept. A configured one takes its place."""
+        self._config = config
+        self._store = store
+        self._ledger = store.ledger
+        self._emitter = emitter
+        self._ignore_before = config.ignore_before.timestamp if config.ignore_before else ignore_before
+        self._found_at_first_start = 0
+
+    def record(self, reading: Reading, fact: Marked) -> bool:
+        """Returns True if the marker is new, and has fired."""
+        marker, session_id = fact.marker, reading.session_id
+        info = _info(reading, marker, fact.title)
+        # Compaction may append a fork's marker again without its `forkedFrom`, so the skip is remembered.
+        if marker.forked or self._ledger.skip_reason(marker.id, session_id) == "fork":
+            self._skip(reading, info, "fork")  # It stays out of the ledger, as its original has the same id.
+            return False
+        if (owner := self._ledger.owner(marker.id)) is not None or marker.id in reading.copies:
+            # Old files are read in any order, so among them the ledger's owner may not be the original.
+            elsewhere = "pre-existing" if marker.id in reading.preexisting else "copy"
+            self._skip(reading, info, "already seen" if owner == session_id else elsewhere)
+            return False
+
+        if earlier := self._ledger.alive(session_id):
+            for kind in lifecycle.on_later_marker(earlier.stage):
+                self._fire_later_event(earlier, kind, reading.path, fact.title)
+            self._ledger.advance(earlier.id, "superseded")
+        self._ledger.end_visit(session_id)
+        self._emitter.session_goes_on(session_id)
+        if reason := self._reason_to_skip(reading, marker):
+            self._ledger.silence(marker.id, session_id)
+            self._skip(reading, info, reason)
+            return False
+        self._ledger.add(FiredMarker(marker.id, "done", info, reading.session.began_in))
+        self._fire(info, "done", reading.session.began_in)
+        return True
+
+    def reopen(self, reading: Reading, fact: Reopened) -> None:
+        fired = self._ledger.alive(reading.session_id)
+        if fired is None or fired.id != fact.marker.id:
+            return
+        if self._ledger.is_forgotten(reading.session_id):  # The ledger no longer has its text.
+            fired = fired._replace(
+                info=_info(reading, fact.marker, fact.title), began_in=reading.session.began_in
+            )
+        self._emitter.session_goes_on(reading.session_id)
+        for kind in lifecycle.on_prompt(fired.stage):
+            self._fire_later_event(fired, kind, reading.path, fact.title)
+        self._ledger.advance(fired.id, "reopened")
+
+    def advance(self, fired: FiredMarker, stage: lifecycle.TimedStage, path: str, title: str | None) -> None:
+        self._fire_later_event(fired, stage, path, title)
+        self._ledger.advance(fired.id, stage)
+
+    def log_first_start(self) -> None:
+        """The markers that a first start finds get one log line for all, once all are read."""
+        if count := self._found_at_first_start:
+            self._found_at_first_start = 0
+            hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
+            self._store.afterwards(
+                partial(log.info, "marker.skipped", reason="pre-existing", count=count, hint=hint)
+            )
+
+    def _reason_to_skip(self, reading: Reading, marker: Command) -> str | None:
+        if marker.id in reading.preexisting:
+            return "pre-existing"
+        if marker.time is not None and marker.time < (self._ignore_before() or 0):
+            return "before ignore_before"
+        return "excluded" if self._config.excludes(marker.cwd, reading.session.began_in) else None
+
+    def _skip(self, reading: Reading, info: SessionInfo, reason: str) -> None:
+        if self._ledger.is_forgotten(reading.session_id):
+            info = erasing.without_text(info)
+        elif self._config.excludes(info.cwd, reading.session.began_in):
+            info = replace(info, title=None, note="", tags=())
+        if reason != "already seen":
+            self._ledger.add_skip(info, reason, time.time())
+        if reading.baseline and reading.baseline.first_start and info.marker_id in reading.preexisting:
+            self._found_at_first_start += 1
+        elif not (reading.is_reread and reason in ("already seen", "copy", "fork")):
+            details = {"reason": reason, "session_id": info.session_id, "marker_id": info.marker_id}
+            self._store.afterwards(partial(log.info, "marker.skipped", **details))
+
+    def _fire_later_event(self, fired: FiredMarker, kind: Kind, path: str, title: str | None) -> None:
+        ending = read_ending(path)
+        info = replace(
+            fired.info,
+            transcript=path,
+            title=title or fired.info.title,
+            state="reopened" if kind == "reopened" else "done",
+            headless=fired.info.headless and ending.headless is not False,
+            last_active_at=describe.time_text(ending.last_active_at),
+        )
+        self._fire(info, kind, fired.began_in)
+
+    def _fire(self, info: SessionInfo, kind: Kind, began_in: str | None) -> None:
+        event = Event.of(info, kind, iso_time(time.time()))
+        self._emitter.emit(event, Origin(began_in), self._config.hooks_for(event))
+
+
+def _info(reading: Reading, marker: Command, title: str | None) -> SessionInfo:
+    """The reading may have gone past the marker, so its title and state are set back to that moment."""
+    info = describe.session_info(reading.session_id, reading.path, reading.session, marker)
+    return replace(info, title=title, state="done")

@@ -1,0 +1,34 @@
+"""Structs as JSON text, for the columns that hold them."""
+
+import json
+import sqlite3
+from typing import TypeVar
+
+import msgspec
+
+from donewatch.event import SessionInfo
+from donewatch.transcript import describe
+
+T = TypeVar("T")
+Info = TypeVar("Info", bound=SessionInfo)
+
+
+def pack(value: object) -> str:
+    # Only the standard `json` can spell the surrogates that stand for a path's bytes that are not UTF-8.
+    return json.dumps(msgspec.to_builtins(value))
+
+
+def unpack(text: str, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(json.loads(text), kind)
+    except (ValueError, msgspec.DecodeError) as error:
+        raise sqlite3.DatabaseError(f"a stored {kind.__name__} is unreadable") from error
+
+
+def unpack_info(text: str, kind: type[Info], began_in: str | None = None) -> Info:
+    """Fills in the fields that format 1 did not store, as far as they follow from the rest."""
+    info = unpack(text, kind)
+    if info.workspace is not None or '"workspace":' in text:
+        return info
+    state = "reopened" if getattr(info, "event", None) == "reopened" else "done"
+    return msgspec.structs.replace(info, state=state, workspace=describe.workspace(began_in or info.cwd))

@@ -78,6 +78,7 @@ DISPUTED = {
     "a backtick in a link's label": "[a`]: b\n\n[c][a`] <b>`",
     "a backslash in a bare URL": "http://a.b/\\<b>",
     "a span cut by a table": "a|b\n-|-\n`c|<b>`",
+    "a span cut by a table of one column": "a\n:-:\nb\n`c|<b>`",
     "a span that began a line earlier": "`a\n`<b>`",
     "a fence that heads a table": "``` a|b\n-|-\n<b>",
     "a list item that heads a table": "- a|b\n  -|-\n\n  - c\n\n    ```\n    <b>",

@@ -78,6 +78,13 @@ def test_on_a_terminal_it_is_rendered_and_goes_through_the_pager(home):
     assert "END" in screen
 
 
+def test_on_a_terminal_a_very_long_message_and_the_end_of_a_very_long_session_are_plain(home):
+    home.patch("from donewatch.cli import reading_view; reading_view._RENDERED_IN_ALL = 1")
+    path = home.write(reply("**long** " * 3000), reply("**first**"), reply("**last**"))
+    rows = on_terminal(home, "show", path, PAGER="cat").split()
+    assert (rows.count("**long**"), rows[-2:]) == (3000, ["first", "**last**"])
+
+
 def test_on_a_terminal_a_transcripts_escape_sequences_do_nothing(home):
     evil = (
         "\x1b]0;EVIL\x07 \x9b2J &#27;[2J &#13; <http://a.b/%1b]0;EVIL%07> <http://a.b/%1bc> [a](\x1bc)\u202e"

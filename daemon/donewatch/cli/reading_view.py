@@ -14,45 +14,52 @@ from rich.text import Text
 
 from donewatch.cli.output import local_time
 from donewatch.event import SessionInfo
-from donewatch.markdown import blocks
+from donewatch.markdown import blocks, document
 from donewatch.markdown.document import Part
 from donewatch.text import inert, one_line
 
+# Rich takes about a second for 100 KB. So that nobody waits for it, a very long message is shown as plain
+# text, and so is the rest of a session after some thousand screens.
 _LONGEST_RENDERED = 20_000
-"""A longer message is shown as plain text. Rendering it would take rich seconds, and much memory."""
+_RENDERED_IN_ALL = 2_000_000
+_COST_OF_A_MESSAGE = 100
 _PIECE_LENGTH = 1 << 16
 
 
 def page(info: SessionInfo, parts: Iterable[Part]) -> None:
     # As under git, `less` shows colours, and does not wait for a key if everything fits on the screen.
     os.environ.setdefault("LESS", "-FRX")
-    click.echo_via_pager(_render(info, parts))
+    click.echo_via_pager(document.render(parts, _Screen(info).draw))
 
 
-def _render(info: SessionInfo, parts: Iterable[Part]) -> Iterator[str]:
-    console = Console()
+class _Screen:
+    def __init__(self, info: SessionInfo) -> None:
+        self._info = info
+        self._console = Console()
+        self._headings: dict[str, str] = {}
+        self._rendered = 0
 
-    def drawn(renderable: RenderableType) -> str:
-        with console.capture() as capture:
-            console.print(renderable)
-        return "".join(line.rstrip(" ") + "\n" for line in capture.get().strip("\n").split("\n"))
-
-    previous = None
-    for part in parts:
-        if previous and not previous == part.kind == "tool":
-            yield "\n"
-        if previous is None:
-            yield drawn(Text(one_line(part.text.removeprefix("# ")), style="bold")) + drawn(_summary(info))
+    def draw(self, part: Part) -> Iterator[str]:
+        if part.kind == "title":
+            yield self._lines(Text(one_line(part.text.removeprefix("# ")), style="bold"))
+            yield self._lines(_summary(self._info))
         elif part.kind == "heading":
-            speaker = Text(part.text.removeprefix("## "), style="bold")
-            yield drawn(Rule(speaker, align="left", style="dim"))
-        elif len(part.text) > _LONGEST_RENDERED:
+            if part.text not in self._headings:
+                speaker = Text(part.text.removeprefix("## "), style="bold")
+                self._headings[part.text] = self._lines(Rule(speaker, align="left", style="dim"))
+            yield self._headings[part.text]
+        elif len(part.text) <= _LONGEST_RENDERED and self._rendered < _RENDERED_IN_ALL:
+            self._rendered += len(part.text) + _COST_OF_A_MESSAGE
+            yield self._lines(_Message("".join(blocks.escape(part.text))))
+        else:
             for start in range(0, len(part.text), _PIECE_LENGTH):
                 yield _inert(part.text[start : start + _PIECE_LENGTH])
             yield "\n"
-        else:
-            yield drawn(_Message("".join(blocks.escape(part.text))))
-        previous = part.kind
+
+    def _lines(self, renderable: RenderableType) -> str:
+        with self._console.capture() as capture:
+            self._console.print(renderable)
+        return "".join(line.rstrip(" ") + "\n" for line in capture.get().strip("\n").split("\n"))
 
 
 def _summary(info: SessionInfo) -> Table:
@@ -75,7 +82,7 @@ def _summary(info: SessionInfo) -> Table:
 
 
 def _inert(text: str) -> str:
-    return inert(text.replace("\r\n", "\n").expandtabs(4))
+    return blocks.without_controls(text.replace("\r\n", "\n"))
 
 
 class _WholeTable(TableElement):

@@ -89,11 +89,12 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
     def _write_note(self, job: Job, transcript: Path) -> Result:
         """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
         fingerprint = self.fingerprint(transcript)
-        seconds = _LEAST_SECONDS + transcript.stat().st_size / _SLOWEST_BYTES_PER_SECOND
+        seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
         request = {
             "session_id": job.event.session_id,
             "commands": [job.event.command] if job.event.command else [],
             "further_patterns": None if self.redact is False else self.further_patterns,
+            "seconds": seconds,
         }
         python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
         command = [*python, "-m", "donewatch.notes", self.path, str(transcript)]
@@ -105,7 +106,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         if job.abort.is_set():
             return Result("interrupted", "donewatch was stopped while it wrote the note")
         if code is None:
-            cause = f"it took over {seconds:.0f} s. Is the disk hung, or a `redact` pattern too slow?"
+            cause = f"it took over {seconds} s. Is the disk hung, or a `redact` pattern too slow?"
         else:
             cause = last_line or f"the process that writes it ended with code {code}"
         return Result("failed", f"cannot write a note in {self.path}: {cause}")

@@ -6,7 +6,6 @@ time on some texts, and speaks for one viewer only. Where viewers disagree about
 form that they all read alike. Ordinary Markdown comes out as it went in.
 """
 
-import itertools
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -20,14 +19,17 @@ _DEEPEST = 8
 
 _QUOTE = "> "
 _PARAGRAPH = ("text", "more text")
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)|([^\r\n]+)")
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+# Runs of lines that need no closer look, if they are outside any quote or list. Most lines are such.
+_PLAIN_CODE = re.compile(r"(?:[ \t]{0,200}+(?![ \t`~])[^\r\n]{0,800}+\n){1,64}")
+_PLAIN_TEXT = re.compile(r"(?:[^\W\d_][^\r\n<!%&`\]|]{0,1000}+\n){1,64}")
 _QUOTE_MARKER = re.compile(r" {0,3}> ?")
 _LIST_MARKER = re.compile(r" {0,3}(?:[-+*]|[0-9]{1,9}[.)]) {1,4}(?=[^ ])")
 _RULE = re.compile(r" {0,3}(?:(?:\* *+){3}[* ]*|(?:- *+){3}[- ]*|(?:_ *+){3}[_ ]*)$")
 _HEADING = re.compile(r" {0,3}#{1,6}(?: |$)")
 _FENCE = re.compile(r" {0,3}(?P<fence>`{3,}+(?!.*`)|~{3,}+)")
 _CLOSING_FENCE = re.compile(r"(?P<indent> *+)(?P<fence>`{3,}+|~{3,}+) *$")
-_TABLE_RULE = re.compile(r"[ \t>]*+[|: \t]*+-[-|: \t]*$")
+_TABLE_RULE = re.compile(r"[ \t>]*+[|: \t]*+-[-|: \t]*+(?![^\r\n])")
 # The place for a backslash in a line of text that a viewer would take for the start of a block.
 # A link definition counts, because it is not shown, and it changes the links of other messages.
 _BLOCK_START = re.compile(
@@ -43,12 +45,13 @@ def escape(text: str) -> Iterator[str]:
         pieces.append(piece)
         length += len(piece)
         if length >= _PIECE_LENGTH:
-            yield _without_controls("".join(pieces))
+            yield without_controls("".join(pieces))
             pieces, length = [], 0
-    yield _without_controls("".join(pieces))
+    yield without_controls("".join(pieces))
 
 
-def _without_controls(text: str) -> str:
+def without_controls(text: str) -> str:
+    """Spells out every control character but the newline and the tab."""
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     return "\t".join(map(inert, text.split("\t")))
@@ -82,20 +85,30 @@ class _Escaper:
         self._previous = _Line("blank", 0, [], "")
 
     def pieces(self) -> Iterator[str]:
-        lines = (match[1] or match[2] or "" for match in _LINE.finditer(self._text))
-        for original, following in itertools.pairwise(itertools.chain(lines, [""])):
-            spaced = original.expandtabs(4)
-            depth, column = self._continued_containers(spaced)
-            if self._fence and depth == len(self._containers):
-                yield from self._fenced_line(spaced[column:], _from_column(original, spaced, column))
-                continue
-            yield from self._close_fence()
-            line = self._classify(spaced, depth, column)
-            is_later_row = self._in_table and line.kind == "more text"
-            self._in_table = is_later_row or _TABLE_RULE.match(following) is not None
-            yield from self._unfenced_line(line, original, spaced)
-            self._previous = line
+        text, at = self._text, 0
+        while at < len(text):
+            plain = _PLAIN_CODE if self._fence else _PLAIN_TEXT
+            if not self._containers and (match := plain.match(text, at)):
+                yield match[0]
+                if not self._fence:
+                    self._previous = _Line("text", 0, [], "")
+            elif match := _LINE.match(text, at):
+                yield from self._one_line(match[1], _TABLE_RULE.match(text, match.end()) is not None)
+            at = match.end() if match else len(text)
         yield from self._close_fence()
+
+    def _one_line(self, original: str, heads_a_table: bool) -> Iterator[str]:
+        spaced = original.expandtabs(4)
+        depth, column = self._continued_containers(spaced)
+        if self._fence and depth == len(self._containers):
+            yield from self._fenced_line(spaced[column:], _from_column(original, spaced, column))
+            return
+        yield from self._close_fence()
+        line = self._classify(spaced, depth, column)
+        is_later_row = line.kind == "more text" and (self._in_table or bool(_TABLE_RULE.match(line.content)))
+        self._in_table = heads_a_table or is_later_row
+        yield from self._unfenced_line(line, original, spaced)
+        self._previous = line
 
     def _classify(self, spaced: str, depth: int, column: int) -> _Line:
         markers, column = _new_markers(spaced, column, _DEEPEST - depth)

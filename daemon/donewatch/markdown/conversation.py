@@ -1,14 +1,18 @@
 """Reads the messages out of a transcript of any size: in the file's order, and each record once."""
 
 import hashlib
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import BinaryIO, TypeVar
 
 from donewatch.markdown.messages import NEEDLES, Message, messages
 from donewatch.transcript.decode import Record, decode
 from donewatch.transcript.lines import LINE_LIMIT, Needles
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 _LONGEST_STRING = 1 << 20
 """In a line over the limit, a longer string is left out. It is nearly always an image or a tool's output."""
@@ -19,30 +23,38 @@ _STRING_CONTENT = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 def read(transcript: BinaryIO) -> Iterator[Message]:
     seen = _SeenIds()
-    for record in records_in(transcript, NEEDLES):
-        found = messages(record)
+
+    def new_messages(record: Record) -> list[Message]:
+        if not (found := messages(record)):
+            return []
         # Compaction and resuming append old records again. One with no id is known by its time and text.
-        identity = (
-            record.get("uuid")
-            or record.get("id")
-            or (record.get("timestamp") and (record["timestamp"], found))
-        )
-        if found and (not identity or seen.add(ascii(identity))):
-            yield from found
+        time_and_text = record.get("timestamp") and (record["timestamp"], hash(tuple(found)))
+        identity = record.get("uuid") or record.get("id") or time_and_text
+        return found if not identity or seen.add(ascii(identity)) else []
+
+    return flat_map(new_messages, records_in(transcript, NEEDLES))
+
+
+def flat_map(function: Callable[[_In], Iterable[_Out]], items: Iterable[_In]) -> Iterator[_Out]:
+    """A `for` loop would keep one item in memory while the next is made, and each can take 64 MB."""
+    return itertools.chain.from_iterable(map(function, items))
 
 
 def records_in(transcript: BinaryIO, needles: Needles) -> Iterator[Record]:
     """The whole records in the lines that hold a needle. The last line counts without its newline."""
-    transcript.seek(0)
-    while line := transcript.readline(LINE_LIMIT):
+
+    def next_line() -> bytes | None:
+        line = transcript.readline(LINE_LIMIT)
         if len(line) == LINE_LIMIT and not line.endswith(b"\n"):
             transcript.seek(-len(line), 1)
-            line = _without_long_strings(_pieces_of_line(transcript))
-        if any(needle in line for needle in needles):
-            line = line.removesuffix(b"\n")  # The longer copy is freed before the line is parsed.
-            found, _ = decode(line)
-            del line  # It may be large, and so may the work on its records.
-            yield from found
+            line = _without_long_strings(_pieces_of_line(transcript)) or b"\n"
+        return line.removesuffix(b"\n") if line else None
+
+    def wanted_records(line: bytes) -> list[Record]:
+        return decode(line)[0] if any(needle in line for needle in needles) else []
+
+    transcript.seek(0)
+    return flat_map(wanted_records, iter(next_line, None))
 
 
 def _pieces_of_line(transcript: BinaryIO) -> Iterator[bytes]:

@@ -2,11 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from donewatch.event import SessionInfo
 from donewatch.markdown import blocks
+from donewatch.markdown.conversation import flat_map
 from donewatch.markdown.inline import code_span
 from donewatch.markdown.messages import Message
 from donewatch.markdown.redaction import Redactor
@@ -24,33 +25,44 @@ _BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
 class Part(NamedTuple):
     """A heading or a message, as Markdown that is redacted and not yet escaped."""
 
-    kind: Literal["heading", "tool", "message"]
+    kind: Literal["title", "heading", "tool", "message"]
     text: str
 
 
 def parts(info: SessionInfo, messages: Iterable[Message], redact: Redactor | None) -> Iterator[Part]:
     """`info` must be redacted already."""
-    yield Part("heading", f"# {_one_short_line(info.title or info.workspace or info.session_id)}")
     speaker = None
-    for message in messages:
+
+    def parts_of(message: Message) -> list[Part]:
+        nonlocal speaker
         text, name = (redact(clean(raw)) if redact else clean(raw) for raw in (message.text, message.name))
-        markdown = _markdown(message._replace(text=text, name=name))
-        new_speaker = _SPEAKERS.get(message.kind, speaker)
+        part = Part(
+            "tool" if message.kind == "tool" else "message", _markdown(Message(message.kind, text, name))
+        )
+        previous_speaker, speaker = speaker, _SPEAKERS.get(message.kind, speaker)
         # Without a heading before it, indented text would become part of the list that it follows.
-        if new_speaker != speaker or markdown.startswith((" ", "\t")):
-            yield Part("heading", f"## {new_speaker}")
-        speaker = new_speaker
-        yield Part("tool" if message.kind == "tool" else "message", markdown)
+        needs_heading = speaker != previous_speaker or part.text.startswith((" ", "\t"))
+        return [Part("heading", f"## {speaker}"), part] if needs_heading else [part]
+
+    yield Part("title", f"# {_one_short_line(info.title or info.workspace or info.session_id)}")
+    yield from flat_map(parts_of, messages)
 
 
-def render(document: Iterable[Part]) -> Iterator[str]:
-    """The text that follows the front matter, in pieces of a bounded size."""
-    previous = None
-    for part in document:
-        if not previous == part.kind == "tool":
+def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] | None = None) -> Iterator[str]:
+    """The text that follows the front matter, in pieces of a bounded size.
+
+    `draw` gives a part's lines in another form than Markdown.
+    """
+    previous_kind = None
+
+    def pieces_of(part: Part) -> Iterator[str]:
+        nonlocal previous_kind
+        if not previous_kind == part.kind == "tool":
             yield "\n"
-        yield from blocks.escape(part.text)
-        previous = part.kind
+        previous_kind = part.kind
+        yield from draw(part) if draw else blocks.escape(part.text)
+
+    return flat_map(pieces_of, document)
 
 
 def _markdown(message: Message) -> str:

@@ -1,7 +1,6 @@
 """Replaces secrets of known shapes. It goes by pattern and not by entropy, so hashes and ids survive."""
 
 import heapq
-import io
 import re
 from collections.abc import Iterable, Iterator
 
@@ -65,14 +64,14 @@ class Redactor:
         # Every pattern sees the original text, so none can cut a secret that another would have found.
         found = [_secrets(pattern, text) for pattern in self._built_in if pattern.search(text)]
         found += [map(re.Match.span, pattern.finditer(text)) for pattern in self._further]
-        redacted, done = io.StringIO(), 0
+        kept, done = [], 0
         for start, end in heapq.merge(*found):
             if start == end:
                 continue  # A pattern such as `x*` also matches nothing, between all letters.
             if start >= done:
-                redacted.write(text[done:start] + REDACTED)
+                kept.append(text[done:start])
             done = max(done, end)
-        return redacted.getvalue() + text[done:] if done else text
+        return REDACTED.join([*kept, text[done:]])
 
 
 def _secrets(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:

@@ -27,6 +27,8 @@ class Request(msgspec.Struct):
     """Those that count as markers. There are none for a session whose markers are all a fork's copies."""
     further_patterns: list[str] | None
     """None turns redaction off."""
+    seconds: int
+    """The daemon ends the process after this time."""
 
 
 def describe(request: Request, path: str, file: BinaryIO) -> SessionInfo:
@@ -43,6 +45,7 @@ def describe(request: Request, path: str, file: BinaryIO) -> SessionInfo:
 def main(folder: str, path: str) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # The half-written note is then removed.
     request = msgspec.json.decode(sys.stdin.buffer.read(), type=Request)
+    signal.alarm(request.seconds + 60)  # If the daemon was killed, nobody else would.
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
     try:
         with open(path, "rb") as file:

@@ -16,7 +16,7 @@ CHECKSUM_KEY = b"checksum: "
 _FRONT_MATTER_BYTES = 1 << 20
 # An editor may rewrite the front matter, with other quotes and line endings.
 _SESSION_ID = re.compile(rb"^session_id: *(\S.*?)\r?$", re.MULTILINE)
-_MESSAGES = re.compile(rb"^messages: (\d{1,12}) *$", re.MULTILINE)
+_MESSAGES = re.compile(rb"^messages: +(\d{1,12})$", re.MULTILINE)
 _CHECKSUM = re.compile(rb'^%b"([0-9a-f]+)"\n' % CHECKSUM_KEY, re.MULTILINE)
 
 

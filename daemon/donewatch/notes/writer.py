@@ -4,13 +4,14 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from donewatch.archive import copying
 from donewatch.event import SessionInfo
 from donewatch.markdown import conversation, document, front_matter, names
+from donewatch.markdown.messages import Message
 from donewatch.markdown.redaction import Redactor
 from donewatch.notes import folder as notes
 from donewatch.places import open_private
@@ -43,20 +44,20 @@ def _render(
     """Returns the number of messages and the checksum. The front matter has room kept for both."""
     messages = 0
 
-    def counted_parts() -> Iterator[document.Part]:
+    def counted(message: Message) -> Message:
         nonlocal messages
-        for part in document.parts(info, conversation.read(transcript), redact):
-            messages += part.kind != "heading"
-            yield part
+        messages += 1
+        return message
 
     def write_front_matter(checksum: str) -> None:
         file.seek(0)
-        lines = f'messages: {messages:<9}\n{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
+        lines = f'messages: {messages:>8}\n{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
         file.write(front_matter.render(info, lines).encode())
 
     write_front_matter("")
-    file.writelines(piece.encode() for piece in document.render(counted_parts()))
-    write_front_matter("")
+    parts = document.parts(info, map(counted, conversation.read(transcript)), redact)
+    file.writelines(piece.encode() for piece in document.render(parts))
+    write_front_matter("")  # The checksum covers the number of messages.
     checksum = notes.checksum(file)
     write_front_matter(checksum)
     file.flush()
@@ -86,7 +87,7 @@ def _choose_target(folder: Path, info: SessionInfo, messages: int, checksum: str
 def _first_path(folder: Path, info: SessionInfo) -> Path:
     """The name has the whole id if another session's note has taken the short one."""
     time = info.done_at or info.last_active_at
-    day: date = (datetime.fromisoformat(time) if time else datetime.now()).astimezone().date()  # noqa: DTZ005
+    day = (datetime.fromisoformat(time) if time else datetime.now()).astimezone().date()  # noqa: DTZ005
     labels, whole_id = [info.title, info.workspace], names.id_in_name(info.session_id)
     path = folder / names.name(names.stem(day, labels, whole_id[: names.SHORT_ID]), 1)
     return notes.free_path(folder, names.stem(day, labels, whole_id), 1) if os.path.lexists(path) else path

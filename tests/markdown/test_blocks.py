@@ -86,6 +86,7 @@ DISPUTED = {
     "a quote marker in indented code": "> ```\n    > <b>",
     "an empty list item": "-\n\n    <b>",
     "a very long fence": "`" * 300 + "\n" + "`" * 256 + "\n<b>",
+    "a very long fence in a message with no HTML": "`" * 100,
     "a very long span": "`" * 1100 + " <b> " + "`" * 1100,
     "a footnote": "a[^1]\n\n[^1]: b\n\n    <b>",
     "deep nesting": "- > " * 200 + "<b>",

@@ -33,7 +33,7 @@ _TABLE_RULE = re.compile(r"[ \t>]*+[|: \t]*+-[-|: \t]*+(?![^\r\n])")
 # The place for a backslash in a line of text that a viewer would take for the start of a block.
 # A link definition counts, because it is not shown, and it changes the links of other messages.
 _BLOCK_START = re.compile(
-    r" {0,3}(?:(?=>|[-+*](?:[ \t]|$)|~~~|```[^`]*$|\[(?>[^\[\]\\]+|\\.)*+(?:\]:|\\?$))"
+    r" {0,3}(?:(?=>|[-+*](?:[ \t]|$)|~~~|`{3,}+[^`]*$|\[(?>[^\[\]\\]+|\\.)*+(?:\]:|\\?$))"
     r"|[0-9]{1,9}(?=[.)](?:[ \t]|$)))"
 )
 

@@ -4,17 +4,22 @@ import json
 import re
 import subprocess
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tests.support import needs
-from tests.support.home import tree, until
+from tests.support.home import EXECUTABLE, shell_hook, tree, until
 from tests.support.jobs import HOSTILE
-from tests.support.records import marker, reply
+from tests.support.ntfy import Ntfy
+from tests.support.records import append, marker, new_id, reply
 
 TEXT = (needs.PROJECT / "docs/recipes.md").read_text()
-RECIPES = {name: block for block, name in re.findall(r"(?s)```toml\n(\[hooks\.(\w+)\].*?)```", TEXT)}
+# Each is named after its last hook.
+RECIPES = {
+    re.findall(r"\[hooks\.(\w+)\]", block)[-1]: block for block in re.findall(r"(?s)```toml\n(.*?)```", TEXT)
+}
 NOTE = f"#billing {HOSTILE}"
 
 
@@ -27,6 +32,7 @@ def cook(home):
         home.start()
         with home.frozen():
             path = home.write(marker(NOTE, timestamp="2026-01-02T03:04:05.678Z"), reply())
+            append(path.with_suffix("") / "tool-results/output.txt", b"A side file.")
             data = path.read_bytes()
         until(lambda: home.events() and not home.status()["waiting"])
         assert home.status()["failed"] == []
@@ -34,6 +40,22 @@ def cook(home):
         return path, data
 
     return run
+
+
+@pytest.fixture
+def git(home):
+    needs.programs("git", package="git")
+    (home.path / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.org\n")
+    return lambda *words: (
+        subprocess.check_output(["git", *words], env=home.env, cwd=home.path).decode().strip()
+    )
+
+
+@pytest.fixture
+def ntfy(home):
+    needs.programs("ntfy", "curl", package="curl, and the ntfy server from conda-forge or Debian 13")
+    with closing(Ntfy(home)) as server:
+        yield server
 
 
 def test_every_recipe_has_a_test():
@@ -47,25 +69,127 @@ def test_archive(home, cook):
     assert (home.path / row["transcript"]).read_bytes() == data
 
 
+def test_archived(home, desktop):
+    blocked = append(home.path / "disk", b"A file where the archive should be.")
+    recipe = RECIPES["archived"].replace('type = "archive"', 'type = "archive"\npath = "~/disk"')
+    home.configure("settle_seconds = 0", recipe)
+    home.start()
+    home.write(marker(), reply())
+    until(lambda: "archived" in [row["hook"] for row in home.status()["waiting"]])
+    until(lambda: len(home.logged("hook.retry")) >= 2)
+    assert desktop.shown() == []
+    blocked.unlink()
+    home.cli("retry")
+    assert [headline for headline, _ in until(desktop.shown)] == ["Archived: shop"]
+    assert len(home.json("list", "--archived")) == 1
+
+
+def test_phone(cook, ntfy):
+    cook(ntfy.in_place_of_the_public_server(RECIPES["phone"]))
+    assert ntfy.messages() == [("Session done", f"shop\n{NOTE}")]
+
+
+def test_apprise(home, cook, ntfy):
+    home.env["PATH"] += f":{EXECUTABLE.parent}"
+    cook(ntfy.in_place_of_the_public_server(RECIPES["apprise"]))
+    ((headline, body),) = ntfy.messages()
+    assert (headline, body.splitlines()) == ("Done: shop", NOTE.splitlines())
+
+
+def test_alarm(home, ntfy):
+    home.configure(
+        hooks=shell_hook("upload", "exit 3") + ntfy.in_place_of_the_public_server(RECIPES["alarm"])
+    )
+    home.start()
+    home.write(marker())
+    assert until(ntfy.messages) == [("donewatch", "Hook upload failed for shop: exit 3")]
+
+
+def leave_unfinished_copies(home):
+    """What a push can find in the archive while the archive hook is at work."""
+    append(home.path / "claude-archive/projects/.0a1b2c3d.partial", b"half")
+    append(home.path / "claude-archive/projects/-donewatch-test-1/1.jsonl", marker())
+
+
 def test_upload(home, cook):
     needs.programs("rclone", package="rclone")
-    home.env |= {"RCLONE_CONFIG_REMOTE_TYPE": "alias", "RCLONE_CONFIG_REMOTE_REMOTE": str(home.path / "far")}
+    (far := home.path / "far").mkdir()
+    home.env |= {"RCLONE_CONFIG_REMOTE_TYPE": "alias", "RCLONE_CONFIG_REMOTE_REMOTE": str(far)}
+    home.configure(hooks=RECIPES["upload"])
+    home.cli("test", "archive")
+    home.cli("test", "upload")
+    assert tree(far) == {}
+    leave_unfinished_copies(home)
     path, data = cook(RECIPES["upload"])
-    assert tree(home.path / "far") == {f"claude/{path.name}": data}
+    home.cli("test")
+    assert tree(far / "claude/projects") == tree(home.root)
+    assert (far / "claude" / path.relative_to(home.claude)).read_bytes() == data
 
 
-def test_commit(home, cook):
-    needs.programs("git", package="git")
-
-    def git(*arguments):
-        return subprocess.check_output(["git", *arguments], env=home.env, cwd=home.path)
-
-    (home.path / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.org\n")
-    git("init", "--quiet", "claude-sessions")
+def test_commit(home, cook, git):
+    git("init", "--bare", "far.git")
+    git("clone", "far.git", "claude-archive")
+    append(home.path / ".config/git/ignore", b"*.txt\n")
+    home.configure(hooks=RECIPES["commit"])
+    home.cli("test")
+    assert git("-C", "far.git", "rev-list", "--all") == ""
+    leave_unfinished_copies(home)
     path, data = cook(RECIPES["commit"])
     home.cli("replay", "--all", "--hook", "commit")
-    assert git("-C", "claude-sessions", "log", "--format=%B").decode().strip() == f"shop: {NOTE}"
-    assert git("-C", "claude-sessions", "show", f"HEAD:{path.name}") == data
+    home.cli("test")
+    git("clone", "far.git", "elsewhere")
+    assert git("-C", "elsewhere", "log", "--format=%B") == f"shop: {NOTE}"
+    assert tree(home.path / "elsewhere/projects") == tree(home.root)
+    assert (home.path / "elsewhere" / path.relative_to(home.claude)).read_bytes() == data
+
+
+@pytest.fixture
+def worktree(home, git):
+    git("init", "shop")
+    append(home.path / "shop/src/app.py", b"pass\n")
+    git("-C", "shop", "add", ".")
+    git("-C", "shop", "commit", "--message", "Start")
+    git("-C", "shop", "worktree", "add", "-b", "feat-x", ".claude/worktrees/feat-x")
+    home.configure("settle_seconds = 0", RECIPES["worktree"], on="closed")
+    home.start()
+    return home.path / "shop/.claude/worktrees/feat-x"
+
+
+def test_worktree(home, git, worktree):
+    home.cli("test", "worktree")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as client:  # It went on to a new session there.
+        entry = {"pid": client.pid, "sessionId": new_id(), "cwd": str(worktree)}
+        append(home.claude / f"sessions/{client.pid}.json", entry)
+        for directory in (worktree / "src", home.path, home.path / "gone"):
+            home.write(marker(cwd=str(directory)), reply())
+        until(lambda: len(home.events()) == 3 and any(row["reason"] for row in home.status()["waiting"]))
+        assert worktree.exists()
+    until(lambda: not worktree.exists())
+    home.write(marker(cwd=str(home.path / "shop")), reply())
+    until(lambda: len(home.events()) == 4 and not home.status()["waiting"])
+    assert home.status()["failed"] == []
+    assert (home.path / "shop/src/app.py").exists()
+    assert git("-C", "shop", "branch", "--list", "feat-x") == "feat-x"
+
+
+def test_worktree_that_the_real_client_made(home, claude, git, worktree):
+    home.cli("install", "--no-service")
+    claude("--worktree", "feat-y", "/done")
+    until(lambda: home.events() and not home.status()["waiting"])
+    assert home.events()[0]["cwd"] == str(worktree.with_name("feat-y"))
+    assert list(worktree.parent.iterdir()) == [worktree]
+
+
+@pytest.mark.parametrize("work", ["edited", "untracked", "on no branch", "locked"])
+def test_worktree_with_unsaved_work_stays(home, git, worktree, work):
+    git("config", "--global", "status.showUntrackedFiles", "no")
+    file = append(worktree / ("new.py" if work == "untracked" else "src/app.py"), b"# work\n")
+    if work in ("on no branch", "locked"):
+        git("-C", worktree, *(("worktree", "lock", ".") if work == "locked" else ("checkout", "--detach")))
+        git("-C", worktree, "commit", "--all", "--message", "Work")
+    home.write(marker(cwd=str(worktree)), reply())
+    assert until(lambda: home.logged("hook.failed"))[0]["hook"] == "worktree"
+    assert file.read_bytes().endswith(b"# work\n")
 
 
 def test_compress(home, cook):
@@ -74,6 +198,13 @@ def test_compress(home, cook):
     (copy,) = (home.path / "claude-closed").iterdir()
     assert subprocess.check_output(["zstd", "-dc", copy]) == data
     assert (path.exists(), copy.stat().st_mode & 0o077) == (False, 0)
+
+
+def test_daily(home, cook):
+    home.env["TZ"] = "PST8"
+    cook(RECIPES["daily"])
+    (row,) = home.text("notes/2026-01-01.md").splitlines()
+    assert row.startswith("- 19:04 **shop** #billing $(touch ran)")
 
 
 def test_worklog(home, cook):

@@ -9,7 +9,7 @@ import pytest
 from donewatch.service.manager import Launch
 from donewatch.service.systemd import Systemd
 from tests.support.home import EXECUTABLE, shell_hook, until
-from tests.support.records import ago, append, look_alikes, marker, prompt, tags
+from tests.support.records import ago, append, look_alikes, marker, prompt, reply, tags
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads a systemd unit")
 
@@ -151,7 +151,20 @@ def test_closed_script_that_takes_a_state_with_no_copy(home):
 
 def test_unit_of_an_earlier_version_is_read(home):
     Systemd().file.write_text(f'[Service]\nExecStart=:"{EXECUTABLE}" "run"\n')
-    assert "lacks --wait-for-config" in home.cli("doctor").stdout
+    assert Systemd().installed().command == [str(EXECUTABLE), "run"]
+    assert problems(home) == []
+
+
+def test_what_holds_a_session_is_named(home):
+    reconfigure(home, "settle_seconds = 0", shell_hook("tidy", "true", on="closed"))
+    path = home.session()
+    with home.client_holding(path) as client:
+        append(path, marker(), reply())
+        until(lambda: home.status()["open"])
+        (row,) = (row for row in home.cli("doctor").stdout.splitlines() if "sessions:" in row)
+        assert f"{path.stem[:8]} in shop" in row
+        assert str(client.pid) in row
+    assert "sessions:" not in home.cli("doctor").stdout
 
 
 def test_unit_is_one_that_systemd_239_accepts(home):

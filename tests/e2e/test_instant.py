@@ -83,10 +83,9 @@ def test_interactive_client(home, claude):
         assert not any("shipped" in request for request in claude.api.requests)
         assert any("Work for the model." in request for request in claude.api.requests)
 
-        home.cli("uninstall")  # The running client has already loaded the hook.
+        assert "restart any open Claude Code session" in home.cli("uninstall").stdout
         client.enter("one more question")
         client.wait_for("Understood.", times=2)
-        print(client.screen())
-        assert "error" not in client.screen().lower()
+        assert any("one more question" in request for request in claude.api.requests)
         client.exit()
     until(lambda: "reopened" in home.kinds())

@@ -16,7 +16,10 @@ with (home / "launchd.calls").open("a") as calls:
 if verb == "print" and arguments[0].count("/") == 2:
     if not loaded.exists():
         sys.exit(113)
-    print(f"{arguments[0]} = {{\n\tstate = running\n\tpid = {loaded.read_text()}\n}}")
+    process = subprocess.run(["ps", "-o", "stat=", "-p", loaded.read_text()], capture_output=True, text=True)
+    is_running = process.stdout.strip()[:1] not in ("", "Z")
+    state = f"running\n\tpid = {loaded.read_text()}" if is_running else "not running"
+    print(f"{arguments[0]} = {{\n\tstate = {state}\n}}")
 elif verb == "bootout":
     if not loaded.exists():
         sys.exit(3)

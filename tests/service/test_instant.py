@@ -124,6 +124,12 @@ def test_edited_script_is_kept_but_no_longer_runs(home):
     assert list(tree(home.path / PLUGIN)) == ["instant.sh"]
 
 
+def test_missing_script_blocks_no_prompt(home):
+    install(home, "--instant")
+    (home.path / PLUGIN / "instant.sh").unlink()
+    assert not is_stopped(home, "/done")
+
+
 def test_dry_run_changes_nothing(home):
     before = tree(home.path)
     assert "UserPromptSubmit" in install(home, "--instant", "--dry-run")

@@ -54,6 +54,7 @@ def test_install_upgrade_and_uninstall(home, plist):
     home.cli("install")
     agent = plistlib.loads(plist.read_bytes())
     assert {key: type(value) for key, value in agent.items()} == KEYS | {"StandardErrorPath": str}
+    assert "--wait-for-config" in agent["ProgramArguments"]
     assert agent["Label"] == plist.stem
     assert agent["EnvironmentVariables"] == {k: v for k, v in home.env.items() if k not in ("HOME", "LANG")}
     bootstrap = ["bootstrap", f"gui/{os.getuid()}", str(plist)]
@@ -63,6 +64,8 @@ def test_install_upgrade_and_uninstall(home, plist):
     assert "daemon.ready" in Path(agent["ProgramArguments"][-1]).read_text()
 
     first = home.status()["pid"]
+    said = home.cli("install", "--no-service").stdout
+    assert ("was not restarted" in said, "Start the daemon" in said) == (True, False)
     home.cli("install")
     calls = changes(home)
     assert (calls[0], calls[-2:]) == (["bootout", SERVICE], [bootstrap, bootstrap])
@@ -94,7 +97,7 @@ def test_shipped_plist_keeps_that_error_too(home):
     append(home.path / ".local/bin/donewatch", b'#!/bin/sh\necho "$@" >&2\n').chmod(0o755)
     agent = plistlib.loads((PROJECT / "launchd/local.donewatch.plist").read_bytes())
     subprocess.run(agent["ProgramArguments"], env=home.env, check=True)
-    assert home.text("Library/Logs/donewatch/stderr.log").startswith("run --log-file /")
+    assert home.text("Library/Logs/donewatch/stderr.log").startswith("run --wait-for-config --log-file /")
 
 
 def test_folders_that_macos_protects_are_named(home, plist):

@@ -96,15 +96,28 @@ assert "not restarted" in home.cli("install").stdout
 assert unit.exists()
 home.env["XDG_RUNTIME_DIR"] = runtime
 
-print("a bad config stops it once")
+print("with a wrong config it waits, continues by itself once that is corrected, and loses no marker")
 good = home.config.read_text()
 home.config.write_text("nonsense = 1")
-assert subprocess.run(["systemctl", "--user", "restart", "donewatch"], capture_output=True).returncode
-assert (shown("ActiveState"), shown("ExecMainStatus")) == ("failed", "78")
-assert "nonsense is not a known key" in home.cli("status", code=3).stdout
-assert "installed, but not running" in home.cli("doctor", code=1).stdout
+systemctl("restart", "donewatch")
+pid, restarts = shown("MainPID"), shown("NRestarts")
+assert "nonsense" in shown("StatusText")
+assert "nonsense is not a known key" in home.cli("status", code=None).stdout
+assert home.cli("status", code=None).returncode
+said = home.cli("doctor", code=1).stdout
+assert "waits for the config" in said, said
+home.write(marker("while the config was wrong"))
+first_sign_of_life = int(shown("WatchdogTimestampMonotonic"))
+until(lambda: int(shown("WatchdogTimestampMonotonic")) > first_sign_of_life + 5e6)  # Longer than WatchdogSec.
+systemctl("reload", "donewatch")
 home.config.write_text(good)
-home.cli("install")
+until(lambda: "while the config was wrong" in home.notes())
+assert (shown("ActiveState"), shown("MainPID"), shown("NRestarts")) == ("active", pid, restarts)
+home.cli("doctor")
+
+print("run by hand, it still exits on a wrong config")
+(wrong := home.path / "wrong.toml").write_text("nonsense = 1")
+home.cli("run", "--config", wrong, code=78)
 
 print("uninstall")
 home.cli("uninstall")
@@ -112,7 +125,8 @@ assert (shown("LoadState"), home.status()["running"]) == ("not-found", False)
 assert not list((odd / "claude/commands").iterdir())
 assert home.config.read_text() == good
 assert (home.state / "state.db").exists()
-assert home.notes() == ["first", "while it was down", "after the freeze", "after the reload"]
+fired = ["first", "while it was down", "after the freeze", "after the reload", "while the config was wrong"]
+assert home.notes() == fired
 
 print("the shipped unit, by hand")
 (home.path / ".local/bin").mkdir(parents=True)

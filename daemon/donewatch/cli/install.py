@@ -9,6 +9,7 @@ from donewatch.cli.output import quote, say
 from donewatch.doctor import client
 from donewatch.service import plan, setup
 from donewatch.service.manager import Manager
+from donewatch.store import lock
 
 
 @click.command("install")
@@ -61,7 +62,7 @@ def command(
     click.echo("\nType /done in Claude Code when a session is finished.")
     if instant:
         click.echo("It is instant in the sessions that you start from now on.")
-    if manager is None:
+    if manager is None and not lock.holder(state):
         click.echo("Start the daemon first: markers from before its first run do not fire.")
 
 
@@ -73,7 +74,8 @@ def _show(steps: list[plan.Step]) -> None:
 
 
 def _why_no_service(manager: Manager, was_declined: bool) -> str:
-    if not was_declined and manager.file.exists():
-        return f"this shell cannot reach {manager.name}, so the installed service was not restarted."
+    if manager.file.exists():
+        why = "you gave --no-service" if was_declined else f"this shell cannot reach {manager.name}"
+        return f"{why}, so the installed service was not restarted."
     why = "the service was not installed" if was_declined else f"there is no {manager.name} user session here"
     return f"{why}. Keep `donewatch run` running yourself, or have cron call `donewatch run --once`."

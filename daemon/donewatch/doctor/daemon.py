@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from donewatch import __version__, places
+from donewatch.commands import status
+from donewatch.config import Config
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
 from donewatch.places import tilde
@@ -16,6 +18,7 @@ from donewatch.store.lock import Holder
 from donewatch.text import count
 
 _REINSTALL = "Run `donewatch install` again."
+_MOST_SESSIONS = 10
 
 
 def service(manager: Manager, launch: Launch | None, running: Holder | None) -> Iterator[Finding]:
@@ -26,11 +29,6 @@ def service(manager: Manager, launch: Launch | None, running: Holder | None) -> 
         text = f"the daemon runs version {running.version}, and this is {__version__}"
         yield problem("version", text, _REINSTALL if launch else "Restart the daemon.")
     yield _service_state(manager, launch, running)
-    if launch and launch.command and "--wait-for-config" not in " ".join(launch.command):
-        text = (
-            f"{tilde(manager.file)} lacks --wait-for-config, so a wrong config can stop the service for good"
-        )
-        yield note("service", text, f"{_REINSTALL} If that file is your own, add the flag after `run`.")
     if launch and (warning := manager.logout_warning()):
         yield note("service", warning)
 
@@ -44,6 +42,9 @@ def _service_state(manager: Manager, launch: Launch | None, running: Holder | No
             else f"There is no {manager.name} here: start `donewatch run`."
         )
         return problem("service", "not installed, and no daemon is running", fix)
+    if not running and is_reachable and (pid := manager.pid()):
+        text = f"pid {pid} is not watching yet: it waits for the config to be correct, or is starting"
+        return problem("service", text, f"Correct the config if it is wrong. The log: {manager.log_hint}")
     if not running:
         reason = f"; when it last ended: {manager.last_error()}" if is_reachable else ""
         return problem(
@@ -107,3 +108,15 @@ def stored_state(state: Path, manager: Manager, running: Holder | None) -> Itera
         yield problem("state", text, fix)
     else:
         yield ok("state", "the database is intact, and no delivery has failed")
+
+
+def held_sessions(config: Config, state: Path) -> Iterator[Finding]:
+    """Says why each session that is owed a `closed` has not had it yet."""
+    sessions = []
+    with suppress(UserError), explained(state):  # `stored_state` reports a state that cannot be read.
+        sessions = status.open_sessions(config.roots, state)
+    for session in sessions[:_MOST_SESSIONS]:
+        name = " in ".join(filter(None, (str(session["session_id"])[:8], session["workspace"])))
+        yield note("sessions", f"{name} has not closed yet: {session['reason']}")
+    if rest := sessions[_MOST_SESSIONS:]:
+        yield note("sessions", f"and {len(rest)} more", "`donewatch status --json` lists them all.")

@@ -29,4 +29,4 @@ def launch_for(config_file: Path, state: Path) -> Launch:
     for name in ("CLAUDE_CONFIG_DIR", "XDG_DATA_HOME"):
         if value := os.environ.get(name):
             environment[name] = str(places.absolute(value))
-    return Launch([*program, "run"], environment)
+    return Launch([*program, "run", "--wait-for-config"], environment)

@@ -14,8 +14,12 @@ from donewatch.service.manager import template
 OLDEST_CLIENT = (2, 1, 226)
 """The oldest client that is known to load the plugin. 2.1.119 ignores it."""
 
-# A client that is already running keeps this hook after `uninstall`. Reading a missing script would
-# exit with code 2, which makes the client refuse every prompt.
+AFTER_REMOVAL = (
+    "restart any open Claude Code session: until then it warns at each prompt that the plugin is gone."
+)
+
+# The script may be gone while the hook is still loaded. The shell would then exit with code 2, which
+# makes the client refuse every prompt.
 _COMMAND = '[ ! -r "$CLAUDE_PLUGIN_ROOT/instant.sh" ] || . "$CLAUDE_PLUGIN_ROOT/instant.sh"'
 
 

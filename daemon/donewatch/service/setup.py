@@ -58,8 +58,7 @@ def _write_files(config: Config, steps: list[plan.Step], manager: Manager | None
         say(_PAST_TENSE[step.action], tilde(step.path))
         if manager and (step.action, step.path) == ("keep", manager.file):
             say("note", "you wrote or edited that file, so it was not updated. Remove it to get a new one.")
-    for root in roots:
-        instant.remove_empty_folders(root.claude_folder)
+    _tidy_plugin_folders([root.claude_folder for root in roots], say)
     for root in empty_roots:
         say(
             "note",
@@ -111,8 +110,7 @@ def uninstall(roots: Iterable[str], state: Path, manager: Manager, say: Say) -> 
             say("removed", tilde(path))
         elif os.path.lexists(path):  # It is gone if two roots reach it through a symlink.
             say("kept", f"{tilde(path)} (it is not as `install` wrote it)")
-    for folder in claude_folders:
-        instant.remove_empty_folders(folder)
+    _tidy_plugin_folders(claude_folders, say)
     if has_service:
         manager.after_removal()
     elif not files:
@@ -124,6 +122,14 @@ def _installed_files(claude_folder: Path) -> list[Path]:
     commands = [path for path in sorted(claude_folder.glob("commands/*.md")) if path.is_file()]
     label = checksums.CHECKSUM_LABEL.encode()
     return [path for path in commands if label in path.read_bytes()] + instant.installed_files(claude_folder)
+
+
+def _tidy_plugin_folders(claude_folders: list[Path], say: Say) -> None:
+    with_plugin = [folder for folder in claude_folders if instant.folder(folder).exists()]
+    for folder in with_plugin:
+        instant.remove_empty_folders(folder)
+    if not all(instant.folder(folder).exists() for folder in with_plugin):
+        say("note", instant.AFTER_REMOVAL)
 
 
 def _start(manager: Manager, state: Path) -> int:

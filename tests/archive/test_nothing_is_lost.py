@@ -1,21 +1,30 @@
 """Whatever is written, moved, unplugged or killed, at any moment, every byte of a transcript and its side
 files is in the archive before a closed script may start.
 
-The guard lets a script start once the hook's fingerprint equals that of its last success.
+The first test runs the hook alone, which is quick enough for many cases, and applies the guard's rule
+itself: a script may start once the hook's fingerprint equals that of its last success. The second has the
+real pipeline and guard. `EXAMPLES=2000` in the environment tries more cases.
 """
 
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from donewatch.archive import names
+from donewatch.hooks.archive import ArchiveHook
+from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Result
 from tests.support.archive_bench import ArchiveBench, agent_record
-from tests.support.home import tree
+from tests.support.home import tree, until
 from tests.support.moments import at_moment, killed_at
+from tests.support.records import ago, lines, marker, reply
+from tests.support.rig import Rig
 
 FILES = ["s.jsonl", "s/tool-results/out.txt", "s/subagents/agent-1.jsonl", "agent-old.jsonl"]
 TEXTS = st.sampled_from([b"a\n", b"b\n", b"no newline", b""])
@@ -59,7 +68,11 @@ class World:
         self.clock = 0
         self.last_success = None
         self.ever_archived = set()
-        self.copy(True)
+        self.beginnings = {"agent-old.jsonl": agent_record("s")}
+        """What a file must begin with, whatever else happens to it."""
+
+    def fill(self):
+        self.record(self.bench.copy())  # The archive has been used once.
         for name in FILES:
             self.append(name, b"start\n")
 
@@ -74,7 +87,7 @@ class World:
     def rewrite(self, name, text):
         path = self.bench.transcript.parent / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        first = agent_record("s") if name.startswith("agent-") else b""
+        first = self.beginnings.get(name, b"")
         path.write_bytes(first + text.removeprefix(first))
         self.clock += 1  # Real writes are further apart than a tick of the file system's clock.
         os.utime(path, (self.clock, self.clock))
@@ -137,6 +150,7 @@ class World:
 def test_every_byte_is_archived_before_a_closed_script_may_start(steps):
     world = World(folder := Path(tempfile.mkdtemp()))
     try:
+        world.fill()
         for step in [*steps, ("plug_in",), ("show_root",), ("copy", True)]:
             world.do(*step)
             world.check()
@@ -145,4 +159,101 @@ def test_every_byte_is_archived_before_a_closed_script_may_start(steps):
         assert [name.partition("/")[2] for name in kept].count("s.jsonl") == 1
         assert len({name.partition("/")[0] for name in kept}) == 1, "files are left in another folder"
     finally:
+        shutil.rmtree(folder)
+
+
+class DisturbedArchive(ArchiveHook, frozen=True, kw_only=True):
+    disturbances: list
+
+    def run(self, job):
+        def copy():
+            return ArchiveHook.run(self, job)
+
+        return self.disturbances.pop()(copy) if self.disturbances else copy()
+
+
+class Script(Hook, frozen=True, kw_only=True):
+    """It always fails, so that it is started again and again, each time past the guard."""
+
+    type = "shell"
+    may_remove_transcript = True
+    on_start: Callable
+
+    def run(self, job):
+        self.on_start()
+        return Result("failed")
+
+
+class WorldWithDaemon(World):
+    """Each copy step lets the pipeline run. It disturbs the next copy that the pipeline makes."""
+
+    def __init__(self, folder):
+        self.rig = Rig(folder, "settle_seconds = 0")
+        (folder / "sessions").mkdir()
+        super().__init__(folder)
+        self.disturbances, self.missing_at_each_start = [], []
+        hooks = {
+            "keep": DisturbedArchive(path=str(self.bench.mount_point), disturbances=self.disturbances),
+            "script": Script(on="closed", retries=NEVER_GIVE_UP, on_start=self.script_starts),
+        }
+        self.rig.config = msgspec.structs.replace(self.rig.config, hooks=hooks, order=tuple(hooks))
+        self.rig.start().run()
+        later = ago(-1)  # A marker from before the root was first watched would not fire.
+        self.beginnings["s.jsonl"] = lines(marker(timestamp=later), reply(timestamp=later))
+
+    def script_starts(self):
+        live = versions(tree(self.root) | tree(self.hidden_root))
+        self.missing_at_each_start.append(missing(live, versions(self.bench.kept())))
+
+    def copy(self, _free):
+        deliveries = self.rig.runner.store.deliveries
+        with self.rig.runner.store.transaction():  # No test should wait out the pause before a retry.
+            for delivery in deliveries.unfinished():
+                deliveries.try_again(delivery.id, count_anew=True)
+        self.rig.pipeline.deliverer.wake()
+        self.rig.run()
+
+    def copy_during(self, free, moment, change):
+        def disturb(copy):
+            with at_moment(moment, lambda: self.do(*change)):
+                return copy()
+
+        self.disturbances.append(disturb)
+        self.copy(free)
+
+    def copy_killed(self, moment):
+        def kill(copy):
+            killed_at(moment, copy)
+            return Result("interrupted")
+
+        self.disturbances.append(kill)
+        self.copy(True)
+        self.rig.crash()
+        self.rig.start()
+
+
+@pytest.fixture
+def _no_pauses(monkeypatch):
+    """No client is exiting here, so nothing needs to wait for its last lines."""
+    monkeypatch.setattr("donewatch.lifecycle.observer.EXIT_SECONDS", 0)
+    monkeypatch.setattr("donewatch.delivery.deliverer.EXIT_SECONDS", -0.1)
+    monkeypatch.setattr("donewatch.pipeline.EXIT_SECONDS", -0.1)
+
+
+@pytest.mark.usefixtures("_no_pauses")
+@settings(max_examples=int(os.environ.get("EXAMPLES", 25)))
+@given(st.lists(STEPS, min_size=6, max_size=12))
+def test_real_guard_starts_a_closed_script_only_when_every_byte_is_archived(steps):
+    world = WorldWithDaemon(folder := Path(tempfile.mkdtemp()))
+    try:
+        world.fill()
+        for step in [("copy", True), *steps, ("plug_in",), ("show_root",)]:
+            world.do(*step)
+            world.check()
+        world.disturbances.clear()
+        starts = len(world.missing_at_each_start)
+        until(lambda: world.copy(True) or len(world.missing_at_each_start) > starts, 10)
+        assert not any(world.missing_at_each_start)
+    finally:
+        world.rig.crash()
         shutil.rmtree(folder)

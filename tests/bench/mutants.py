@@ -68,6 +68,12 @@ MUTANTS = {
         "is_whole=True",
         "archive/test_nothing_is_lost.py",
     ),
+    "a closed script starts on a copy that is out of date": (
+        "delivery/closed_scripts.py",
+        " or copy.fingerprint != hook.fingerprint(Path(seen.path))",
+        "",
+        "archive/test_nothing_is_lost.py",
+    ),
     "a late side file goes unnoticed": (
         "archive/source.py",
         "digest.update(",

@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLAUDE_VERSION := 2.1.358
 
-.PHONY: run demo test lint format tools test-newest-client bench soak fuzz mutants lock
+.PHONY: run demo picture test lint format tools test-newest-client bench soak fuzz mutants lock
 
 run: .venv/.ready  ## The daemon, in the foreground, with its defaults
 	$(BIN)/donewatch run
 
 demo: .venv/.ready  ## The whole product, on a temporary folder
 	@$(BIN)/donewatch demo
+
+picture: .venv/.ready  ## docs/finding.svg, from the demo's sessions
+	$(BIN)/python -m tests.docs.picture
 
 test: .venv/.ready
 	$(BIN)/pytest -n 3 $(ARGS)

@@ -108,4 +108,11 @@ def test_demo_shows_all_four_events_and_touches_nothing(home):
     before = tree(home.path)
     said = home.cli("demo").stdout
     assert re.findall(r"shell +(\w+) in shop", said) == ["done", "settled", "closed", "reopened"]
+    assert re.findall(r"shell +(\w+) in blog", said) == ["done", "settled", "closed"]
+    announced = re.findall(r"log +Archived (.*)", said)
+    assert announced == ["shop (done)", "shop (reopened)", "blog (unmarked)", "blog (done)"]
+    assert re.search(r"wrote vault/.* Fix the login redirect 3821dc0d.md", said)
+    searched, shown = said.split("donewatch search")[1].split("donewatch show")
+    assert re.findall(r"\| \w{8}  (.*)", searched) == ["done  blog", "reopened  shop"]
+    assert "One more thing" in shown
     assert tree(home.path) == before

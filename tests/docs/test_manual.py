@@ -30,11 +30,9 @@ def test_config_example_loads(tmp_path, text):
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
         for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
-            headings = re.findall(r"(?m)^#+ (.*)", PAGES[path.parent / target])
-            assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)], (
-                path,
-                anchor,
-            )
+            headings = re.findall(r"(?m)^#+ (.*)", (path.parent / target).read_text())
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in ["", *anchors], (path, anchor)
 
 
 def test_every_flag_key_and_field_is_described():

@@ -1,0 +1,176 @@
+"""The real daemon on a temporary folder, with two scripted sessions. It touches nothing else."""
+
+import json
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from donewatch.commands.demo.stage import Client, Stage, running
+from donewatch.errors import UserError
+
+SHOP_SESSION = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
+BLOG_SESSION = "a47f90c2-18d3-4e6b-b5a9-70c3e2f4d816"
+SEARCHED_WORD = "cookie"
+
+_CONFIG = """
+settle_seconds = 0.2
+
+[hooks.script]
+type = "shell"
+on = ["done", "settled", "closed", "reopened"]
+run = 'echo "$DONEWATCH_EVENT in $DONEWATCH_WORKSPACE: $DONEWATCH_NOTE" >> script.out'
+
+[hooks.billing]
+type = "log"
+tags = ["billing"]
+path = "billing.md"
+format = "- {title} ({workspace}, {git_branch}): {note}"
+
+[hooks.keep]
+type = "archive"
+path = "archive"
+states = ["done", "reopened", "unmarked"]
+
+[hooks.notes]
+type = "markdown"
+path = "vault"
+
+[hooks.announce]
+type = "log"
+on = "closed"
+states = ["done", "reopened", "unmarked"]
+after = ["keep"]
+path = "announce.out"
+format = "Archived {workspace} ({state})"
+"""
+
+
+class Narrator(NamedTuple):
+    heading: Callable[[str], None]
+    say: Callable[[str, str], None]
+    """Takes who acts, and what they do."""
+    quote: Callable[[str], None]
+    """Takes a command's output."""
+
+
+@contextmanager
+def played(narrator: Narrator) -> Iterator[Stage]:
+    """Plays the whole story, and gives the stage as the story leaves it."""
+    with running(_CONFIG) as stage:
+        narrator.say("daemon", "watches a temporary folder, with hooks of four types")
+        story = _Story(stage, narrator)
+        story.done()
+        story.one_more_prompt()
+        story.forgotten_done()
+        story.months_later()
+        yield stage
+
+
+class _Story:
+    """Every line about a hook is told only once its result has been seen on disk."""
+
+    def __init__(self, stage: Stage, narrator: Narrator) -> None:
+        self.stage = stage
+        self.heading, self.say, self.quote = narrator
+        self.shop, self.blog = Client(stage, "shop", SHOP_SESSION), Client(stage, "blog", BLOG_SESSION)
+
+    def done(self) -> None:
+        self.heading("You type /done")
+        with self.shop.running():
+            self._work_and_mark()
+            self._fork()
+            self.say("session", "Claude Code exits")
+        self._script_ran()
+        self._announced()
+
+    def _work_and_mark(self) -> None:
+        stage, shop = self.stage, self.shop
+        self.say("session", "a prompt only mentions /done, so nothing fires")
+        shop.prompt("Login sends me back to the login page. Fix it, then I'll type /done.")
+        shop.title("Fix the login redirect")
+        shop.tool_call("Edit", file_path="auth/session.py")
+        shop.reply("The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`.")
+
+        marker = shop.marker("shipped #billing")
+        self.say("session", "/done shipped #billing, but only half of its line is written")
+        shop.write(marker[:120])
+        self.say("session", "the rest of the line lands")
+        shop.write(marker[120:])
+        self._script_ran(timed=True)
+        self.say("log", stage.next_line("billing.md"))
+
+        self.say("session", "the reply is written")
+        shop.reply("Marked as done.")
+        self._script_ran()
+        self._copied(shop)
+        note = stage.until(lambda: list(stage.home.glob("vault/[!.]*.md")))[0]
+        self.say("markdown", f"wrote vault/{note.name}")
+
+    def _fork(self) -> None:
+        self.say("session", "a fork copies the marker to a new file")
+        fork = self.shop.transcript.with_stem(str(uuid.uuid4()))
+        fork.write_bytes(self.shop.transcript.read_bytes())
+        self.stage.until_logged("marker.skipped")
+        self.say("daemon", "skipped it as a copy")
+        fork.unlink()
+
+    def one_more_prompt(self) -> None:
+        stage, shop = self.stage, self.shop
+        self.heading("One more prompt, while the archive's disk is unplugged")
+        away = (stage.home / "archive").rename(stage.home / "unplugged")
+        with shop.running():
+            self.say("session", "it is resumed, with a new prompt")
+            shop.prompt("One more thing: add a test for it.")
+            self._script_ran()
+            shop.tool_call("Bash", command="pytest tests/test_login.py")
+            shop.reply("Added `test_login_survives_the_redirect`. It passes.")
+            self.say("session", "Claude Code exits, with no second /done")
+        stage.until_logged("hook.retry")
+        if len(stage.lines("announce.out")) > 1:
+            raise UserError('the demo\'s hook said "Archived" although the copy had failed.')
+        self.say("archive", 'the copy fails, so the hook that says "Archived" waits')
+        self.say("you", "plug the disk in again")
+        away.rename(stage.home / "archive")
+        self._copied(shop)
+        self._announced()
+
+    def forgotten_done(self) -> None:
+        blog = self.blog
+        self.heading("You forget /done")
+        with blog.running():
+            self.say("session", "another one starts, and exits with no /done")
+            blog.prompt("Why does the consent banner come back on every page?")
+            blog.reply("Its cookie is set for `/posts` only. Set `Path=/` and it is remembered.")
+        self._copied(blog)
+        self._announced()
+        self.say("you", f"donewatch mark {blog.id[:8]} --note 'banner fixed'")
+        self.stage.run("mark", blog.id[:8], "--note", "banner fixed")
+        for _ in ("done", "settled", "closed"):
+            self._script_ran()
+        self._announced()
+
+    def months_later(self) -> None:
+        self.heading("Months later")
+        self.say("session", "Claude Code has deleted the first transcript")
+        self.shop.transcript.unlink()
+        self.say("you", f"donewatch search {SEARCHED_WORD}")
+        for row in map(json.loads, self.stage.run("search", SEARCHED_WORD, "--json").splitlines()):
+            self.quote(f"{row['session_id'][:8]}  {row['state']}  {row['workspace']}\n  {row['context']}")
+        self.say("you", f"donewatch show {self.shop.id[:8]}")
+        conversation = self.stage.run("show", self.shop.id[:8]).partition("\n---\n")[2]
+        self.quote("\n".join(filter(None, conversation.splitlines())))
+
+    def _script_ran(self, *, timed: bool = False) -> None:
+        began = time.monotonic()
+        line = self.stage.next_line("script.out")
+        self.say("shell", f"{line}  ({(time.monotonic() - began) * 1000:.0f} ms later)" if timed else line)
+
+    def _copied(self, client: Client) -> None:
+        whole = client.transcript.read_bytes()
+        self.stage.until(lambda: client.copy.exists() and client.copy.read_bytes() == whole)
+        self.say("archive", f"has all {len(whole)} bytes")
+
+    def _announced(self) -> None:
+        self.say("log", self.stage.next_line("announce.out"))

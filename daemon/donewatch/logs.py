@@ -101,6 +101,8 @@ class Warnings:
 
     def __init__(self) -> None:
         self._said: set[Hashable] = set()
+        self.crash: str | None = None
+        """The last error that `isolating` has caught, for `status`."""
 
     def once(self, event: str, path: str | None, topic: str = "", **details: object) -> None:
         if (event, path or topic) not in self._said:
@@ -114,7 +116,10 @@ class Warnings:
             yield
         except sqlite3.Error:
             raise  # The store is everyone's, so the whole turn must be rolled back.
-        except Exception:
+        except Exception as error:
+            self.crash = (
+                f"a bug: donewatch could not handle a session ({session_id[:8]}: {error!r}); see its log"
+            )
             self.once("session.crashed", None, session_id, session_id=session_id, exc_info=True)
 
     def mended(self, event: str, path: str) -> None:

@@ -6,6 +6,7 @@ from donewatch.config import load
 from donewatch.errors import ConfigError
 
 SHELL = '[hooks.up]\ntype = "shell"\nrun = "true"\n'
+KEEP = '[hooks.keep]\ntype = "archive"\n'
 
 
 def loaded(folder, text):
@@ -77,6 +78,14 @@ def test_ignore_before(tmp_path, written, expected):
         ('[hooks.up]\ntype = "shell"\nrun = []', "hooks.up.run", "/bin/sh"),
         (SHELL + "timout_seconds = 5", "hooks.up.timout_seconds", "Did you mean timeout_seconds?"),
         (SHELL + 'on = "finished"', "hooks.up.on", "'settled'"),
+        (SHELL + 'states = ["open"]', "hooks.up.states", "'unmarked'"),
+        (SHELL + 'headless = "no"', "hooks.up.headless", "true or false"),
+        (SHELL + "wait_for_directory = true", "hooks.up.wait_for_directory", 'on = "closed"'),
+        (SHELL + 'after = ["kept"]\n' + KEEP, "hooks.up.after", "Did you mean keep?"),
+        (SHELL + 'after = ["up"]', "hooks.up.after", "cycle"),
+        (SHELL + 'after = ["keep"]\n' + KEEP, "hooks.up.after", "can never be met"),
+        (SHELL + 'on = "closed"\nstates = ["unmarked"]\nafter = ["keep"]\n' + KEEP, "up.after", "`states`"),
+        (SHELL + 'on = "closed"\n' + KEEP + 'on = "closed"\nafter = ["up"]', ".after", "always waits"),
         (SHELL + "retries = true", "hooks.up.retries", "whole number"),
         (SHELL + "exclude = []", "hooks.up.exclude", "top of the file"),
         ('[hooks.l]\ntype = "log"\nformat = "{nte}"', "hooks.l.format", "note"),

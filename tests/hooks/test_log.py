@@ -1,7 +1,9 @@
 import json
 
+import pytest
+
 from donewatch.hooks.log import LogHook
-from tests.support.home import until
+from tests.support.home import tree, until
 from tests.support.jobs import HOSTILE, job
 from tests.support.records import marker
 
@@ -31,3 +33,25 @@ def test_full_disk_leaves_no_half_line(home, namespace):
     namespace("rm ~/logs/filler")
     home.cli("retry")
     until(lambda: namespace("cat ~/logs/work") == f"short\n{'x' * 6000}\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "note", "written"),
+    [
+        ("{date}/{time}.md", "", "2026-12-26/02:05.md"),
+        ("{old} {{date}}/{note}.md", "a", "{old} {2026-12-26}/a.md"),
+        ("{note}/x.md", "..", "_../x.md"),
+        ("{note}/x.md", "", "_/x.md"),
+        (".{note}/x.md", ".", "_../x.md"),
+        ("{note}", ".profile", "_.profile"),
+        ("a {note}.md", "/../../b\n", "a -..-..-b-n.md"),
+        ("{note}.md", "é" * 999, "é" * 50 + ".md"),
+    ],
+)
+def test_field_in_a_path_never_leaves_its_file_name(home, path, note, written):
+    home.env["TZ"] = "JST-9"
+    home.configure(hooks=f'[hooks.day]\ntype = "log"\npath = "out/{path}"\nformat = "{{date}} {{time}}"')
+    home.once()
+    home.write(marker(note, timestamp="2026-12-25T17:05:59.000Z"))
+    home.once()
+    assert tree(home.path / "out") == {written: b"2026-12-26 02:05\n"}

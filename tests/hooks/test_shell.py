@@ -1,5 +1,7 @@
 import json
 import os
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +14,16 @@ from tests.support.records import marker
 
 def run(folder, command, timeout=30, **fields):
     return ShellHook(command=command, timeout_seconds=timeout).run(job(folder, **fields))
+
+
+@pytest.fixture
+def _time_is_up_once_ready(tmp_path, monkeypatch):
+    """The hook's clock jumps past its timeout as soon as the command has made the file `ready`."""
+
+    def monotonic():
+        return time.monotonic() + 3600 * (tmp_path / "ready").exists()
+
+    monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=monotonic, sleep=time.sleep))
 
 
 def test_note_stays_text_on_stdin_and_in_the_environment(tmp_path):
@@ -57,16 +69,20 @@ def test_failure_says_why(tmp_path, command, detail):
     assert detail in result.detail
 
 
+@pytest.mark.usefixtures("_time_is_up_once_ready")
 def test_timeout_ends_the_whole_group_even_if_it_ignores_term(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "TERM_SECONDS", 0.2)
-    result = run(tmp_path, "trap '' TERM; sleep 99 & echo $$ $!; wait", timeout=0.5)
-    assert result.detail == "timed out after 0.5 s"
+    result = run(tmp_path, "trap '' TERM; sleep 99 & echo $$ $!; : > ready; wait")
+    assert result.detail == "timed out after 30 s"
     assert len(result.output.split()) == 2
     until(lambda: not any(map(is_alive, result.output.split())))
 
 
-def test_timeout_sends_term_first(tmp_path):
-    assert "tidied" in run(tmp_path, "trap 'echo tidied; exit' TERM; sleep 99 & wait", timeout=0.5).output
+@pytest.mark.usefixtures("_time_is_up_once_ready")
+def test_timeout_sends_term_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "TERM_SECONDS", 30)
+    command = "trap 'echo tidied; exit' TERM; : > ready; while :; do :; done"
+    assert "tidied" in run(tmp_path, command).output
 
 
 def test_it_is_over_when_its_own_process_exits_and_the_background_may_still_write(tmp_path):
@@ -81,18 +97,22 @@ def test_flood_keeps_only_the_last_8_kib(tmp_path):
     assert (len(output), output[-4:]) == (8192, "end\n")
 
 
+@pytest.mark.usefixtures("_time_is_up_once_ready")
 def test_endless_flood_still_times_out(tmp_path):
-    assert "timed out" in run(tmp_path, "yes", timeout=0.3).detail
+    assert "timed out" in run(tmp_path, "yes | head -c 999999; : > ready; yes").detail
 
 
 @pytest.mark.parametrize(
-    ("command", "whole"), [("true", False), ("exec <&-; sleep 0.1", False), ("wc -c", True)]
+    ("command", "whole"),
+    [("true", False), ("exec <&-; head -c 999999 /dev/zero >&2", False), ("wc -c", True)],
 )
 def test_event_larger_than_a_pipe_may_be_read_or_ignored(tmp_path, command, whole):
     note = "\1" * 16000
     result = run(tmp_path, command, note=note)
     assert result.verdict == "ok"
-    assert result.output.strip() == (str(len(job(tmp_path, note=note).event.as_json()) + 1) if whole else "")
+    assert result.output.replace("\0", "").strip() == (
+        str(len(job(tmp_path, note=note).event.as_json()) + 1) if whole else ""
+    )
 
 
 def test_no_descriptor_is_left_open(tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.records import new_id
@@ -56,6 +57,27 @@ class Claude:
         command = [self.executable, "-p", *arguments]
         quiet = {"stdin": subprocess.DEVNULL, "capture_output": True}
         subprocess.run(command, env=self.env, cwd=self.project, timeout=120, check=True, **quiet)
+
+    @contextmanager
+    def kept_open(self):
+        """A headless client that stays until the block ends. Gives a function that runs one turn."""
+        command = [
+            self.executable,
+            "-p",
+            "--verbose",
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, env=self.env, cwd=self.project, **pipes) as client:
+
+            def ask(text):
+                message = {"type": "user", "message": {"role": "user", "content": text}}
+                print(json.dumps(message), file=client.stdin, flush=True)
+                next(line for line in client.stdout if json.loads(line)["type"] == "result")
+
+            yield ask
+            client.communicate(timeout=120)
 
     def close(self):
         self.api.shutdown()

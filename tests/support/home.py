@@ -59,9 +59,9 @@ class Home:
         self.daemon = None
         self.configure()
 
-    def configure(self, settings="", hooks="", on="done"):
-        """Writes a config whose first hook, `seen`, appends each event to a file."""
-        seen = shell_hook("seen", 'cat >> "$HOME/seen"', on=on)
+    def configure(self, settings="", hooks="", on="done", **keys):
+        """Writes a config whose first hook, `seen`, appends each event to a file. It gets the `keys`."""
+        seen = shell_hook("seen", 'cat >> "$HOME/seen"', on=on, **keys)
         self.config.write_text(f"{settings}\n{seen}\n{hooks}\n")
 
     def patch(self, code):
@@ -135,7 +135,7 @@ class Home:
             entry = self.claude / "sessions" / f"{client.pid}.json"
             entry.write_text(json.dumps({"pid": client.pid, "sessionId": transcript.stem}))
             yield client
-        entry.unlink()
+        entry.unlink(missing_ok=True)
 
     def cli(self, *arguments, code=0):
         """With `code` None, any exit code will do."""

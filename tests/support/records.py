@@ -52,6 +52,12 @@ def tool_result(text="ok"):
     return prompt([{"type": "tool_result", "tool_use_id": "t1", "content": text}])
 
 
+def queued_prompt(text="wait, the footer too", mode="prompt"):
+    """A prompt that was typed while the model worked."""
+    queued = {"type": "queued_command", "commandMode": mode, "prompt": text}
+    return {"type": "attachment", "attachment": queued, "uuid": new_id(), "timestamp": ago(0)}
+
+
 def title(text):
     return {"type": "ai-title", "aiTitle": text}
 

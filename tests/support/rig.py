@@ -23,11 +23,11 @@ class Remember(Hook, frozen=True, kw_only=True):
 
 
 class Rig:
-    def __init__(self, folder, settings="", on=("done",)):
+    def __init__(self, folder, settings="", on=("done",), **keys):
         self.folder, self.root = folder, folder / "projects"
         self.root.mkdir(parents=True)
         self.events = []
-        self._hook = Remember(on=on, into=self.events)
+        self._hook = Remember(on=on, into=self.events, **keys)
         self.configure(settings)
         self.runner = None
 
@@ -65,6 +65,8 @@ class Rig:
         """Until nothing is left to do. With no hints, a sweep must find the changes."""
         if not hints:
             self.pipeline.sweep.request()
+        with self.runner.store.transaction():
+            self.pipeline.check_clients()
         self.turn(*hints)
         deadline = time.monotonic() + 30
         while not self.pipeline.is_caught_up:

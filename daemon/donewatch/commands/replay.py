@@ -68,6 +68,8 @@ def plan(
             if not named and (row.time < since or store.ledger.is_forgotten(session_id)):
                 continue
             events = list(planner.events_of(row))
+            if named and not events and row.state == "unmarked" and not config.excludes_visit(row.session):
+                raise UserError(_why_nothing(config, row))
             if named and not events:
                 complain(_why_nothing(config, row))
             if events and events[-1].event.event == "closed" and (hold := holds.of(row.about, row.session)):

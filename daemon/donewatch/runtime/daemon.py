@@ -86,6 +86,7 @@ class Daemon:
         self._source.poll()
         self._watcher.follow_roots(pipeline)
         self._reporter.set_problem("watch", self._watcher.events.problem)
+        self._reporter.set_problem("crash", self._runner.warnings.crash)
         offset, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
         # The monotonic clock stands still during sleep, so waking up shows as a jump too.
         has_clock_jumped = abs(offset - self._clock_offset) > _CLOCK_JUMP_SECONDS

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.home import shell_hook, tree, until
-from tests.support.records import append, marker, prompt, reply, title
+from tests.support.records import ago, append, marker, prompt, reply, title
 
 EXTRA = shell_hook("extra", 'echo "$DONEWATCH_NOTE" >> ~/extra')
 
@@ -189,3 +189,70 @@ def test_linked_project_is_watched_once_its_disk_is_there(home):
     home.fence()
     append(home.path / "disk/s.jsonl", marker("x"))
     until(home.notes)
+
+
+def test_root_that_is_removed_and_added_again_is_new(home):
+    both = 'roots = ["~/.claude", "~/work/projects"]'
+    known = append(home.path / "work/projects/-p/s.jsonl", prompt())
+    for settings in (both, ""):
+        home.configure(settings)
+        home.once()
+    append(known, marker("unwatched"))
+    append(known.with_stem("t"), marker("unwatched too"))
+    home.configure(both)
+    home.once()
+    append(known, marker("new"))
+    home.once()
+    assert home.notes() == ["new"]
+
+
+def test_run_with_another_root_does_not_forget_the_configured_one(home):
+    home.once()
+    home.cli("run", "--once", "--root", home.path / "other")
+    home.write(marker("meanwhile"))
+    home.once()
+    assert home.notes() == ["meanwhile"]
+
+
+@pytest.mark.parametrize(("settings", "fired"), [("", []), ("ignore_before = 2020-01-01", ["backup"])])
+def test_install_keeps_a_copied_backup_quiet_and_drops_no_marker(home, settings, fired):
+    home.configure(settings)
+    home.once()
+    home.write(marker("before the upgrade"))
+    home.cli("install", "--no-service")
+    home.write(marker("backup", timestamp=ago(86400)))
+    home.once()
+    assert sorted(home.notes()) == [*fired, "before the upgrade"]
+
+
+def test_typo_in_a_reloaded_config_raises_an_alert_that_names_the_key(home, desktop):
+    home.start()
+    home.configure("sweep_secnds = 1")
+    ((headline, body),) = until(desktop.shown)
+    assert ("config" in headline, body.split()[0]) == (True, "sweep_secnds")
+
+
+def test_service_waits_for_a_wrong_config_and_alerts_once_there_is_a_desktop(home, bus):
+    home.once()
+    home.configure("sweep_secnds = 1")
+    with (home.path / "log").open("wb") as log:
+        command = [*home.command, "run", "--wait-for-config", "--log-format", "json"]
+        home.daemon = subprocess.Popen(command, env=home.env, stderr=log)
+    until(lambda: home.logged("config.rejected"))
+    home.write(marker("meanwhile"))
+    bus.start_dunst()
+    assert "sweep_secnds" in until(bus.shown)[0][1]
+    home.config.unlink()  # The default hooks must not take the marker.
+    until(lambda: len(home.logged("config.rejected")) == 2)
+    home.configure()
+    home.expect("meanwhile")
+
+
+def test_locale_that_cannot_spell_a_sessions_directory(home):
+    home.env |= {"LANG": "C", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    home.configure('exclude = ["/home/me/日本/secret"]')
+    home.once()
+    home.write(marker("first", cwd="/home/me/日本"))
+    home.write(marker("hush", cwd="/home/me/日本/secret"))
+    home.once()
+    assert [(event["note"], event["project"]) for event in home.events()] == [("first", "日本")]

@@ -2,11 +2,13 @@ import json
 import os
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from donewatch.layout.roots import Roots
-from donewatch.lifecycle import closing
+from donewatch.lifecycle import closing, processes
 from donewatch.lifecycle.clients import Clients
 from donewatch.store import Store
 from donewatch.transcript.session import Session
@@ -65,3 +67,31 @@ def test_reused_pid_holds_nothing(home):
 @linux_only
 def test_client_in_a_container_is_believed(home):
     assert is_held(home, entry(pid=2**30, pidDomain="linux:abc:pid:[1]"))
+
+
+def test_entry_that_stays_torn_holds_only_the_session_that_it_last_named(home):
+    clients = Clients(Roots([home.root]), Store.empty().holders)
+    file = home.claude / "sessions" / f"{os.getpid()}.json"
+    for named, is_ours in (("other", False), ("s", True)):
+        file.write_text(entry(sessionId=named))
+        hold(home, clients)
+        file.write_text('{"pid":')
+        os.utime(file, (time.time() - 6,) * 2)
+        assert (hold(home, clients) is not None) == is_ours
+
+
+def test_torn_file_of_a_plugin_holds_nothing(home):
+    assert not is_held(home, "{", "notes.json")
+
+
+def test_torn_entry_that_is_dated_in_the_future_holds_for_five_seconds_at_most(home):
+    assert is_held(home, "{")
+    os.utime(home.claude / "sessions" / f"{os.getpid()}.json", (4e9, 4e9))
+    assert hold(home).seconds <= 5
+
+
+def test_on_macos_a_containers_entry_is_believed_and_a_local_one_is_checked(home, monkeypatch):
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="darwin"))
+    assert is_held(home, entry(pid=2**30, pidDomain="linux:abc:pid:[1]"))
+    assert not is_held(home, entry(pid=2**30))
+    assert is_held(home, entry(procStart="Sat Dec 26 09:00:00 2026"))

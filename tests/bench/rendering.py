@@ -4,11 +4,12 @@ import os
 import pty
 import subprocess
 import time
+import timeit
 from contextlib import suppress
 
 from donewatch.markdown import blocks
 from donewatch.markdown.redaction import Redactor
-from tests.bench.measure import TURN, megabytes, show, target, timed
+from tests.bench.measure import TURN, megabytes, show, target
 from tests.support.home import until
 from tests.support.records import append, lines, marker, prompt, reply
 
@@ -39,9 +40,8 @@ def _transcript(home, size):
 
 
 def _peak_and_seconds(home, *arguments, on_terminal=False):
-    """The peak is that of the command, or of the largest process that it has started."""
+    """The peak MB and the processor time of a command, with the processes that it has started."""
     ours, theirs = pty.openpty() if on_terminal else os.pipe()
-    began = time.perf_counter()
     command = [*home.command, *map(str, arguments)]
     child = subprocess.Popen(command, env=home.env | {"PAGER": "cat"}, stdin=theirs, stdout=theirs)
     os.close(theirs)
@@ -51,7 +51,7 @@ def _peak_and_seconds(home, *arguments, on_terminal=False):
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     assert child.returncode == 0
-    return usage.ru_maxrss / 1024, time.perf_counter() - began
+    return usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
 
 
 def render(home):
@@ -92,7 +92,11 @@ def slow_texts(_home):
 
     def seconds(opening, piece, length):
         text = opening + piece * (length // len(piece)) + "x"
-        return min(timed(lambda: list(blocks.escape(redact(text)))) for _ in range(2))
+        return min(
+            timeit.repeat(
+                lambda: list(blocks.escape(redact(text))), timer=time.process_time, number=1, repeat=2
+            )
+        )
 
     # The longer text is still short enough for its code spans and links to be looked for.
     cases = [(opening, piece) for opening in OPENINGS for piece in UNFINISHED]

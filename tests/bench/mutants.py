@@ -36,7 +36,12 @@ MUTANTS = {
         "engine",
     ),
     "a retry is overtaken": ("store/deliveries.py", "AND id < d.id", "AND id < 0", "engine"),
-    "a closed script waits for no copy": ("delivery/guard.py", "kind.keeps_copy or", "", "archive"),
+    "a closed script waits for no copy": (
+        "delivery/closed_scripts.py",
+        "if declared.keeps_copy and",
+        "if False and",
+        "archive/test_archive.py",
+    ),
     "a live session counts as closed": ("lifecycle/clients.py", "session_id in self._held or", "", "engine"),
     "a differing copy is overwritten": (
         "archive/folder.py",

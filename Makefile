@@ -45,7 +45,7 @@ fuzz: .venv/.ready
 	$(BIN)/python -m tests.bench.fuzz_markdown -max_total_time=600 $(ARGS)
 
 mutants: .venv/.ready
-	$(BIN)/python -m tests.bench.mutants
+	$(BIN)/python -m tests.bench.mutants $(ARGS)
 
 lock:  ## Needs uv
 	uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \

@@ -6,13 +6,15 @@ Prints each figure with its target, and exits 1 if one is missed. Peers that are
 import sys
 import tempfile
 
-from tests.bench import cost, instant, latency, measure, rendering, scale, search
+from tests.bench import cost, growth, instant, latency, measure, rendering, scale, search
 from tests.support.home import Home
 
 BENCHMARKS = {
     bench.__name__: bench
     for bench in (
-        *(latency.latency, latency.backlog, cost.rest, cost.busy),
+        *(latency.latency, latency.backlog),
+        *(cost.rest, cost.long_rest, cost.no_watches, cost.still_open, cost.busy),
+        *(growth.replay, growth.retries, growth.deleted, growth.flood),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),
         search.search,
         *(rendering.render, rendering.note_memory, rendering.slow_texts),

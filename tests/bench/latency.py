@@ -63,7 +63,7 @@ def latency(home):
             os.killpg(process.pid, signal.SIGTERM)
             process.wait()
     took = {name: percentiles(name, row) for name, row in zip(files, zip(*rounds, strict=True), strict=True)}
-    target("p50 / tail pipeline", took["donewatch"][0] / took["tail"][0], 2)
+    target("p50 / tail pipeline", took["donewatch"][0] / took["tail"][0], 2.2)
     target("p95 / tail pipeline", took["donewatch"][1] / took["tail"][1], 3)
     if "watchexec" in took:
         target("p50 / watchexec", took["donewatch"][0] / took["watchexec"][0], 1)

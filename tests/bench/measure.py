@@ -22,7 +22,7 @@ def show(text):
 
 
 def target(name, value, most):
-    show(f"{name}: {value:.2f} (at most {most})")
+    show(f"{name}: {value:.3g} (at most {most})")
     if value > most:
         missed.append(f"{name} {value:.2f} > {most}")
 
@@ -60,9 +60,7 @@ def megabytes(pid, key="VmRSS"):
 
 
 def cpu_seconds(pid):
-    return (
-        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-    )
+    return time.clock_gettime((~pid << 3) | 2)  # This is Linux's CPU clock for that process.
 
 
 def cpu_percent(pid, action):

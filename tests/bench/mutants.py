@@ -1,4 +1,7 @@
-"""Breaks a copy of the product in places that carry the promise. A test must fail each time."""
+"""Breaks a copy of the product in places that carry the promise. A test must fail each time.
+
+Usage: python -m tests.bench.mutants [WORDS OF A NAME]
+"""
 
 import os
 import re
@@ -24,25 +27,71 @@ MUTANTS = {
         "reading/reader.py",
         "zlib.crc32(buffer[:overlap]) != self._anchor",
         "False",
-        "watch",
+        "reading",
     ),
-    "old markers fire": ("lifecycle/recorder.py", 'return "pre-existing"', "pass", "watch"),
-    "a fork's marker fires": ("transcript/session.py", 'bool(record.get("forkedFrom"))', "False", "watch"),
-    "a fork can beat its parent": ("forks/resolver.py", "if len(holders) > 1:", "if False:", "watch"),
+    "old markers fire": ("lifecycle/markers.py", 'return "pre-existing"', "pass", "reading"),
+    "a fork's marker fires": ("lifecycle/markers.py", "if marker.forked or ", "if ", "reading"),
+    "a fork can beat its parent": ("forks/resolver.py", "if len(holders) > 1:", "if False:", "reading"),
     "a cut-off hook is forgotten": (
-        "store/deliveries.py",
+        "delivery/deliverer.py",
         "if delivery_id not in in_hand:",
         "if False:",
-        "engine",
+        "delivery/test_delivery.py",
     ),
-    "a retry is overtaken": ("store/deliveries.py", "AND id < d.id", "AND id < 0", "engine"),
+    "a retry is overtaken": (
+        "store/deliveries.py",
+        "AND event < ? ",
+        "AND -1 > ? ",
+        "delivery/test_delivery.py",
+    ),
     "a closed script waits for no copy": (
         "delivery/closed_scripts.py",
         "if declared.keeps_copy and",
         "if False and",
-        "archive/test_archive.py",
+        "delivery/test_chains.py",
     ),
-    "a live session counts as closed": ("lifecycle/clients.py", "session_id in self._held or", "", "engine"),
+    "a live session counts as closed": (
+        "lifecycle/closing.py",
+        "if client.session_id in evidence.session_ids",
+        "if False",
+        "lifecycle/test_markers.py",
+    ),
+    "a vanished entry frees its session": (
+        "lifecycle/clients.py",
+        "if process.pid not in with_entry and",
+        "if False and",
+        "lifecycle/test_closing.py",
+    ),
+    "a prompt is new again when it is read again": (
+        "store/ledger.py",
+        "INSERT OR IGNORE INTO prompts",
+        "REPLACE INTO prompts",
+        "lifecycle/test_model.py",
+    ),
+    "a chain does not wait": (
+        "delivery/guard.py",
+        "for name in hook.after or ():",
+        "for name in ():",
+        "delivery/test_chains.py",
+    ),
+    "a starting daemon reads the state without a lock": (
+        "store/database.py",
+        'mode = "mode=rw"',
+        'mode = "immutable=1"',
+        "store/test_sharing.py",
+    ),
+    "one report of damage is believed": (
+        "runtime/runner.py",
+        "if not damage.is_confirmed(self.state):",
+        "if False:",
+        "store/test_sharing.py",
+    ),
+    "forget leaves its text in free pages": (
+        "commands/forget.py",
+        "if not erasing.erase_remains(store.db):",
+        "if False:",
+        "cli/test_forget.py",
+    ),
     "a differing copy is overwritten": (
         "archive/folder.py",
         "not self._extends(copy, size, target)",
@@ -93,9 +142,9 @@ MUTANTS = {
     ),
     "exclude is ignored on a retry": (
         "delivery/guard.py",
-        "self._config.excludes(event.cwd, delivery.began_in)",
+        "self._config.excludes(event.cwd, origin.began_in, *origin.directories)",
         "False",
-        "cli",
+        "cli/test_requests.py",
     ),
     "a failed commit keeps its cursors": (
         "runtime/daemon.py",
@@ -118,7 +167,7 @@ def first_failure(file, old, new, tests):
 
 
 failures = []
-for name, mutant in MUTANTS.items():
-    failures.append(first_failure(*mutant))
+for name in [name for name in MUTANTS if " ".join(sys.argv[1:]) in name]:
+    failures.append(first_failure(*MUTANTS[name]))
     print(f"{name}: {failures[-1] or 'NO TEST FAILED'}", flush=True)
 sys.exit(not all(failures))

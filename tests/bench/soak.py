@@ -19,7 +19,28 @@ from tests.support.home import Home, until
 from tests.support.records import append, line, look_alikes, marker, new_id, prompt, reply
 
 SETTINGS = "settle_seconds = 0.1\nsettle_timeout_seconds = 1"
-MORE_HOOKS = '[hooks.log]\ntype = "log"\npath = "logged"\n[hooks.keep]\ntype = "archive"\npath = "kept"'
+MORE_HOOKS = """
+# A chain, written against the file's order: `tell` must never come before the copy, nor before `log`.
+[hooks.tell]
+type = "shell"
+on = "settled"
+after = ["keep", "log"]
+run = '''
+is_kept() { grep -qsF "$DONEWATCH_MARKER_ID" kept/projects/*/"$DONEWATCH_SESSION_ID".*jsonl; }
+is_kept || is_kept || echo "$DONEWATCH_ID" >> early  # Twice, as a copy may be moving to another folder.
+grep -qF "$DONEWATCH_MARKER_ID" logged || echo "$DONEWATCH_ID" >> early
+echo "$DONEWATCH_MARKER_ID" >> told
+'''
+
+[hooks.log]
+type = "log"
+path = "logged"
+
+[hooks.keep]
+type = "archive"
+path = "kept"
+states = ["done", "reopened", "unmarked"]
+"""
 ON = ["done", "settled"]
 
 
@@ -96,6 +117,8 @@ def verify(home, writer):
             assert {attempt["result"] for attempt in cut_off} == {"interrupted"}, entry
             assert runs[entry["id"]] <= last["number"], entry
     assert all(marker_id in home.text("logged") for marker_id in list(writer.markers)[::50])
+    assert set(writer.markers) <= set(home.text("told").split()), "a chained hook missed a marker"
+    assert not home.text("early"), "a chained hook ran too early"
     assert not list(home.path.glob("kept/projects/.*.partial"))
     show(f"wrote {dict(writer.done)}")
     show(f"{len(expected)} events, none lost or false; {len(events) - len(runs)} repeats, each after a cut")

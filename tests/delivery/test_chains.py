@@ -57,7 +57,7 @@ def test_archived_is_not_said_of_a_visit_that_the_archive_left_out(home):
     assert [state for state, _ in deliveries(home, "tell")] == ["ok", "skipped"]
 
 
-@pytest.mark.parametrize("order", permutations("abc"), ids="".join)
+@pytest.mark.parametrize("order", list(permutations("abc")), ids="".join)
 def test_no_order_in_the_file_deadlocks(home, order):
     hooks = {
         "a": says("a", on="closed"),

@@ -39,7 +39,7 @@ class Dispatcher:
         self.hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
         self.waiting_for_clients: set[str] = set()
         """The sessions that have a delivery which a client holds back."""
-        self._folder, self._state = config.folder, state
+        self._folder, self._state, self._commands = config.folder, state, config.commands
         self._store, self._deliveries = store, store.deliveries
         self._workers, self._observer, self._warnings = workers, observer, warnings
         self._guard = Guard(config, store, observer)
@@ -140,5 +140,6 @@ class Dispatcher:
             digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
             notice=first.notice,
             was_there=path is not None,
+            commands=self._commands,
             session_is_free=is_free,
         )

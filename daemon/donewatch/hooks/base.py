@@ -34,6 +34,8 @@ class Job(NamedTuple):
     """The text of one of donewatch's own alerts."""
     was_there: bool = False
     """The transcript was at its path a moment ago."""
+    commands: tuple[str, ...] = ("done",)
+    """The names of the commands that are markers."""
     session_is_free: bool = False
     """No client holds the session, so a last line without its newline will never be finished."""
 

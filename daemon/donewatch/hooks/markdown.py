@@ -92,7 +92,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
         request = {
             "session_id": job.event.session_id,
-            "commands": [job.event.command] if job.event.command else [],
+            "commands": job.commands,
             "further_patterns": None if self.redact is False else self.further_patterns,
             "seconds": seconds,
         }

@@ -23,6 +23,7 @@ from donewatch.lifecycle.recorder import Recorder
 from donewatch.lifecycle.timers import Timers
 from donewatch.logs import Warnings
 from donewatch.reading.baselines import Baselines, update_roots
+from donewatch.reading.reader import Interests
 from donewatch.reading.tailer import Tailer
 from donewatch.store import Store
 from donewatch.watch.change import Change, Urgency
@@ -42,7 +43,10 @@ class Pipeline:
         self.recorder = Recorder(
             config, store, state, baselines, warnings, lambda hooks: self.deliverer.wake(hooks)
         )
-        self.tailer = Tailer(self.roots, config.commands, store.cursors, baselines, warnings, self.recorder)
+        interests = Interests(config.commands, config.needs_all_prompts, self.recorder.visits.wants)
+        self.tailer = Tailer(
+            self.roots, interests, store.cursors, baselines, warnings, self.recorder.is_private
+        )
         self.sweep = Sweep(self.roots, self.tailer, warnings)
         self.forks = ForkResolver(store.ledger, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
@@ -123,7 +127,7 @@ class Pipeline:
 def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
     """From this commit on, every new marker under the config's roots is sure to fire."""
     with store.transaction():
-        store.cursors.rewind_if_outdated(config.commands, config.exclude)
+        store.cursors.rewind_if_outdated(config.commands, config.exclude, config.needs_all_prompts)
         visits.note_states(config, store)
         # `run --root` sets the configured roots aside only for a while, so they must not be forgotten.
         has_new_root = update_roots(

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from donewatch.archive import agents
+from donewatch.archive import agents, names
 from tests.support.archive_bench import agent_record
 from tests.support.records import append
 
@@ -29,7 +29,9 @@ def test_whose_file_it_is(bench, data, is_own):
     append(bench.transcript.with_name("agent-a1.jsonl"), data)
     bench.copy()
     assert bench.kept() == {"-shop/s.jsonl": b"one\n"} | ({"-shop/agent-a1.jsonl": data} if is_own else {})
-    assert [session_id for session_id, _ in bench.hook.archive.transcripts()] == ["s"]
+    assert [
+        name for name in os.listdir(bench.hook.archive.projects / "-shop") if names.TRANSCRIPT.fullmatch(name)
+    ] == ["s.jsonl"]
 
 
 def test_pipe_link_and_folder_are_left_out(bench, tmp_path):

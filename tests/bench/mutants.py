@@ -105,9 +105,9 @@ MUTANTS = {
         "archive/test_failures.py",
     ),
     "an archive that was used is made anew": (
-        "hooks/archive.py",
-        "flag.touch(0o600)",
-        "pass",
+        "hooks/copies.py",
+        "if problem := self.why_it_is_gone():",
+        "if problem := self.flag.unlink(missing_ok=True):",
         "archive/test_failures.py",
     ),
     "a copy may end on another disk than it began on": (

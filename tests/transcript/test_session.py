@@ -5,6 +5,7 @@ from donewatch.transcript.parser import Transcript
 from donewatch.transcript.session import Prompted
 from tests.support.records import ago, line, lines, marker, prompt, queued_prompt, reply, title, tool_result
 
+JUST_BEFORE = ago(60.002)
 DONE = marker(timestamp=ago(60))
 
 
@@ -69,6 +70,8 @@ def test_replayed_marker_does_not_make_a_reopened_session_done():
         (reply(isSidechain=True), False),
         ({"type": "system", "subtype": "informational", "preventContinuation": True}, True),
         (prompt("Operation stopped by hook: marked"), True),
+        ({"type": "system", "preventContinuation": True, "timestamp": JUST_BEFORE}, True),
+        ({"type": "system", "preventContinuation": True, "timestamp": ago(120)}, False),
         (reply(timestamp=ago(120)), False),
     ],
 )

@@ -24,16 +24,6 @@ class Archive(NamedTuple):
         """Raises `OSError` if the archive is missing or cannot be read."""
         return sorted(entry.path for entry in files.project_folders(str(self.projects)))
 
-    def transcripts(self) -> Iterator[tuple[str, Path]]:
-        """The session id and path of every archived transcript, including the numbered earlier copies."""
-        for path in self.projects.glob("*/*.jsonl"):
-            if (match := names.TRANSCRIPT.fullmatch(path.name)) and path.is_file():
-                yield match[1], path
-
-    def copies(self, session_id: str) -> list[Path]:
-        """Every copy of a session's transcript. This lists the whole archive."""
-        return [path for found, path in self.transcripts() if found == session_id]
-
     def current_copies(self, name: str) -> list[Path]:
         """The copies that have a transcript's own name. This costs one lookup for each project folder."""
         paths = (f"{project}/{name}" for project in self.project_folders())

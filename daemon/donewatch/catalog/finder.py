@@ -74,7 +74,7 @@ def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
         return matches[0]
     if matches:
         raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
-    others = f"There are: {_first_few(known)}" if known else "There is none yet."
+    others = f"There are: {_first_few(known)}" if known else "None was found."
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 

@@ -51,13 +51,14 @@ def plan(
     named = {
         catalog.resolve(given, map(finder.session_id, found), "session in the roots") for given in sessions
     }
-    needs_all = bool(named or planner.closed_takers)
     if named:
         paths = [path for path in found if finder.session_id(path) in named]
         rows = catalog.describe_files(config, config.commands, state, paths, complain, follow_prompts=True)
     else:
+        takers = planner.closed_takers.values()
+        unmarked = any("unmarked" in hook.closed_states for hook in takers)
         rows = catalog.rows(
-            found, config.commands, state, complain, unmarked=needs_all, follow_prompts=needs_all
+            found, config.commands, state, complain, unmarked=unmarked, follow_prompts=bool(takers)
         )
 
     planned, still_open = [], 0

@@ -84,6 +84,14 @@ class Config(Settings, frozen=True, kw_only=True):
         return self.excludes(session.began_in, *session.directories)
 
     @property
+    def needs_all_prompts(self) -> bool:
+        """Whether the prompts before a session's first marker matter: as visits, or for their directories."""
+        states = {
+            state for hook in self.hooks.values() if "closed" in hook.events for state in hook.closed_states
+        }
+        return "unmarked" in states or ("reopened" in states and bool(self.exclude))
+
+    @property
     def has_archive_hook(self) -> bool:
         return any(hook.is_archive for hook in self.hooks.values())
 

@@ -1,18 +1,16 @@
 """The `archive` hook: keeps a copy of the session, in Claude Code's own layout."""
 
 import os
-import shlex
 import shutil
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from donewatch import places
 from donewatch.archive import Archive, copying, source, writer
 from donewatch.errors import explain
-from donewatch.hooks import keys
+from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
-
-_ATTEMPTS_IN_A_DAY = 100
 
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
@@ -40,7 +38,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         return found.fingerprint if found else None
 
     def kept_files(self, session_id: str, state: Path) -> KeptFiles:
-        self._require_folder_if_used(state)
+        self._destination(state).require_if_used()
         exists = copying.status_of(self.archive.projects) is not None
         return KeptFiles(removable=self.archive.everything_of(session_id) if exists else [], edited=[])
 
@@ -55,10 +53,11 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def _copy(self, job: Job) -> Result:
         transcript = Path(job.event.transcript)
-        self._require_folder_if_used(job.state)
+        self._destination(job.state).require_if_used()
         if (found := source.find(transcript)) is None:
-            return self._result_for_missing_source(transcript, job)
-        self._create_folder_at_first_use(job.state)
+            has_copy = self.archive.projects.exists() and bool(self.archive.current_copies(transcript.name))
+            return copies.result_for_missing_transcript(job, self.archive.folder, has_copy=has_copy)
+        self._destination(job.state).create_at_first_use()
         if job.event.trigger == "test":
             return self._copy_sample(found, job)
         copied = writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free)
@@ -72,51 +71,16 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             shutil.rmtree(self.archive.projects / sample.transcript.parent.name, ignore_errors=True)
         return Result("ok", f"copied to {self.archive.folder}, and removed again")
 
-    def _result_for_missing_source(self, transcript: Path, job: Job) -> Result:
-        if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
-            return Result("failed", "the transcript moved just as its copy began")
-        project = transcript.parent
-        is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
-        if is_unmounted and job.attempt < _ATTEMPTS_IN_A_DAY:
-            return Result("failed", f"the transcript's folder {project} is missing; is its disk unplugged?")
-        if self.archive.projects.exists() and self.archive.current_copies(transcript.name):
-            return Result("skipped", "the transcript is gone; its earlier copy stays")
-        problem = f"the transcript was gone before it could be copied to {self.archive.folder}"
-        return Result("failed", problem, then="give up")
-
-    def _used_flag(self, state: Path) -> Path:
-        """An empty file, which says that this archive's folder has existed."""
-        return state / "archives" / f"{zlib.crc32(bytes(self.archive.folder)):08x}"
-
-    def _create_folder_at_first_use(self, state: Path) -> None:
-        """The flag is set before the first copy, so that unplugging the disk during that copy is noticed."""
-        flag, projects = self._used_flag(state), self.archive.projects
-        if flag.exists():
-            return
-        created = [path for path in (projects, *projects.parents) if not path.exists()]
-        places.make_private_folder(flag.parent)
-        places.make_private_folder(projects)
-        flag.touch(0o600)
-        for path in (flag, flag.parent, *created):
-            copying.sync_folder(path.parent)
-
-    def _require_folder_if_used(self, state: Path) -> None:
-        if problem := self.why_it_is_gone(state):
-            raise OSError(problem)
-
     def why_it_is_gone(self, state: Path) -> str | None:
-        """A folder that was used is never created again: it would be under the mount point of its disk."""
-        projects = self.archive.projects
-        try:
-            is_gone = copying.status_of(projects) is None and self._used_flag(state).exists()
-        except OSError:
-            return None  # It cannot be reached for another reason, which the caller's next step reports.
-        if not is_gone:
-            return None
-        return (
-            f"the archive {self.archive.folder} is gone: plug its disk in. "
-            f"If you removed it on purpose, run: mkdir -p {shlex.quote(str(projects))}"
-        )
+        """None if the archive is there, was never used, or cannot be reached for another reason."""
+        with suppress(OSError):
+            return self._destination(state).why_it_is_gone()
+        return None
+
+    def _destination(self, state: Path) -> copies.Destination:
+        archive = self.archive
+        flag = state / "archives" / f"{zlib.crc32(bytes(archive.folder)):08x}"
+        return copies.Destination(archive.projects, flag, f"the archive {archive.folder}")
 
     def _explain(self, error: OSError, job: Job) -> str:
         path = Path(os.fsdecode(error.filename or ""))

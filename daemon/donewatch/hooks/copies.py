@@ -19,6 +19,8 @@ class Destination(NamedTuple):
     folder: Path
     flag: Path
     """A file in the state, which says that the folder has existed."""
+    name: str
+    """What messages call it."""
 
     def create_at_first_use(self) -> None:
         """The flag is set before the first copy, so that unplugging the disk during that copy is noticed."""
@@ -33,16 +35,20 @@ class Destination(NamedTuple):
             copying.sync_folder(path.parent)
 
     def require_if_used(self) -> None:
-        """Raises `OSError` if the folder has been used and is gone."""
+        if problem := self.why_it_is_gone():
+            raise OSError(problem)
+
+    def why_it_is_gone(self) -> str | None:
+        """None unless the folder has been used and is gone."""
         if not self.flag.exists():
-            return
+            return None
         if copying.status_of(self.folder) is None:
             remedy = f"mkdir -p {shlex.quote(str(self.folder))}"
         elif self.flag.read_bytes() == _MOUNT_POINT and not os.path.ismount(self.folder.resolve()):
             remedy = f"rm {shlex.quote(str(self.flag))}"  # The folder is a disk's top, so it stays behind.
         else:
-            return
-        raise OSError(f"{self.folder} is gone: plug its disk in. If you removed it on purpose, run: {remedy}")
+            return None
+        return f"{self.name} is gone: plug its disk in. If you removed it on purpose, run: {remedy}"
 
 
 def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool) -> Result:

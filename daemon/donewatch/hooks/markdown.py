@@ -11,7 +11,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from donewatch.errors import explain
-from donewatch.hooks import copies, keys, process
+from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
 from donewatch.notes import folder as notes
 
@@ -84,10 +84,12 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
 
     def _destination(self, state: Path) -> copies.Destination:
         flag = state / "note-folders" / f"{zlib.crc32(os.fsencode(self.path)):08x}"
-        return copies.Destination(Path(self.path), flag)
+        return copies.Destination(Path(self.path), flag, self.path)
 
     def _write_note(self, job: Job, transcript: Path) -> Result:
         """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
+        from donewatch.hooks import process
+
         fingerprint = self.fingerprint(transcript)
         seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
         request = {

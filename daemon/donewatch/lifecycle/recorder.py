@@ -51,9 +51,6 @@ class Recorder:
                     self._warnings.once("line.skipped", reading.path, offset=offset, reason=reason)
         return is_owed
 
-    def wants_prompt(self, path: str, fact: Prompted) -> bool:
-        return self.visits.wants(path, fact)
-
     def is_private(self, session_id: str, session: Session) -> bool:
         """Whether the session's title, note and paths must be kept out of the store."""
         if session.marker and not session.reopened:

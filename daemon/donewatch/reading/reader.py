@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from donewatch.layout import files
 from donewatch.store.cursors import Baseline, Cursor
@@ -48,6 +49,16 @@ class Reading:
         return _inputs(self.facts)
 
 
+class Interests(NamedTuple):
+    """What is to be looked for in transcripts."""
+
+    commands: Collection[str]
+    all_prompts: bool
+    """Whether to look at the prompts before a session's first marker too."""
+    wants_prompt: Callable[[str, Prompted], bool] = lambda _path, _fact: False
+    """Only these prompts stay among the facts."""
+
+
 def new_buffer() -> memoryview:
     return memoryview(bytearray(ANCHOR + SLICE))
 
@@ -72,8 +83,7 @@ class Reader:
         path: str,
         cursor: Cursor,
         stamp: int | None,
-        commands: Collection[str],
-        wants_prompt: Callable[[str, Prompted], bool],
+        interests: Interests,
     ) -> None:
         self.path = path
         self.session_id = files.session_id(path)
@@ -82,8 +92,7 @@ class Reader:
         """The file's stamp when it was read to its end. None while there is more to read."""
         self.reading: Reading | None = None
         """It grows with each slice, until the caller has recorded it and sets this to None."""
-        self._commands = commands
-        self._wants_prompt = wants_prompt
+        self._interests = interests
         self._is_rereading, cursor.is_rewound = cursor.is_rewound, False
         self._resume()
 
@@ -104,7 +113,9 @@ class Reader:
             # A whole marker that lacked only its newline is old too.
             facts += self._transcript.peek()
             self.cursor.baseline = None
-        facts = [f for f in facts if not isinstance(f, Prompted) or self._wants_prompt(self.path, f)]
+        facts = [
+            f for f in facts if not isinstance(f, Prompted) or self._interests.wants_prompt(self.path, f)
+        ]
         if any(isinstance(fact, Marked) for fact in facts):
             self.cursor.marker_read_at = time.time()
         at_end = self.position >= status.st_size or (length == 0 and self.position != baseline_end)
@@ -127,7 +138,12 @@ class Reader:
     def _resume(self) -> None:
         cursor = self.cursor
         self._transcript = Transcript(
-            self.session_id, self._commands, cursor.session, cursor.offset, follow_prompts=True
+            self.session_id,
+            self._interests.commands,
+            cursor.session,
+            cursor.offset,
+            follow_reopened=True,
+            follow_prompts=self._interests.all_prompts,
         )
         self._anchor = cursor.anchor
 

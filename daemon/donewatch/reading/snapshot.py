@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
-from donewatch.reading.reader import Reader, new_buffer
+from donewatch.reading.reader import Interests, Reader, new_buffer
 from donewatch.store.cursors import Cursor
 from donewatch.transcript.session import Session
 
@@ -28,13 +28,13 @@ class DirectSnapshots:
     """For a command that delivers while no daemon runs. It reads a file when asked, and stores nothing."""
 
     def __init__(self, commands: Collection[str]) -> None:
-        self._commands = commands
+        self._interests = Interests(commands, all_prompts=True)
 
     def is_behind(self, path: str) -> bool:
         return False
 
     def snapshot(self, path: str) -> Snapshot | None:
-        reader, buffer = Reader(path, Cursor(0), None, self._commands, lambda *_: False), new_buffer()
+        reader, buffer = Reader(path, Cursor(0), None, self._interests), new_buffer()
         try:
             reading = reader.read_slice(buffer, live=False)
             while reader.stamp is None:

@@ -7,8 +7,8 @@ has gone quiet. So ordinary lines cost no write, and a crash only means that som
 import os
 import sqlite3
 import time
-from collections.abc import Collection
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple
 
 from donewatch.errors import explain
 from donewatch.layout import files
@@ -16,22 +16,14 @@ from donewatch.layout.roots import Roots
 from donewatch.logs import Warnings
 from donewatch.reading.baselines import Baselines
 from donewatch.reading.queue import SIZE_STEP, ReadQueue
-from donewatch.reading.reader import Reader, Reading, new_buffer
+from donewatch.reading.reader import Interests, Reader, Reading, new_buffer
 from donewatch.reading.snapshot import Snapshot
 from donewatch.store.cursors import Cursors
-from donewatch.transcript.session import Prompted, Session
+from donewatch.transcript.session import Session
 from donewatch.watch.change import Change, Urgency
 
 IDLE_READERS = 64
 IDLE_SECONDS = 15.0
-
-
-class Policy(Protocol):
-    """What the next stage wants of a transcript."""
-
-    def wants_prompt(self, path: str, fact: Prompted) -> bool: ...
-
-    def is_private(self, session_id: str, session: Session) -> bool: ...
 
 
 class _Idle(NamedTuple):
@@ -43,20 +35,21 @@ class Tailer:
     def __init__(
         self,
         roots: Roots,
-        commands: Collection[str],
+        interests: Interests,
         cursors: Cursors,
         baselines: Baselines,
         warnings: Warnings,
-        policy: Policy,
+        is_private: Callable[[str, Session], bool],
     ) -> None:
+        """`is_private` says of a session whether its text must be kept out of the store."""
         self.queue = ReadQueue()
         self.last_read_at = float("-inf")
         self._roots = roots
-        self._commands = commands
+        self._interests = interests
         self._cursors = cursors
         self._baselines = baselines
         self._warnings = warnings
-        self._policy = policy
+        self._is_private = is_private
         self._busy: dict[str, Reader] = {}
         """Readers whose reading is not recorded yet. Their cursors must not be stored before it is."""
         self._idle: dict[str, _Idle] = {}
@@ -179,7 +172,7 @@ class Tailer:
         if path in self._idle:
             return self._idle.pop(path).reader
         cursor, stamp = self._cursors.get(path) or (self._baselines.first_cursor(path), None)
-        return Reader(path, cursor, stamp, self._commands, self._policy.wants_prompt)
+        return Reader(path, cursor, stamp, self._interests)
 
     def _cannot_read(self, path: str, error: Exception) -> Reading | None:
         """Returns what had been read before the error, which must still be recorded."""
@@ -200,7 +193,7 @@ class Tailer:
 
     def _save(self, reader: Reader) -> bool:
         """Returns False for a private session. Its cursor is stored rewound, which keeps no text."""
-        is_private = self._policy.is_private(reader.session_id, reader.cursor.session)
+        is_private = self._is_private(reader.session_id, reader.cursor.session)
         cursor = reader.cursor.rewound() if is_private else reader.cursor
         self._cursors.save(reader.path, reader.session_id, cursor, reader.stamp)
         return not is_private

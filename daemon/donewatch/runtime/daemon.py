@@ -74,7 +74,9 @@ class Daemon:
                 return
             self._tick(pipeline)
         if now >= self._watcher.next_sweep(pipeline):
-            self._tidy(pipeline)
+            with self._runner.store.transaction():
+                pipeline.check_clients(thoroughly=True)
+            pipeline.observer.tidy()
             self._watcher.begin_sweep(pipeline)
         if now >= self._source.reload_at or self._inbox.wants_reload:
             self._reload(pipeline)
@@ -98,19 +100,11 @@ class Daemon:
             # A command may have queued deliveries. If the config was just edited, it means the new one.
             if has_clock_jumped or (not self._source.is_changing and store.changed_by_others()):
                 pipeline.deliverer.reconsider()
-        if not pipeline.is_reading and self._reporter.set_problem("store", None):
-            log.info("store.recovered")
-
-    def _tidy(self, pipeline: Pipeline) -> None:
-        store = self._runner.store
-        pipeline.observer.tidy()
-        with store.transaction():
-            pipeline.check_clients(thoroughly=True)
             if time.monotonic() >= self._next_prune:
                 self._next_prune = time.monotonic() + _PRUNE_SECONDS
-                store.attempts.prune(time.time())
-                store.cursors.prune(time.time())
-                store.ledger.prune_visits()
+                store.prune(time.time())
+        if not pipeline.is_reading and self._reporter.set_problem("store", None):
+            log.info("store.recovered")
 
     def _keep_state_folder(self) -> bool:
         """Returns False if the database was deleted. It is then put back, and the pipeline is dropped."""

@@ -76,6 +76,12 @@ class Store:
         """Stores an event with one delivery for each hook, and returns the deliveries' ids."""
         return self.deliveries.add(self.events.add(event, origin), event.session_id, hook_types)
 
+    def prune(self, now: float) -> None:
+        """Drops old hook output, and what is kept for transcripts that have long been gone."""
+        self.attempts.prune(now)
+        self.cursors.prune(now)
+        self.ledger.prune_visits()
+
     def sync(self) -> None:
         """Makes what is committed survive a power cut."""
         self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -148,9 +148,12 @@ class Cursors:
             and self._settings.get("reader") == READER_VERSION
         )
 
-    def rewind_if_outdated(self, commands: Collection[str], exclude: Collection[str]) -> None:
-        """What a cursor holds depends on which commands are markers, and on which sessions are excluded."""
-        if self.were_read_for(commands) and self._settings.get("exclude") == sorted(exclude):
+    def rewind_if_outdated(
+        self, commands: Collection[str], exclude: Collection[str], all_prompts: bool
+    ) -> None:
+        """What a cursor holds depends on these three, so every file is read again when one of them changes."""
+        scope = {"exclude": sorted(exclude), "all prompts": all_prompts}
+        if self.were_read_for(commands) and self._settings.get("scope") == scope:
             return
         for (rowid,) in self._db.execute("SELECT rowid FROM files").fetchall():
             (data,) = self._db.execute(
@@ -162,5 +165,5 @@ class Cursors:
                 update = "UPDATE files SET cursor = ?, stamp = NULL WHERE rowid = ?"
                 self._db.execute(update, (msgspec.json.encode(cursor), rowid))
         self._settings.set("commands", sorted(commands))
-        self._settings.set("exclude", sorted(exclude))
+        self._settings.set("scope", scope)
         self._settings.set("reader", READER_VERSION)

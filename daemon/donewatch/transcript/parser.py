@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Collection, Iterator
 
+import stringzilla
+
 from donewatch.text import clean
 from donewatch.transcript import own_records, records
 from donewatch.transcript.decode import Record, decode
@@ -25,13 +27,16 @@ COMMAND_NEEDLE = b"command-name"
 _ALWAYS = (COMMAND_NEEDLE, b'-title"')
 _UNTIL_CWD = (b'"cwd"',)
 _PROMPTS_AND_TURN_ENDS = (b'"user"', b"queued_command", b"end_turn", b"turn_duration", b"preventContinuation")
+_CLOCK_SLACK_SECONDS = 1.0
+"""The client may date the record that stops an instant `/done` just before the marker itself."""
 
 
 class Transcript:
     """It gives the same facts however the bytes are cut into chunks.
 
-    Prompts are always looked for while a session is done, since they reopen it. With `follow_prompts`
-    they are looked for everywhere, which takes longer, and are reported as `Prompted`.
+    Prompts are always looked for while a session is done, since they reopen it. Looking for them elsewhere
+    takes time, so it must be asked for: `follow_reopened` looks after a marker, and `follow_prompts`
+    everywhere. Those prompts are reported as `Prompted`.
     """
 
     def __init__(
@@ -41,12 +46,14 @@ class Transcript:
         session: Session | None = None,
         offset: int = 0,
         *,
+        follow_reopened: bool = False,
         follow_prompts: bool = False,
     ) -> None:
         self.session = session or Session()
         self.lines = LineSplitter(offset)
         self._id = session_id
         self._commands = commands
+        self._follow_reopened = follow_reopened
         self._follow_prompts = follow_prompts
 
     def feed(self, chunk: bytes | memoryview) -> list[Fact]:
@@ -58,12 +65,16 @@ class Transcript:
         scratch = Transcript(self._id, self._commands, offset=line.offset)
         return [fact for fact in scratch._read(line) if not isinstance(fact, Unreadable)]
 
+    @property
+    def _is_following(self) -> bool:
+        return self._follow_prompts or (self._follow_reopened and self.session.last_marker is not None)
+
     def _needles(self) -> Needles:
         session = self.session
         return (
             _ALWAYS
             + (_UNTIL_CWD if session.began_in is None else ())
-            + (_PROMPTS_AND_TURN_ENDS if self._follow_prompts or session.open_marker else ())
+            + (_PROMPTS_AND_TURN_ENDS if self._is_following or session.open_marker else ())
         )
 
     def _read(self, line: Line) -> Iterator[Fact]:
@@ -93,9 +104,9 @@ class Transcript:
             session.ai_title = records.field(record, "aiTitle", records.TITLE_LENGTH)
 
     def _follow(self, record: Record, offset: int) -> Iterator[Fact]:
-        session, own = self.session, own_records.read(record)
+        session, own, time = self.session, own_records.read(record), records.timestamp(record)
         if own and own.action == "reopen":
-            yield from self._reopen(record)
+            yield from self._reopen(time)
             return
         command = self._command(record, own, offset)
         if command and command.name in self._commands:
@@ -109,40 +120,41 @@ class Transcript:
         if command:
             yield OtherCommand(command)
 
-        is_replayed = _is_older(record, session.marker)
+        slack = _CLOCK_SLACK_SECONDS if records.is_stopped_by_hook(record) else 0
+        is_replayed = time is not None and _is_older(time + slack, session.marker)
         ends_turn = records.is_turn_end(record) and not is_replayed
         answers_long_line = session.after_long_line and ends_turn and record["type"] == "assistant"
         if answers_long_line or (records.prompt_blocks(record) and not self._is_stacked(command)):
-            yield from self._prompt(record, offset)
+            yield from self._prompt(record, offset, time)
         if not is_replayed:
-            session.idle = records.is_idle_after(record, session.idle)
+            session.idle = records.is_idle_after(record, session.idle or ends_turn)
             session.turn_ended |= ends_turn
 
-    def _prompt(self, record: Record, offset: int) -> Iterator[Fact]:
+    def _prompt(self, record: Record, offset: int, time: float | None) -> Iterator[Fact]:
         session = self.session
         self._note_directory(record)
-        yield from self._reopen(record)
-        if session.open_marker or _is_older(record, session.last_marker):
+        yield from self._reopen(time)
+        if session.open_marker or _is_older(time, session.last_marker):
             return
         prompt = Input(
-            id=records.field(record, "uuid") or _made_up_id(f"{self._id} {offset} {record.get('timestamp')}"),
-            time=records.timestamp(record),
+            id=records.field(record, "uuid") or _made_up_id(f"{self._id} {offset} {time}"),
+            time=time,
             forked=bool(record.get("forkedFrom")),
             other_session=self._other_session(record),
         )
-        if not _is_older(record, session.last_input):
+        if not _is_older(time, session.last_input):
             session.begin_turn(prompt)
-        if self._follow_prompts:
+        if self._is_following:
             yield Prompted(prompt, session.last_marker)
 
-    def _reopen(self, record: Record) -> Iterator[Fact]:
+    def _reopen(self, time: float | None) -> Iterator[Fact]:
         session = self.session
         lost, marker = session.lost_marker, session.marker
         # After a rewrite the old records are read again, so only a later date proves that this one is new.
-        if lost and records.timestamp(record) and not _is_older(record, lost):
+        if lost and time and not _is_older(time, lost):
             session.lost_marker = None
             yield Reopened(lost, session.title)
-        if marker and not session.reopened and not _is_older(record, marker):
+        if marker and not session.reopened and not _is_older(time, marker):
             session.reopened = True
             yield Reopened(marker, session.title)
 
@@ -183,15 +195,14 @@ def _is_only_a_tool_result(line: bytes) -> bool:
     A line with a second `role` may be a torn result with a prompt glued on, and must be parsed.
     """
     return (
-        b'"tool_use_id"' in line
-        and line.count(b'"role"') == 1
-        and not any(needle in line for needle in (*_ALWAYS, b"queued_command"))
+        stringzilla.find(line, b'"tool_use_id"') >= 0
+        and stringzilla.count(line, b'"role"') == 1
+        and all(stringzilla.find(line, needle) < 0 for needle in (*_ALWAYS, b"queued_command"))
     )
 
 
-def _is_older(record: Record, other: Input | None) -> bool:
+def _is_older(time: float | None, other: Input | None) -> bool:
     """Compaction and resuming append old records again, and their dates give them away."""
-    time = records.timestamp(record)
     return other is not None and time is not None and other.time is not None and time < other.time
 
 

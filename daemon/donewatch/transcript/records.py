@@ -108,12 +108,12 @@ def is_headless(record: Record) -> bool | None:
     return None if entrypoint is None else entrypoint.startswith("sdk")
 
 
-def is_idle_after(record: Record, before: bool) -> bool:
+def is_idle_after(record: Record, was_idle: bool) -> bool:
     """Whether the model waits for the user after this record."""
     text = _first_text(record)
     if text.startswith(("<task-notification>", "Stop hook feedback:")):
         return False  # These set the model to work without a prompt.
-    return before or is_turn_end(record) or text.startswith("[Request interrupted")
+    return was_idle or text.startswith("[Request interrupted")
 
 
 def is_turn_end(record: Record) -> bool:
@@ -121,14 +121,19 @@ def is_turn_end(record: Record) -> bool:
         return False
     if record.get("type") == "assistant":
         return _message(record).get("stop_reason") == "end_turn"
+    is_timing = record.get("type") == "system" and record.get("subtype") == "turn_duration"
+    return is_timing or is_stopped_by_hook(record)
+
+
+def is_stopped_by_hook(record: Record) -> bool:
+    """Whether it says that one of the client's own hooks has ended the turn."""
     if record.get("type") == "system":
-        # `preventContinuation` means that one of the client's own hooks has stopped the turn.
-        return record.get("subtype") == "turn_duration" or record.get("preventContinuation") is True
+        return record.get("preventContinuation") is True
     return _first_text(record).startswith(_STOPPED_BY_HOOK)
 
 
 def _first_text(record: Record) -> str:
-    return next(iter(texts(user_blocks(record))), "")
+    return next(iter(texts(user_blocks(record))), "") if record.get("type") == "user" else ""
 
 
 def tags(note: str) -> tuple[str, ...]:

@@ -55,7 +55,7 @@ class Session(msgspec.Struct, omit_defaults=True):
     after_long_line: bool = False
     """A line too long to read came while the model was idle. If a reply comes, it was a prompt."""
 
-    # These two are complete only if the transcript was read with `follow_prompts`.
+    # These two know only of the prompts that the parser was asked to follow.
     last_input: Input | None = None
     """The newest prompt or marker."""
     directories: list[str] = []

@@ -22,7 +22,7 @@ from donewatch.lifecycle.observer import EXIT_SECONDS, SessionObserver
 from donewatch.lifecycle.recorder import Recorder
 from donewatch.lifecycle.timers import Timers
 from donewatch.logs import Warnings
-from donewatch.reading.baselines import Baselines, update_roots
+from donewatch.reading.baselines import Baselines, watch_new_roots
 from donewatch.reading.reader import Interests
 from donewatch.reading.tailer import Tailer
 from donewatch.store import Store
@@ -94,6 +94,9 @@ class Pipeline:
         if self.observer.clients.poll(thoroughly=thoroughly or is_waited_for):
             self.timers.clients_changed()
             self.deliverer.clients_changed()
+            # A script could delete a session whose holder was forgotten in a crash of the daemon.
+            if any(hook.is_closed_script for hook in self.config.hooks.values()):
+                self.observer.clients.save_all()
 
     def flush(self) -> list[Outcome]:
         """Stores what only memory holds, and starts nothing new."""
@@ -129,9 +132,8 @@ def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None])
     with store.transaction():
         store.cursors.rewind_if_outdated(config.commands, config.exclude, config.needs_all_prompts)
         visits.note_states(config, store)
-        # `run --root` sets the configured roots aside only for a while, so they must not be forgotten.
-        has_new_root = update_roots(
-            Roots(config.roots), store.cursors, keep_alive, drop_others=not config.has_replaced_roots
-        )
+        has_new_root = watch_new_roots(Roots(config.roots), store.cursors, keep_alive)
+        if not config.has_replaced_roots:  # `run --root` sets the configured roots aside only for a while.
+            store.cursors.note_configured(config.roots)
     if has_new_root:
         store.sync()

@@ -46,8 +46,8 @@ MUTANTS = {
     ),
     "a closed script waits for no copy": (
         "delivery/closed_scripts.py",
-        "if declared.keeps_copy and",
-        "if False and",
+        "if declared.keeps_copy:",
+        "if False:",
         "delivery/test_chains.py",
     ),
     "a live session counts as closed": (

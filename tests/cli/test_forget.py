@@ -117,3 +117,26 @@ def test_it_waits_for_a_hook_that_is_running_on_the_session(home):
         (home.path / "go").touch()
     assert it.returncode == 0
     assert (traces(home), home.status()["waiting"]) == ([], [])
+
+
+def test_forgetting_a_fork_leaves_its_unread_parent_alone(home):
+    home.configure("settle_seconds = 0", on=["done", "closed"], states=["done", "unmarked"])
+    home.once()
+    parents = [home.session(), home.session()]
+    for parent, row in zip(parents, (marker, prompt), strict=True):
+        fork = home.write(append(parent, row(sessionId=parent.stem), reply()).read_bytes())
+        home.cli("forget", fork.stem, "--yes")
+    home.once()
+    fired = {(event["event"], event["session_id"]) for event in home.events()}
+    assert fired == {("done", parents[0].stem), ("closed", parents[0].stem), ("closed", parents[1].stem)}
+
+
+def test_script_runs_on_a_forgotten_session_that_is_replayed_by_name(home):
+    home.configure(on="closed", states=["unmarked"])
+    path = home.write(prompt(), reply())
+    home.once()
+    home.cli("forget", path.stem, "--yes")
+    home.once()
+    home.start()
+    home.cli("replay", path.stem)
+    assert home.kinds() == ["closed"]

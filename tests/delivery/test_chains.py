@@ -9,6 +9,7 @@ from tests.support.home import shell_hook, until
 from tests.support.records import append, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
+TELL_AFTER_B = '[hooks.tell]\ntype = "log"\npath = "order"\nformat = "tell"\non = "closed"\nafter = ["b"]\n'
 UPLOAD = shell_hook("upload", "test -e ~/online")
 
 
@@ -125,3 +126,65 @@ def test_script_waits_until_no_client_works_in_the_directory(home, marked_in, cl
         else:
             until(lambda: home.text("order"))
     until(lambda: home.text("order") == "clean\n")
+
+
+@pytest.mark.parametrize(
+    ("hooks", "order"),
+    [
+        (
+            TELL_AFTER_B + says("a", on="closed") + says("b", on="closed"),
+            "a b tell",
+        ),
+        (
+            says("a", on="closed", after=["prep"]) + says("b", on="closed") + says("prep", on="closed"),
+            "prep a b",
+        ),
+    ],
+)
+def test_after_on_one_hook_leaves_the_other_scripts_in_the_files_order(home, hooks, order):
+    watch(home, hooks)
+    home.write(marker(), reply())
+    home.once()
+    assert home.text("order").split() == order.split()
+
+
+def test_script_waits_for_an_archive_that_was_added_and_replayed_meanwhile(home):
+    watch(home, UPLOAD + says("remove", on="closed"))
+    home.write(marker(), reply())
+    home.once(code=1)
+    watch(home, UPLOAD + says("remove", on="closed") + KEEP)
+    (home.path / "kept").touch()
+    home.cli("replay", "--all", "--hook", "keep", code=1)
+    home.cli("retry", "--discard", "--hook", "upload")
+    home.once(code=None)
+    assert deliveries(home, "remove") == [("waiting", "waits for hook keep to succeed on settled")]
+
+
+def test_removing_a_lower_script_does_not_block_the_one_above(home):
+    first = shell_hook("first", "test -e ~/online", on="closed")
+    watch(home, first + says("second", on="closed"))
+    home.write(marker(), reply())
+    home.once(code=1)
+    watch(home, first)
+    (home.path / "online").touch()
+    assert "ok" in home.cli("retry").stdout
+
+
+def test_chain_on_a_visit_brings_a_copy_from_an_archive_that_runs_only_on_settled(home):
+    tell = shell_hook(
+        "tell", "cat kept/projects/*/* > ~/told", on="closed", states=["reopened"], after=["keep"]
+    )
+    watch(home, f'{tell}{KEEP}on = "settled"')
+    path = home.write(marker(), reply())
+    home.once()
+    append(path, prompt(), reply())
+    home.once()
+    assert home.text("told") == path.read_text()
+
+
+def test_failed_event_does_not_wait_for_the_hook_that_has_failed(home):
+    tell = shell_hook("tell", 'echo "$DONEWATCH_EVENT" >> ~/order', on=["done", "failed"], after=["upload"])
+    watch(home, tell + UPLOAD)
+    home.write(marker())
+    home.once(code=1)
+    assert home.text("order") == "failed\n"

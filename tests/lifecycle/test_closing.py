@@ -3,10 +3,12 @@
 import json
 import os
 import time
+from contextlib import closing
 
 import pytest
 
 from donewatch.lifecycle.closing import FOREVER, Client, Evidence, hold
+from donewatch.store import Store
 from tests.support.home import EVERY_EVENT, until
 from tests.support.records import append, marker, prompt, reply
 
@@ -137,3 +139,14 @@ def test_old_client_that_wrote_an_entry_is_believed_when_it_leaves(home, path):
         home.once()
     home.once()
     assert home.kinds() == ["done", "settled", "closed"]
+
+
+def test_holder_from_before_the_marker_is_remembered_across_a_kill(home, path):
+    home.start()
+    with home.client_holding(path) as client, closing(Store.read(home.state)) as store:
+        until(lambda: store.holders.was_ever_held(path.stem))
+        home.kill()
+        (home.claude / f"sessions/{client.pid}.json").unlink()
+        append(path, marker(), reply())
+        home.once()
+        assert home.kinds() == ["done", "settled"]

@@ -195,3 +195,15 @@ def test_script_that_takes_a_state_which_no_archive_takes_is_warned_of(home):
     home.start()
     (warning,) = until(lambda: home.logged("hook.no_copy"))
     assert "unmarked" in warning["problem"]
+
+
+@pytest.mark.parametrize("commands", [(["done"], ["done", "park"]), (["done", "park"], ["done"])])
+def test_changing_the_commands_makes_no_old_prompt_new(home, commands):
+    before, after = (f"commands = {names}" for names in commands)
+    states = ["reopened"] if "park" in after else ["unmarked"]
+    configure(home, before, states=states)
+    home.once()
+    home.write(marker(name="park"), reply(), *([prompt(), reply()] if "park" in after else []))
+    home.once()
+    configure(home, after, states=states)
+    assert closes(home) == []

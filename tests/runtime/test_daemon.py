@@ -206,12 +206,15 @@ def test_root_that_is_removed_and_added_again_is_new(home):
     assert home.notes() == ["new"]
 
 
-def test_run_with_another_root_does_not_forget_the_configured_one(home):
+def test_runs_with_and_without_root_do_not_forget_each_others_roots(home):
+    other = ["run", "--once", "--root", home.path / "other/projects"]
     home.once()
-    home.cli("run", "--once", "--root", home.path / "other")
-    home.write(marker("meanwhile"))
+    home.cli(*other)
+    home.write(marker("configured"))
     home.once()
-    assert home.notes() == ["meanwhile"]
+    append(home.path / "other/projects/-p/s.jsonl", marker("given"))
+    home.cli(*other)
+    assert home.notes() == ["configured", "given"]
 
 
 @pytest.mark.parametrize(("settings", "fired"), [("", []), ("ignore_before = 2020-01-01", ["backup"])])

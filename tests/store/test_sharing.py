@@ -92,6 +92,18 @@ def test_state_that_is_deleted_under_the_daemon_comes_back_whole(home, deleted):
     assert home.json("history")[0]["note"] == "before"
 
 
+def test_archive_is_still_known_to_have_been_used_after_the_state_was_deleted(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "disk/kept"\non = "done"')
+    home.cli("test", "keep")
+    home.start()
+    with home.frozen():
+        shutil.rmtree(home.state)
+    until(lambda: home.logged("store.replaced"))
+    shutil.rmtree(home.path / "disk/kept")
+    home.write(marker())
+    assert "plug its disk in" in until(lambda: home.logged("hook.retry"))[0]["error"]
+
+
 def test_daemon_whose_lock_another_has_taken_ends(home):
     home.start()
     first = home.daemon

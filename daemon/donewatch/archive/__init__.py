@@ -4,7 +4,6 @@ This file reads an archive. `writer` adds to one, and `source` lists what there 
 """
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 

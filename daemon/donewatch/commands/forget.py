@@ -45,7 +45,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     with closing(Store.open(state)) as store:
         with store.transaction():
             store.ledger.set_forgotten(session_id, True)
-            quiet.silence(store, session_id, facts)
+            quiet.silence(store, session_id, facts, "forgotten")
         _cancel_deliveries(store, state, session_id)
         with store.transaction():
             erasing.erase_text(store.db, session_id)
@@ -76,7 +76,7 @@ def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) ->
         else:
             removable += kept.removable
             edited += kept.edited
-    staying = [f"the live transcript {tilde(path)}" for path in live]
+    staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
     staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]
     written = [hook.writes_to() for hook in config.hooks.values() if not hook.keeps_copy]
     staying += [f"its lines in the log file {tilde(path)}" for path in written if path]

@@ -3,9 +3,10 @@
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
 from donewatch.config import Config
-from donewatch.event import Event
+from donewatch.event import Event, SessionInfo
 from donewatch.hooks import SCRIPT_TYPES
 from donewatch.hooks.base import types_of
 from donewatch.store import Store
@@ -22,7 +23,7 @@ def silence_session(config: Config, state: Path, transcript: Path, session_id: s
         if (fired := store.ledger.alive(session_id)) and fired.stage == "done":
             owed = Event.of(fired.info, "settled", iso_time(time.time()))  # Every `done` gets its `settled`.
             store.queue_event(owed, Origin(fired.began_in), types_of(config.hooks_for(owed)))
-        silence(store, session_id, facts)
+        silence(store, session_id, facts, "restored")
         store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session was restored")
     return session
 
@@ -37,18 +38,27 @@ def read_facts(config: Config, path: Path, session_id: str) -> tuple[Session, li
     return transcript.session, facts
 
 
-def silence(store: Store, session_id: str, facts: list[Fact]) -> None:
-    """Puts the facts into the ledger, and cancels the `closed` that is owed. It needs a transaction."""
+def silence(
+    store: Store, session_id: str, facts: list[Fact], reason: Literal["restored", "forgotten"]
+) -> None:
+    """Keeps the facts from firing, and cancels the `closed` that is owed. It needs a transaction.
+
+    They are silenced in this session alone. It may be a fork, and its parent may not have been read yet.
+    """
     ledger = store.ledger
     ledger.end_visit(session_id)
     if fired := ledger.alive(session_id):
         ledger.advance(fired.id, "closed")
     for fact in facts:
         match fact:
-            # A fork's copy stays out of the ledger, as its original may still have to fire.
-            case Marked(command) | OtherCommand(command) if not command.forked:
+            case Marked(marker) if not marker.forked and ledger.owner(marker.id) is None:
+                info = SessionInfo(
+                    marker_id=marker.id, session_id=session_id, transcript="", command=marker.name
+                )
+                ledger.add_skip(info, reason, time.time())
+            case OtherCommand(command):
                 ledger.silence(command.id, session_id)
-            case Prompted(prompt) if not prompt.forked:
-                ledger.add_prompt(prompt.id, session_id)
+            case Prompted(prompt):
+                ledger.silence_prompt(prompt.id, session_id)
             case Reopened(marker) if fired and fired.id == marker.id:
                 ledger.advance(fired.id, "reopened")

@@ -89,7 +89,9 @@ def send(config: Config, state: Path, planned: list[Planned]) -> list[Answer]:
         ids = []
         with store.transaction():
             for event, origin, hooks in planned:
-                store.ledger.set_forgotten(event.session_id, False)
+                if store.ledger.is_forgotten(event.session_id):
+                    store.ledger.set_forgotten(event.session_id, False)
+                    store.cursors.mark_unread(event.session_id)  # Its cursor was stored without its text.
                 ids += store.queue_event(event, origin, types_of(hooks))
         return run_and_wait(config, state, store, ids)
 

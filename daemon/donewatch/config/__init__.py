@@ -49,8 +49,6 @@ class ConfigWarning(NamedTuple):
 
 class Config(Settings, frozen=True, kw_only=True):
     hooks: dict[str, Hook] = {}
-    order: tuple[str, ...] = ()
-    """The hooks' names as in the file, except that each comes after those that it waits for."""
     file: Path
     exists: bool
     is_empty: bool
@@ -66,10 +64,14 @@ class Config(Settings, frozen=True, kw_only=True):
         return {name: hook for name, hook in self.hooks.items() if hook.matches(event)}
 
     def with_copies(self, hooks: dict[str, Hook], event: Event) -> dict[str, Hook]:
-        """If a closed script is among the hooks, adds every hook that keeps a copy of this session."""
-        if event.event != "closed" or not any(hook.is_closed_script for hook in hooks.values()):
-            return hooks
-        copies = {name for name, hook in self.hooks.items() if hook.keeps_copy and hook.takes_session(event)}
+        """Adds to the takers of a `closed` the copies that they wait for, even those whose `on` lacks it."""
+        has_script = any(hook.is_closed_script for hook in hooks.values())
+        named = {name for hook in hooks.values() for name in hook.after or ()}
+        copies = {
+            name
+            for name, hook in self.hooks.items()
+            if hook.keeps_copy and hook.takes_session(event) and (has_script or name in named)
+        }
         return {name: hook for name, hook in self.hooks.items() if name in hooks or name in copies}
 
     def excludes(self, cwd: str | None, *others: str | None) -> bool:
@@ -165,10 +167,8 @@ def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> C
     values["commands"] = tuple(dict.fromkeys(name.removeprefix("/") for name in settings.commands))
     values["hooks"] = hooks if "hooks" in table else {"notify": NotifyHook(), "log": LogHook()}
     chains.check(values["hooks"])
-    order = tuple(chains.order(values["hooks"]))
     config = Config(
         **values,
-        order=order,
         file=file,
         exists=found is not None,
         is_empty=not table,

@@ -1,4 +1,4 @@
-"""Checks the hooks' `after` keys, and puts the hooks in an order in which none can wait for a later one."""
+"""Checks the `after` keys and works out who waits for whom, so that no order of hooks can deadlock."""
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -18,7 +18,7 @@ def check(hooks: Mapping[str, Hook]) -> None:
                     f"hooks.{name}.after names {other!r}, but there is no such hook."
                     f"{suggestion(other, hooks)} The hooks are: {', '.join(hooks)}."
                 )
-    _refuse_cycle({name: set(hook.after or ()) for name, hook in hooks.items()}, "")
+    _refuse_cycle(_after(hooks), "")
     for name, hook in hooks.items():
         for other in hook.after or ():
             for kind in hook.events:
@@ -36,19 +36,34 @@ def check(hooks: Mapping[str, Hook]) -> None:
     _refuse_cycle(waits, " A shell hook on `closed` always waits for the hooks that keep a copy.")
 
 
-def order(hooks: Mapping[str, Hook]) -> list[str]:
-    """The file's order, except that each hook comes after those that it names."""
-    ordered: dict[str, None] = {}
+def scripts_ahead(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
+    """For each closed script with no `after`: those above it in the file, except any that wait for it."""
+    waits_for = _after(hooks)
+    scripts = [name for name, hook in hooks.items() if hook.is_closed_script]
+    ahead = {}
+    for position, name in enumerate(scripts):
+        if hooks[name].after is None:
+            ahead[name] = {other for other in scripts[:position] if name not in _reached(other, waits_for)}
+            waits_for[name] = ahead[name]
+    return ahead
 
-    def place(name: str) -> None:
-        if name not in ordered:
-            for other in hooks[name].after or ():
-                place(other)
-            ordered[name] = None
 
-    for name in hooks:
-        place(name)
-    return list(ordered)
+def waits_for_a_closed_script(name: str, hooks: Mapping[str, Hook]) -> bool:
+    return name in hooks and any(hooks[other].is_closed_script for other in _reached(name, _after(hooks)))
+
+
+def _after(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
+    return {name: set(hook.after or ()) for name, hook in hooks.items()}
+
+
+def _reached(start: str, waits_for: Mapping[str, set[str]]) -> set[str]:
+    """All the hooks that one waits for, directly or through others."""
+    reached, todo = set[str](), [start]
+    while todo:
+        new = waits_for[todo.pop()] - reached
+        reached |= new
+        todo += new
+    return reached
 
 
 def _refuse_cycle(waits_for: Mapping[str, set[str]], hint: str) -> None:

@@ -7,7 +7,7 @@ import os
 import time
 from pathlib import Path
 
-from donewatch.config import Config
+from donewatch.config import Config, chains
 from donewatch.delivery.verdicts import Cancel, Skip, Verdict, Wait
 from donewatch.hooks import TYPES, patterns
 from donewatch.hooks.base import Hook
@@ -32,6 +32,7 @@ class ClosedScriptGuard:
         self._config = config
         self._store = store
         self._observer = observer
+        self._scripts_ahead = chains.scripts_ahead(config.hooks)
 
     def check(self, delivery: Delivery, hook: Hook) -> Verdict:
         if verdict := self._check_marker(delivery) or self._check_other_hooks(delivery, hook):
@@ -60,10 +61,11 @@ class ClosedScriptGuard:
         """Every copy must have succeeded. So must the earlier shell hooks, unless `after` names others."""
         for other in self._store.deliveries.unfinished(delivery.event.session_id):
             declared = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
-            if declared.keeps_copy and other.event_number <= delivery.event_number:
-                return waits_for(other)
-            is_earlier = self._place_in_line(other) < self._place_in_line(delivery)
-            if declared.may_remove_transcript and hook.after is None and is_earlier:
+            if declared.keeps_copy:
+                last = self._last_event_that_counts(other.hook, delivery)
+                if last is None or other.event_number <= last:
+                    return waits_for(other)
+            elif declared.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
                 return waits_for(other)
         return None
 
@@ -100,7 +102,11 @@ class ClosedScriptGuard:
         """Each copy must hold the session as it is now. One that does not is made again."""
         requeued = []
         for name, hook in self._config.hooks.items():
-            copy = self._store.deliveries.latest(name, delivery) if hook.keeps_copy and seen.exists else None
+            if not (hook.keeps_copy and seen.exists):
+                continue
+            copy = self._store.deliveries.latest(
+                name, seen.session_id, self._last_event_that_counts(name, delivery)
+            )
             if copy is None or copy.state == "cancelled":
                 continue  # The hook does not take this session, or the user has given the copy up.
             attempt = self._store.attempts.latest(copy.id)
@@ -114,10 +120,17 @@ class ClosedScriptGuard:
             return Wait("waits for a new copy of the session, which has changed", requeued=requeued)
         return None
 
-    def _place_in_line(self, delivery: Delivery) -> tuple[int, int]:
-        """A hook that has left the config comes first, so that it is waited for."""
-        order = self._config.order
-        return delivery.event_number, order.index(delivery.hook) if delivery.hook in order else -1
+    def _is_ahead(self, other: Delivery, delivery: Delivery) -> bool:
+        if other.event_number != delivery.event_number:
+            return other.event_number < delivery.event_number
+        if other.hook not in self._config.hooks:  # The deliveries were made in the order of the old config.
+            return other.id < delivery.id
+        return other.hook in self._scripts_ahead[delivery.hook]
+
+    def _last_event_that_counts(self, copy_hook: str, delivery: Delivery) -> int | None:
+        """A copy for a later event, such as a replay, is waited for too, unless that could deadlock."""
+        could_deadlock = chains.waits_for_a_closed_script(copy_hook, self._config.hooks)
+        return delivery.event_number if could_deadlock else None
 
 
 def _session_directory(cwd: str | None, began_in: str | None) -> str | None:

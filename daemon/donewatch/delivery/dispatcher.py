@@ -118,7 +118,8 @@ class Dispatcher:
             pause = (delivery.due_at or 0) - now
             return Wait(delivery.reason, pause if pause > 0 else None)  # The daemon's next start takes it up.
         ahead = self._deliveries.id_waiting_before(delivery)
-        if ahead is not None and ahead not in in_digest:
+        # A `failed` event goes first, since what is ahead of it may be waiting for the hook that has failed.
+        if ahead is not None and ahead not in in_digest and delivery.event.event != "failed":
             return Wait(f"waits for an earlier event of this session on hook {delivery.hook}")
         with self._warnings.isolating(delivery.event.session_id):
             return self._guard.check(delivery, hook)

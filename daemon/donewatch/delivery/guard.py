@@ -3,6 +3,7 @@
 from donewatch.config import Config
 from donewatch.delivery.closed_scripts import ClosedScriptGuard, waits_for
 from donewatch.delivery.verdicts import Cancel, Skip, Verdict
+from donewatch.event import Event
 from donewatch.hooks.base import Hook
 from donewatch.lifecycle.observer import SessionObserver
 from donewatch.store import Store
@@ -25,11 +26,12 @@ class Guard:
         if delivery.notice is not None:
             return None
         if not hook.matches(event):
-            # A copy is also made for a closed script's sake, even if the hook's `on` has no `closed`.
-            is_for_a_script = event.event == "closed" and hook.keeps_copy and hook.takes_session(event)
-            return None if is_for_a_script else Cancel("the hook no longer takes this event")
+            # A copy is also made for the sake of a hook that waits for it, though its `on` has no `closed`.
+            is_waited_for = event.event == "closed" and hook.keeps_copy and hook.takes_session(event)
+            return None if is_waited_for else Cancel("the hook no longer takes this event")
         for name in hook.after or ():
-            if verdict := self._check_chain(delivery, name):
+            # The report of a hook's failure cannot wait for that hook to succeed.
+            if name != event.hook and (verdict := self._check_chain(delivery, name)):
                 return verdict
         if event.event == "closed" and hook.may_remove_transcript:
             return self._closed_scripts.check(delivery, hook)
@@ -39,14 +41,21 @@ class Guard:
         """`after`: the named hook must have succeeded for this session, up to this event."""
         if unfinished := self._deliveries.first_unfinished(name, delivery):
             return waits_for(unfinished)
-        event, latest = delivery.event, self._deliveries.latest(name, delivery)
-        # A success for an earlier marker or visit says nothing about the session as it is now. A replay
-        # may be sent to one hook alone, and then relies on what the named hook did before.
-        needs_this_event = event.event in self._config.hooks[name].events and event.trigger != "replay"
+        event = delivery.event
+        latest = self._deliveries.latest(name, event.session_id, delivery.event_number)
+        # A success for an earlier marker or visit says nothing about the session as it is now.
         if (
             latest is None
             or latest.event.marker_id != event.marker_id
-            or (needs_this_event and event.event != "failed" and latest.event_number != delivery.event_number)
+            or (_must_take(self._config.hooks[name], event) and latest.event_number != delivery.event_number)
         ):
             return Skip(f"hook {name} did not take this session")
         return None if latest.state == "ok" else Skip(f"hook {name} was {latest.state}: {latest.reason}")
+
+
+def _must_take(named: Hook, event: Event) -> bool:
+    """Whether the named hook must have taken this very event, and not only an earlier one of the marker."""
+    if event.trigger == "replay" or event.event == "failed":
+        return False  # A replay may go to one hook alone, which then relies on what the other did before.
+    is_visit = event.event == "closed" and event.state != "done"
+    return event.event in named.events or (is_visit and named.keeps_copy)

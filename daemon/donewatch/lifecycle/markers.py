@@ -36,14 +36,18 @@ class Markers:
         """Returns True if the marker is new, and has fired."""
         marker, session_id = fact.marker, reading.session_id
         info = _info(reading, marker, fact.title)
+        skipped_as = self._ledger.skip_reason(marker.id, session_id)
         # Compaction may append a fork's marker again without its `forkedFrom`, so the skip is remembered.
-        if marker.forked or self._ledger.skip_reason(marker.id, session_id) == "fork":
+        if marker.forked or skipped_as == "fork":
             self._skip(reading, info, "fork")  # It stays out of the ledger, as its original has the same id.
             return False
         if (owner := self._ledger.owner(marker.id)) is not None or marker.id in reading.copies:
             # Old files are read in any order, so among them the ledger's owner may not be the original.
             elsewhere = "pre-existing" if marker.id in reading.preexisting else "copy"
             self._skip(reading, info, "already seen" if owner == session_id else elsewhere)
+            return False
+        if skipped_as in ("restored", "forgotten"):
+            self._ledger.silence(marker.id, session_id)
             return False
 
         if earlier := self._ledger.alive(session_id):
@@ -64,12 +68,12 @@ class Markers:
         fired = self._ledger.alive(reading.session_id)
         if fired is None or fired.id != fact.marker.id:
             return
-        if self._ledger.is_forgotten(reading.session_id):  # The ledger no longer has its text.
+        if not fired.path:  # `forget` has erased its text from the ledger.
             fired = fired._replace(
                 info=_info(reading, fact.marker, fact.title), began_in=reading.session.began_in
             )
         self._emitter.session_goes_on(reading.session_id)
-        for kind in lifecycle.on_prompt(fired.stage):
+        for kind in (lifecycle.on_later_marker if fact.is_old else lifecycle.on_prompt)(fired.stage):
             self._fire_later_event(fired, kind, reading.path, fact.title)
         self._ledger.advance(fired.id, "reopened")
 
@@ -102,7 +106,7 @@ class Markers:
             self._ledger.add_skip(info, reason, time.time())
         if reading.baseline and reading.baseline.first_start and info.marker_id in reading.preexisting:
             self._found_at_first_start += 1
-        elif not (reading.is_reread and reason in ("already seen", "copy", "fork")):
+        elif not (reading.is_reread and info.marker_id in reading.preexisting):
             details = {"reason": reason, "session_id": info.session_id, "marker_id": info.marker_id}
             self._store.afterwards(partial(log.info, "marker.skipped", **details))
 

@@ -65,7 +65,7 @@ class Visits:
         prompt, session_id = fact.prompt, reading.session_id
         if prompt.id in reading.copies or not self._ledger.add_prompt(prompt.id, session_id):
             return False
-        if prompt.id in reading.preexisting:
+        if prompt.id in reading.preexisting or self._ledger.is_prompt_silenced(prompt.id, session_id):
             return False
         self._emitter.session_goes_on(session_id)
         if self._config.excludes_visit(reading.session):

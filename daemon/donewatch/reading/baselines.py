@@ -19,13 +19,8 @@ _STILL_SECONDS = 0.3
 _POLL_SECONDS = 0.05
 
 
-def update_roots(
-    roots: Roots, cursors: Cursors, keep_alive: Callable[[], None], *, drop_others: bool = True
-) -> bool:
-    """Gives each new root its first watch, and returns True if there was one.
-
-    With `drop_others`, it forgets the roots that have left the config, so that they are new if they return.
-    """
+def watch_new_roots(roots: Roots, cursors: Cursors, keep_alive: Callable[[], None]) -> bool:
+    """Gives each new root its first watch, and returns True if there was one."""
     known = cursors.watched_since()
     since_by_folder = {os.path.realpath(Root.at(given).folder): since for given, since in known.items()}
     new = [root for root in dict.fromkeys(roots.all) if root.given not in known]
@@ -35,8 +30,6 @@ def update_roots(
             since_by_folder[folder] = time.time() - files.CLOCK_GRAIN
             _store_baselines(root, cursors, keep_alive)
         cursors.begin_watching(root.given, since_by_folder[folder])
-    for given in known.keys() - {root.given for root in roots.all} if drop_others else ():
-        cursors.stop_watching(given)
     return bool(new)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from donewatch.layout import files
 from donewatch.store.cursors import Baseline, Cursor
 from donewatch.transcript.parser import Transcript
-from donewatch.transcript.session import Fact, Input, Marked, Prompted, Session
+from donewatch.transcript.session import Fact, Input, Marked, Prompted, Reopened, Session
 
 SLICE = 256 << 10
 ANCHOR = 4096
@@ -120,12 +120,16 @@ class Reader:
             self.cursor.marker_read_at = time.time()
         at_end = self.position >= status.st_size or (length == 0 and self.position != baseline_end)
         self.stamp = files.stamp(status) if at_end else None
+        if at_end and not is_intact:
+            self.cursor.baseline = None
         if self.position == began_at and old_stamp not in (None, self.stamp):
             self.cursor.maybe_edited = True
 
         reading = self.reading = self.reading or Reading(self.path, self.session_id, self.cursor, status)
         reading.cursor, reading.status = self.cursor, status
-        reading.facts += facts
+        reading.facts += [
+            f._replace(is_old=True) if is_intact and isinstance(f, Reopened) else f for f in facts
+        ]
         reading.changed |= length > 0 or self.stamp != old_stamp
         reading.is_live |= live and length > 0
         reading.is_reread |= self._is_rereading

@@ -10,6 +10,7 @@ from donewatch.pipeline import Pipeline, begin_watching
 from donewatch.runtime.reloading import ConfigSource
 from donewatch.runtime.reporting import Reporter, log_config
 from donewatch.runtime.runner import Runner
+from donewatch.runtime.state_folder import StateFolder
 from donewatch.runtime.supervisor import Supervisor
 from donewatch.runtime.watcher import Watcher
 from donewatch.store import damage, database
@@ -29,6 +30,7 @@ class Daemon:
         self._runner, self._inbox = runner, runner.inbox
         self._lock, self._supervisor = lock, supervisor
         self._reporter = Reporter(lock, supervisor)
+        self._state_folder = StateFolder(runner.state)
         self._watcher = Watcher(self._inbox.hint, self._inbox.request_sweep)
         self._pipeline: Pipeline | None = None
         self._next_tick = self._next_prune = 0.0
@@ -77,6 +79,7 @@ class Daemon:
             with self._runner.store.transaction():
                 pipeline.check_clients(thoroughly=True)
             pipeline.observer.tidy()
+            self._state_folder.remember_small_files()
             self._watcher.begin_sweep(pipeline)
         if now >= self._source.reload_at or self._inbox.wants_reload:
             self._reload(pipeline)
@@ -108,11 +111,13 @@ class Daemon:
 
     def _keep_state_folder(self) -> bool:
         """Returns False if the database was deleted. It is then put back, and the pipeline is dropped."""
-        if not self._runner.state_folder_has_changed():
+        if not self._state_folder.has_changed():
             return True
         self._lock.renew()  # If another daemon has taken the new lock first, this one ends here.
         if self._runner.rescue_store():
+            self._state_folder.restore_small_files()
             self._pipeline = None
+        self._state_folder.remember_small_files()
         return self._pipeline is not None
 
     def _reload(self, pipeline: Pipeline) -> None:

@@ -11,7 +11,6 @@ from donewatch.config import Config
 from donewatch.delivery.deliverer import Deliverer
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.errors import explain
-from donewatch.layout import files
 from donewatch.layout.roots import Roots
 from donewatch.lifecycle.observer import SessionObserver
 from donewatch.logs import Warnings, log
@@ -38,7 +37,6 @@ class Runner:
         self.workers = Workers(self.inbox.wake)
         self.warnings = Warnings()
         self._on_outcome = on_outcome
-        self._folder_stamp: int | None = None
         try:
             database.verify(state)
             self._open_store()
@@ -93,11 +91,6 @@ class Runner:
         was_damaged = self._set_aside_if_damaged(error)
         self._open_store()
         return was_damaged
-
-    def state_folder_has_changed(self) -> bool:
-        """Whether a file was added to the folder or removed from it since the last call."""
-        before, self._folder_stamp = self._folder_stamp, files.stamp_of(self.state)
-        return before != self._folder_stamp or before is None
 
     def rescue_store(self) -> bool:
         """Returns True if the database's file had been deleted. The open connection then writes it back."""

@@ -82,7 +82,5 @@ def _run(request: Request, supervisor: Supervisor, show: Callable[[str], None]) 
 def _load(request: Request) -> Config:
     config = configuration.load(request.config_file, must_exist=request.must_exist, roots=request.roots)
     if request.script:
-        return msgspec.structs.replace(
-            config, hooks={"exec": ShellHook(command=request.script)}, order=("exec",)
-        )
+        return msgspec.structs.replace(config, hooks={"exec": ShellHook(command=request.script)})
     return config

@@ -18,6 +18,7 @@ class Watcher:
         self.events = FileEvents(on_path, request_sweep)
         self._signature: list[object] = []
         self._silent_roots: set[str] = set()
+        self._unreliable_roots: set[str] = set()
         self._whole_roots_swept_at = time.monotonic()
 
     def follow_roots(self, pipeline: Pipeline, *, force: bool = False) -> None:
@@ -53,6 +54,9 @@ class Watcher:
 
     def begin_sweep(self, pipeline: Pipeline) -> None:
         """The likely files are those of the running clients, and those that could not be read last time."""
+        self._unreliable_roots |= (
+            pipeline.sweep.unreliable_roots
+        )  # A reload brings a new sweep, but not a cure.
         tailer, clients = pipeline.tailer, pipeline.observer.clients.alive
         in_use = [
             path for client in clients if client.session_id for path in tailer.paths_of(client.session_id)
@@ -69,7 +73,7 @@ class Watcher:
         self._whole_roots_swept_at = now
         if configured or self.events.problem:
             return {root.folder for root in pipeline.roots.all}
-        return self._silent_roots | pipeline.sweep.unreliable_roots
+        return self._silent_roots | self._unreliable_roots
 
 
 def _identity(folder: str) -> tuple[int, int, int, int] | None:

@@ -17,7 +17,7 @@ GONE_SECONDS = 30 * 86400
 
 
 class Baseline(msgspec.Struct, frozen=True):
-    """The part of a file that was there before donewatch was. Its markers never fire."""
+    """The part of a file in which nothing is new, such as what was there before donewatch was."""
 
     size: int
     anchor: int | None
@@ -39,10 +39,11 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     """The offset was set back to 0 on purpose, so `session` says nothing until the file is read again."""
 
     def rewound(self) -> "Cursor":
-        """It keeps none of the session's text."""
-        return Cursor(
-            self.seen_at, baseline=self.baseline, marker_read_at=self.marker_read_at, is_rewound=True
+        """It keeps none of the session's text. What was read becomes the baseline, so none of it is new."""
+        baseline = self.baseline or (
+            Baseline(self.offset, self.anchor, first_start=False) if self.offset else None
         )
+        return Cursor(self.seen_at, baseline=baseline, marker_read_at=self.marker_read_at, is_rewound=True)
 
     def after_rewrite(self) -> "Cursor":
         session = self.session.after_rewrite(self.marker_read_at)
@@ -123,6 +124,9 @@ class Cursors:
             (os.fsencode(path), session_id, msgspec.json.encode(cursor), stamp),
         )
 
+    def mark_unread(self, session_id: str) -> None:
+        self._db.execute("UPDATE files SET stamp = NULL WHERE session_id = ?", (session_id,))
+
     def mark_gone(self, path: str, now: float) -> None:
         row = "path = ? AND gone_at IS NULL"
         # Any update begins a transaction, so look first.
@@ -138,8 +142,11 @@ class Cursors:
     def begin_watching(self, root: str, now: float) -> None:
         self._db.execute("INSERT INTO roots VALUES (?, ?)", (os.fsencode(root), now))
 
-    def stop_watching(self, root: str) -> None:
-        self._db.execute("DELETE FROM roots WHERE path = ?", (os.fsencode(root),))
+    def note_configured(self, roots: Collection[str]) -> None:
+        """Forgets the roots that have left the config, so that they are new if they come back."""
+        for root in set(self._settings.get("configured roots") or ()).difference(roots):
+            self._db.execute("DELETE FROM roots WHERE path = ?", (os.fsencode(root),))
+        self._settings.set("configured roots", sorted(roots))
 
     def were_read_for(self, commands: Collection[str]) -> bool:
         """Whether the stored sessions are what this version would make of the files, with these commands."""
@@ -151,7 +158,7 @@ class Cursors:
     def rewind_if_outdated(
         self, commands: Collection[str], exclude: Collection[str], all_prompts: bool
     ) -> None:
-        """What a cursor holds depends on these three, so every file is read again when one of them changes."""
+        """What a cursor holds depends on these three, so a change in one has every file read again."""
         scope = {"exclude": sorted(exclude), "all prompts": all_prompts}
         if self.were_read_for(commands) and self._settings.get("scope") == scope:
             return

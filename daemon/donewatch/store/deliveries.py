@@ -7,6 +7,7 @@ Commands change deliveries while the daemon runs, so each update names the state
 """
 
 import sqlite3
+import sys
 from collections.abc import Container, Mapping
 from typing import Literal, NamedTuple
 
@@ -72,10 +73,10 @@ class Deliveries:
             return self._select(f"{_UNFINISHED} AND {_IS_REAL} ORDER BY +id")
         return self._select(f"{_UNFINISHED} AND d.session_id = ? AND {_IS_REAL} ORDER BY +id", session_id)
 
-    def latest(self, hook: str, up_to: Delivery) -> Delivery | None:
-        """The hook's last delivery for the same session, no later than the other one's event."""
+    def latest(self, hook: str, session_id: str, up_to_event: int | None) -> Delivery | None:
+        """The hook's last delivery for a session."""
         condition = f"d.session_id = ? AND event <= ? AND hook = ? AND {_IS_REAL} ORDER BY event DESC LIMIT 1"
-        return next(iter(self._select(condition, up_to.event.session_id, up_to.event_number, hook)), None)
+        return next(iter(self._select(condition, session_id, up_to_event or sys.maxsize, hook)), None)
 
     def first_unfinished(self, hook: str, up_to: Delivery) -> Delivery | None:
         condition = f"{_UNFINISHED} AND d.session_id = ? AND hook = ? AND event <= ? ORDER BY event LIMIT 1"

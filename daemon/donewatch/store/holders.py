@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from donewatch.store.codec import pack, unpack
+from donewatch.store.ledger import Ledger
 
 
 class Process(NamedTuple):
@@ -30,4 +31,6 @@ class Holders:
         return bool(self._db.execute("SELECT 1 FROM holders WHERE session_id = ?", (session_id,)).fetchone())
 
     def save(self, session_id: str, processes: Iterable[Process]) -> None:
+        if Ledger(self._db).is_forgotten(session_id):
+            processes = [process._replace(cwd=None) for process in processes]
         self._db.execute("REPLACE INTO holders VALUES (?, ?)", (session_id, pack(list(processes))))

@@ -107,6 +107,14 @@ class Ledger:
         statement = "INSERT OR IGNORE INTO prompts VALUES (?, ?)"
         return self._db.execute(statement, (prompt_id, session_id)).rowcount > 0
 
+    def silence_prompt(self, prompt_id: str, session_id: str) -> None:
+        """The prompt is not new in this session. It may still be new in the one that it was copied from."""
+        if self.prompt_owner(prompt_id) is None:
+            self.add_prompt(f"{prompt_id} in {session_id}", session_id)
+
+    def is_prompt_silenced(self, prompt_id: str, session_id: str) -> bool:
+        return self.prompt_owner(f"{prompt_id} in {session_id}") is not None
+
     def save_visit(self, visit: Visit) -> None:
         self._db.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", (*visit[:-1], os.fsencode(visit.path)))
 

@@ -109,6 +109,8 @@ class Marked(NamedTuple):
 class Reopened(NamedTuple):
     marker: Command
     title: str | None
+    is_old: bool = False
+    """The prompt lies in the file's baseline."""
 
 
 class Prompted(NamedTuple):

@@ -23,10 +23,9 @@ from donewatch.lifecycle.recorder import Recorder
 from donewatch.lifecycle.timers import Timers
 from donewatch.logs import Warnings
 from donewatch.reading.baselines import Baselines, watch_new_roots
-from donewatch.reading.reader import Interests
+from donewatch.reading.reader import Interests, Reading
 from donewatch.reading.tailer import Tailer
 from donewatch.store import Store
-from donewatch.watch.change import Change, Urgency
 from donewatch.watch.sweep import Sweep
 
 TURN_SECONDS = 0.004
@@ -56,15 +55,17 @@ class Pipeline:
     def turn(self, changed_paths: list[str]) -> list[Outcome]:
         """One transaction. A crash anywhere in it leaves the store as the last turn left it."""
         self.observer.clients.expire()
-        announced = [Change.of(path, Urgency.LIVE) for path in changed_paths]
-        for change in announced + self.sweep.recent.in_a_flood(len(announced)):
+        for path in changed_paths:
+            self.tailer.announce(path)
+        for change in self.sweep.recent.in_a_flood(len(changed_paths)):
             self.tailer.add(change)
         with self.store.transaction():
             outcomes = self.deliverer.record_outcomes()
             deadline = time.monotonic() + TURN_SECONDS
             while self._has_files_to_read and time.monotonic() < deadline:
                 self._find_and_read()
-                self._decide_and_record()
+                if self.forks.is_holding:
+                    self._decide_about_forks()
             if not self.is_reading:
                 self.recorder.markers.log_first_start()
             self.timers.advance(time.monotonic() + TURN_SECONDS)
@@ -77,16 +78,21 @@ class Pipeline:
         if reading is None:
             for change in self.sweep.step():
                 self.tailer.add(change)
+        elif self.forks.is_plain(reading):
+            self._record(reading)
         elif self.forks.add(reading) and reading.status.st_ctime >= self.sweep.complete_as_of:
             self.sweep.request()
 
-    def _decide_and_record(self) -> None:
+    def _decide_about_forks(self) -> None:
         newest_unread = float("inf") if self.sweep.is_owed else self.tailer.queue.newest_change()
         if reading := self.forks.next_decided(newest_unread, self.tailer.queue):
-            with self._warnings.isolating(reading.session_id):
-                self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
-            self.tailer.commit(reading)
-            self.sweep.recent.note_reading(reading.path, reading.status)
+            self._record(reading)
+
+    def _record(self, reading: Reading) -> None:
+        with self._warnings.isolating(reading.session_id):
+            self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
+        self.tailer.commit(reading)
+        self.sweep.recent.note_reading(reading.path, reading.status)
 
     def check_clients(self, *, thoroughly: bool = False) -> None:
         """Call this about once a second, inside a transaction."""

@@ -1,6 +1,7 @@
 """What a routine sweep looks at, and what it leaves for later."""
 
 import os
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -22,7 +23,7 @@ def history(rig, monkeypatch):
     (rig.folder / "sessions").mkdir()
     paths = [append(rig.session(f"-{number}"), prompt()) for number in range(10)]
     for number, path in enumerate(paths):
-        os.utime(path, (1e9 + number,) * 2)
+        os.utime(path, (time.time() - 3600 + number,) * 2)
     rig.start().run()
     return paths
 

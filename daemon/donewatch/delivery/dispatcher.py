@@ -88,7 +88,7 @@ class Dispatcher:
         if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
             # The hook starts only once the claim on its delivery has committed.
             task = Task(name, hook, self._job(hook, batch), batch)
-            self._store.afterwards(partial(self._workers.start, task), first=True)
+            self._store.afterwards(partial(self._workers.start, task))
         return 0
 
     def _may_run(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> bool:

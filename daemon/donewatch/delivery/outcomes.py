@@ -72,4 +72,4 @@ class Outcomes:
             if delivery.notice is None and not is_test:
                 self._reporter.failed_for_good(delivery, result.detail)
             log_line = partial(log.error, "hook.failed", **details, error=result.detail)
-        self._store.afterwards(log_line)
+        self._store.log_later(log_line)

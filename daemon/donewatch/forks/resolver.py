@@ -61,6 +61,13 @@ class ForkResolver:
             return 0
         return self._paused[0].until if self._paused else float("inf")
 
+    def is_plain(self, reading: Reading) -> bool:
+        """Whether nothing in it can be a copy, as with every live write. It can then be recorded at once."""
+        now = time.time()
+        return reading.path not in self._readings and all(
+            self._is_certain(reading, m, now) for m in reading.inputs
+        )
+
     def add(self, reading: Reading) -> bool:
         """Takes a reading, or the same one again after it has grown.
 

@@ -21,7 +21,7 @@ class Emitter:
         self._wake(hooks)
         if hooks or event.event == "done":
             details = {"kind": event.event, "session_id": event.session_id, "hooks": list(hooks)}
-            self._store.afterwards(partial(log.info, "event.fired", **details))
+            self._store.log_later(partial(log.info, "event.fired", **details))
 
     def session_goes_on(self, session_id: str) -> None:
         """Call this for each new prompt or marker. A closed script must not run on such a session."""

@@ -17,19 +17,20 @@ from donewatch.store.events import Origin
 from donewatch.store.ledger import FiredMarker
 from donewatch.text import iso_time
 from donewatch.transcript import describe, lifecycle
+from donewatch.transcript.describe import Ending
 from donewatch.transcript.session import Command, Marked, Reopened
 
 
 class Markers:
     def __init__(
-        self, config: Config, store: Store, emitter: Emitter, ignore_before: Callable[[], float | None]
+        self, config: Config, store: Store, emitter: Emitter, is_ignored: Callable[[float], bool]
     ) -> None:
-        """`ignore_before` gives the time that `install` has kept. A configured one takes its place."""
+        """`is_ignored` says whether a marker of that time is from before `ignore_before`."""
         self._config = config
         self._store = store
         self._ledger = store.ledger
         self._emitter = emitter
-        self._ignore_before = config.ignore_before.timestamp if config.ignore_before else ignore_before
+        self._is_ignored = is_ignored
         self._found_at_first_start = 0
 
     def record(self, reading: Reading, fact: Marked) -> bool:
@@ -52,10 +53,11 @@ class Markers:
 
         if earlier := self._ledger.alive(session_id):
             for kind in lifecycle.on_later_marker(earlier.stage):
-                self._fire_later_event(earlier, kind, reading.path, fact.title)
+                self._fire_later_event(earlier, kind, reading.path, fact.title, Ending(marker.time))
             self._ledger.advance(earlier.id, "superseded")
-        self._ledger.end_visit(session_id)
-        self._emitter.session_goes_on(session_id)
+        if earlier is None or earlier.stage == "closed":  # Otherwise it has no visit and no waiting script.
+            self._ledger.end_visit(session_id)
+            self._emitter.session_goes_on(session_id)
         if reason := self._reason_to_skip(reading, marker):
             self._ledger.silence(marker.id, session_id)
             self._skip(reading, info, reason)
@@ -86,14 +88,14 @@ class Markers:
         if count := self._found_at_first_start:
             self._found_at_first_start = 0
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
-            self._store.afterwards(
+            self._store.log_later(
                 partial(log.info, "marker.skipped", reason="pre-existing", count=count, hint=hint)
             )
 
     def _reason_to_skip(self, reading: Reading, marker: Command) -> str | None:
         if marker.id in reading.preexisting:
             return "pre-existing"
-        if marker.time is not None and marker.time < (self._ignore_before() or 0):
+        if marker.time is not None and self._is_ignored(marker.time):
             return "before ignore_before"
         return "excluded" if self._config.excludes(marker.cwd, reading.session.began_in) else None
 
@@ -108,10 +110,12 @@ class Markers:
             self._found_at_first_start += 1
         elif not (reading.is_reread and info.marker_id in reading.preexisting):
             details = {"reason": reason, "session_id": info.session_id, "marker_id": info.marker_id}
-            self._store.afterwards(partial(log.info, "marker.skipped", **details))
+            self._store.log_later(partial(log.info, "marker.skipped", **details))
 
-    def _fire_later_event(self, fired: FiredMarker, kind: Kind, path: str, title: str | None) -> None:
-        ending = read_ending(path)
+    def _fire_later_event(
+        self, fired: FiredMarker, kind: Kind, path: str, title: str | None, ending: Ending | None = None
+    ) -> None:
+        ending = ending or read_ending(path)
         info = replace(
             fired.info,
             transcript=path,

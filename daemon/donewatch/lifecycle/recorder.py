@@ -1,7 +1,6 @@
 """Records a reading's facts in the ledger, and the events that follow from them."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 
 from donewatch.config import Config
@@ -28,9 +27,10 @@ class Recorder:
         """`wake` is told which hooks have got a delivery."""
         self._config = config
         self._ledger = store.ledger
+        self._state, self._first_watch = state, baselines.first_watch
         self._warnings = warnings
         emitter = Emitter(store, wake)
-        self.markers = Markers(config, store, emitter, partial(ignore_before.recall, state))
+        self.markers = Markers(config, store, emitter, self._is_ignored)
         self.visits = Visits(config, store, emitter, baselines)
 
     def record(self, reading: Reading) -> bool:
@@ -58,3 +58,9 @@ class Recorder:
         else:
             is_excluded = self._config.excludes_visit(session)
         return is_excluded or self._ledger.is_forgotten(session_id)
+
+    def _is_ignored(self, typed_at: float) -> bool:
+        """A configured `ignore_before` wins. The time that `install` keeps is never after the first watch."""
+        if self._config.ignore_before:
+            return typed_at < self._config.ignore_before.timestamp()
+        return typed_at < self._first_watch and typed_at < (ignore_before.recall(self._state) or 0)

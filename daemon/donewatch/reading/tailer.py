@@ -60,6 +60,13 @@ class Tailer:
     def add(self, change: Change) -> None:
         self.queue.add(change, self._position(change.path) if change.size >= SIZE_STEP else 0)
 
+    def announce(self, path: str) -> None:
+        """Takes the path of a file event. A file that was read a moment ago needs no `stat` to be live."""
+        if path in self._idle:
+            self.queue.add(Change(path, Urgency.LIVE, 0, time.time()))
+        else:
+            self.add(Change.of(path, Urgency.LIVE))
+
     def read_slice(self, *, live_only: bool) -> Reading | None:
         """Reads a slice of the most urgent file. Returns the file's reading if that has reached its end."""
         if not (taken := self.queue.take(live_only=live_only)):

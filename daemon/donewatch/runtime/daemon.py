@@ -16,7 +16,8 @@ from donewatch.runtime.watcher import Watcher
 from donewatch.store import damage, database
 from donewatch.store.lock import Lock
 
-TICK_SECONDS = 1.0
+TICK_SECONDS = 1.25
+"""Waking up is most of the cost at rest. This still takes up an edit, or notices an exit, within 2 s."""
 RECOVERY_SECONDS = 2.0
 _PRUNE_SECONDS = 86400.0
 _CLOCK_JUMP_SECONDS = 2.0

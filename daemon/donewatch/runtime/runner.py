@@ -22,6 +22,7 @@ from donewatch.store import Store, damage, database
 GRACE_SECONDS = 10.0
 """How long running hooks get to finish when the process is stopped."""
 _ABORT_SECONDS = 5.0
+_LOG_DELAY_SECONDS = 0.005
 
 Stage = Pipeline | Deliverer
 
@@ -51,7 +52,10 @@ class Runner:
 
     def turn(self, stage: Stage, until: float) -> None:
         """Waits for work, but not past `until`, and does one turn of it if there is any."""
+        if self.store.unwritten_log:
+            until = min(until, time.monotonic() + _LOG_DELAY_SECONDS)
         paths = self.inbox.wait(min(until, stage.next_due))
+        self.store.write_log()
         if not self.inbox.stops and (paths or stage.next_due <= time.monotonic()):
             for outcome in stage.turn(paths) if isinstance(stage, Pipeline) else stage.turn():
                 self._on_outcome(outcome)
@@ -59,6 +63,7 @@ class Runner:
     def flush(self, stage: Stage | None) -> None:
         for outcome in stage.flush() if stage else ():
             self._on_outcome(outcome)
+        self.store.write_log()
 
     def catch_up(self, config: Config) -> None:
         """Reads what is new, delivers what is due, and returns."""

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -14,14 +15,18 @@ Info = TypeVar("Info", bound=SessionInfo)
 
 
 def pack(value: object) -> str:
-    # Only the standard `json` can spell the surrogates that stand for a path's bytes that are not UTF-8.
-    return json.dumps(msgspec.to_builtins(value))
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # Only the slower `json` can spell a path whose bytes are not UTF-8.
+        return json.dumps(msgspec.to_builtins(value))
 
 
 def unpack(text: str, kind: type[T]) -> T:
+    with suppress(TypeError, ValueError, msgspec.DecodeError):
+        return msgspec.json.decode(text, type=kind)
     try:
         return msgspec.convert(json.loads(text), kind)
-    except (ValueError, msgspec.DecodeError) as error:
+    except (TypeError, ValueError, msgspec.DecodeError) as error:
         raise sqlite3.DatabaseError(f"a stored {kind.__name__} is unreadable") from error
 
 

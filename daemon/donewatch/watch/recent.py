@@ -9,6 +9,7 @@ from donewatch.layout import files
 from donewatch.watch.change import Change, Urgency
 
 KEPT = 500
+_RECENT_SECONDS = 7 * 86400
 _FLOOD_RATE = 1000
 """File events and readings in a second."""
 _FLOOD_SECONDS = 0.2
@@ -25,7 +26,7 @@ class RecentFiles:
         self._files: dict[str, _Seen] = {}
         self._activity = 0
         self._counted_since = time.monotonic()
-        self.oldest_wanted = float("-inf")
+        self.oldest_wanted = time.time() - _RECENT_SECONDS
         """A file that was last written before this time need not be passed to `note`."""
 
     def note(self, path: str, status: os.stat_result) -> None:
@@ -60,6 +61,8 @@ class RecentFiles:
         """Those of the newest files that have changed since they were read."""
         found = []
         for path, seen in self._newest(most):
+            if seen.modified_at < time.time() - _RECENT_SECONDS:
+                break
             if (stamp := files.stamp_of(path)) != seen.stamp:
                 found.append(Change.of(path, urgency))
                 if stamp is None:

@@ -8,6 +8,7 @@ import os
 import time
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from donewatch.errors import explain
@@ -153,9 +154,19 @@ class Sweep:
         for change in changes:
             is_overdue = self._events_expected_since < change.changed_at < time.time() - _EVENT_SECONDS
             root = self._roots.holding(change.path) if is_overdue else None
-            if root and root.folder not in self.unreliable_roots and not self._known.is_in_hand(change.path):
+            if (
+                root
+                and root.folder not in self.unreliable_roots
+                and self._was_written_unannounced(change.path)
+            ):
                 self.unreliable_roots.add(root.folder)
                 log.info("watch.unreliable", path=root.folder, now="every sweep looks at all of this root")
+
+    def _was_written_unannounced(self, path: str) -> bool:
+        """A change of its mode or times alone sends no event that we ask for, so that proves nothing."""
+        with suppress(OSError):
+            return not (self._known.is_in_hand(path) or files.is_backdated(os.stat(path)))
+        return False
 
     def _warn(self, folder: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):

@@ -125,7 +125,7 @@ class Pipeline:
     @property
     def is_caught_up(self) -> bool:
         """An event that waits only because its file was read just now still counts as due."""
-        soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.soon)
+        soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.exit_wait_ends_at)
         return not self.is_reading and self.deliverer.is_caught_up and self.next_due > soon
 
     @property

@@ -31,7 +31,7 @@ MUTANTS = {
     ),
     "old markers fire": ("lifecycle/markers.py", 'return "pre-existing"', "pass", "reading"),
     "a fork's marker fires": ("lifecycle/markers.py", "if marker.forked or ", "if ", "reading"),
-    "a fork can beat its parent": ("forks/resolver.py", "if len(holders) > 1:", "if False:", "reading"),
+    "a fork can beat its parent": ("forks/resolver.py", "if len(rivals) > 1:", "if False:", "reading"),
     "a cut-off hook is forgotten": (
         "delivery/deliverer.py",
         "if delivery_id not in in_hand:",
@@ -46,7 +46,7 @@ MUTANTS = {
     ),
     "a closed script waits for no copy": (
         "delivery/closed_scripts.py",
-        "if declared.keeps_copy:",
+        "if other_hook.keeps_copy:",
         "if False:",
         "delivery/test_chains.py",
     ),

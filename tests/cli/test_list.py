@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from donewatch.catalog import scan
+from donewatch.catalog import threads
 from tests.support.home import tree
 from tests.support.needs import PROJECT
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
@@ -136,7 +136,7 @@ def test_fork_of_an_old_session_does_not_inherit_its_marker_when_that_is_deleted
 def test_marker_that_straddles_two_reads_is_found(home):
     for cut in (1, 6, 11):
         data = line(marker()).replace(b"/command-name", b"/\\u0063ommand-name")  # one needle is left
-        home.write(b" " * (scan.CHUNK - data.index(b"command-name") - cut - 1) + b"\n", data)
+        home.write(b" " * (threads.CHUNK - data.index(b"command-name") - cut - 1) + b"\n", data)
     assert len(home.json("list")) == 3
 
 

@@ -16,7 +16,7 @@ CASES = {
     "the older file": ([claim("a", 2), claim("b", 1)], None, "b"),
     "the session that the record names": ([claim("a", 1, points_elsewhere=True), claim("b", 2)], None, "b"),
     "the file that was seen before the marker was typed": (
-        [claim("a", 1), claim("b", 2, points_elsewhere=True, is_certain=True)],
+        [claim("a", 1), claim("b", 2, points_elsewhere=True, is_surely_original=True)],
         None,
         "b",
     ),

@@ -33,7 +33,7 @@ class WithFileEvents(RuleBasedStateMachine):
         self.files, self.hints = [], []
         self.unwritten = defaultdict(bytes)
         self.expected = defaultdict(list)
-        self.open_marker = {}
+        self.reopenable_marker = {}
         self.count = 0
 
     @initialize(old_files=st.integers(0, 2))
@@ -51,7 +51,7 @@ class WithFileEvents(RuleBasedStateMachine):
         self.hints.append(append(path, data[:at]))
 
     def end_open_marker(self, path, *kinds):
-        if note := self.open_marker.pop(path.stem, None):
+        if note := self.reopenable_marker.pop(path.stem, None):
             self.expected[path.stem] += [(kind, note) for kind in kinds]
 
     @rule()
@@ -66,7 +66,7 @@ class WithFileEvents(RuleBasedStateMachine):
         note = f"№{self.count} ✅"
         self.end_open_marker(path, "settled")
         self.expected[path.stem].append(("done", note))
-        self.open_marker[path.stem] = note
+        self.reopenable_marker[path.stem] = note
         self.write(path, line(marker(note, sessionId=path.stem)), cut)
 
     @has_files

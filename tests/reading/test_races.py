@@ -34,7 +34,7 @@ def test_live_marker_overtakes_a_backlog(rig):
     live = append(rig.session(), prompt())
     rig.start()
     rig.turn(backlog, append(live, marker("live")))
-    assert rig.runner.store.ledger.alive(live.stem)
+    assert rig.runner.store.ledger.current_marker(live.stem)
     assert rig.pipeline.tailer.is_behind(str(backlog))
 
 

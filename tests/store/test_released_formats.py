@@ -1,6 +1,6 @@
 """What a release has stored must open in every later one. Never change the fixtures.
 
-format-1 was written by the daemon in /home/me, from the made-up transcripts in its `projects` folder.
+Each was written by the daemon in /home/me, from the made-up transcripts in its `projects` folder.
 """
 
 import shutil
@@ -20,22 +20,28 @@ HOOKS = '[hooks.keep]\ntype = "archive"\npath = "archive"\ntags = ["keep"]\n' + 
 )
 
 
-@pytest.fixture(autouse=True)
-def released(home):
+def install(home, fixture):
     """Only the paths are changed, from /home/me to the scratch home."""
     home.state.mkdir()
-    shutil.copy(FIXTURE / "state.db", home.state)
-    shutil.copytree(FIXTURE / "archive", home.path / "archive")
-    shutil.copytree(FIXTURE / "projects", home.root, dirs_exist_ok=True)
-    columns = {"roots": "path", "files": "path", "markers": "about", "events": "body"}
+    shutil.copy(fixture / "state.db", home.state)
+    shutil.copytree(fixture / "archive", home.path / "archive")
+    shutil.copytree(fixture / "projects", home.root, dirs_exist_ok=True)
+    columns = {"roots": "path", "files": "path", "markers": "about", "events": "body", "visits": "path"}
     with closing(sqlite3.connect(home.state / "state.db")) as db, db:
-        for table, column in columns.items():
-            moved = f"replace({column}, '/home/me/.claude', ?)"
-            value = f"CAST({moved} AS BLOB)" if column == "path" else moved
-            db.execute(f"UPDATE {table} SET {column} = {value}", (str(home.claude),))
+        for (table,) in db.execute("SELECT name FROM sqlite_master").fetchall():
+            if column := columns.get(table):
+                moved = f"replace({column}, '/home/me/.claude', ?)"
+                value = f"CAST({moved} AS BLOB)" if column == "path" else moved
+                db.execute(f"UPDATE {table} SET {column} = {value}", (str(home.claude),))
+
+
+@pytest.fixture
+def _format_1(home):
+    install(home, FIXTURE)
     home.configure("settle_timeout_seconds = 0.1", HOOKS, on=EVERY_EVENT)
 
 
+@pytest.mark.usefixtures("_format_1")
 def test_history_is_whole(home):
     history = home.json("history")
     skipped = {(entry["session_id"], entry["reason"]) for entry in history if entry["event"] == "skipped"}
@@ -48,6 +54,7 @@ def test_history_is_whole(home):
     assert failed["deliveries"][1]["attempts"][0]["output"] == "no route\n"
 
 
+@pytest.mark.usefixtures("_format_1")
 def test_daemon_carries_on_where_it_stopped(home):
     append(home.root / "-home-me-shop/closed.jsonl", prompt(timestamp=None))
     append(home.root / "-home-me-shop/old.jsonl", marker("new"))
@@ -63,6 +70,7 @@ def test_daemon_carries_on_where_it_stopped(home):
     assert not home.logged("store.damaged")
 
 
+@pytest.mark.usefixtures("_format_1")
 def test_archive_is_listed_and_restored(home):
     shutil.rmtree(home.root / "-home-me-shop")
     assert [row["note"] for row in home.json("list", "--archived")] == ["archived #keep"]
@@ -72,3 +80,25 @@ def test_archive_is_listed_and_restored(home):
         "-home-me-shop/closed.jsonl": kept["-home-me-shop/closed.1.jsonl"],
         "-home-me-shop/closed/tool-results/out.txt": b"side file\n",
     }
+
+
+def test_format_2_carries_on_with_its_visits_chains_and_forgotten_sessions(home):
+    fixture = FIXTURE.with_name("format-2")
+    install(home, fixture)
+    shutil.copy(fixture / "config.toml", home.config)
+    assert [(entry["session_id"], entry["note"]) for entry in home.json("history", "gone")] == [
+        ("gone", "")
+    ] * 3
+    assert [d["reason"] for d in home.status()["waiting"]] == ["waits for hook upload to succeed on done"]
+    (home.path / "online").touch()
+    home.once()
+    home.cli("retry")
+    home.once()
+    assert sorted(home.text("told").split()) == ["done:chained"]
+    assert home.text("closed").split() == ["unmarked:visited"]
+    assert sorted(path.stem for path in home.path.glob("archive/projects/*/*")) == [
+        "chained",
+        "reopened",
+        "visited",
+    ]
+    assert not list(home.state.glob("*damaged*"))

@@ -74,7 +74,7 @@ def test_locked_database_is_called_locked(home):
         db.execute("BEGIN IMMEDIATE")
         assert "Another program has it locked" in home.cli("test", code=1).stderr
         home.write(marker("x"))
-        assert "locked lets go" in until(lambda: home.logged("store.failed"))[0]["problem"]
+        assert "has it locked" in until(lambda: home.logged("store.failed"))[0]["problem"]
     home.expect("x")
 
 

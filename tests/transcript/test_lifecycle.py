@@ -1,8 +1,8 @@
 import pytest
 
-from donewatch.transcript.lifecycle import Observed, Timing, Wait, on_later_marker, on_prompt, on_time
+from donewatch.transcript.lifecycle import Situation, Timing, Wait, on_later_marker, on_prompt, on_time
 
-SEEN = Observed(quiet=0, turn_ended=False, can_close=True, held_for=0)
+SEEN = Situation(quiet=0, turn_ended=False, can_close=True, held_for=0)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,11 @@ JUST_BEFORE = ago(60.002)
 DONE = marker(timestamp=ago(60))
 
 
+def state(*rows):
+    session = after(*rows)
+    return session.state_for(session.marker)
+
+
 def after(*rows):
     transcript = Transcript("s", ["done"])
     transcript.feed(lines(*rows))
@@ -28,7 +33,7 @@ def after(*rows):
     ],
 )
 def test_prompt_reopens(row):
-    assert after(DONE, reply(), row).state == "reopened"
+    assert state(DONE, reply(), row) == "reopened"
 
 
 @pytest.mark.parametrize(
@@ -54,11 +59,11 @@ def test_prompt_reopens(row):
     ],
 )
 def test_other_records_do_not_reopen(row):
-    assert after(DONE, reply(), row).state == "done"
+    assert state(DONE, reply(), row) == "done"
 
 
 def test_replayed_marker_does_not_make_a_reopened_session_done():
-    assert after(DONE, prompt(), DONE).state == "reopened"
+    assert state(DONE, prompt(), DONE) == "reopened"
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def _session_named_in(path: Path) -> str | None:
     if not os.path.isfile(path):
         return None
     # Another user's file, as `sudo claude` leaves, must not stop the copy of every session beside it.
-    with suppress(FileNotFoundError, PermissionError), copying.open_regular(path) as file:
+    with suppress(FileNotFoundError, PermissionError), copying.open_nonblocking(path) as file:
         for line in iter(partial(file.readline, _LONGEST_LINE), b""):
             whole_records, _ = decode(line.rstrip(b"\n"))
             for record in whole_records:

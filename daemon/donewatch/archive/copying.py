@@ -16,7 +16,7 @@ _CHUNK = 1 << 20
 _SYNC_EVERY = 64 << 20
 
 
-def open_regular(path: Path, *, follow_symlink: bool = True) -> BinaryIO:
+def open_nonblocking(path: Path, *, follow_symlink: bool = True) -> BinaryIO:
     """Opens a file for reading. It does not block if a pipe has just taken the file's place."""
     flags = os.O_NONBLOCK | (0 if follow_symlink else os.O_NOFOLLOW)
     return open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))
@@ -69,7 +69,7 @@ def whole_lines_size(file: BinaryIO, size: int) -> int:
 def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event | None = None) -> bool:
     """Whether both files have at least `size` bytes, and those are the same."""
     file.seek(0)
-    with open_regular(other) as second:
+    with open_nonblocking(other) as second:
         for offset in range(0, size, _CHUNK):
             if abort and abort.is_set():
                 raise InterruptedError

@@ -127,7 +127,7 @@ class LockedFolder:
     def _keep_as_earlier_copy(self, target: Path) -> None:
         """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""
         if target.is_file():
-            with copying.open_regular(target) as file:
+            with copying.open_nonblocking(target) as file:
                 if self._has_earlier_copy(target, file):
                     return
         numbered = self._take_numbered_name(target)

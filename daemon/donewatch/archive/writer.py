@@ -27,7 +27,7 @@ def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byt
     transcript = source.transcript
     with folder.locked(archive.projects, transcript.name, abort) as destination:
         existing = archive.current_copies(transcript.name)
-        with copying.open_regular(transcript) as file:
+        with copying.open_nonblocking(transcript) as file:
             whole_size = copying.size_of(file)
             size = whole_size if to_last_byte else copying.whole_lines_size(file, whole_size)
             longer = _longer_copy(destination, existing, file, size)
@@ -36,7 +36,7 @@ def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byt
             if not longer:
                 destination.put(file, size, project / transcript.name, is_current=True)
         for companion in source.companions:
-            with copying.open_regular(companion.path, follow_symlink=False) as file:
+            with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
                 is_current = not longer and companion.project == transcript.parent
                 destination.put(file, copying.size_of(file), project / companion.name, is_current=is_current)
         for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
@@ -64,7 +64,7 @@ def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
     for path in (*_earlier_copies_of(twin), twin):
         targets[path] = project / twin.name
     for path, target in targets.items():
-        with copying.open_regular(path) as file:
+        with copying.open_nonblocking(path) as file:
             destination.put(file, copying.size_of(file), target, is_current=False)
     destination.commit()
     for path in targets:

@@ -27,12 +27,12 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
 
     def take(self, row: Row) -> bool:
         """Whether the row passes, apart from its time, which may not be known yet."""
-        about = row.about
+        info = row.info
         return (
-            (not self.commands or about.command in self.commands)
-            and (not self.states or about.state in self.states)
-            and (not self.tags or any(tag.casefold() in self.tags for tag in about.tags))
-            and (not self.directories or self._covers(about.cwd))
+            (not self.commands or info.command in self.commands)
+            and (not self.states or info.state in self.states)
+            and (not self.tags or any(tag.casefold() in self.tags for tag in info.tags))
+            and (not self.directories or self._covers(info.cwd))
         )
 
     def in_period(self, rows: Iterable[Row]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""The one way to find a session's files, in the roots and the archives. It goes by file names alone."""
+"""How every command finds the session that a user names, in the roots and the archives, by file names."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator

@@ -22,7 +22,7 @@ from donewatch.transcript.session import Command, Session
 class Row(NamedTuple):
     """One session, as `list` shows it."""
 
-    about: SessionInfo
+    info: SessionInfo
     session: Session
     marker: Command | None
     """None if the session has no marker, or its last one is a copy."""
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
     @property
     def state(self) -> State:
-        return self.about.state
+        return self.info.state
 
     @property
     def began_in(self) -> str | None:
@@ -94,13 +94,13 @@ def describe_file(config: Config, state: Path, transcript: Path, complain: Compl
 
 def with_ending(row: Row) -> Row:
     """The row with `last_active_at`, for which the end of its file must be read."""
-    if row.about.last_active_at:
+    if row.info.last_active_at:
         return row
-    about = row.about
-    ending = read_ending(about.transcript)
-    about = describe.session_info(about.session_id, about.transcript, row.session, row.marker, ending)
+    info = row.info
+    ending = read_ending(info.transcript)
+    info = describe.session_info(info.session_id, info.transcript, row.session, row.marker, ending)
     time = row.time if row.marker or ending.last_active_at is None else ending.last_active_at
-    return Row(about, row.session, row.marker, time)
+    return Row(info, row.session, row.marker, time)
 
 
 class _Owners:
@@ -108,11 +108,11 @@ class _Owners:
 
     def __init__(self, sessions: dict[str, Session], stored: Stored) -> None:
         self._sessions, self._stored = sessions, stored
-        self._holders: dict[str, list[str]] = {}
+        self._files_with_marker: dict[str, list[str]] = {}
         self._decided: dict[tuple[str, str | None], ownership.Claim | None] = {}
         for path, session in sessions.items():
             for marker_id in session.markers:
-                self._holders.setdefault(marker_id, []).append(path)
+                self._files_with_marker.setdefault(marker_id, []).append(path)
 
     def own_marker(self, path: str) -> Command | None:
         """The session's last marker, unless that is a copy."""
@@ -126,28 +126,28 @@ class _Owners:
         return marker if winner and winner.session_id == finder.session_id(path) else None
 
     def _claims(self, marker_id: str) -> list[ownership.Claim]:
-        holders = self._holders[marker_id]
+        rivals = self._files_with_marker[marker_id]
         return [
             ownership.Claim(
                 session_id := finder.session_id(path),
                 path,
-                created_at=files.created_at(path) if len(holders) > 1 else 0,  # It costs a system call.
+                created_at=files.created_at(path) if len(rivals) > 1 else 0,  # It costs a system call.
                 points_elsewhere=self._sessions[path].markers[marker_id],
                 is_known_copy=(marker_id, session_id) in self._stored.copies,
             )
-            for path in holders
+            for path in rivals
         ]
 
 
 def _row(path: str, session: Session, owners: _Owners, found: Found) -> Row:
     marker = owners.own_marker(path)
-    about = describe.session_info(finder.session_id(path), path, session, marker)
-    return Row(about, session, marker, (marker and marker.time) or found[path].st_mtime)
+    info = describe.session_info(finder.session_id(path), path, session, marker)
+    return Row(info, session, marker, (marker and marker.time) or found[path].st_mtime)
 
 
 def _newest_first(described: list[Row]) -> list[Row]:
     dated = (row if row.marker else with_ending(row) for row in described)
-    return sorted(dated, key=lambda row: (row.time, row.about.transcript), reverse=True)
+    return sorted(dated, key=lambda row: (row.time, row.info.transcript), reverse=True)
 
 
 def _without_duplicates(sessions: dict[str, Session], found: Found) -> dict[str, Session]:

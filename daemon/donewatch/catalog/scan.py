@@ -9,14 +9,12 @@ import stringzilla
 from donewatch.catalog import finder, threads
 from donewatch.catalog.finder import Complain, Found
 from donewatch.catalog.stored import Stored
-from donewatch.catalog.threads import CHUNK, Progress
+from donewatch.catalog.threads import Progress
 from donewatch.errors import explain
 from donewatch.layout import files
 from donewatch.layout.roots import Root
 from donewatch.transcript.parser import COMMAND_NEEDLE, Transcript
 from donewatch.transcript.session import Session, Unreadable
-
-__all__ = ["CHUNK", "Complain", "Found", "Progress", "find", "read_session", "sessions"]
 
 
 def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain) -> Found:

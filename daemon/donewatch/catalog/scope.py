@@ -14,6 +14,7 @@ from donewatch.config import Config
 from donewatch.errors import UserError
 from donewatch.hooks import patterns
 from donewatch.layout import files
+from donewatch.layout.folder_names import project_folder_name
 from donewatch.layout.roots import Root
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -29,7 +30,7 @@ class Scope:
         self._directories: list[str] = []
         for path in given:
             self._add(config, path, complain)
-        self._project_folders = {_folder_name(path) for path in self._directories}
+        self._project_folders = {project_folder_name(path) for path in self._directories}
         self._covered: dict[str | None, bool] = {}
         self.found = dict(self._named)
         """Every transcript to read. Those of other projects are needed to tell whose a marker is."""
@@ -39,12 +40,12 @@ class Scope:
             self.found |= scan.find((), config.roots, complain)
 
     def take(self, row: Row) -> bool:
-        path = row.about.transcript
+        path = row.info.transcript
         return (
             not self._directories
             or path in self._named
             or os.path.basename(os.path.dirname(path)) in self._project_folders
-            or any(map(self._covers, (row.began_in, row.about.cwd)))
+            or any(map(self._covers, (row.began_in, row.info.cwd)))
         )
 
     def _add(self, config: Config, given: Path, complain: Complain) -> None:
@@ -81,10 +82,5 @@ def _is_transcript(path: str) -> bool:
 
 
 def _has_project_folder(config: Config, directory: Path) -> bool:
-    name = _folder_name(os.path.realpath(directory))
+    name = project_folder_name(os.path.realpath(directory))
     return any(os.path.isdir(f"{Root.at(root).folder}/{name}") for root in config.roots)
-
-
-def _folder_name(directory: str) -> str:
-    """What the client calls a directory's project folder, unless the path is long or has an emoji."""
-    return re.sub("[^A-Za-z0-9]", "-", directory)

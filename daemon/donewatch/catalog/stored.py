@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import suppress
 from os import stat_result
 from pathlib import Path
 
@@ -27,10 +27,8 @@ class Stored:
     def read(cls, state: Path, commands: Collection[str]) -> "Stored":
         """The transcripts can be read without it, so whatever cannot be loaded counts as empty."""
         stored = cls()
-        with suppress(sqlite3.Error, OSError, NewerStateError):
-            if store := Store.read(state):
-                with closing(store):
-                    stored._load(store, commands)
+        with suppress(sqlite3.Error, OSError, NewerStateError), Store.reading(state) as store:
+            stored._load(store, commands)
         return stored
 
     def _load(self, store: Store, commands: Collection[str]) -> None:

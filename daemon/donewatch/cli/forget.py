@@ -16,7 +16,7 @@ from donewatch.text import count
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @options.config
 def command(session: str, yes: bool, config_path: Path | None) -> None:
-    """Delete a session's copies, its notes and its text in the state.
+    """Delete a session's copies, its Markdown files and its text in the state.
 
     It shows what it will remove, and asks. This cannot be undone. The live transcript stays.
     Exits 1 if an archive could not be reached.
@@ -41,10 +41,9 @@ def command(session: str, yes: bool, config_path: Path | None) -> None:
         click.confirm("\nForget this session? It cannot be undone.", abort=True)
 
     done = forget.carry_out(config, state, plan)
-    click.echo(
-        f"\nRemoved {count(len(done.removable), 'file or folder', 'files and folders')}, and its text."
-    )
+    removed = count(len(done.removable), "file or folder", "files and folders")
+    click.echo(f"\nRemoved {removed}, and the session's text in the state.")
     if done.unreachable:
         raise UserError(
-            f"not all of it could be removed: {'; '.join(done.unreachable)}. Then run this again."
+            f"not all of it could be removed: {'; '.join(done.unreachable)}. Mend that, and run this again."
         )

@@ -39,8 +39,10 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
             _show(entry, is_brief=is_brief)
     if is_empty and not as_json:
         click.echo("Nothing has failed." if failed else "No marker has been seen.")
-    for held in [] if failed or as_json else history.open_sessions(state, session):
-        say("open", f"{joined(held['session_id'][:8], held['workspace'])}: {held['reason']}")
+    for still_open in [] if failed or as_json else history.still_open(state, session):
+        say(
+            "open", f"{joined(still_open['session_id'][:8], still_open['workspace'])}: {still_open['reason']}"
+        )
 
 
 def _show(entry: dict[str, Any], *, is_brief: bool) -> None:

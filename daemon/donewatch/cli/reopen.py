@@ -14,8 +14,8 @@ from donewatch.commands import mark
 def command(session: str, config_path: Path | None) -> None:
     """Take a /done back.
 
-    It appends one line to the transcript, which Claude Code ignores. `reopened` fires, and the session's
-    waiting `closed` scripts are cancelled.
+    It appends one line to the transcript, which Claude Code ignores. If the marker had fired,
+    `reopened` fires, and the session's waiting `closed` scripts are cancelled.
 
     \b
     Example:

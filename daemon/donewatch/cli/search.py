@@ -46,9 +46,7 @@ def command(
     rows = filters.in_period(filter(filters.take, rows))
 
     if form or not sys.stdout.isatty():
-        sessions.write(
-            sessions.line(row, form, context=matches[row.about.transcript].context) for row in rows
-        )
+        sessions.write(sessions.line(row, form, context=matches[row.info.transcript].context) for row in rows)
     elif rows:
         table.show_matches(rows, matches, words)
     elif matches:

@@ -57,9 +57,9 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def line(row: Row, form: str | None, **more: str) -> str:
     """The row for a script. `more` are further fields in JSON, and further columns in plain text."""
-    about = row.about
+    about = row.info
     if form == "json":
-        return json_line(msgspec.structs.asdict(catalog.with_ending(row).about) | more)
+        return json_line(msgspec.structs.asdict(catalog.with_ending(row).info) | more)
     if form:
         return one_line(about.session_id if form == "ids" else about.transcript)
     columns = (

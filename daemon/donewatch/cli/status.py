@@ -57,9 +57,9 @@ def _show(report: dict[str, Any]) -> None:
     say("hooks", ", ".join(report["hooks"]) or "none")
     last = report["last_event"]
     say("last", joined(local_time(last["detected_at"]), _subject(last)) if last else "no event yet")
-    for held in report["open"][:_MOST]:
-        where = f" ({held['workspace']})" if held["workspace"] else ""
-        say("open", f"{held['session_id'][:8]}{where} {held['reason']}")
+    for session in report["open"][:_MOST]:
+        where = f" ({session['workspace']})" if session["workspace"] else ""
+        say("open", f"{session['session_id'][:8]}{where} {session['reason']}")
     if len(report["open"]) > _MOST:
         say("open", f"and {len(report['open']) - _MOST} more")
     for group in ("waiting", "held", "failed"):

@@ -33,7 +33,7 @@ def show(rows: list[Row]) -> None:
         table.add_column(heading, no_wrap=True, max_width=16)
     table.add_column("Title and note", overflow="fold")
     for row in rows:
-        title, note = _title(row), Text(one_line(shorten(row.about.note, 200)), "italic")
+        title, note = _title(row), Text(one_line(shorten(row.info.note, 200)), "italic")
         table.add_row(*_columns(row), Text("\n").join(part for part in (title, note) if part))
     Console().print(table)
 
@@ -45,7 +45,7 @@ def show_matches(rows: list[Row], matches: Mapping[str, "Match"], words: Sequenc
 
     console = Console()
     for row in rows:
-        match = matches[row.about.transcript]
+        match = matches[row.info.transcript]
         session, state, when, workspace = _columns(row)
         session.stylize("bold")
         state.align("left", max(map(len, _STYLES)))
@@ -63,10 +63,10 @@ def _columns(row: Row) -> list["Text"]:
     from rich.text import Text
 
     return [
-        Text(one_line(row.about.session_id[:8])),
+        Text(one_line(row.info.session_id[:8])),
         Text(row.state, _STYLES[row.state]),
         Text(output.local_time(row.time)[:-3]),
-        Text(one_line(row.about.workspace or row.about.project or "")),
+        Text(one_line(row.info.workspace or row.info.project or "")),
     ]
 
 
@@ -76,9 +76,9 @@ def _title(row: Row) -> "Text":
 
     from donewatch.catalog.opening import first_prompt
 
-    if row.about.title:
-        return Text(one_line(row.about.title))
-    start = " ".join(first_prompt(row.about.transcript).split(maxsplit=_PROMPT_LENGTH)[:_PROMPT_LENGTH])
+    if row.info.title:
+        return Text(one_line(row.info.title))
+    start = " ".join(first_prompt(row.info.transcript).split(maxsplit=_PROMPT_LENGTH)[:_PROMPT_LENGTH])
     is_the_marker = row.marker and start.partition(" ")[0] == f"/{row.marker.name}"
     return Text("" if is_the_marker else one_line(shorten(start, _PROMPT_LENGTH)), "dim")
 

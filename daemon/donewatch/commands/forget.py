@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.catalog import finder
-from donewatch.commands import quiet
+from donewatch.commands import silencing
 from donewatch.config import Config
 from donewatch.errors import UserError, explain
 from donewatch.hooks.archive import ArchiveHook
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
 
 
 def plan(config: Config, state: Path, given: str) -> Plan:
-    with closing(Store.read(state) or Store.empty()) as store:
+    with Store.reading(state) as store:
         found = finder.find_session(config, given, other_ids=store.events.known_sessions())
     return _plan_for(config, state, found.session_id, found.live)
 
@@ -41,11 +41,11 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     facts: list[Fact] = []
     for transcript in shown.live:
         with suppress(FileNotFoundError):
-            facts += quiet.read_facts(config, transcript, session_id)[1]
+            facts += silencing.read_facts(config, transcript, session_id)[1]
     with closing(Store.open(state)) as store:
         with store.transaction():
             store.ledger.set_forgotten(session_id, True)
-            quiet.silence(store, session_id, facts, "forgotten")
+            silencing.silence(store, session_id, facts, "forgotten")
         _cancel_deliveries(store, state, session_id)
         with store.transaction():
             erasing.erase_text(store.db, session_id)
@@ -59,7 +59,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
                 done.unreachable.append(explain(error))
         if not erasing.erase_remains(store.db):
             done.unreachable.append(
-                f"another program is reading {tilde(state / database.NAME)}, so its log stays"
+                f"a program is reading the state, so text may remain in {tilde(state / database.NAME)}-wal"
             )
     return done
 
@@ -96,7 +96,8 @@ def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
             return  # A crash has cut these off. Erasing cancels them.
         if running and time.monotonic() > deadline:
             raise UserError(
-                f"hook {running[0].hook} is still running on this session, so nothing was removed. "
+                f"hook {running[0].hook} is still running on this session, so no file was removed. "
+                "Its waiting deliveries were cancelled. "
                 "Run `donewatch forget` again once it has ended."
             )
         time.sleep(0.05 if running else 0)

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 import msgspec
 
 from donewatch import catalog
-from donewatch.commands.open_sessions import held_sessions
+from donewatch.commands.open_sessions import open_sessions
 from donewatch.commands.reports import describe
 from donewatch.store import Store
 from donewatch.store.deliveries import Delivery
@@ -22,7 +21,7 @@ Entry = dict[str, Any]
 
 def entries(state: Path, prefix: str | None, *, failed: bool, limit: int | None) -> Iterator[Entry]:
     """Oldest first, and one at a time, since the history only grows. `limit` keeps just the latest."""
-    with closing(Store.read(state) or Store.empty()) as store:
+    with Store.reading(state) as store:
         session = (
             None
             if prefix is None
@@ -36,11 +35,11 @@ def entries(state: Path, prefix: str | None, *, failed: bool, limit: int | None)
         yield from reversed(list(islice(merged, limit))) if newest_first else merged
 
 
-def open_sessions(state: Path, prefix: str | None) -> list[Entry]:
+def still_open(state: Path, prefix: str | None) -> list[Entry]:
     """The sessions whose `closed` has not come yet, with what holds each."""
-    with closing(Store.read(state) or Store.empty()) as store:
-        held = held_sessions(store.cursors.watched_since(), store)
-        return [session for session in held if str(session["session_id"]).startswith(prefix or "")]
+    with Store.reading(state) as store:
+        found = open_sessions(store.cursors.watched_since(), store)
+        return [session for session in found if str(session["session_id"]).startswith(prefix or "")]
 
 
 def _events(store: Store, session: str | None, failed: bool, newest_first: bool) -> Iterator[Entry]:

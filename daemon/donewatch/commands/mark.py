@@ -4,7 +4,6 @@ import os
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 from donewatch import catalog
@@ -48,7 +47,7 @@ def reopen(config: Config, state: Path, transcript: Path) -> bool:
     """Returns False if the session was reopened already."""
     row = catalog.describe_file(config, state, transcript, lambda _: None)
     if row.marker is None:
-        raise UserError(f"{row.about.session_id} is not marked, so there is nothing to take back.")
+        raise UserError(f"{row.info.session_id} is not marked, so there is nothing to take back.")
     if row.state == "done":
         # A record that is dated before the marker would be taken for an old one that was appended again.
         at = iso_time(max(time.time(), (row.marker.time or 0) + 0.002))
@@ -59,10 +58,8 @@ def reopen(config: Config, state: Path, transcript: Path) -> bool:
 
 def has_ever_watched(state: Path) -> bool:
     """Before the daemon's first run, a mark is an old marker, and fires nothing."""
-    if store := Store.read(state):
-        with closing(store):
-            return bool(store.cursors.watched_since())
-    return False
+    with Store.reading(state) as store:
+        return bool(store.cursors.watched_since())
 
 
 def _live_transcript(config: Config, given: str) -> Path:

@@ -27,7 +27,7 @@ class HoldChecker:
         return None
 
 
-def held_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str | None]]:
+def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str | None]]:
     """Each session that is owed a `closed` and is held, with the reason."""
     checker = HoldChecker(roots, store)
     for session_id in store.ledger.unclosed_sessions():

@@ -62,10 +62,10 @@ def plan(
         )
 
     planned, still_open = [], 0
-    with closing(Store.read(state) or Store.empty()) as store:
+    with Store.reading(state) as store:
         holds = HoldChecker(config.roots, store)
         for row in reversed(rows):
-            session_id = row.about.session_id
+            session_id = row.info.session_id
             if not named and (row.time < since or store.ledger.is_forgotten(session_id)):
                 continue
             events = list(planner.events_of(row))
@@ -73,7 +73,7 @@ def plan(
                 raise UserError(_why_nothing(config, row))
             if named and not events:
                 complain(_why_nothing(config, row))
-            if events and events[-1].event.event == "closed" and (hold := holds.of(row.about, row.session)):
+            if events and events[-1].event.event == "closed" and (hold := holds.of(row.info, row.session)):
                 events.pop()
                 still_open += not named
                 if named:
@@ -100,7 +100,8 @@ class _Planner:
     def __init__(self, config: Config, hooks: dict[str, Hook], *, is_named: bool) -> None:
         self._config, self._hooks, self._is_named = config, hooks, is_named
         self._batch, self._now = str(uuid.uuid4()), iso_time(time.time())
-        # A hook that takes these states only by default must not be flooded with a whole history.
+        # Unless the user has named the session, a past `closed` goes only to archives and to hooks that
+        # set `states` themselves.
         self.closed_takers = {
             name: hook
             for name, hook in hooks.items()
@@ -112,16 +113,16 @@ class _Planner:
         if (
             row.marker
             and (self._is_named or row.state == "done")
-            and not config.excludes(row.about.cwd, row.began_in)
+            and not config.excludes(row.info.cwd, row.began_in)
         ):
-            info = replace(catalog.with_ending(row).about, state="done")
+            info = replace(catalog.with_ending(row).info, state="done")
             for kind in _MARKER_KINDS:
                 event = Event.of(info, kind, self._now, "replay", self._batch)
                 if takers := {name: hook for name, hook in self._hooks.items() if hook.matches(event)}:
                     yield Planned(event, Origin(row.began_in), takers)
         if row.state != "done" and self.closed_takers and not config.excludes_visit(row.session):
-            key = f"{self._batch} {row.about.transcript!a}"
-            event = Event.of(catalog.with_ending(row).about, "closed", self._now, "replay", key)
+            key = f"{self._batch} {row.info.transcript!a}"
+            event = Event.of(catalog.with_ending(row).info, "closed", self._now, "replay", key)
             if takers := {name: hook for name, hook in self.closed_takers.items() if hook.matches(event)}:
                 yield Planned(event, origin_of(row.session), config.with_copies(takers, event))
 
@@ -135,8 +136,8 @@ def _takes_a_replay(hook: Hook) -> bool:
 
 
 def _why_nothing(config: Config, row: Row) -> str:
-    session_id = row.about.session_id
-    if config.excludes(row.about.cwd, row.began_in) or (
+    session_id = row.info.session_id
+    if config.excludes(row.info.cwd, row.began_in) or (
         row.state != "done" and config.excludes_visit(row.session)
     ):
         return f"{session_id} is in an excluded directory, so no hook runs for it"

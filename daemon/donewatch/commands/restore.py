@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +9,11 @@ from donewatch import places
 from donewatch.archive import agents, copying, names
 from donewatch.catalog import finder
 from donewatch.commands import resume_command
-from donewatch.commands.quiet import silence_session
+from donewatch.commands.silencing import silence_session
 from donewatch.config import Config
 from donewatch.errors import UserError
 from donewatch.layout import files
+from donewatch.layout.folder_names import project_folder_name
 from donewatch.layout.roots import Root, Roots
 from donewatch.reading.ending import read_ending
 from donewatch.store import Store
@@ -65,7 +65,7 @@ def _best_copy(found: finder.SessionFiles) -> Path:
 
 
 def _is_usable(config: Config, root: Root) -> bool:
-    """Any other folder would be made anew where no client looks, as after the home folder has moved."""
+    """Whether the root exists or is configured. Claude Code would not look in any other."""
     configured = {path for given in config.roots for path in (given, os.path.join(given, "projects"))}
     return os.path.isdir(root.given) or not configured.isdisjoint((root.given, root.folder))
 
@@ -92,11 +92,10 @@ def _original_root(config: Config, state: Path, session_id: str) -> Root:
 
 
 def _last_seen_in(state: Path, session_id: str) -> Root | None:
-    if store := Store.read(state):
-        with closing(store):
-            for _, event, _ in store.events.each(session_id, newest_first=True):
-                if os.path.isabs(event.transcript):  # `forget` removes the paths from a session's events.
-                    return Root.at(Path(event.transcript).parent.parent)
+    with Store.reading(state) as store:
+        for _, event, _ in store.events.each(session_id, newest_first=True):
+            if os.path.isabs(event.transcript):  # `forget` removes the paths from a session's events.
+                return Root.at(Path(event.transcript).parent.parent)
     return None
 
 
@@ -114,7 +113,7 @@ def _project_folder(copy: Path, cwds: list[str]) -> str:
     is_in_project_folder = copy.parent.parent.name == "projects" or re.match("-|[A-Za-z]--", copy.parent.name)
     if is_in_project_folder or not cwds:
         return copy.parent.name or "-"
-    return resume_command.project_folder_name(cwds[0])
+    return project_folder_name(cwds[0])
 
 
 def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
@@ -133,7 +132,7 @@ def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
 
 def _copy_back(source: Path, target: Path, transcript: Path) -> bool:
     """Returns False if another file is in the way. The copy's time is fresh, so no clean-up removes it."""
-    with copying.open_regular(source) as file:
+    with copying.open_nonblocking(source) as file:
         size = copying.size_of(file)
         if os.path.lexists(target):
             has_same_size = target.is_file() and target.stat().st_size == size

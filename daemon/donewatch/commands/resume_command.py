@@ -8,10 +8,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
 from donewatch import places
+from donewatch.layout.folder_names import LONGEST_FOLDER_NAME, project_folder_name
 from donewatch.text import one_line
-
-_LONGEST_FOLDER_NAME = 200
-"""Claude Code cuts a longer project folder's name here, and adds a dash and a hash of the directory."""
 
 
 class Directory(NamedTuple):
@@ -35,30 +33,10 @@ def directory_of(project_folder: str, cwds: Iterable[str]) -> Directory | None:
     candidates = list(dict.fromkeys([*known, *(parent for path in known for parent in path.parents)]))
     exact = [path for path in candidates if project_folder_name(str(path)) == project_folder]
     # Versions of the client differ in the hash, so a long name may fit by its beginning alone.
-    beginning = project_folder[: _LONGEST_FOLDER_NAME + 1]
-    similar = [p for p in candidates if project_folder_name(str(p))[: _LONGEST_FOLDER_NAME + 1] == beginning]
+    beginning = project_folder[: LONGEST_FOLDER_NAME + 1]
+    similar = [p for p in candidates if project_folder_name(str(p))[: LONGEST_FOLDER_NAME + 1] == beginning]
     directories = [_on_this_machine(path) for path in exact or (similar or known)[:1]]
     return max(directories, key=lambda directory: directory.exists, default=None)
-
-
-def project_folder_name(cwd: str) -> str:
-    """As Claude Code, in JavaScript, makes it. An emoji is two UTF-16 units there, and gives two dashes."""
-    data = cwd.encode("utf-16-be", "surrogatepass")
-    units = [int.from_bytes(data[at : at + 2]) for at in range(0, len(data), 2)]
-    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
-    return name if len(name) <= _LONGEST_FOLDER_NAME else f"{name[:_LONGEST_FOLDER_NAME]}-{_hash(units)}"
-
-
-def _hash(units: list[int]) -> str:
-    """The usual 32-bit string hash, without its sign, in base 36."""
-    number = 0
-    for unit in units:
-        number = (number * 31 + unit) % 2**32
-    number, digits = min(number, 2**32 - number), ""
-    while number or not digits:
-        number, digit = divmod(number, 36)
-        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return digits
 
 
 def _absolute(cwd: str) -> PurePosixPath | PureWindowsPath | None:

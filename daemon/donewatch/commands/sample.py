@@ -52,7 +52,7 @@ def test_notification(config: Config, state: Path) -> Answer:
         with store.transaction():
             event = _sample(folder, "done")
             text = "donewatch is running\nType /done in Claude Code to mark a session done."
-            ids.append(store.deliveries.add_notice(store.events.add(event, Origin()), event.session_id, text))
+            ids.append(store.deliveries.add_alert(store.events.add(event, Origin()), event.session_id, text))
         return run_and_wait(config, state, store, ids, _SERVICE_SECONDS)[0]
 
 

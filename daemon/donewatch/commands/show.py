@@ -25,7 +25,7 @@ def opened(
         if not found.named and found.archived and found.archived[0].stat().st_size > path.stat().st_size:
             command = f"donewatch show {shlex.quote(str(found.archived[0]))}"
             complain(f"the archive has a larger copy of this session. To read it, run: {command}")
-        info = catalog.describe_file(config, state, path, complain).about
+        info = catalog.describe_file(config, state, path, complain).info
         redactor = _redactor(config) if redact else None
         if redactor:
             info = front_matter.redacted(info, transcript, redactor)

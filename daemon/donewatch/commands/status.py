@@ -1,12 +1,10 @@
 """Is the daemon running, what waits, and what has failed?"""
 
-from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from donewatch import config as configuration
-from donewatch.commands.open_sessions import held_sessions
+from donewatch.commands.open_sessions import open_sessions
 from donewatch.commands.reports import describe
 from donewatch.config import Config
 from donewatch.errors import ConfigError
@@ -47,10 +45,10 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
         "held": [],
         "failed": [],
     }
-    with closing(Store.read(state) or Store.empty()) as store:
+    with Store.reading(state) as store:
         events = (stored.event for stored in store.events.each(newest_first=True))
         report["last_event"] = next((event.fields() for event in events if event.trigger != "test"), None)
-        report["open"] = list(held_sessions(roots, store))
+        report["open"] = list(open_sessions(roots, store))
         stuck = {}
         for delivery in store.deliveries.unfinished():
             is_held = hooks is not None and delivery.hook not in hooks
@@ -63,11 +61,6 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
                 stuck[delivery.hook] = delivery
     problems += [f"hook {hook} keeps failing: {delivery.reason}" for hook, delivery in stuck.items()]
     return report
-
-
-def open_sessions(roots: Iterable[str], state: Path) -> list[dict[str, str | None]]:
-    with closing(Store.read(state) or Store.empty()) as store:
-        return list(held_sessions(roots, store))
 
 
 def exit_code(report: dict[str, Any]) -> int:

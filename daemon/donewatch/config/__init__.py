@@ -24,6 +24,9 @@ from donewatch.hooks.notify import NotifyHook
 from donewatch.layout.roots import Root
 from donewatch.transcript.session import Session
 
+SWEEP_SECONDS = 30.0
+"""The time between routine sweeps, if `sweep_seconds` is unset."""
+
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The keys at the top of the file."""
@@ -64,7 +67,7 @@ class Config(Settings, frozen=True, kw_only=True):
         return {name: hook for name, hook in self.hooks.items() if hook.matches(event)}
 
     def with_copies(self, hooks: dict[str, Hook], event: Event) -> dict[str, Hook]:
-        """Adds to the takers of a `closed` the copies that they wait for, even those whose `on` lacks it."""
+        """Adds the copying hooks that these hooks wait for on `closed`, even if their `on` lacks it."""
         has_script = any(hook.is_closed_script for hook in hooks.values())
         named = {name for hook in hooks.values() for name in hook.after or ()}
         copies = {

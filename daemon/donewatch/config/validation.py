@@ -29,7 +29,7 @@ def convert(table: dict[str, Any], kind: type[S], folder: Path, prefix: str = ""
     values = {}
     for key, field in fields.items():
         parts = list(_parts(field.type))
-        right = next(part.description for part in parts if getattr(part, "description", None))
+        right = next((p.description for p in parts if getattr(p, "description", None)), "of another type")
         if key not in table:
             if field.required:
                 raise InvalidError(f"{prefix}{key} is missing. It must be {right}.")

@@ -11,12 +11,13 @@ from donewatch.config import Config, chains
 from donewatch.delivery.verdicts import Cancel, Skip, Verdict, Wait
 from donewatch.hooks import TYPES, patterns
 from donewatch.hooks.base import Hook
+from donewatch.lifecycle.emitter import NEW_INPUT
 from donewatch.lifecycle.observer import Observation, SessionObserver
 from donewatch.store import Store
 from donewatch.store.deliveries import Delivery
 from donewatch.transcript import describe
 
-_GONE_ON = Cancel("the session has gone on")
+_HAS_NEW_INPUT = Cancel(NEW_INPUT)
 _READ_SECONDS = 0.05
 _SLOW_SECONDS = 30.0
 _QUICK_COPIES = 10
@@ -54,23 +55,23 @@ class ClosedScriptGuard:
         event = delivery.event
         if event.state != "done":
             return None
-        fired = self._store.ledger.alive(event.session_id)
-        return None if fired and fired.id == event.marker_id else _GONE_ON
+        fired = self._store.ledger.current_marker(event.session_id)
+        return None if fired and fired.id == event.marker_id else _HAS_NEW_INPUT
 
     def _check_other_hooks(self, delivery: Delivery, hook: Hook) -> Verdict:
         """Every copy must have succeeded. So must the earlier shell hooks, unless `after` names others."""
         for other in self._store.deliveries.unfinished(delivery.event.session_id):
-            declared = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
-            if declared.keeps_copy:
+            other_hook = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
+            if other_hook.keeps_copy:
                 last = self._last_event_that_counts(other.hook, delivery)
                 if last is None or other.event_number <= last:
                     return waits_for(other)
-            elif declared.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
+            elif other_hook.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
                 return waits_for(other)
         return None
 
     def _check_clients(self, seen: Observation) -> Verdict:
-        if not seen.exists:  # No write can be waited out, so only a client that names the session counts.
+        if not seen.exists:  # The file is gone, so there is no point in waiting an hour for it to be quiet.
             seen = seen._replace(quiet=float("inf"))
         if (hold := self._observer.hold(seen)) is None:
             return None
@@ -96,10 +97,10 @@ class ClosedScriptGuard:
         if session is None:
             return Wait("waits for the transcript to become readable", _SLOW_SECONDS)
         last_input = session.last_input.id if session.last_input else None
-        return None if event.state == "done" or last_input == delivery.origin.last_input else _GONE_ON
+        return None if event.state == "done" or last_input == delivery.origin.last_input else _HAS_NEW_INPUT
 
     def _check_copies(self, delivery: Delivery, seen: Observation) -> Verdict:
-        """Each copy must hold the session as it is now. One that does not is made again."""
+        """Each copy must hold the session as it is now. One that does not is queued again here."""
         requeued = []
         for name, hook in self._config.hooks.items():
             if not (hook.keeps_copy and seen.exists):
@@ -134,7 +135,7 @@ class ClosedScriptGuard:
 
 
 def _session_directory(cwd: str | None, began_in: str | None) -> str | None:
-    """The event's `cwd`. If the session has only moved down from its worktree or its start, it is that."""
+    """The worktree that contains `cwd`; else the starting directory, if that contains it; else `cwd`."""
     if cwd and (worktree := describe.WORKTREE.search(cwd)):
         return cwd[: worktree.end()]
     return began_in if began_in and (cwd is None or patterns.is_inside(cwd, began_in)) else cwd

@@ -39,7 +39,8 @@ class Deliverer:
         )
         with store.transaction():
             self._requeue_interrupted()
-            store.deliveries.hurry()  # The clients that held them back may have left in the meantime.
+            # The clients that held deliveries back may have left in the meantime.
+            store.deliveries.recheck_guard_waits()
             self.reconsider()
 
     @property
@@ -51,13 +52,13 @@ class Deliverer:
         return bool(self._dispatcher.waiting_for_clients)
 
     @property
-    def soon(self) -> float:
-        """What waits only because a client has just left is due by this time."""
+    def exit_wait_ends_at(self) -> float:
+        """When the short wait after the last client's exit ends, or else now."""
         return max(time.monotonic(), self._observer.last_freed_at + EXIT_SECONDS + 0.1)
 
     @property
     def is_caught_up(self) -> bool:
-        return not self._workers.in_hand and self.next_due > self.soon
+        return not self._workers.in_hand and self.next_due > self.exit_wait_ends_at
 
     def wake(self, hooks: Iterable[str] | None = None) -> None:
         """Tells it that these hooks, or all, may have a delivery that is due."""
@@ -71,7 +72,7 @@ class Deliverer:
 
     def clients_changed(self) -> None:
         while self._dispatcher.waiting_for_clients:
-            self._store.deliveries.hurry(self._dispatcher.waiting_for_clients.pop())
+            self._store.deliveries.recheck_guard_waits(self._dispatcher.waiting_for_clients.pop())
             self.wake()
 
     def record_outcomes(self) -> list[Outcome]:

@@ -139,7 +139,7 @@ class Dispatcher:
             self._state,
             self._workers.abort,
             digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
-            notice=first.notice,
+            alert=first.alert,
             was_there=path is not None,
             commands=self._commands,
             session_is_free=is_free,

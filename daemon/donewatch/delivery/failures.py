@@ -53,7 +53,7 @@ class FailureReporter:
         event = delivery.event
         where = f"{event.workspace or event.session_id[:8]}, on {event.event}"
         text = f"donewatch: {headline}\n{where}: {error}\n{advice}"
-        self._store.deliveries.add_notice(delivery.event_number, event.session_id, text)
+        self._store.deliveries.add_alert(delivery.event_number, event.session_id, text)
         self._wake([ALERT])
 
     def _fire_failed(self, delivery: Delivery, error: str) -> None:

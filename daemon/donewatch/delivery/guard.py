@@ -23,7 +23,7 @@ class Guard:
             return None
         if self._config.excludes(event.cwd, origin.began_in, *origin.directories):
             return Cancel("its directory is excluded")
-        if delivery.notice is not None:
+        if delivery.alert is not None:
             return None
         if not hook.matches(event):
             # A copy is also made for the sake of a hook that waits for it, though its `on` has no `closed`.

@@ -69,7 +69,7 @@ class Outcomes:
             log_line = partial(self._warnings.once, "hook.skipped", None, result.detail, reason=result.detail)
         else:
             self._deliveries.end(delivery.id, "failed", result.detail)
-            if delivery.notice is None and not is_test:
+            if delivery.alert is None and not is_test:
                 self._reporter.failed_for_good(delivery, result.detail)
             log_line = partial(log.error, "hook.failed", **details, error=result.detail)
         self._store.log_later(log_line)

@@ -18,6 +18,7 @@ class Skip(NamedTuple):
 
 class Wait(NamedTuple):
     reason: str
+    """It begins with `store.deliveries.WAITS_FOR`."""
     seconds: float | None = None
     """When to look again. With None, that is when another of the session's deliveries ends."""
     for_clients: bool = False

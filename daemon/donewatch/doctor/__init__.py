@@ -35,10 +35,10 @@ def examine(config_file: Path, state: Path, manager: Manager, *, must_exist: boo
     if config is None:
         return
 
-    search_path = running.path if running else launch.environment.get("PATH") if launch else None
+    search_path = running.search_path if running else launch.environment.get("PATH") if launch else None
     recent = drift.recent_transcripts(config)
-    projects = client.project_folders(config, [Path.cwd(), *drift.directories(recent)])
-    yield from daemon.held_sessions(config, state)
+    projects = client.project_settings_folders(config, [Path.cwd(), *drift.directories(recent)])
+    yield from daemon.waiting_to_close(config, state)
     yield from watching.roots(config, running)
     yield from client.transcripts_are_written(config, projects)
     yield from command_files.check(config, projects)

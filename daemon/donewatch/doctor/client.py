@@ -22,7 +22,7 @@ _NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _VERSION_SECONDS = 10
 
 
-def project_folders(config: Config, directories: Iterable[Path]) -> list[Path]:
+def project_settings_folders(config: Config, directories: Iterable[Path]) -> list[Path]:
     """The `.claude` folders of these directories and their parents, without the user's own."""
     personal = {Path.home() / ".claude", *_claude_folders(config)}
     found = {parent / ".claude" for directory in directories for parent in (directory, *directory.parents)}

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from donewatch import __version__, places
-from donewatch.commands import status
+from donewatch.commands.open_sessions import open_sessions
 from donewatch.config import Config
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
@@ -14,14 +14,14 @@ from donewatch.places import tilde
 from donewatch.service import privacy
 from donewatch.service.manager import Launch, Manager
 from donewatch.store import Store, database, explained
-from donewatch.store.lock import Holder
+from donewatch.store.lock import DaemonInfo
 from donewatch.text import count
 
 _REINSTALL = "Run `donewatch install` again."
 _MOST_SESSIONS = 10
 
 
-def service(manager: Manager, launch: Launch | None, running: Holder | None) -> Iterator[Finding]:
+def service(manager: Manager, launch: Launch | None, running: DaemonInfo | None) -> Iterator[Finding]:
     if launch and not (launch.command and os.access(launch.command[0], os.X_OK)):
         gone = tilde(launch.command[0]) if launch.command else f"none is named in {tilde(manager.file)}"
         yield problem("executable", f"the service's executable is gone: {gone}", _REINSTALL)
@@ -33,7 +33,7 @@ def service(manager: Manager, launch: Launch | None, running: Holder | None) -> 
         yield note("service", warning)
 
 
-def _service_state(manager: Manager, launch: Launch | None, running: Holder | None) -> Finding:
+def _service_state(manager: Manager, launch: Launch | None, running: DaemonInfo | None) -> Finding:
     is_reachable = manager.is_available()
     if not (launch or running):
         fix = (
@@ -59,7 +59,7 @@ def _service_state(manager: Manager, launch: Launch | None, running: Holder | No
 
 
 def same_folders(
-    config_file: Path, state: Path, launch: Launch | None, running: Holder | None
+    config_file: Path, state: Path, launch: Launch | None, running: DaemonInfo | None
 ) -> Iterator[Finding]:
     """Checks that commands in this shell use the same config, state and Claude folder as the daemon."""
     if not (launch or running):
@@ -85,17 +85,16 @@ def same_folders(
     yield from differing or [ok("folders", "this shell and the daemon use the same folders")]
 
 
-def stored_state(state: Path, manager: Manager, running: Holder | None) -> Iterator[Finding]:
+def stored_state(state: Path, manager: Manager, running: DaemonInfo | None) -> Iterator[Finding]:
     if running and (trouble := running.problems.get("store")):
-        yield problem("state", trouble, "Free some space on that disk. The daemon then continues by itself.")
+        yield problem("state", trouble, "Remove that cause. The daemon then continues by itself.")
         return
     failing = []
     try:
         with explained(state):
             database.verify(state)
-            if store := Store.read(state):
-                with closing(store):
-                    failing = [delivery for delivery in store.deliveries.unfinished() if delivery.failures]
+            with Store.reading(state) as store:
+                failing = [delivery for delivery in store.deliveries.unfinished() if delivery.failures]
     except UserError as error:
         yield problem("state", "the database cannot be used", str(error))
         return
@@ -110,11 +109,15 @@ def stored_state(state: Path, manager: Manager, running: Holder | None) -> Itera
         yield ok("state", "the database is intact, and no delivery has failed")
 
 
-def held_sessions(config: Config, state: Path) -> Iterator[Finding]:
+def waiting_to_close(config: Config, state: Path) -> Iterator[Finding]:
     """Says why each session that is owed a `closed` has not had it yet."""
     sessions = []
-    with suppress(UserError), explained(state):  # `stored_state` reports a state that cannot be read.
-        sessions = status.open_sessions(config.roots, state)
+    with (
+        suppress(UserError),
+        explained(state),
+        Store.reading(state) as store,
+    ):  # `stored_state` reports a state that cannot be read.
+        sessions = list(open_sessions(config.roots, store))
     for session in sessions[:_MOST_SESSIONS]:
         name = " in ".join(filter(None, (str(session["session_id"])[:8], session["workspace"])))
         yield note("sessions", f"{name} has not closed yet: {session['reason']}")

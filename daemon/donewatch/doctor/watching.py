@@ -4,22 +4,21 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from donewatch.config import Config
+from donewatch.config import SWEEP_SECONDS, Config
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.layout import mounts
 from donewatch.layout.roots import Roots
 from donewatch.places import tilde
-from donewatch.store.lock import Holder
+from donewatch.store.lock import DaemonInfo
 
 _LIMITS = (Path("/proc/sys/fs/inotify/max_user_watches"), Path("/proc/sys/user/max_inotify_watches"))
 _QUICK_SWEEP_SECONDS = 5
-_DEFAULT_SWEEP_SECONDS = 30
 
 
-def roots(config: Config, running: Holder | None) -> Iterator[Finding]:
+def roots(config: Config, running: DaemonInfo | None) -> Iterator[Finding]:
     folders = [root.folder for root in Roots(config.roots).distinct]
     for folder in folders:
-        yield _root(folder, config.sweep_seconds or _DEFAULT_SWEEP_SECONDS)
+        yield _root(folder, config.sweep_seconds or SWEEP_SECONDS)
     if running and (trouble := running.problems.get("watch")):
         yield problem("inotify", "the daemon gets no file events, so it relies on sweeps", f"{trouble}.")
     elif limit := _watch_limit():

@@ -3,6 +3,9 @@
 A fork copies its parent's records, ids included, so one marker can stand in several transcripts.
 Each of them makes a claim. The marker belongs to one session, and in the others it is a copy, which
 fires nothing.
+
+Two usual cases are settled before any claims meet, in `lifecycle/markers.py`: a record that says
+`forkedFrom` is skipped as a `fork`, and one whose id the ledger already has is skipped as a `copy`.
 """
 
 from collections.abc import Collection
@@ -18,7 +21,7 @@ class Claim(NamedTuple):
     """When the file was made. A parent is older than its forks."""
     points_elsewhere: bool = False
     """The record names another session than the file does, or says that it was forked."""
-    is_certain: bool = False
+    is_surely_original: bool = False
     """The file was there before the marker was typed, or both were there before donewatch."""
     is_preexisting: bool = False
     """The marker was already in this file when its root was first watched."""
@@ -40,4 +43,10 @@ def owner(claims: Collection[Claim], recorded: str | None = None) -> Claim | Non
 
 def _weakness(claim: Claim) -> tuple[bool, bool, float, bool, str]:
     """The first difference decides. The path only breaks a tie, so that the answer is stable."""
-    return not claim.is_certain, claim.points_elsewhere, claim.created_at, claim.is_preexisting, claim.path
+    return (
+        not claim.is_surely_original,
+        claim.points_elsewhere,
+        claim.created_at,
+        claim.is_preexisting,
+        claim.path,
+    )

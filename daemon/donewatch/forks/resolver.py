@@ -43,7 +43,7 @@ class ForkResolver:
         self._ledger = ledger
         self._baselines = baselines
         self._readings: dict[str, Reading] = {}
-        self._holders: defaultdict[str, dict[str, Input]] = defaultdict(dict)
+        self._files_with_marker: defaultdict[str, dict[str, Input]] = defaultdict(dict)
         """For each undecided marker, its record in each held reading, by path."""
         self._typed_at: dict[str, float] = {}
         self._waiting: list[_Waiting] = []
@@ -65,7 +65,7 @@ class ForkResolver:
         """Whether nothing in it can be a copy, as with every live write. It can then be recorded at once."""
         now = time.time()
         return reading.path not in self._readings and all(
-            self._is_certain(reading, m, now) for m in reading.inputs
+            self._is_surely_original(reading, m, now) for m in reading.inputs
         )
 
     def add(self, reading: Reading) -> bool:
@@ -76,13 +76,13 @@ class ForkResolver:
         """
         now, path = time.time(), reading.path
         undecided = [m for m in reading.inputs if not m.forked and self._recorded_owner(m) is None]
-        for marker in undecided:
-            self._holders[marker.id][path] = marker
+        for typed in undecided:
+            self._files_with_marker[typed.id][path] = typed
         # A record that names another session may keep the time of an original of any age.
         times = [
-            0 if marker.other_session else _typed_at(marker, now)
-            for marker in undecided
-            if not self._is_certain(reading, marker, now)
+            0 if typed.other_session else _typed_at(typed, now)
+            for typed in undecided
+            if not self._is_surely_original(reading, typed, now)
         ]
         before, earliest = self._typed_at.get(path, _UNCONTESTED), min(times, default=_UNCONTESTED)
         self._readings[path], self._typed_at[path] = reading, earliest
@@ -90,7 +90,7 @@ class ForkResolver:
         return earliest < min(before, now - FRESH_SECONDS)
 
     def next_decided(self, newest_unread: float, unread: Container[str]) -> Reading | None:
-        """A reading that can be recorded now, with its `copies` filled in.
+        """A reading that can be recorded now, with its `forked_ids` filled in.
 
         `newest_unread` is the latest time at which any of the `unread` files has changed.
         """
@@ -111,11 +111,11 @@ class ForkResolver:
             return self._decide(self._readings[path])
         return None
 
-    def _recorded_owner(self, marker: Input) -> str | None:
+    def _recorded_owner(self, typed: Input) -> str | None:
         return (
-            self._ledger.owner(marker.id)
-            if isinstance(marker, Command)
-            else self._ledger.prompt_owner(marker.id)
+            self._ledger.owner(typed.id)
+            if isinstance(typed, Command)
+            else self._ledger.prompt_owner(typed.id)
         )
 
     def _wait(self, path: str) -> None:
@@ -123,36 +123,36 @@ class ForkResolver:
             heapq.heappush(self._waiting, _Waiting(-self._typed_at[path], path))
 
     def _decide(self, reading: Reading) -> Reading:
-        for marker in reading.inputs:
-            holders = self._holders.get(marker.id, {})
-            if len(holders) > 1:
-                claims = [self._claim(self._readings[path], record) for path, record in holders.items()]
-                winner = ownership.owner(claims, self._recorded_owner(marker))
+        for typed in reading.inputs:
+            rivals = self._files_with_marker.get(typed.id, {})
+            if len(rivals) > 1:
+                claims = [self._claim(self._readings[path], record) for path, record in rivals.items()]
+                winner = ownership.owner(claims, self._recorded_owner(typed))
                 if winner is None or winner.session_id != reading.session_id:
-                    reading.copies.add(marker.id)
-            holders.pop(reading.path, None)
-            if not holders:
-                self._holders.pop(marker.id, None)
+                    reading.forked_ids.add(typed.id)
+            rivals.pop(reading.path, None)
+            if not rivals:
+                self._files_with_marker.pop(typed.id, None)
         del self._readings[reading.path], self._typed_at[reading.path]
         return reading
 
-    def _claim(self, reading: Reading, marker: Input) -> ownership.Claim:
+    def _claim(self, reading: Reading, typed: Input) -> ownership.Claim:
         return ownership.Claim(
             reading.session_id,
             reading.path,
             created_at=min(files.created_at(reading.path), reading.status.st_mtime),
-            points_elsewhere=marker.other_session is not None,
-            is_certain=self._is_certain(reading, marker, time.time()),
-            is_preexisting=marker.id in reading.preexisting,
+            points_elsewhere=typed.other_session is not None,
+            is_surely_original=self._is_surely_original(reading, typed, time.time()),
+            is_preexisting=typed.id in reading.preexisting,
         )
 
-    def _is_certain(self, reading: Reading, marker: Input, now: float) -> bool:
-        typed_at = _typed_at(marker, now)
+    def _is_surely_original(self, reading: Reading, typed: Input, now: float) -> bool:
+        typed_at = _typed_at(typed, now)
         # A marker that is old under a root that was added later may be new under another root.
-        is_older_than_donewatch = marker.id in reading.preexisting and typed_at <= self._baselines.first_watch
+        is_older_than_donewatch = typed.id in reading.preexisting and typed_at <= self._baselines.first_watch
         return typed_at > reading.cursor.seen_at or is_older_than_donewatch
 
 
-def _typed_at(marker: Input, now: float) -> float:
+def _typed_at(typed: Input, now: float) -> float:
     """A marker with no time, or with one in the future, may be of any age."""
-    return marker.time if marker.time and marker.time <= now else 0
+    return typed.time if typed.time and typed.time <= now else 0

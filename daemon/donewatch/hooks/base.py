@@ -30,7 +30,7 @@ class Job(NamedTuple):
     """It is set when the daemon is stopping and can wait no longer."""
     digest: tuple[Event, ...] = ()
     """All the events of a digest, of which `event` is the first."""
-    notice: str | None = None
+    alert: str | None = None
     """The text of one of donewatch's own alerts."""
     was_there: bool = False
     """The transcript was at its path a moment ago."""

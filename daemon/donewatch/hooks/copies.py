@@ -45,7 +45,7 @@ class Destination(NamedTuple):
         if copying.status_of(self.folder) is None:
             remedy = f"mkdir -p {shlex.quote(str(self.folder))}"
         elif self.flag.read_bytes() == _MOUNT_POINT and not os.path.ismount(self.folder.resolve()):
-            remedy = f"rm {shlex.quote(str(self.flag))}"  # The folder is a disk's top, so it stays behind.
+            remedy = f"rm {shlex.quote(str(self.flag))}"  # A mount point still exists without its disk.
         else:
             return None
         return f"{self.name} is gone: plug its disk in. If you removed it on purpose, run: {remedy}"

@@ -40,10 +40,10 @@ class NotifyHook(Hook, frozen=True, kw_only=True):
         return Result("ok")
 
     def title_and_body(self, job: Job) -> tuple[str, str]:
-        if job.notice is not None:
+        if job.alert is not None:
             if job.digest:
                 return f"donewatch: {len(job.digest)} hook runs failed", "`donewatch status` has the details."
-            title, _, body = job.notice.partition("\n")
+            title, _, body = job.alert.partition("\n")
             return title, body
         if job.digest:
             return _digest_of_events(job.digest)

@@ -1,4 +1,4 @@
-"""The rule for whether a session is free. Nothing else decides that.
+"""The rule for whether a session is free. `SessionObserver.hold` only adds a moment for a client's exit.
 
 A script on `closed` may delete the transcript, so a session is free only when there is reason to think so.
 """
@@ -48,6 +48,7 @@ class Evidence(NamedTuple):
 
 class Hold(NamedTuple):
     reason: str
+    """It begins with "waits for", as all of the guard's reasons must."""
     seconds: float = FOREVER
     """When it ends by itself. A client that comes or goes may end it sooner."""
 

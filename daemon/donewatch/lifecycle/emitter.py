@@ -10,6 +10,8 @@ from donewatch.logs import log
 from donewatch.store import Store
 from donewatch.store.events import Origin
 
+NEW_INPUT = "the session has a new prompt or marker"
+
 
 class Emitter:
     def __init__(self, store: Store, wake: Callable[[Iterable[str] | None], None]) -> None:
@@ -23,9 +25,9 @@ class Emitter:
             details = {"kind": event.event, "session_id": event.session_id, "hooks": list(hooks)}
             self._store.log_later(partial(log.info, "event.fired", **details))
 
-    def session_goes_on(self, session_id: str) -> None:
+    def note_new_input(self, session_id: str) -> None:
         """Call this for each new prompt or marker. A closed script must not run on such a session."""
         self._store.ledger.set_forgotten(session_id, False)
-        if self._store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session has gone on"):
+        if self._store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, NEW_INPUT):
             self._store.deliveries.unpark(session_id)
             self._wake(None)

@@ -61,7 +61,7 @@ def _read(path: str, before: _File | None) -> _File:
     status = os.stat(path)
     stamp = files.stamp(status)
     if before and before.stamp == stamp and before.torn_at is None and time.time() - status.st_ctime > 2:
-        return before  # A younger file may have changed again within one tick of the file system's clock.
+        return before  # Only a file over 2 s old is reused, as a newer one can change and keep its stamp.
     name = os.path.basename(path).removesuffix(".json")
     pid_in_name = int(name) if name.isdecimal() else None
     with suppress(OSError, ValueError, RecursionError), open(files.open_regular(path)[0], "rb") as file:

@@ -42,7 +42,7 @@ class Markers:
         if marker.forked or skipped_as == "fork":
             self._skip(reading, info, "fork")  # It stays out of the ledger, as its original has the same id.
             return False
-        if (owner := self._ledger.owner(marker.id)) is not None or marker.id in reading.copies:
+        if (owner := self._ledger.owner(marker.id)) is not None or marker.id in reading.forked_ids:
             # Old files are read in any order, so among them the ledger's owner may not be the original.
             elsewhere = "pre-existing" if marker.id in reading.preexisting else "copy"
             self._skip(reading, info, "already seen" if owner == session_id else elsewhere)
@@ -51,13 +51,13 @@ class Markers:
             self._ledger.silence(marker.id, session_id)
             return False
 
-        if earlier := self._ledger.alive(session_id):
+        if earlier := self._ledger.current_marker(session_id):
             for kind in lifecycle.on_later_marker(earlier.stage):
                 self._fire_later_event(earlier, kind, reading.path, fact.title, Ending(marker.time))
             self._ledger.advance(earlier.id, "superseded")
         if earlier is None or earlier.stage == "closed":  # Otherwise it has no visit and no waiting script.
             self._ledger.end_visit(session_id)
-            self._emitter.session_goes_on(session_id)
+            self._emitter.note_new_input(session_id)
         if reason := self._reason_to_skip(reading, marker):
             self._ledger.silence(marker.id, session_id)
             self._skip(reading, info, reason)
@@ -67,14 +67,14 @@ class Markers:
         return True
 
     def reopen(self, reading: Reading, fact: Reopened) -> None:
-        fired = self._ledger.alive(reading.session_id)
+        fired = self._ledger.current_marker(reading.session_id)
         if fired is None or fired.id != fact.marker.id:
             return
         if not fired.path:  # `forget` has erased its text from the ledger.
             fired = fired._replace(
                 info=_info(reading, fact.marker, fact.title), began_in=reading.session.began_in
             )
-        self._emitter.session_goes_on(reading.session_id)
+        self._emitter.note_new_input(reading.session_id)
         for kind in (lifecycle.on_later_marker if fact.is_old else lifecycle.on_prompt)(fired.stage):
             self._fire_later_event(fired, kind, reading.path, fact.title)
         self._ledger.advance(fired.id, "reopened")

@@ -114,7 +114,7 @@ class Timers:
         if timer.written_at is None:
             timer.written_at = now - seen.quiet
         timer.path, seen = seen.path, seen._replace(quiet=now - timer.written_at)
-        match lifecycle.on_time(unclosed.stage, self._observed(unclosed, seen), self._timing):
+        match lifecycle.on_time(unclosed.stage, self._situation(unclosed, seen), self._timing):
             case lifecycle.Wait(seconds):
                 self._schedule(session_id, now + seconds)
                 if unclosed.stage == "settled":
@@ -123,12 +123,12 @@ class Timers:
                 self._advance(unclosed, stage, seen)
                 self._schedule(session_id, 0)
 
-    def _observed(self, unclosed: FiredMarker | Visit, seen: Observation) -> lifecycle.Observed:
+    def _situation(self, unclosed: FiredMarker | Visit, seen: Observation) -> lifecycle.Situation:
         session = seen.session
         can_close = session is not None and (isinstance(unclosed, Visit) or session.is_done_by(unclosed.id))
         hold = self._observer.hold(seen) if can_close and unclosed.stage == "settled" else None
         turn_ended = session is not None and session.turn_ended
-        return lifecycle.Observed(seen.quiet, turn_ended, can_close, hold.seconds if hold else 0)
+        return lifecycle.Situation(seen.quiet, turn_ended, can_close, hold.seconds if hold else 0)
 
     def _advance(self, unclosed: FiredMarker | Visit, stage: lifecycle.TimedStage, seen: Observation) -> None:
         if isinstance(unclosed, FiredMarker):

@@ -63,11 +63,11 @@ class Visits:
     def record(self, reading: Reading, fact: Prompted) -> bool:
         """Returns True if the prompt is new, and has begun a visit."""
         prompt, session_id = fact.prompt, reading.session_id
-        if prompt.id in reading.copies or not self._ledger.add_prompt(prompt.id, session_id):
+        if prompt.id in reading.forked_ids or not self._ledger.add_prompt(prompt.id, session_id):
             return False
         if prompt.id in reading.preexisting or self._ledger.is_prompt_silenced(prompt.id, session_id):
             return False
-        self._emitter.session_goes_on(session_id)
+        self._emitter.note_new_input(session_id)
         if self._config.excludes_visit(reading.session):
             self._ledger.end_visit(session_id)
             return False

@@ -34,9 +34,7 @@ class Request(msgspec.Struct):
 def describe(request: Request, path: str, file: BinaryIO) -> SessionInfo:
     """The session as it is now. Its event may have waited for days, as for a disk to be plugged in."""
     transcript = Transcript(request.session_id, request.commands)
-    while chunk := file.read(1 << 20):
-        transcript.feed(chunk)
-    transcript.feed(b"\n")
+    transcript.feed_to_the_end(file)
     session = transcript.session
     marker = session.marker if request.commands else None
     return session_info(request.session_id, clean(path), session, marker, read_ending(path))
@@ -45,7 +43,7 @@ def describe(request: Request, path: str, file: BinaryIO) -> SessionInfo:
 def main(folder: str, path: str) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # The half-written note is then removed.
     request = msgspec.json.decode(sys.stdin.buffer.read(), type=Request)
-    signal.alarm(request.seconds + 60)  # If the daemon was killed, nobody else would.
+    signal.alarm(request.seconds + 60)  # This ends the process even if the daemon was killed.
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
     try:
         with open(path, "rb") as file:

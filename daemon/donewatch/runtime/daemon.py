@@ -13,7 +13,7 @@ from donewatch.runtime.runner import Runner
 from donewatch.runtime.state_folder import StateFolder
 from donewatch.runtime.supervisor import Supervisor
 from donewatch.runtime.watcher import Watcher
-from donewatch.store import damage, database
+from donewatch.store import damage
 from donewatch.store.lock import Lock
 
 TICK_SECONDS = 1.25
@@ -111,7 +111,7 @@ class Daemon:
             log.info("store.recovered")
 
     def _keep_state_folder(self) -> bool:
-        """Returns False if the database was deleted. It is then put back, and the pipeline is dropped."""
+        """Returns False if the database was deleted or replaced. The pipeline is then dropped."""
         if not self._state_folder.has_changed():
             return True
         self._lock.renew()  # If another daemon has taken the new lock first, this one ends here.
@@ -148,8 +148,8 @@ class Daemon:
                 return
         elif not isinstance(error, sqlite3.OperationalError):
             raise error
-        until = "the program that has it locked lets go" if database.is_locked(error) else "there is room"
-        problem = f"cannot write to {self._runner.state} ({explain(error)}); no hook runs until {until}"
+        cause = f"cannot write to {self._runner.state} ({explain(error)})"
+        problem = f"{cause}, so no hook runs. {damage.advice(error)}"
         if self._reporter.set_problem("store", problem):
             log.error("store.failed", problem=problem)
         resume_at = time.monotonic() + RECOVERY_SECONDS

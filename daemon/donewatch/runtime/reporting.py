@@ -20,7 +20,7 @@ class Reporter:
         was_ready, holder.ready = holder.ready, True
         holder.config, holder.hooks = str(config.file), list(config.hooks)
         holder.roots = [root.folder for root in roots.all]
-        holder.path, holder.claude_folder = os.environ.get("PATH", ""), str(places.claude_folder())
+        holder.search_path, holder.claude_folder = os.environ.get("PATH", ""), str(places.claude_folder())
         self._lock.publish()
         if not was_ready:
             log.info("daemon.ready", pid=holder.pid, version=holder.version)

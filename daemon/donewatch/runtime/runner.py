@@ -24,7 +24,7 @@ GRACE_SECONDS = 10.0
 _ABORT_SECONDS = 5.0
 _LOG_DELAY_SECONDS = 0.005
 
-Stage = Pipeline | Deliverer
+Engine = Pipeline | Deliverer
 
 
 class Runner:
@@ -50,18 +50,18 @@ class Runner:
     def pipeline(self, config: Config) -> Pipeline:
         return Pipeline(config, self.store, self.state, self.workers, self.warnings)
 
-    def turn(self, stage: Stage, until: float) -> None:
+    def turn(self, engine: Engine, until: float) -> None:
         """Waits for work, but not past `until`, and does one turn of it if there is any."""
         if self.store.unwritten_log:
             until = min(until, time.monotonic() + _LOG_DELAY_SECONDS)
-        paths = self.inbox.wait(min(until, stage.next_due))
+        paths = self.inbox.wait(min(until, engine.next_due))
         self.store.write_log()
-        if not self.inbox.stops and (paths or stage.next_due <= time.monotonic()):
-            for outcome in stage.turn(paths) if isinstance(stage, Pipeline) else stage.turn():
+        if not self.inbox.stops and (paths or engine.next_due <= time.monotonic()):
+            for outcome in engine.turn(paths) if isinstance(engine, Pipeline) else engine.turn():
                 self._on_outcome(outcome)
 
-    def flush(self, stage: Stage | None) -> None:
-        for outcome in stage.flush() if stage else ():
+    def flush(self, engine: Engine | None) -> None:
+        for outcome in engine.flush() if engine else ():
             self._on_outcome(outcome)
         self.store.write_log()
 
@@ -80,14 +80,14 @@ class Runner:
             Deliverer(config, self.store, self.state, self.workers, observer, self.warnings, ids)
         )
 
-    def stop(self, stage: Stage | None) -> None:
+    def stop(self, engine: Engine | None) -> None:
         """Gives running hooks time to finish, unless a second signal comes, and then ends them."""
         try:
-            self._wait_for_hooks(stage, GRACE_SECONDS, most_signals=1)
+            self._wait_for_hooks(engine, GRACE_SECONDS, most_signals=1)
         finally:
             self.workers.abort.set()
             self._wait_for_hooks(None, _ABORT_SECONDS, most_signals=2)
-        self.flush(stage)
+        self.flush(engine)
         self.store.close()
 
     def reopen_store(self, error: sqlite3.Error) -> bool:
@@ -98,7 +98,7 @@ class Runner:
         return was_damaged
 
     def rescue_store(self) -> bool:
-        """Returns True if the database's file had been deleted. The open connection then writes it back."""
+        """Returns True if the database's file was replaced or deleted. A deleted one is written back."""
         file = self.state / database.NAME
         if file.exists() and os.path.samestat(file.stat(), self._opened_file):
             return False
@@ -121,20 +121,22 @@ class Runner:
             return False
         aside = damage.set_aside(self.state)
         self.workers.disown()
-        log.warning("store.damaged", error=explain(error), kept_as=str(aside), now="as at a first start")
+        log.warning(
+            "store.damaged", error=explain(error), kept_as=str(aside), now="starting with an empty database"
+        )
         return True
 
-    def _until_caught_up(self, stage: Stage) -> None:
-        intact: Stage | None = None  # After an error, what it holds in memory must not be stored.
+    def _until_caught_up(self, engine: Engine) -> None:
+        intact: Engine | None = None  # After an error, what it holds in memory must not be stored.
         try:
-            while not (self.inbox.stops or stage.is_caught_up):
-                self.turn(stage, time.monotonic() + 1)
-            intact = stage
+            while not (self.inbox.stops or engine.is_caught_up):
+                self.turn(engine, time.monotonic() + 1)
+            intact = engine
         finally:
             self.stop(intact)
 
-    def _wait_for_hooks(self, stage: Stage | None, seconds: float, most_signals: int) -> None:
+    def _wait_for_hooks(self, engine: Engine | None, seconds: float, most_signals: int) -> None:
         deadline = time.monotonic() + seconds
         while self.workers.are_running and time.monotonic() < deadline and self.inbox.stops <= most_signals:
-            self.flush(stage)
+            self.flush(engine)
             self.inbox.wait(deadline)

@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Callable
 
+from donewatch.config import SWEEP_SECONDS
 from donewatch.layout import files, mounts
 from donewatch.pipeline import Pipeline
 from donewatch.watch.file_events import FileEvents
 
-SWEEP_SECONDS = 30.0
 DEGRADED_SWEEP_SECONDS = 2.0
 """How often the recent files are swept while there are no file events."""
 
@@ -27,7 +27,7 @@ class Watcher:
         signature: list[object] = [
             _identity(path) for path in (*(root.folder for root in roots.all), *linked)
         ]
-        # What a root with another name stands for depends on what it holds, so any change in it counts.
+        # A root that is not named `projects` can turn into a config folder, so its contents count too.
         signature += [
             files.stamp_of(root.given) for root in roots.all if not root.given.endswith("/projects")
         ]
@@ -56,7 +56,7 @@ class Watcher:
         """The likely files are those of the running clients, and those that could not be read last time."""
         self._unreliable_roots |= (
             pipeline.sweep.unreliable_roots
-        )  # A reload brings a new sweep, but not a cure.
+        )  # A reload makes a new `Sweep`, which would forget these.
         tailer, clients = pipeline.tailer, pipeline.observer.clients.alive
         in_use = [
             path for client in clients if client.session_id for path in tailer.paths_of(client.session_id)

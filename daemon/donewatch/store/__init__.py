@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from donewatch.errors import AlreadyRunningError, UserError, explain
@@ -55,10 +55,15 @@ class Store:
 
     @classmethod
     def empty(cls) -> "Store":
-        """A store in memory, which a command can read in place of one that does not exist yet."""
+        """A store in memory."""
         db = sqlite3.connect(":memory:")
         migrate(db)
         return cls(db)
+
+    @classmethod
+    def reading(cls, folder: Path) -> "closing[Store]":
+        """For a `with` block that only reads. A state that does not exist yet is read as an empty one."""
+        return closing(cls.read(folder) or cls.empty())
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

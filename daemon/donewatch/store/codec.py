@@ -7,11 +7,18 @@ from typing import TypeVar
 
 import msgspec
 
-from donewatch.event import SessionInfo
+from donewatch.event import Event, SessionInfo
 from donewatch.transcript import describe
 
 T = TypeVar("T")
 Info = TypeVar("Info", bound=SessionInfo)
+
+INFO_COLUMNS: dict[tuple[str, str], type[SessionInfo]] = {
+    ("events", "body"): Event,
+    ("markers", "about"): SessionInfo,
+    ("skips", "about"): SessionInfo,
+}
+"""The tables and columns that hold a description of a session."""
 
 
 def pack(value: object) -> str:

@@ -168,7 +168,9 @@ class Cursors:
             ).fetchone()
             if old := _decode(data):
                 cursor = old.rewound()
-                cursor.session.lost_marker = old.session.lost_marker  # The file cannot give this again.
+                cursor.session.done_before_rewrite = (
+                    old.session.done_before_rewrite
+                )  # The file cannot give this again.
                 update = "UPDATE files SET cursor = ?, stamp = NULL WHERE rowid = ?"
                 self._db.execute(update, (msgspec.json.encode(cursor), rowid))
         self._settings.set("commands", sorted(commands))

@@ -5,11 +5,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from donewatch.event import Event, SessionInfo
 from donewatch.store import database
-from donewatch.store.codec import unpack
-
-_JSON_COLUMNS: dict[str, type[SessionInfo]] = {"body": Event, "about": SessionInfo}
+from donewatch.store.codec import INFO_COLUMNS, unpack
 
 
 def looks_like_damage(error: sqlite3.Error) -> bool:
@@ -55,7 +52,7 @@ def _read_every_row(db: sqlite3.Connection) -> None:
     tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'files'").fetchall()
     for (table,) in tables:
         rows = db.execute(f'SELECT * FROM "{table}"')
-        kinds = [_JSON_COLUMNS.get(column[0]) for column in rows.description]
+        kinds = [INFO_COLUMNS.get((table, column[0])) for column in rows.description]
         for row in rows:
             for value, kind in zip(row, kinds, strict=True):
                 if kind and value is not None:

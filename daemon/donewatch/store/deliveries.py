@@ -19,6 +19,8 @@ State = Literal["waiting", "running", "ok", "skipped", "failed", "cancelled"]
 
 ALERT = "(alert)"
 """The hook name under which donewatch queues its own notifications."""
+WAITS_FOR = "waits for"
+"""The guard's reasons must begin with these words, which tell its waits from a retry's pause."""
 
 # This is spelled exactly as in the schema, or SQLite would not use the partial index.
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
@@ -35,7 +37,7 @@ class Delivery(NamedTuple):
     failures: int
     due_at: float | None
     reason: str
-    notice: str | None
+    alert: str | None
     fingerprint: int | None
     reported: bool
     event_number: int
@@ -51,7 +53,7 @@ class Deliveries:
         """Queues one delivery for each hook, and returns their ids."""
         return [self._add(event_number, session_id, name, kind, None) for name, kind in hook_types.items()]
 
-    def add_notice(self, event_number: int, session_id: str, text: str) -> int:
+    def add_alert(self, event_number: int, session_id: str, text: str) -> int:
         return self._add(event_number, session_id, ALERT, "notify", text)
 
     def get(self, delivery_id: int) -> Delivery:
@@ -167,12 +169,12 @@ class Deliveries:
             self._update(delivery_id, "'waiting'", "due_at = 0")
         return bool(parked)
 
-    def hurry(self, session_id: str | None = None) -> None:
+    def recheck_guard_waits(self, session_id: str | None = None) -> None:
         """Makes the deliveries due that the guard has postponed. A retry keeps its pause."""
         only, values = ("AND session_id = ?", [session_id]) if session_id else ("", [])
         self._db.execute(
             f"UPDATE deliveries SET due_at = 0 WHERE {_UNFINISHED} AND state = 'waiting' {only}"
-            " AND reason LIKE 'waits for %'",
+            f" AND reason LIKE '{WAITS_FOR} %'",
             values,
         )
 

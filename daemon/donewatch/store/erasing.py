@@ -1,20 +1,11 @@
 """Removes one session's text from the database, for `forget`. Its ids stay, so that nothing fires again."""
 
 import sqlite3
-from typing import TypeVar
 
 import msgspec
 
-from donewatch.event import Event, SessionInfo
-from donewatch.store.codec import pack, unpack_info
+from donewatch.store.codec import INFO_COLUMNS, Info, pack, unpack_info
 
-Info = TypeVar("Info", bound=SessionInfo)
-
-_JSON_COLUMNS = (
-    ("events", "body", Event),
-    ("markers", "about", SessionInfo),
-    ("skips", "about", SessionInfo),
-)
 _STATEMENTS = (
     "UPDATE events SET began_in = NULL, directories = NULL WHERE session_id = ?1",
     "UPDATE markers SET began_in = NULL WHERE session_id = ?1",
@@ -38,7 +29,7 @@ def without_text(info: Info) -> Info:
 
 def erase_text(db: sqlite3.Connection, session_id: str) -> None:
     """Call it inside a transaction, and `erase_remains` after that."""
-    for table, column, kind in _JSON_COLUMNS:
+    for (table, column), kind in INFO_COLUMNS.items():
         query = f"SELECT rowid, {column} FROM {table} WHERE session_id = ? AND {column} NOT NULL"
         for rowid, text in db.execute(query, (session_id,)).fetchall():
             erased = pack(without_text(unpack_info(text, kind)))

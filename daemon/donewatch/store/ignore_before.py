@@ -4,7 +4,7 @@ It is a file of its own, so that `install` can write it beside a daemon of any v
 """
 
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from donewatch.places import make_private_folder, open_private
@@ -16,9 +16,8 @@ NAME = "ignore-before"
 def remember(state: Path) -> None:
     """Keeps the earliest first watch, or else the present, so that an upgrade drops no marker."""
     times = [time.time(), *filter(None, [recall(state)])]
-    if store := Store.read(state):
-        with closing(store):
-            times += store.cursors.watched_since().values()
+    with Store.reading(state) as store:
+        times += store.cursors.watched_since().values()
     make_private_folder(state)
     with open(state / f"{NAME}.new", "w", opener=open_private) as file:
         file.write(f"{min(times) - 0.001:.3f}\n")

@@ -61,7 +61,7 @@ class Ledger:
     def fired_owners(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT id, session_id FROM markers WHERE stage != 'skipped'"))
 
-    def alive(self, session_id: str) -> FiredMarker | None:
+    def current_marker(self, session_id: str) -> FiredMarker | None:
         """The session's marker that is neither reopened nor superseded. There is at most one."""
         row = self._db.execute(
             f"SELECT id, stage, about, began_in FROM markers WHERE session_id = ? AND {_ALIVE}", (session_id,)
@@ -70,7 +70,7 @@ class Ledger:
 
     def unclosed(self, session_id: str) -> FiredMarker | Visit | None:
         """What the session is owed a `closed` for, if anything."""
-        marker = self.alive(session_id)
+        marker = self.current_marker(session_id)
         if marker and marker.stage != "closed":
             return marker
         row = self._db.execute("SELECT * FROM visits WHERE session_id = ?", (session_id,)).fetchone()

@@ -19,7 +19,7 @@ NAME = "daemon.lock"
 _SIZE = 4096
 
 
-class Holder(msgspec.Struct, kw_only=True):
+class DaemonInfo(msgspec.Struct, kw_only=True):
     pid: int = 0
     version: str = ""
     started_at: float = 0
@@ -27,7 +27,8 @@ class Holder(msgspec.Struct, kw_only=True):
     config: str = ""
     roots: list[str] = []
     hooks: list[str] = []
-    path: str = ""
+    search_path: str = msgspec.field(default="", name="path")
+    """The daemon's PATH."""
     claude_folder: str = ""
     problems: dict[str, str] = {}
 
@@ -36,7 +37,7 @@ class Lock:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._descriptor = _take(folder)
-        self.holder = Holder(pid=os.getpid(), version=__version__, started_at=time.time())
+        self.holder = DaemonInfo(pid=os.getpid(), version=__version__, started_at=time.time())
         self.publish()
 
     def publish(self) -> None:
@@ -88,7 +89,7 @@ def _take(folder: Path) -> int:
     )
 
 
-def holder(folder: Path) -> Holder | None:
+def holder(folder: Path) -> DaemonInfo | None:
     """Who holds the lock, if anyone does."""
     try:
         with (folder / NAME).open("rb") as file:
@@ -105,8 +106,8 @@ def _try_lock(descriptor: int, kind: int) -> bool:
     return True
 
 
-def _read(folder: Path) -> Holder:
+def _read(folder: Path) -> DaemonInfo:
     try:
-        return unpack((folder / NAME).read_text(errors="replace"), Holder)
+        return unpack((folder / NAME).read_text(errors="replace"), DaemonInfo)
     except DatabaseError:
-        return Holder()
+        return DaemonInfo()

@@ -26,7 +26,8 @@ CREATE TABLE markers (
 );
 CREATE INDEX markers_alive ON markers (session_id) WHERE stage IN ('done', 'settled', 'closed');
 
--- The ledger's other half: the prompts that are no longer new. Only hooks with `states` make it grow.
+-- The ledger's other half: the prompts that were seen for hooks which take reopened or unmarked sessions.
+-- A prompt that `restore` or `forget` has silenced in one session alone has the id '<id> in <session>'.
 CREATE TABLE prompts (id TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
 
 -- The reopened and unmarked sessions that have had a new prompt, and are owed a `closed`.

@@ -39,7 +39,7 @@ def session_info(
         note=marker.note if marker else "",
         tags=tags(marker.note) if marker else (),
         done_at=time_text(marker.time) if marker else None,
-        state="unmarked" if marker is None else "done" if session.is_done_by(marker.id) else "reopened",
+        state=session.state_for(marker),
         workspace=workspace(session.began_in or cwd),
         headless={session.headless, ending.headless} - {None} == {True},
         last_active_at=time_text(ending.last_active_at),

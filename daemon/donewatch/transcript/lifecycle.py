@@ -23,7 +23,7 @@ class Timing(NamedTuple):
     settle_timeout: float
 
 
-class Observed(NamedTuple):
+class Situation(NamedTuple):
     """A session at one moment, with its file read to the end."""
 
     quiet: float
@@ -49,7 +49,7 @@ def on_later_marker(stage: Stage) -> list[Kind]:
     return ["settled"] if stage == "done" else []
 
 
-def on_time(stage: Stage, seen: Observed, timing: Timing) -> TimedStage | Wait | None:
+def on_time(stage: Stage, seen: Situation, timing: Timing) -> TimedStage | Wait | None:
     """The stage that is due, or when to look again. None if only a write can change the answer."""
     if stage in ("done", "prompted"):
         needed = min(timing) if seen.turn_ended else timing.settle_timeout

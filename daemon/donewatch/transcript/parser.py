@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator
+from typing import BinaryIO
 
 import stringzilla
 
@@ -59,6 +60,13 @@ class Transcript:
     def feed(self, chunk: bytes | memoryview) -> list[Fact]:
         return [fact for line in self.lines.feed(chunk, self._needles) for fact in self._read(line)]
 
+    def feed_to_the_end(self, file: BinaryIO) -> list[Fact]:
+        """For a file that is whole, so its last record counts even without a newline."""
+        facts = []
+        while chunk := file.read(1 << 20):
+            facts += self.feed(chunk)
+        return facts + self.feed(b"\n")
+
     def peek(self) -> list[Fact]:
         """The commands that the unfinished line would give if it ended here."""
         line = self.lines.unfinished
@@ -74,7 +82,7 @@ class Transcript:
         return (
             _ALWAYS
             + (_UNTIL_CWD if session.began_in is None else ())
-            + (_PROMPTS_AND_TURN_ENDS if self._is_following or session.open_marker else ())
+            + (_PROMPTS_AND_TURN_ENDS if self._is_following or session.reopenable_marker else ())
         )
 
     def _read(self, line: Line) -> Iterator[Fact]:
@@ -82,7 +90,7 @@ class Transcript:
             self.session.after_long_line = self.session.idle
             yield Unreadable(line.offset, "longer than 16 MiB")
             return
-        if self.session.began_in and not self.session.open_marker and _is_only_a_tool_result(line.data):
+        if self.session.began_in and not self.session.reopenable_marker and _is_only_a_tool_result(line.data):
             return
         whole, damaged = decode(line.data)
         if damaged:
@@ -134,7 +142,7 @@ class Transcript:
         session = self.session
         self._note_directory(record)
         yield from self._reopen(time)
-        if session.open_marker or _is_older(time, session.last_marker):
+        if session.reopenable_marker or _is_older(time, session.last_marker):
             return
         prompt = Input(
             id=records.field(record, "uuid") or _made_up_id(f"{self._id} {offset} {time}"),
@@ -149,10 +157,10 @@ class Transcript:
 
     def _reopen(self, time: float | None) -> Iterator[Fact]:
         session = self.session
-        lost, marker = session.lost_marker, session.marker
+        lost, marker = session.done_before_rewrite, session.marker
         # After a rewrite the old records are read again, so only a later date proves that this one is new.
         if lost and time and not _is_older(time, lost):
-            session.lost_marker = None
+            session.done_before_rewrite = None
             yield Reopened(lost, session.title)
         if marker and not session.reopened and not _is_older(time, marker):
             session.reopened = True
@@ -177,7 +185,7 @@ class Transcript:
 
     def _is_stacked(self, command: Command | None) -> bool:
         """Whether it was typed in the same prompt as the marker, as in `/done /other`."""
-        marker = self.session.open_marker
+        marker = self.session.reopenable_marker
         return bool(command and marker and command.prompt_id and command.prompt_id == marker.prompt_id)
 
     def _other_session(self, record: Record) -> str | None:

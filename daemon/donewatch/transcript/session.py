@@ -44,9 +44,9 @@ class Session(msgspec.Struct, omit_defaults=True):
     reopened: bool = False
     markers: dict[str, bool] = {}
     """The id of every marker in the file, and whether its record points to another session."""
-    lost_marker: Command | None = None
+    done_before_rewrite: Command | None = msgspec.field(default=None, name="lost_marker")
     """The marker that stood before the file was rewritten. A later prompt still reopens it."""
-    earlier_marker: Command | None = None
+    last_before_rewrite: Command | None = None
     """The last marker from before the file was rewritten, whether or not it was reopened."""
 
     turn_ended: bool = False
@@ -66,18 +66,14 @@ class Session(msgspec.Struct, omit_defaults=True):
         return self.custom_title or self.ai_title
 
     @property
-    def state(self) -> State:
-        return "unmarked" if self.marker is None else "reopened" if self.reopened else "done"
-
-    @property
-    def open_marker(self) -> Command | None:
+    def reopenable_marker(self) -> Command | None:
         """The marker that the next prompt would reopen."""
-        return self.lost_marker or (None if self.reopened else self.marker)
+        return self.done_before_rewrite or (None if self.reopened else self.marker)
 
     @property
     def last_marker(self) -> Command | None:
         """The last marker that the session has had, even if its file was cut since."""
-        return self.marker or self.earlier_marker
+        return self.marker or self.last_before_rewrite
 
     def mark(self, marker: Command) -> None:
         if marker.id in self.markers:
@@ -85,17 +81,25 @@ class Session(msgspec.Struct, omit_defaults=True):
         self.markers[marker.id] = marker.forked or marker.other_session is not None
         self.marker, self.reopened = marker, False
         self.begin_turn(marker)
-        if (lost := self.lost_marker) and (marker.id == lost.id or (marker.time or 0) >= (lost.time or 0)):
-            self.lost_marker = None
+        if (lost := self.done_before_rewrite) and (
+            marker.id == lost.id or (marker.time or 0) >= (lost.time or 0)
+        ):
+            self.done_before_rewrite = None
 
     def begin_turn(self, cause: Input) -> None:
         self.last_input = Input(id=cause.id, time=cause.time)
         self.turn_ended = self.idle = self.after_long_line = False
 
     def after_rewrite(self, marker_read_at: float) -> "Session":
-        """What is kept when the file is read again. Only a prompt dated after that time can then reopen."""
-        lost = self.open_marker and msgspec.structs.replace(self.open_marker, time=marker_read_at)
-        return Session(lost_marker=lost, earlier_marker=self.last_marker, directories=self.directories)
+        """The state to keep for a rewritten file. Only a prompt dated after `marker_read_at` reopens it."""
+        lost = self.reopenable_marker and msgspec.structs.replace(self.reopenable_marker, time=marker_read_at)
+        return Session(
+            done_before_rewrite=lost, last_before_rewrite=self.last_marker, directories=self.directories
+        )
+
+    def state_for(self, own_marker: Command | None) -> State:
+        """`own_marker` is the session's last marker, or None if it has none or that is a copy."""
+        return "unmarked" if own_marker is None else "done" if self.is_done_by(own_marker.id) else "reopened"
 
     def is_done_by(self, marker_id: str | None) -> bool:
         return self.marker is not None and self.marker.id == marker_id and not self.reopened

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from donewatch.commands.demo.stage import Client, Stage, running
+from donewatch.commands.demo.stage import Client, DemoHome, running
 from donewatch.errors import UserError
 
 SHOP_SESSION = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
@@ -56,7 +56,7 @@ class Narrator(NamedTuple):
 
 
 @contextmanager
-def played(narrator: Narrator) -> Iterator[Stage]:
+def played(narrator: Narrator) -> Iterator[DemoHome]:
     """Plays the whole story, and gives the stage as the story leaves it."""
     with running(_CONFIG) as stage:
         narrator.say("daemon", "watches a temporary folder, with hooks of four types")
@@ -71,7 +71,7 @@ def played(narrator: Narrator) -> Iterator[Stage]:
 class _Story:
     """Every line about a hook is told only once its result has been seen on disk."""
 
-    def __init__(self, stage: Stage, narrator: Narrator) -> None:
+    def __init__(self, stage: DemoHome, narrator: Narrator) -> None:
         self.stage = stage
         self.heading, self.say, self.quote = narrator
         self.shop, self.blog = Client(stage, "shop", SHOP_SESSION), Client(stage, "blog", BLOG_SESSION)

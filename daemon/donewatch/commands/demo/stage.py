@@ -21,7 +21,7 @@ T = TypeVar("T")
 _PATIENCE_SECONDS = 30
 
 
-class Stage:
+class DemoHome:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.command = [sys.executable, "-P", "-m", "donewatch"]
@@ -68,7 +68,7 @@ class Stage:
 class Client:
     """Writes what Claude Code would write for one session."""
 
-    def __init__(self, stage: Stage, project: str, session_id: str) -> None:
+    def __init__(self, stage: DemoHome, project: str, session_id: str) -> None:
         self.id = session_id
         self.cwd = Path("/home/me", project)  # It is only a name in the records, and need not exist.
         self.transcript = stage.home / f".claude/projects/-home-me-{project}/{session_id}.jsonl"
@@ -114,10 +114,10 @@ class Client:
 
 
 @contextmanager
-def running(config: str) -> Iterator[Stage]:
+def running(config: str) -> Iterator[DemoHome]:
     """A stage whose daemon is ready. All of it is removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="donewatch-demo-") as home:
-        stage = Stage(Path(home))
+        stage = DemoHome(Path(home))
         (stage.home / "config.toml").write_text(config)
         for folder in (".claude/sessions", ".claude/projects"):
             (stage.home / folder).mkdir(parents=True)

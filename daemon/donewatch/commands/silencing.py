@@ -20,7 +20,7 @@ def silence_session(config: Config, state: Path, transcript: Path, session_id: s
     """For `restore`, which must commit this before the file is back."""
     session, facts = read_facts(config, transcript, session_id)
     with closing(Store.open(state)) as store, store.transaction():
-        if (fired := store.ledger.alive(session_id)) and fired.stage == "done":
+        if (fired := store.ledger.current_marker(session_id)) and fired.stage == "done":
             owed = Event.of(fired.info, "settled", iso_time(time.time()))  # Every `done` gets its `settled`.
             store.queue_event(owed, Origin(fired.began_in), types_of(config.hooks_for(owed)))
         silence(store, session_id, facts, "restored")
@@ -30,11 +30,8 @@ def silence_session(config: Config, state: Path, transcript: Path, session_id: s
 
 def read_facts(config: Config, path: Path, session_id: str) -> tuple[Session, list[Fact]]:
     transcript = Transcript(session_id, config.commands, follow_prompts=True)
-    facts = []
     with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            facts += transcript.feed(chunk)
-    facts += transcript.feed(b"\n")  # The last record may lack its newline.
+        facts = transcript.feed_to_the_end(file)
     return transcript.session, facts
 
 
@@ -47,7 +44,7 @@ def silence(
     """
     ledger = store.ledger
     ledger.end_visit(session_id)
-    if fired := ledger.alive(session_id):
+    if fired := ledger.current_marker(session_id):
         ledger.advance(fired.id, "closed")
     for fact in facts:
         match fact:

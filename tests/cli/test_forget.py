@@ -140,3 +140,12 @@ def test_script_runs_on_a_forgotten_session_that_is_replayed_by_name(home):
     home.start()
     home.cli("replay", path.stem)
     assert home.kinds() == ["closed"]
+
+
+def test_note_that_was_renamed_and_moved_is_removed_too(home, secret):
+    (note,) = home.path.glob("notes/*OKAPI*")
+    (note.parent / "sub").mkdir()
+    note.rename(note.parent / "sub/My fix.md")
+    secret.unlink()
+    home.cli("forget", "abc1", "--yes")
+    assert (traces(home), len(tree(home.path / "notes"))) == ([], 1)

@@ -116,3 +116,11 @@ def test_commands_exit_78(home, command):
 
 def test_config_named_on_the_command_line_must_exist(home):
     assert "no such file" in home.cli("run", "--config", "typo.toml", code=78).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"), [(SHELL + 'states = ["unmarked"]', 'on = "closed"'), (KEEP + 'path = "$HOME/kept"', "~")]
+)
+def test_valid_config_that_can_hardly_be_meant_gets_a_warning(tmp_path, text, fix):
+    (warning,) = loaded(tmp_path, text).warnings()
+    assert fix in warning.fix

@@ -70,12 +70,12 @@ def test_bus_that_never_gets_a_server_is_no_failure_but_fails_a_test(home, bus):
 
 
 def test_last_failure_of_a_hook_raises_a_notification(home, desktop):
-    home.configure(hooks=shell_hook("upload", "exit 3"))
+    home.configure(hooks=shell_hook("upload", "echo trying; echo no route; exit 3"))
     home.start()
     home.write(marker())
     ((headline, body),) = until(desktop.shown)
     assert headline == "donewatch: hook upload failed"
-    assert "exit 3" in body
+    assert "exit 3\nno route\n" in body
 
 
 def shown_for(job):

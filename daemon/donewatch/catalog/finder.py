@@ -50,7 +50,9 @@ def find_session(
     An id must belong to a session that has a file `where`, or be one of `other_ids`.
     A path may lead anywhere. Either way, the result has the session's files in both places.
     """
-    in_roots, in_archives = (list(paths(config, place, complain)) for place in ("roots", "archives"))
+    # On a new machine there is no root yet, which does not matter to a command that wants an archived copy.
+    in_roots = list(paths(config, "roots", complain if where != "archives" else lambda _: None))
+    in_archives = list(paths(config, "archives", complain))
     named = _named_file(given)
     if named:
         wanted = session_id(str(named))

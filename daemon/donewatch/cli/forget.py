@@ -16,8 +16,9 @@ from donewatch.text import count
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @options.config
 def command(session: str, yes: bool, config_path: Path | None) -> None:
-    """Delete a session's copies, its Markdown files and its text in the state.
+    """Delete what donewatch keeps of a session.
 
+    That is its copies, its Markdown files and its text in the state.
     It shows what it will remove, and asks. This cannot be undone. The live transcript stays.
     Exits 1 if an archive could not be reached.
 

@@ -4,6 +4,7 @@ import click
 
 from donewatch import config as configuration
 from donewatch import places, service
+from donewatch.catalog import finder
 from donewatch.cli import options
 from donewatch.cli.output import quote, say
 from donewatch.doctor import client
@@ -57,6 +58,12 @@ def command(
     for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config)):
         if finding.level != "ok":
             say("note", f"{finding.text}. {finding.fix}")
+    if (archive or archive_all) and any(finder.paths(config, "roots", lambda _: None)):
+        name = next(name for name, hook in configuration.load(config.file).hooks.items() if hook.is_archive)
+        say(
+            "note",
+            f"your earlier sessions are not copied until you run: donewatch replay --all --hook {name}",
+        )
     if not plan.wants_instant(config, choices) and instant is None:
         say("tip", "`donewatch install --instant` makes /done cost no model turn.")
     click.echo("\nType /done in Claude Code when a session is finished.")

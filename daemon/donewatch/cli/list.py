@@ -64,4 +64,6 @@ def command(
     elif everything:
         click.echo("No sessions found.")
     else:
-        click.echo("No marked sessions found. Type /done in Claude Code to mark one, or add --all.")
+        click.echo(
+            "No marked sessions found. Type /done in Claude Code to mark one, or add --all or --archived."
+        )

@@ -12,7 +12,7 @@ from donewatch.service import setup
 @click.command("uninstall")
 @options.config
 def command(config_path: Path | None) -> None:
-    """Remove the service, the /done command file and the --instant plugin.
+    """Remove the service and the files that install wrote.
 
     It removes only unedited files that `install` wrote. The config, the state and the archive stay.
 

@@ -81,7 +81,11 @@ def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) ->
     written = [hook.writes_to() for hook in config.hooks.values() if not hook.keeps_copy]
     staying += [f"its lines in the log file {tilde(path)}" for path in written if path]
     staying += [f"the set-aside database {tilde(path)}" for path in sorted(state.glob("*.damaged-*[0-9]"))]
-    staying += ["its lines in the daemon's log", "whatever your shell hooks have uploaded or copied"]
+    staying += [
+        "its forks, which are sessions of their own",
+        "its lines in the daemon's log",
+        "whatever your shell hooks have uploaded or copied",
+    ]
     return Plan(session_id, live, list(dict.fromkeys(removable)), staying, list(dict.fromkeys(unreachable)))
 
 

@@ -114,6 +114,14 @@ class Config(Settings, frozen=True, kw_only=True):
                     problem = f'Hook "{name}" filters on /{command}, but "{command}" is not in `commands`'
                     fix = f'Add "{command}" to `commands` at the top of the config.'
                     found.append(ConfigWarning(name, f"{problem}, so it never fires for it.", fix))
+            if hook.states and "closed" not in hook.events and not hook.keeps_copy:
+                problem = (
+                    f'Hook "{name}" has `states`, which filters only `closed`, and does not take that event.'
+                )
+                found.append(ConfigWarning(name, problem, 'Add on = "closed" to it.'))
+            if any(part.startswith("$") for part in (hook.writes_to() or Path()).parts):
+                problem = f'Hook "{name}" writes to {hook.writes_to()}, as a `path` takes no variables.'
+                found.append(ConfigWarning(name, problem, "Write ~ for your home folder.", "hook.odd_path"))
             for state in hook.closed_states if hook.is_closed_script and archived else ():
                 if state not in archived:
                     problem = f'Hook "{name}" runs on {state} sessions, of which no archive makes a copy.'

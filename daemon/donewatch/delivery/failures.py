@@ -11,7 +11,7 @@ from donewatch.hooks.base import FAILURES_BEFORE_REPORT, Hook
 from donewatch.lifecycle.emitter import Emitter
 from donewatch.store import Store
 from donewatch.store.deliveries import ALERT, Delivery
-from donewatch.text import iso_time
+from donewatch.text import iso_time, one_line, shorten
 
 _OUTAGES = "hooks in an outage"
 """The key of a setting. It lists the hooks that have raised the alert, and have not succeeded since."""
@@ -25,8 +25,11 @@ class FailureReporter:
         self._emitter = Emitter(store, wake)
         self._outages = set(store.settings.get(_OUTAGES) or ())
 
-    def failed_for_good(self, delivery: Delivery, error: str) -> None:
-        self._alert(delivery, f"hook {delivery.hook} failed", error, "`donewatch retry` runs it again.")
+    def failed_for_good(self, delivery: Delivery, error: str, output: str) -> None:
+        # An exit code alone says little, and a command's last line usually gives the cause.
+        last_line = shorten(one_line(output.strip().rpartition("\n")[2]), 200)
+        advice = "\n".join(filter(None, (last_line, "`donewatch retry` runs it again.")))
+        self._alert(delivery, f"hook {delivery.hook} failed", error, advice)
         self._fire_failed(delivery, error)
 
     def will_retry(self, delivery: Delivery, hook: Hook, failures: int, error: str) -> None:

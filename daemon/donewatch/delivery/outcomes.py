@@ -70,6 +70,6 @@ class Outcomes:
         else:
             self._deliveries.end(delivery.id, "failed", result.detail)
             if delivery.alert is None and not is_test:
-                self._reporter.failed_for_good(delivery, result.detail)
+                self._reporter.failed_for_good(delivery, result.detail, result.output)
             log_line = partial(log.error, "hook.failed", **details, error=result.detail)
         self._store.log_later(log_line)

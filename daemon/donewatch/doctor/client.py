@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from donewatch import places
+from donewatch.catalog import finder
 from donewatch.config import Config
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.layout.roots import Roots, plain_names
 from donewatch.places import tilde
 from donewatch.service import checksums, instant
+from donewatch.text import count
 
 _DEFAULT_CLEAN_UP_DAYS = 30
 _NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _VERSION_SECONDS = 10
+_PLACES: tuple[finder.Where, ...] = ("roots", "archives")
 
 
 def project_settings_folders(config: Config, directories: Iterable[Path]) -> list[Path]:
@@ -87,7 +90,7 @@ def instant_commands(config: Config, last_used: str | None = None) -> Iterator[F
 
 def clean_up(config: Config) -> Iterator[Finding]:
     if config.has_archive_hook:
-        yield ok("archive", "a hook keeps copies of sessions")
+        yield _uncopied(config) or ok("archive", "a hook keeps copies of sessions")
         return
     periods = [
         _read_settings(folder / "settings.json").get("cleanupPeriodDays")
@@ -96,6 +99,24 @@ def clean_up(config: Config) -> Iterator[Finding]:
     days = min(days if isinstance(days, int) and days else _DEFAULT_CLEAN_UP_DAYS for days in periods)
     text = f"Claude Code deletes transcripts after {days} days (cleanupPeriodDays); no hook archives them"
     yield note("archive", text, "`donewatch install --archive` keeps done sessions, and --archive-all all.")
+
+
+def _uncopied(config: Config) -> Finding | None:
+    """An archive that takes every session has none of those from before it was added."""
+    name = next(
+        (n for n, hook in config.hooks.items() if hook.is_archive and "unmarked" in hook.closed_states), None
+    )
+    if name is None:
+        return None
+    live, archived = (
+        set(map(finder.session_id, finder.paths(config, where, lambda _: None))) for where in _PLACES
+    )
+    text = f"no archive has a copy of {count(len(live - archived), 'session')}, which may be old or open"
+    return (
+        note("archive", text, f"`donewatch replay --all --hook {name}` copies the old ones.")
+        if live - archived
+        else None
+    )
 
 
 def _claude_folders(config: Config) -> list[Path]:

@@ -98,14 +98,14 @@ def stored_state(state: Path, manager: Manager, running: DaemonInfo | None) -> I
     except UserError as error:
         yield problem("state", "the database cannot be used", str(error))
         return
-    if failing:
-        latest = failing[-1]
-        text = f"{count(len(failing), 'delivery', 'deliveries')} failing ({latest.hook}: {latest.reason})"
+    for hook in dict.fromkeys(delivery.hook for delivery in failing):
+        own = [delivery for delivery in failing if delivery.hook == hook]
+        text = f"{count(len(own), 'delivery', 'deliveries')} failing ({hook}: {own[-1].reason})"
         fix = "See `donewatch history --failed`, fix the cause, and run `donewatch retry`."
-        if manager.protected_folders() and any(privacy.REFUSAL in delivery.reason for delivery in failing):
+        if manager.protected_folders() and any(privacy.REFUSAL in delivery.reason for delivery in own):
             fix += f" macOS has probably refused the service a folder. {privacy.fix()}"
         yield problem("state", text, fix)
-    else:
+    if not failing:
         yield ok("state", "the database is intact, and no delivery has failed")
 
 

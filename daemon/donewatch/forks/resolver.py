@@ -134,6 +134,8 @@ class ForkResolver:
             if not rivals:
                 self._files_with_marker.pop(typed.id, None)
         del self._readings[reading.path], self._typed_at[reading.path]
+        if not self._readings:  # What is left in the heaps is out of date, and must not count as due.
+            self._waiting, self._paused = [], []
         return reading
 
     def _claim(self, reading: Reading, typed: Input) -> ownership.Claim:

@@ -56,7 +56,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
     def kept_files(self, session_id: str, state: Path) -> KeptFiles:
         folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
         self._destination(state).require_if_used()
-        for note in notes.notes_of(folder, session_id):
+        for note in notes.notes_anywhere(folder, session_id):
             (kept.edited if note.is_edited() else kept.removable).append(note.path)
         if (left_by_a_crash := notes.temporary_path(folder, session_id)).exists():
             kept.removable.append(left_by_a_crash)

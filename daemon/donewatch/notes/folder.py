@@ -59,6 +59,17 @@ def notes_of(folder: Path, session_id: str) -> list[Note]:
     return sorted(own + [note for note in anonymous if not own or note.stem in stems])
 
 
+def notes_anywhere(folder: Path, session_id: str) -> list[Note]:
+    """Also the notes that the user has renamed or moved. It opens every note, so only `forget` uses it."""
+    found = {note.path: note for note in notes_of(folder, session_id)}
+    for path in sorted(set(filter(Path.is_file, folder.rglob("*.md"))) - found.keys()):
+        front_matter = _front_matter(path)
+        written_id = _SESSION_ID.search(front_matter) if front_matter.startswith(b"---") else None
+        if written_id and _is_same_id(written_id[1].decode(errors="replace"), session_id):
+            found[path] = Note(1, path.stem, path, front_matter)
+    return list(found.values())
+
+
 def free_path(folder: Path, stem: str, first_number: int) -> Path:
     paths = (folder / names.name(stem, number) for number in itertools.count(first_number))
     return next(path for path in paths if not os.path.lexists(path))
@@ -82,10 +93,13 @@ def _named_after(folder: Path, session_id: str) -> Iterator[Note]:
     short_id = names.id_in_name(session_id)[: names.SHORT_ID]
     for name in os.listdir(folder) if folder.exists() else ():
         if short_id in name and (parsed := names.parse(name, session_id)) and (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                front_matter = file.read(_FRONT_MATTER_BYTES).partition(b"\n---")[0] + b"\n"
             stem, number = parsed
-            yield Note(number, stem, folder / name, front_matter)
+            yield Note(number, stem, folder / name, _front_matter(folder / name))
+
+
+def _front_matter(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_FRONT_MATTER_BYTES).partition(b"\n---")[0] + b"\n"
 
 
 def _is_same_id(written: str, session_id: str) -> bool:

@@ -196,7 +196,7 @@ class WorldWithDaemon(World):
             "keep": DisturbedArchive(path=str(self.bench.mount_point), disturbances=self.disturbances),
             "script": Script(on="closed", retries=NEVER_GIVE_UP, on_start=self.script_starts),
         }
-        self.rig.config = msgspec.structs.replace(self.rig.config, hooks=hooks, order=tuple(hooks))
+        self.rig.config = msgspec.structs.replace(self.rig.config, hooks=hooks)
         self.rig.start().run()
         later = ago(-1)  # A marker from before the root was first watched would not fire.
         self.beginnings["s.jsonl"] = lines(marker(timestamp=later), reply(timestamp=later))

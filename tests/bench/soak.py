@@ -102,6 +102,11 @@ class Writer:
 def verify(home, writer):
     """Nothing lost, nothing false, and a repeat only of an attempt that was cut off."""
     expected = {(kind, marker_id, session) for marker_id, session in writer.markers.items() for kind in ON}
+    began, backlog = time.monotonic(), len(home.status()["waiting"])
+    until(lambda: time.sleep(1) or len({event["id"] for event in home.events()}) >= len(expected), 600)
+    show(
+        f"{backlog} deliveries were waiting, and every event had come after {time.monotonic() - began:.0f} s"
+    )
     home.fence()
     until(lambda: len({event["id"] for event in home.events()}) >= len(expected) + 2, 600)
     until(lambda: not home.status()["waiting"], 600)
@@ -163,6 +168,8 @@ def steady(home, minutes):
 
 def main(count=1000, minutes=15):
     for phase, amount in ((kills, int(count)), (steady, float(minutes))):
+        if not amount:
+            continue
         print(phase.__name__, flush=True)
         with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
             home.configure(SETTINGS, MORE_HOOKS, on=ON)

@@ -76,7 +76,7 @@ class Pipeline:
         # An owed sweep finishes before the backlog is read, so that the oldest changes come first.
         reading = self.tailer.read_slice(live_only=self.sweep.is_owed)
         if reading is None:
-            for change in self.sweep.step():
+            for change in self.sweep.step(queued=len(self.tailer.queue)):
                 self.tailer.add(change)
         elif self.forks.is_plain(reading):
             self._record(reading)
@@ -84,7 +84,7 @@ class Pipeline:
             self.sweep.request()
 
     def _decide_about_forks(self) -> None:
-        newest_unread = float("inf") if self.sweep.is_owed else self.tailer.queue.newest_change()
+        newest_unread = max(self.sweep.newest_unreported, self.tailer.queue.newest_change())
         if reading := self.forks.next_decided(newest_unread, self.tailer.queue):
             self._record(reading)
 

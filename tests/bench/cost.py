@@ -31,7 +31,7 @@ def _old_history(home, files):
 def _at_rest(home, most_percent, most_megabytes):
     pid = home.daemon.pid
     until_idle(pid)
-    time.sleep(20)  # The last cursors are stored after 15 s of quiet.
+    time.sleep(35)  # The first routine sweep looks again at the folders that were made just before the start.
     target("at rest, % of a core", cpu_percent(pid, lambda: time.sleep(120)), most_percent)
     target("at rest, MB", megabytes(pid), most_megabytes)
 

@@ -61,6 +61,18 @@ def test_recent_live_and_new_files_are_found_and_an_old_one_waits_for_its_turn(r
     assert routine(rig)[3:] == ["old"]
 
 
+def test_backlog_that_is_put_off_is_all_read_and_still_decides_about_forks(rig, monkeypatch):
+    monkeypatch.setattr(sweep, "BACKLOG_FILES", 1)
+    rig.start().run()
+    parents = [rig.session(f"-{number}") for number in range(8)]
+    for parent in parents:
+        done = marker(sessionId=parent.stem)
+        append(rig.session(f"-fork{parent.parent.name}"), done)
+        append(parent, done)
+    rig.run()
+    assert sorted(event.session_id for event in rig.events) == sorted(parent.stem for parent in parents)
+
+
 def test_root_that_has_lost_an_event_is_swept_whole_from_then_on(rig, history):
     append(history[9], marker("recent"))
     routine(rig)

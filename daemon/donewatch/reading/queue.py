@@ -36,8 +36,8 @@ class ReadQueue:
         self._by_change: list[_ByChange] = []
         self._arrivals = itertools.count()
 
-    def __bool__(self) -> bool:
-        return bool(self._entries)
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def __contains__(self, path: object) -> bool:
         return path in self._entries

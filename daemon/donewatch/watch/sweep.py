@@ -21,6 +21,8 @@ from donewatch.watch.recent import RecentFiles
 ROTATION_SECONDS = 28 * 60
 """Routine sweeps come to each unchanged project folder once in this time."""
 _FILES_PER_STEP = 256
+BACKLOG_FILES = 1000
+"""A full sweep reports about this many never-read files, and puts the rest off. They would fill memory."""
 _EVENT_SECONDS = 2.0
 """A file event that has not come after this long is taken to be lost."""
 
@@ -45,6 +47,8 @@ class _Swept(NamedTuple):
     stamp: int | None
     """The folder's own stamp, which changes when a file in it is added, removed or renamed."""
     due: float
+    digest: int
+    """The sum of its files' stamps. While that stays the same, the store need not be asked about them."""
 
 
 class Sweep:
@@ -59,6 +63,9 @@ class Sweep:
         self.ended_at = time.monotonic()
         self._roots, self._known, self._warnings = roots, known, warnings
         self._swept: dict[str, _Swept] = {}
+        self._put_off: dict[str, float] = {}
+        """The folders whose never-read files are not reported yet, with the latest change among those."""
+        self._backlog_room = float("inf")
         self._steps: Steps | None = None
         self._is_requested = self._answers_a_request = False
         self._events_expected_since = float("inf")
@@ -70,7 +77,12 @@ class Sweep:
 
     @property
     def is_busy(self) -> bool:
-        return self._is_requested or self._steps is not None
+        return self._is_requested or self._steps is not None or bool(self._put_off)
+
+    @property
+    def newest_unreported(self) -> float:
+        """No change that is still to be reported is later than this."""
+        return float("inf") if self.is_owed else max(self._put_off.values(), default=float("-inf"))
 
     def request(self) -> None:
         """Asks for a full sweep."""
@@ -81,10 +93,13 @@ class Sweep:
         if not self.is_busy:
             self._steps = self._routine(whole_roots, list(likely_files))
 
-    def step(self) -> list[Change]:
-        """Does a little of the work, and returns the changes that it has found."""
+    def step(self, queued: int = 0) -> list[Change]:
+        """Does a little of the work, and returns what it has found. `queued` files still wait to be read."""
         if self._is_requested and not self._answers_a_request:
             self._is_requested, self._answers_a_request, self._steps = False, True, self._full()
+        if self._steps is None and self._put_off and queued < BACKLOG_FILES:
+            folder = max(self._put_off, key=self._put_off.__getitem__)
+            self._steps = self._catch_up_on(folder)
         if self._steps is None:
             return []
         if (changes := next(self._steps, None)) is None:
@@ -95,8 +110,14 @@ class Sweep:
 
     def _full(self) -> Steps:
         began_at = time.time() - files.CLOCK_GRAIN
+        self._swept, self._put_off, self._backlog_room = {}, {}, BACKLOG_FILES
         yield from self._walk([root.folder for root in self._roots.distinct])
+        self._backlog_room = float("inf")
         self.complete_as_of = self._events_expected_since = began_at
+
+    def _catch_up_on(self, folder: str) -> Steps:
+        yield from self._compare(folder)
+        del self._put_off[folder]
 
     def _routine(self, whole_roots: Collection[str], likely_files: list[str]) -> Steps:
         stale = [path for path in likely_files if files.stamp_of(path) not in (None, self._known.stamp(path))]
@@ -121,18 +142,34 @@ class Sweep:
             folders.update(self._known.folders_in(root) if is_whole else _below(root, before))
             for folder in folders:
                 swept = before.get(folder)
-                if is_whole or swept is None or swept.due <= now or swept.stamp != files.stamp_of(folder):
+                if swept is None or swept.stamp != files.stamp_of(folder):
                     yield from self._compare(folder)
+                elif is_whole or swept.due <= now:
+                    yield from self._compare_if_changed(folder, swept)
         self.linked_projects = linked
 
+    def _compare_if_changed(self, folder: str, swept: _Swept) -> Steps:
+        digest = 0
+        with suppress(OSError):  # The digest then differs, and `_compare` warns.
+            for number, (_, status) in enumerate(files.sessions_in(folder), 1):
+                digest += files.stamp(status)
+                if number % _FILES_PER_STEP == 0:
+                    yield []
+        self._swept[folder] = swept._replace(due=_next_turn(folder))
+        yield from self._compare(folder) if digest != swept.digest else [[]]
+
     def _compare(self, folder: str) -> Steps:
-        unseen, changes = self._known.stamps_in(folder), []
+        unseen, changes, digest = self._known.stamps_in(folder), [], 0
         self._swept.pop(folder, None)
         try:
             own = os.stat(folder)
             for number, (name, status) in enumerate(files.sessions_in(folder), 1):
-                stamp = unseen.pop(name, None)
-                if stamp != files.stamp(status):
+                stamp, actual = unseen.pop(name, None), files.stamp(status)
+                digest += actual
+                if stamp is None and self._backlog_room <= 0:
+                    self._put_off[folder] = max(self._put_off.get(folder, 0), status.st_ctime)
+                elif stamp != actual:
+                    self._backlog_room -= stamp is None
                     urgency = Urgency.BACKLOG if stamp is None else Urgency.CATCHING_UP
                     changes.append(Change(f"{folder}/{name}", urgency, status.st_size, status.st_ctime))
                 elif status.st_mtime >= self.recent.oldest_wanted:
@@ -143,7 +180,7 @@ class Sweep:
             self._warnings.mended("folder.unreadable", folder)
             # A folder that has only just changed may change again without its stamp showing it.
             is_still = abs(time.time() - own.st_ctime) > _EVENT_SECONDS
-            self._swept[folder] = _Swept(files.stamp(own) if is_still else None, _next_turn(folder))
+            self._swept[folder] = _Swept(files.stamp(own) if is_still else None, _next_turn(folder), digest)
         except OSError as error:
             self._warn(folder, error)
             if os.path.isdir(folder):

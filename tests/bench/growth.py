@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -23,11 +24,11 @@ def _at_two_sizes(home, measure, *sizes):
 
 
 def _peak_megabytes(home, *arguments):
-    process = subprocess.Popen([*home.command, *arguments], env=home.env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return usage.ru_maxrss / 1024
+    """A child's peak includes its parent's size at the fork, so a small process starts the command."""
+    launcher = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:], stdout=s.DEVNULL); "
+    launcher += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", launcher, *home.command, *arguments]
+    return int(subprocess.check_output(command, env=home.env)) / 1024
 
 
 def replay(home):

@@ -8,11 +8,11 @@ import atheris
 import msgspec
 
 with atheris.instrument_imports(include=["donewatch"]):
-    from donewatch.event import Event
-    from donewatch.transcript import describe
-    from donewatch.transcript.lines import LineSplitter
-    from donewatch.transcript.parser import Transcript
-    from donewatch.transcript.session import Marked, Session
+    from donewatch.claude.lines import LineSplitter
+    from donewatch.sessions import describe
+    from donewatch.sessions.event import Event
+    from donewatch.sessions.session import Marked, Session
+    from donewatch.sessions.transcript import Transcript
 
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["donewatch"]):
-    from donewatch.event import SessionInfo
-    from donewatch.markdown import conversation, document, front_matter
-    from donewatch.markdown.redaction import Redactor
-    from donewatch.text import clean
+    from donewatch.common.text import clean
+    from donewatch.kept.notes.markdown import conversation, document, front_matter
+    from donewatch.kept.notes.markdown.redaction import Redactor
+    from donewatch.sessions.event import SessionInfo
 
 from tests.support import viewers
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title

@@ -6,9 +6,9 @@ import click
 import pytest
 
 from donewatch import config
-from donewatch.cli import COMMANDS, cli
-from donewatch.event import FIELDS
+from donewatch.commands import COMMANDS, cli
 from donewatch.hooks import TYPES
+from donewatch.sessions.event import FIELDS
 from tests.support.needs import PROJECT
 
 PAGES = {path: path.read_text() for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md")))}

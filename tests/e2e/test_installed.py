@@ -66,10 +66,17 @@ def test_life_of_the_service_under_a_real_systemd():
     with tempfile.TemporaryDirectory() as name:  # where that user can read
         folder = Path(name)
         executable = install(folder, wheel(folder), python="/usr/bin/python3")
-        for part in ("tests/support", "tests/service", "systemd"):
+        for part in ("tests/support", "tests/commands/service", "systemd"):
             shutil.copytree(PROJECT / part, folder / part)
         run("chmod", "-R", "a+rX", folder)
-        script = ["env", f"PYTHONPATH={folder}", "python3", "-u", "-m", "tests.service.under_systemd"]
+        script = [
+            "env",
+            f"PYTHONPATH={folder}",
+            "python3",
+            "-u",
+            "-m",
+            "tests.commands.service.under_systemd",
+        ]
         said = run(
             "bash", PROJECT / "tests/support/with-user-systemd", *script, executable, folder / UNITS[0]
         )

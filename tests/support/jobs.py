@@ -2,8 +2,8 @@
 
 import threading
 
-from donewatch.event import Event, SessionInfo
 from donewatch.hooks.base import Job
+from donewatch.sessions.event import Event, SessionInfo
 
 HOSTILE = "$(touch ran) `touch ran` '; touch ran; ' {cwd} %s <b>&amp; \x1b[2J\x9b\u2028\nsecond line"
 

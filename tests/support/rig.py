@@ -7,9 +7,9 @@ import msgspec
 
 from donewatch import config as configuration
 from donewatch.hooks.base import Hook, Result
-from donewatch.pipeline import begin_watching
-from donewatch.runtime.inbox import Inbox
-from donewatch.runtime.runner import Runner
+from donewatch.pipeline.runtime.inbox import Inbox
+from donewatch.pipeline.runtime.runner import Runner
+from donewatch.pipeline.turn import begin_watching
 from tests.support.records import new_id
 
 

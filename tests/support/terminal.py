@@ -9,8 +9,8 @@ from contextlib import suppress
 
 SLOW_SCAN = """
 import contextlib, threading
-from donewatch.cli import table
-from donewatch.layout import files
+from donewatch.commands.terminal import table
+from donewatch.common import files
 
 reported, real_progress, real_open = threading.Event(), table.progress, files.open_regular
 

@@ -2,22 +2,68 @@
 
 import os
 import shutil
+import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.catalog import finder
-from donewatch.commands import silencing
+import click
+
+from donewatch.commands.catalog import finder
+from donewatch.commands.shared import silencing
+from donewatch.commands.terminal import options
+from donewatch.commands.terminal.output import say
+from donewatch.common import places
+from donewatch.common.errors import UserError, explain
+from donewatch.common.places import tilde
+from donewatch.common.text import count
 from donewatch.config import Config
-from donewatch.errors import UserError, explain
 from donewatch.hooks.archive import ArchiveHook
-from donewatch.places import tilde
-from donewatch.store import Store, database, erasing, lock
-from donewatch.transcript.session import Fact
+from donewatch.kept.store import Store, database, erasing, lock
+from donewatch.sessions.session import Fact
 
 _RUNNING_SECONDS = 60.0
 """How long to wait for a hook that is running on the session. It could put a copy back."""
+
+
+@click.command("forget")
+@click.argument("session", shell_complete=options.complete_session)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@options.config
+def command(session: str, yes: bool, config_path: Path | None) -> None:
+    """Delete what donewatch keeps of a session.
+
+    That is its copies, its Markdown files and its text in the state.
+    It shows what it will remove, and asks. This cannot be undone. The live transcript stays.
+    Exits 1 if an archive could not be reached.
+
+    \b
+    Example:
+      donewatch forget 3821dc0d
+    """
+    config, state = options.load(config_path), places.state_folder()
+    plan = make_plan(config, state, session)
+    say("session", plan.session_id)
+    for path in plan.removable:
+        say("remove", places.tilde(path))
+    say("remove", "its title, notes, paths and hook output in the state")
+    for text in plan.staying:
+        say("stays", text)
+    for text in plan.unreachable:
+        say("problem", text)
+    if not yes:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise UserError("nothing was removed, as there is no terminal to ask on. Add --yes to go ahead.")
+        click.confirm("\nForget this session? It cannot be undone.", abort=True)
+
+    done = carry_out(config, state, plan)
+    removed = count(len(done.removable), "file or folder", "files and folders")
+    click.echo(f"\nRemoved {removed}, and the session's text in the state.")
+    if done.unreachable:
+        raise UserError(
+            f"not all of it could be removed: {'; '.join(done.unreachable)}. Mend that, and run this again."
+        )
 
 
 class Plan(NamedTuple):
@@ -29,7 +75,7 @@ class Plan(NamedTuple):
     unreachable: list[str]
 
 
-def plan(config: Config, state: Path, given: str) -> Plan:
+def make_plan(config: Config, state: Path, given: str) -> Plan:
     with Store.reading(state) as store:
         found = finder.find_session(config, given, other_ids=store.events.known_sessions())
     return _plan_for(config, state, found.session_id, found.live)

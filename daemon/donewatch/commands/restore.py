@@ -5,19 +5,46 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch import places
-from donewatch.archive import agents, copying, names
-from donewatch.catalog import finder
-from donewatch.commands import resume_command
-from donewatch.commands.silencing import silence_session
+import click
+
+from donewatch.claude import agent_files, resume
+from donewatch.claude.ending import read_ending
+from donewatch.claude.project_names import project_folder_name
+from donewatch.claude.roots import Root, Roots
+from donewatch.commands.catalog import finder
+from donewatch.commands.shared.silencing import silence_session
+from donewatch.commands.terminal import options
+from donewatch.commands.terminal.output import say, warn
+from donewatch.common import copying, files, places
+from donewatch.common.errors import UserError
+from donewatch.common.text import clean
 from donewatch.config import Config
-from donewatch.errors import UserError
-from donewatch.layout import files
-from donewatch.layout.folder_names import project_folder_name
-from donewatch.layout.roots import Root, Roots
-from donewatch.reading.ending import read_ending
-from donewatch.store import Store
-from donewatch.text import clean
+from donewatch.kept.archive import names
+from donewatch.kept.store import Store
+
+
+@click.command("restore")
+@click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_archived_session)
+@click.option("--root", type=options.PATH, metavar="DIR", help="The root to restore it into. It must exist.")
+@options.config
+def command(session: str, root: Path | None, config_path: Path | None) -> None:
+    """Put an archived session back, to resume it.
+
+    SESSION is an id or its beginning, and stands for the session's largest copy. PATH names one archived
+    copy. Restoring never overwrites a file, and fires no hook.
+
+    \b
+    Examples:
+      donewatch list --archived
+      donewatch restore 3821dc0d
+      donewatch restore /media/old/archive/projects/-shop/3821dc0d.1.jsonl
+    """
+    config = options.load(config_path)
+    restored = restore(config, places.state_folder(), session, root and places.absolute(root), warn)
+    say("restored", places.tilde(restored.path))
+    for note in restored.notes:
+        say("note", note)
+    click.echo(f"\nResume it with:\n  {restored.resume_command}")
 
 
 class Restored(NamedTuple):
@@ -52,10 +79,10 @@ def restore(
     if not _copy_back(copy, target, target):
         raise UserError(f"{target} appeared while the session was being restored, and was left as it is.")
 
-    directory = resume_command.directory_of(target.parent.name, cwds)
+    directory = resume.directory_of(target.parent.name, cwds)
     if directory and not directory.exists:
         notes.append(f"its directory {directory.path} is gone, so it resumes wherever you run the command")
-    return Restored(target, notes, resume_command.build(session_id, root.claude_folder, directory))
+    return Restored(target, notes, resume.build(session_id, root.claude_folder, directory))
 
 
 def _best_copy(found: finder.SessionFiles) -> Path:
@@ -125,7 +152,7 @@ def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
             if all(part == names.without_number(part) for part in name.parts):
                 found.setdefault(name, path)
         # An agent file has only a numbered name if one of another session has the same name.
-        for path in agents.files_of(project, clean(session_id)):
+        for path in agent_files.files_of(project, clean(session_id)):
             found.setdefault(Path(names.without_number(path.name)), path)
     return found
 

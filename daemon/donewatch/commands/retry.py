@@ -3,12 +3,46 @@
 from contextlib import closing
 from pathlib import Path
 
-from donewatch import catalog
-from donewatch.commands.deliveries import Answer, chosen_hooks, run_and_wait
+import click
+
+from donewatch.commands import catalog
+from donewatch.commands.shared.deliveries import Answer, chosen_hooks, run_and_wait
+from donewatch.commands.terminal import answers, options
+from donewatch.common import places
+from donewatch.common.errors import UserError
+from donewatch.common.text import count
 from donewatch.config import Config
-from donewatch.errors import UserError
-from donewatch.store import Store
-from donewatch.store.deliveries import Delivery
+from donewatch.kept.store import Store
+from donewatch.kept.store.deliveries import Delivery
+
+
+@click.command("retry")
+@click.argument("session", required=False, shell_complete=options.complete_session)
+@click.option(
+    "--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only the deliveries to this hook."
+)
+@click.option(
+    "--discard",
+    is_flag=True,
+    help="Give up failed and held ones instead; with SESSION or --hook, waiting ones too. "
+    "A `closed` script that waited for them then runs.",
+)
+@options.config
+def command(session: str | None, hook: str | None, discard: bool, config_path: Path | None) -> None:
+    """Run failed deliveries again, now.
+
+    Exits 1 if one has still not succeeded.
+
+    \b
+    Examples:
+      donewatch retry
+      donewatch retry --hook upload --discard
+    """
+    config, state = options.load(config_path), places.state_folder()
+    if discard:
+        click.echo(f"Discarded {count(give_up(config, state, session, hook), 'delivery', 'deliveries')}.")
+    else:
+        answers.show(retry(config, state, session, hook), nothing="Nothing has failed.")
 
 
 def retry(config: Config, state: Path, session: str | None, hook: str | None) -> list[Answer]:
@@ -30,7 +64,7 @@ def retry(config: Config, state: Path, session: str | None, hook: str | None) ->
         return run_and_wait(config, state, store, [delivery.id for delivery in chosen])
 
 
-def discard(config: Config, state: Path, session: str | None, hook: str | None) -> int:
+def give_up(config: Config, state: Path, session: str | None, hook: str | None) -> int:
     """Gives up what has failed or has lost its hook. For a named session or hook, what waits goes too."""
     with closing(Store.open(state)) as store, store.transaction():
         chosen = [

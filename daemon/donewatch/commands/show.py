@@ -1,17 +1,49 @@
 """`show`: one session as a document, from the roots or the archives."""
 
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from donewatch import catalog
-from donewatch.catalog import finder
+import click
+
+from donewatch.commands import catalog
+from donewatch.commands.catalog import finder
+from donewatch.commands.terminal import options
+from donewatch.commands.terminal.output import warn
+from donewatch.common import places
 from donewatch.config import Config
-from donewatch.event import SessionInfo
 from donewatch.hooks.markdown import MarkdownHook
-from donewatch.markdown import conversation, document, front_matter
-from donewatch.markdown.redaction import Redactor
+from donewatch.kept.notes.markdown import conversation, document, front_matter
+from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions.event import SessionInfo
+
+
+@click.command("show")
+@click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_session)
+@click.option("--redact", is_flag=True, help="Replace keys, tokens and passwords of known shapes.")
+@options.config
+def command(session: str, redact: bool, config_path: Path | None) -> None:
+    """Read a session's conversation, live or archived.
+
+    SESSION is an id or its beginning. On a terminal it is rendered and paged. In a pipe it is Markdown.
+
+    \b
+    Examples:
+      donewatch show 3821dc0d
+      donewatch show 3821dc0d --redact > login-bug.md
+    """
+    config = options.load(config_path)
+    with opened(config, places.state_folder(), session, warn, redact=redact) as (info, parts):
+        if sys.stdout.isatty():
+            from donewatch.commands.terminal import reading_view  # It loads rich, which a pipe does not need.
+
+            reading_view.page(info, parts)
+        else:
+            sys.stdout.write(front_matter.render(info))
+            sys.stdout.writelines(document.render(parts))
+            sys.stdout.flush()
 
 
 @contextmanager

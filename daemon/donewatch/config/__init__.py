@@ -10,19 +10,19 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from donewatch import places
-from donewatch.archive import Archive
+from donewatch.claude.roots import Root
+from donewatch.common import directories, places
+from donewatch.common.errors import ConfigError, explain
 from donewatch.config import chains, validation
 from donewatch.config.validation import InvalidError
-from donewatch.errors import ConfigError, explain
-from donewatch.event import Event
-from donewatch.hooks import TYPES, keys, patterns
+from donewatch.hooks import TYPES, keys
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook
 from donewatch.hooks.log import LogHook
 from donewatch.hooks.notify import NotifyHook
-from donewatch.layout.roots import Root
-from donewatch.transcript.session import Session
+from donewatch.kept.archive import Archive
+from donewatch.sessions.event import Event
+from donewatch.sessions.session import Session
 
 SWEEP_SECONDS = 30.0
 """The time between routine sweeps, if `sweep_seconds` is unset."""
@@ -80,7 +80,7 @@ class Config(Settings, frozen=True, kw_only=True):
     def excludes(self, cwd: str | None, *others: str | None) -> bool:
         """Whether any of a session's directories is excluded. One that cannot be told counts as excluded."""
         return bool(self.exclude) and any(
-            not patterns.is_known(directory) or patterns.covers(self.exclude, directory)
+            not directories.is_known(directory) or directories.covers(self.exclude, directory)
             for directory in {cwd, *filter(None, others)}
         )
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from donewatch.config.validation import InvalidError, suggestion
-from donewatch.event import Kind
 from donewatch.hooks.base import Hook
+from donewatch.sessions.event import Kind
 
 _LIFE: tuple[Kind, ...] = ("done", "settled", "closed", "reopened")
 

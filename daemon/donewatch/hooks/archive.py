@@ -6,11 +6,12 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch import places
-from donewatch.archive import Archive, copying, source, writer
-from donewatch.errors import explain
+from donewatch.claude import session_files
+from donewatch.common import copying, places
+from donewatch.common.errors import explain
 from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
+from donewatch.kept.archive import Archive, writer
 
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
@@ -32,7 +33,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def fingerprint(self, transcript: Path) -> int | None:
         try:
-            found = source.find(transcript)
+            found = session_files.find(transcript)
         except OSError:
             return None  # The guard then asks for a new copy, which reports the error.
         return found.fingerprint if found else None
@@ -54,7 +55,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
     def _copy(self, job: Job) -> Result:
         transcript = Path(job.event.transcript)
         self._destination(job.state).require_if_used()
-        if (found := source.find(transcript)) is None:
+        if (found := session_files.find(transcript)) is None:
             has_copy = self.archive.projects.exists() and bool(self.archive.current_copies(transcript.name))
             return copies.result_for_missing_transcript(job, self.archive.folder, has_copy=has_copy)
         self._destination(job.state).create_at_first_use()
@@ -63,7 +64,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         copied = writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free)
         return Result("ok", copied.summary, fingerprint=found.fingerprint if copied.is_whole else None)
 
-    def _copy_sample(self, sample: source.Source, job: Job) -> Result:
+    def _copy_sample(self, sample: session_files.Source, job: Job) -> Result:
         """The sample of `donewatch test` has a project folder to itself, which is removed again."""
         try:
             writer.add(self.archive, sample, job.abort, to_last_byte=True)

@@ -8,9 +8,9 @@ from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
-from donewatch.event import Event, Kind, SessionInfo, State
-from donewatch.hooks import keys, patterns
-from donewatch.layout import files
+from donewatch.common import directories, files
+from donewatch.hooks import keys
+from donewatch.sessions.event import Event, Kind, SessionInfo, State
 
 NEVER_GIVE_UP = sys.maxsize
 """The `retries` of a hook that is tried until it succeeds."""
@@ -114,7 +114,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
             (self.headless or not info.headless)
             and (not self.commands or info.command in {name.removeprefix("/") for name in self.commands})
             and (not self.tags or not _folded(self.tags).isdisjoint(_folded(info.tags)))
-            and (not self.directories or patterns.covers(self.directories, info.cwd))
+            and (not self.directories or directories.covers(self.directories, info.cwd))
         )
 
     def writes_to(self) -> Path | None:

@@ -5,8 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch import places
-from donewatch.archive import copying
+from donewatch.common import copying, places
 from donewatch.hooks.base import Job, Result
 
 _ATTEMPTS_IN_A_DAY = 100

@@ -4,7 +4,7 @@ from typing import Annotated, NewType
 
 from msgspec import Meta
 
-from donewatch.event import KINDS, STATES, Kind, State
+from donewatch.sessions.event import KINDS, STATES, Kind, State
 
 Template = NewType("Template", str)
 """It is checked against the event's fields when the config loads."""

@@ -10,10 +10,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from donewatch.errors import explain
+from donewatch.common.errors import explain
 from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
-from donewatch.notes import folder as notes
+from donewatch.kept.notes import folder as notes
 
 _Folder = Annotated[keys.PlaceText, Meta(description='a folder in quotes, such as "~/vault/sessions"')]
 _Redact = Annotated[
@@ -101,7 +101,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             "seconds": seconds,
         }
         python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
-        command = [*python, "-m", "donewatch.notes", self.path, str(transcript)]
+        command = [*python, "-m", "donewatch.kept.notes", self.path, str(transcript)]
         stdin = json.dumps(request).encode()
         code, output = process.run(command, dict(os.environb), Path("/"), stdin, seconds, job.abort)
         last_line = output.rstrip().rpartition("\n")[2]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.text import clean
+from donewatch.common.text import clean
 
 OUTPUT_BYTES = 8 << 10
 TERM_SECONDS = 2.0

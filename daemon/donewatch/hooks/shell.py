@@ -8,10 +8,10 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from donewatch.errors import explain
-from donewatch.event import FIELDS
+from donewatch.common.errors import explain
 from donewatch.hooks import keys
 from donewatch.hooks.base import Hook, Job, Result
+from donewatch.sessions.event import FIELDS
 
 Command = Annotated[
     keys.Text | Annotated[tuple[Annotated[str, Meta(pattern="^[^\0]*$")], ...], Meta(min_length=1)],

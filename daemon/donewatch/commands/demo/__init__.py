@@ -5,10 +5,14 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
+import click
+
 from donewatch.commands.demo.stage import Client, DemoHome, running
-from donewatch.errors import UserError
+from donewatch.commands.terminal import options, output
+from donewatch.common.errors import UserError
 
 SHOP_SESSION = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
 BLOG_SESSION = "a47f90c2-18d3-4e6b-b5a9-70c3e2f4d816"
@@ -45,6 +49,26 @@ after = ["keep"]
 path = "announce.out"
 format = "Archived {workspace} ({state})"
 """
+
+
+@click.command("demo")
+@options.config
+def command(config_path: Path | None) -> None:
+    """See it all work, on a temporary folder.
+
+    It runs the real daemon on two scripted sessions, with a config of its own.
+
+    \b
+    Example:
+      donewatch demo
+    """
+    narrator = Narrator(
+        heading=lambda text: click.echo(f"\n{text}"),
+        say=lambda label, text: output.say(label, text, indent=2),
+        quote=lambda text: output.quote(text, indent=4),
+    )
+    with played(narrator):
+        click.echo("\nTo have this for your own sessions: donewatch install --archive-all")
 
 
 class Narrator(NamedTuple):

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from donewatch.commands.sample import marker_line, user_line
-from donewatch.errors import UserError
-from donewatch.text import iso_time
+from donewatch.commands.shared.sample import marker_line, user_line
+from donewatch.common.errors import UserError
+from donewatch.common.text import iso_time
 
 T = TypeVar("T")
 

@@ -1,0 +1,84 @@
+"""Reads the files `sessions/<pid>.json`, in which each running Claude Code names its session."""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from donewatch.claude import processes
+from donewatch.claude.raw import records
+from donewatch.common import files
+
+_MOST_BYTES = 1 << 16
+
+
+class Entry(NamedTuple):
+    pid: int
+    session_id: str | None
+    cwd: str | None
+    started: str | None
+    is_elsewhere: bool
+
+
+class _File(NamedTuple):
+    stamp: int
+    entry: Entry | None
+    """If the file cannot be read, this is what it said last."""
+    torn_at: float | None
+    """When it was written, on the monotonic clock, if it cannot be read."""
+
+
+class Entries:
+    """It parses a file again only when that has changed."""
+
+    def __init__(self) -> None:
+        self.listed: set[str] = set()
+        """The `sessions/` folders that exist and can be listed."""
+        self._files: dict[str, _File] = {}
+
+    @property
+    def all(self) -> list[Entry]:
+        return [file.entry for file in self._files.values() if file.entry]
+
+    @property
+    def last_torn_at(self) -> float:
+        return max((f.torn_at for f in self._files.values() if f.torn_at is not None), default=float("-inf"))
+
+    def refresh(self, folders: Iterable[str]) -> None:
+        before, self._files, self.listed = self._files, {}, set()
+        for folder in folders:
+            with suppress(OSError):
+                names = os.listdir(folder)
+                self.listed.add(folder)
+                for path in (f"{folder}/{name}" for name in names if name.endswith(".json")):
+                    with suppress(OSError):  # Its client has just removed it.
+                        self._files[path] = _read(path, before.get(path))
+
+
+def _read(path: str, before: _File | None) -> _File:
+    status = os.stat(path)
+    stamp = files.stamp(status)
+    if before and before.stamp == stamp and before.torn_at is None and time.time() - status.st_ctime > 2:
+        return before  # Only a file over 2 s old is reused, as a newer one can change and keep its stamp.
+    name = os.path.basename(path).removesuffix(".json")
+    pid_in_name = int(name) if name.isdecimal() else None
+    with suppress(OSError, ValueError, RecursionError), open(files.open_regular(path)[0], "rb") as file:
+        if isinstance(fields := json.loads(file.read(_MOST_BYTES)), dict):
+            return _File(stamp, _entry(fields, pid_in_name), None)
+    if before and before.stamp == stamp and before.torn_at is not None:
+        return before
+    # Plugins keep files here too. Only one that is named for a pid can be a client's.
+    torn_at = time.monotonic() - max(0, time.time() - status.st_mtime) if pid_in_name else None
+    return _File(stamp, before.entry if before else None, torn_at)
+
+
+def _entry(fields: dict[str, object], pid_in_name: int | None) -> Entry | None:
+    pid = fields.get("pid", pid_in_name)
+    if not isinstance(pid, int) or not 0 < pid < 2**31:
+        return None
+    cwd, started = records.field(fields, "cwd"), str(fields.get("procStart", ""))
+    is_elsewhere = processes.is_elsewhere(records.field(fields, "pidDomain"), cwd)
+    session_id = records.field(fields, "sessionId")
+    return Entry(pid, session_id, cwd, started if started.isdecimal() else None, is_elsewhere)

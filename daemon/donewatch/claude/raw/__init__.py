@@ -1,0 +1,1 @@
+"""The JSON of a transcript. Only the `claude` package may import this one, and `make lint` checks that."""

@@ -1,0 +1,61 @@
+"""The shell command that resumes a restored session. It must work exactly as it is printed."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple
+
+from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
+from donewatch.common import places
+from donewatch.common.text import one_line
+
+
+class Directory(NamedTuple):
+    path: str
+    exists: bool
+
+
+def build(session_id: str, claude_folder: Path, directory: Directory | None) -> str:
+    words = [f"cd {_quote(directory.path)} &&"] if directory and directory.exists else []
+    if claude_folder != places.claude_folder():
+        words.append(f"CLAUDE_CONFIG_DIR={_quote(str(claude_folder))}")
+    return " ".join([*words, f"claude --resume {_quote(session_id)}"])
+
+
+def directory_of(project_folder: str, cwds: Iterable[str]) -> Directory | None:
+    """The directory that a project folder stands for, going by those that the session worked in.
+
+    Their parents count too: a session that leaves its worktree moves to the repository's project folder.
+    """
+    known = [path for path in map(_absolute, dict.fromkeys(cwds)) if path]
+    candidates = list(dict.fromkeys([*known, *(parent for path in known for parent in path.parents)]))
+    exact = [path for path in candidates if project_folder_name(str(path)) == project_folder]
+    # Versions of the client differ in the hash, so a long name may fit by its beginning alone.
+    beginning = project_folder[: LONGEST_FOLDER_NAME + 1]
+    similar = [p for p in candidates if project_folder_name(str(p))[: LONGEST_FOLDER_NAME + 1] == beginning]
+    directories = [_on_this_machine(path) for path in exact or (similar or known)[:1]]
+    return max(directories, key=lambda directory: directory.exists, default=None)
+
+
+def _absolute(cwd: str) -> PurePosixPath | PureWindowsPath | None:
+    return next((path for path in (PurePosixPath(cwd), PureWindowsPath(cwd)) if path.is_absolute()), None)
+
+
+def _on_this_machine(path: PurePosixPath | PureWindowsPath) -> Directory:
+    """WSL has a Windows client's `C:\\x` at `/mnt/c/x`."""
+    if re.fullmatch("[A-Za-z]:", path.drive):
+        path = PurePosixPath("/mnt", path.drive[0].lower(), *path.parts[1:])
+    text = str(path)
+    return Directory(text, os.path.isabs(text) and os.path.isdir(text) and os.access(text, os.X_OK))
+
+
+def _quote(text: str) -> str:
+    """One word for sh, bash, zsh and fish, without a character that a terminal would act on."""
+    if one_line(text) == text and "\\" not in text:  # fish reads a backslash inside single quotes too.
+        return shlex.quote(text)
+    # The shell drops a newline at the end of what `printf` prints. A slash after a folder changes nothing.
+    data = os.fsencode(text + "/" if text.endswith("\n") else text)
+    escaped = re.sub(rb"^-|[^\w/. -]", lambda match: b"\\%03o" % ord(match[0]), data).decode()
+    return f"\"$(printf '{escaped}')\""

@@ -1,0 +1,200 @@
+"""How every command finds the session that a user names, in the roots and the archives, by file names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from donewatch.claude.roots import Roots
+from donewatch.common import files, places
+from donewatch.common.errors import UserError, explain
+from donewatch.config import Config
+from donewatch.hooks.archive import ArchiveHook
+from donewatch.kept.archive import names
+
+Complain = Callable[[str], None]
+"""Tells the user of a problem that does not stop the command."""
+Found = dict[str, os.stat_result]
+"""The path and status of each transcript."""
+Where = Literal["roots", "archives", "both"]
+
+_AMONG = {"roots": "session in the roots", "archives": "archived session", "both": "session"}
+
+
+class SessionFiles(NamedTuple):
+    session_id: str
+    live: list[Path]
+    """Its transcripts in the roots, the one that changed last first. Usually there is at most one."""
+    archived: list[Path]
+    """Its copies in the archives: the largest first, and the newest on a tie."""
+    named: Path | None = None
+    """The file that the user named, if they gave a path and not an id."""
+
+    @property
+    def transcript(self) -> Path:
+        """The file to read: the one that was named, else the live one, else the best archived copy."""
+        return self.named or [*self.live, *self.archived][0]
+
+
+def find_session(
+    config: Config,
+    given: str,
+    where: Where = "both",
+    *,
+    other_ids: Iterable[str] = (),
+    complain: Complain = lambda _: None,
+) -> SessionFiles:
+    """The session that `given` names: an id, the beginning of one, or the path of a transcript.
+
+    An id must belong to a session that has a file `where`, or be one of `other_ids`.
+    A path may lead anywhere. Either way, the result has the session's files in both places.
+    """
+    # On a new machine there is no root yet, which does not matter to a command that wants an archived copy.
+    in_roots = list(paths(config, "roots", complain if where != "archives" else lambda _: None))
+    in_archives = list(paths(config, "archives", complain))
+    named = _named_file(given)
+    if named:
+        wanted = session_id(str(named))
+    else:
+        known = {"roots": in_roots, "archives": in_archives, "both": in_roots + in_archives}[where]
+        wanted = resolve(given, [*map(session_id, known), *other_ids], _AMONG[where])
+    transcripts, copies = (
+        statuses((path for path in place if session_id(path) == wanted), complain)
+        for place in (in_roots, in_archives)
+    )
+    return SessionFiles(
+        wanted, [*map(Path, newest_first(transcripts))], [*map(Path, best_first(copies))], named
+    )
+
+
+def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
+    """The one id that begins with `prefix`. `among` says what the ids are, for the error message."""
+    known = sorted(set(session_ids))
+    matches = [prefix] if prefix in known else [name for name in known if prefix and name.startswith(prefix)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
+    others = f"There are: {_first_few(known)}" if known else "None was found."
+    raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
+
+
+def session_id(path: str) -> str:
+    """The id in the name of a transcript, or of a copy that the archive keeps as `<id>.<n>.jsonl`."""
+    name, dot, number = files.session_id(path).partition(".")
+    return name if number.isdigit() else name + dot + number
+
+
+def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
+    """The path of every transcript in the roots, of every copy in the archives, or of both.
+
+    An archive that has no copy yet is no problem. One that had copies and is gone is named.
+    """
+    if where != "archives":
+        for root in Roots(config.roots).distinct:
+            yield from _files_below(root.folder, files.is_session_name, complain)
+    if where != "roots":
+        for archive in config.archives():
+            if _may_exist(archive.projects):
+                yield from _files_below(str(archive.projects), names.TRANSCRIPT.fullmatch, complain)
+        for hook in config.hooks.values():
+            if isinstance(hook, ArchiveHook) and (problem := hook.why_it_is_gone(places.state_folder())):
+                complain(problem)
+
+
+def live(config: Config, complain: Complain) -> Found:
+    return statuses(paths(config, "roots", complain), complain)
+
+
+def archived(config: Config, complain: Complain) -> Found:
+    return statuses(paths(config, "archives", complain), complain)
+
+
+def statuses(transcripts: Iterable[str], complain: Complain) -> Found:
+    """The status of each file that is still there."""
+    found = {}
+    for path in transcripts:
+        try:
+            found[path] = os.stat(path)
+        except PermissionError as error:
+            complain(explain(error))
+        except OSError:
+            continue  # It was deleted since the listing, or is a link that leads nowhere.
+    return found
+
+
+def newest_first(found: Found) -> list[str]:
+    """The order of a session's live transcripts. A file that has two names comes once."""
+    return _distinct(sorted(found, key=lambda p: (found[p].st_mtime_ns, found[p].st_size, p), reverse=True))
+
+
+def best_first(found: Found) -> list[str]:
+    """The order of archived copies. Size comes first, as the client can cut a transcript to a stub."""
+    return _distinct(sorted(found, key=lambda p: (found[p].st_size, found[p].st_mtime_ns, p), reverse=True))
+
+
+def best_copies(copies: Found) -> Found:
+    """The one copy that stands for each archived session."""
+    best = (best_first(group)[0] for group in by_session(copies).values())
+    return {path: copies[path] for path in best}
+
+
+def by_session(found: Found) -> dict[str, Found]:
+    groups: dict[str, Found] = {}
+    for path, status in found.items():
+        groups.setdefault(session_id(path), {})[path] = status
+    return groups
+
+
+def project_folders(root: str, complain: Complain) -> list[str]:
+    try:
+        return [project.path for project in files.project_folders(root)]
+    except OSError as error:
+        complain(explain(error))
+        return []
+
+
+def _files_below(root: str, is_wanted: Callable[[str], object], complain: Complain) -> Iterator[str]:
+    for folder in project_folders(root, complain):
+        try:
+            with os.scandir(folder) as entries:
+                yield from [entry.path for entry in entries if is_wanted(entry.name) and _is_file(entry)]
+        except OSError as error:
+            complain(explain(error))
+
+
+def _may_exist(folder: Path) -> bool:
+    """A folder that cannot be reached counts, so that the attempt to list it names the reason."""
+    try:
+        os.lstat(folder)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return True
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+
+
+def _named_file(given: str) -> Path | None:
+    if "/" not in given and not given.endswith(files.SUFFIX):
+        return None
+    path = places.absolute(given)
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise UserError(f"{given} {problem}. Give a session's id, or the path of its transcript.")
+    return path
+
+
+def _distinct(ordered: list[str]) -> list[str]:
+    if len(ordered) < 2:
+        return ordered
+    first_names: dict[str, str] = {}
+    for path in ordered:
+        first_names.setdefault(os.path.realpath(path), path)
+    return list(first_names.values())
+
+
+def _first_few(ids: list[str]) -> str:
+    more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
+    return "".join(f"\n  {line}" for line in ids[:10] + more)

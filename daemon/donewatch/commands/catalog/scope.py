@@ -1,0 +1,84 @@
+"""Works out what `list` is to read, from the paths on its command line."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from donewatch.claude.project_names import project_folder_name
+from donewatch.claude.roots import Root
+from donewatch.commands.catalog import finder, scan
+from donewatch.commands.catalog.finder import Complain, Found
+from donewatch.commands.catalog.listing import Row
+from donewatch.common import directories, files, places
+from donewatch.common.errors import UserError
+from donewatch.config import Config
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SIGNS_OF_A_TRANSCRIPT = (b'"parentUuid"', b"command-name")
+_HEAD_BYTES = 1 << 20
+
+
+class Scope:
+    """A path either holds transcripts, or is a directory in which sessions ran, as in `list .`."""
+
+    def __init__(self, config: Config, given: Sequence[Path], archived: bool, complain: Complain) -> None:
+        self._named: Found = {}
+        self._directories: list[str] = []
+        for path in given:
+            self._add(config, path, complain)
+        self._project_folders = {project_folder_name(path) for path in self._directories}
+        self._covered: dict[str | None, bool] = {}
+        self.found = dict(self._named)
+        """Every transcript to read. Those of other projects are needed to tell whose a marker is."""
+        if archived:
+            self.found |= finder.best_copies(finder.archived(config, complain))
+        elif self._directories or not given:
+            self.found |= scan.find((), config.roots, complain)
+
+    def take(self, row: Row) -> bool:
+        path = row.info.transcript
+        return (
+            not self._directories
+            or path in self._named
+            or os.path.basename(os.path.dirname(path)) in self._project_folders
+            or any(map(self._covers, (row.began_in, row.info.cwd)))
+        )
+
+    def _add(self, config: Config, given: Path, complain: Complain) -> None:
+        path = places.absolute(given)
+        if not path.exists():
+            raise UserError(
+                f"{given} does not exist. Give a project's directory, a transcript, or a folder of them."
+            )
+        problems: list[str] = []
+        found = scan.find([path], (), problems.append)
+        # A project may have files named *.jsonl of its own, and a folder named `projects`.
+        holds_transcripts = not path.is_dir() or any(map(_is_transcript, found))
+        is_root = Root.at(path).folder in (Root.at(root).folder for root in config.roots)
+        if holds_transcripts or is_root:
+            self._named |= found
+            for problem in problems:
+                complain(problem)
+        if not is_root and (not holds_transcripts or _has_project_folder(config, path)):
+            self._directories += {str(path), os.path.realpath(path)}
+
+    def _covers(self, directory: str | None) -> bool:
+        if directory not in self._covered:
+            self._covered[directory] = directories.covers(self._directories, directory)
+        return self._covered[directory]
+
+
+def _is_transcript(path: str) -> bool:
+    if _UUID.fullmatch(finder.session_id(path)):
+        return True
+    with suppress(OSError), open(files.open_regular(path)[0], "rb") as file:
+        head = file.read(_HEAD_BYTES)
+        return any(sign in head for sign in _SIGNS_OF_A_TRANSCRIPT)
+    return False
+
+
+def _has_project_folder(config: Config, directory: Path) -> bool:
+    name = project_folder_name(os.path.realpath(directory))
+    return any(os.path.isdir(f"{Root.at(root).folder}/{name}") for root in config.roots)

@@ -1,0 +1,70 @@
+"""Reads many files on two threads, and reports the progress."""
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from donewatch.commands.catalog.finder import Complain
+from donewatch.common.errors import UserError, explain
+
+CHUNK = 512 << 10
+_THREADS = 2
+"""One thread searches while the other reads. More would not help, as only reading releases Python's lock."""
+_REPORT_SECONDS = 0.1
+
+Progress = Callable[[int, int], None]
+"""Takes the number of bytes read so far, and the total."""
+Advance = Callable[[int], None]
+"""Takes the number of bytes that have just been read, so that progress shows inside a large file."""
+
+T = TypeVar("T")
+
+
+def read_each(
+    sizes: dict[str, int],
+    read: Callable[[str, memoryview, Advance], T | None],
+    complain: Complain,
+    progress: Progress,
+) -> dict[str, T]:
+    """Calls `read` with each path and a buffer of `CHUNK` bytes, and collects the results that are not None.
+
+    A file that cannot be read is named, and the others are still read. Any other failure stops
+    the command, since a result that is silently short would pass for the whole.
+    """
+    results: dict[str, T] = {}
+    failures: list[tuple[str, BaseException]] = []
+    total = sum(sizes.values())
+    done = [0] * _THREADS
+    todo = iter(sizes)
+
+    def work(number: int) -> None:
+        def advance(size: int) -> None:
+            done[number] = min(done[number] + size, after)  # A file may be read twice, or have grown.
+
+        path, after = "the transcripts", 0
+        try:
+            buffer = memoryview(bytearray(CHUNK))
+            for path in todo:
+                if failures:
+                    return
+                after = done[number] + sizes[path]
+                try:
+                    if (result := read(path, buffer, advance)) is not None:
+                        results[path] = result
+                except OSError as error:
+                    complain(f"{path}: {error.strerror or error}")
+                done[number] = after
+        except BaseException as error:
+            failures.append((path, error))
+
+    threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in range(_THREADS if sizes else 0)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive():
+            progress(sum(done), total)
+            thread.join(_REPORT_SECONDS)
+    for path, error in failures:
+        reason = explain(error) if isinstance(error, Exception) else type(error).__name__
+        raise UserError(f"reading {path} failed, so the result would be incomplete: {reason}") from error
+    return results

@@ -1,0 +1,126 @@
+"""Checks on the service, the running daemon and its state."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from donewatch import __version__
+from donewatch.commands.doctor.finding import Finding, note, ok, problem
+from donewatch.commands.service import privacy
+from donewatch.commands.service.manager import Launch, Manager
+from donewatch.commands.shared.open_sessions import open_sessions
+from donewatch.common import places
+from donewatch.common.errors import UserError
+from donewatch.common.places import tilde
+from donewatch.common.text import count
+from donewatch.config import Config
+from donewatch.kept.store import Store, database, explained
+from donewatch.kept.store.lock import DaemonInfo
+
+_REINSTALL = "Run `donewatch install` again."
+_MOST_SESSIONS = 10
+
+
+def service(manager: Manager, launch: Launch | None, running: DaemonInfo | None) -> Iterator[Finding]:
+    if launch and not (launch.command and os.access(launch.command[0], os.X_OK)):
+        gone = tilde(launch.command[0]) if launch.command else f"none is named in {tilde(manager.file)}"
+        yield problem("executable", f"the service's executable is gone: {gone}", _REINSTALL)
+    if running and running.version != __version__:
+        text = f"the daemon runs version {running.version}, and this is {__version__}"
+        yield problem("version", text, _REINSTALL if launch else "Restart the daemon.")
+    yield _service_state(manager, launch, running)
+    if launch and (warning := manager.logout_warning()):
+        yield note("service", warning)
+
+
+def _service_state(manager: Manager, launch: Launch | None, running: DaemonInfo | None) -> Finding:
+    is_reachable = manager.is_available()
+    if not (launch or running):
+        fix = (
+            "Run `donewatch install`."
+            if is_reachable
+            else f"There is no {manager.name} here: start `donewatch run`."
+        )
+        return problem("service", "not installed, and no daemon is running", fix)
+    if not running and is_reachable and (pid := manager.pid()):
+        text = f"pid {pid} is not watching yet: it waits for the config to be correct, or is starting"
+        return problem("service", text, f"Correct the config if it is wrong. The log: {manager.log_hint}")
+    if not running:
+        reason = f"; when it last ended: {manager.last_error()}" if is_reachable else ""
+        return problem(
+            "service", f"installed, but not running{reason}", f"{_REINSTALL} Its log: {manager.log_hint}"
+        )
+    if launch and is_reachable and manager.pid() is None:
+        text = f"installed, but not running: pid {running.pid} was started by hand"
+        return problem("service", text, f"Stop that one. {_REINSTALL}")
+    if launch and is_reachable and not manager.starts_at_login():
+        return problem("service", "running, but disabled, so it will not start at the next login", _REINSTALL)
+    return ok("service", f"running, pid {running.pid}" + ("" if launch else ", started by hand"))
+
+
+def same_folders(
+    config_file: Path, state: Path, launch: Launch | None, running: DaemonInfo | None
+) -> Iterator[Finding]:
+    """Checks that commands in this shell use the same config, state and Claude folder as the daemon."""
+    if not (launch or running):
+        return
+    given = launch.environment if launch else {}
+    claude = (
+        running.claude_folder if running else given.get("CLAUDE_CONFIG_DIR", places.absolute("~/.claude"))
+    )
+    pairs = {
+        "config": (config_file, running.config if running else given.get("DONEWATCH_CONFIG", config_file)),
+        "state folder": (state, given.get("DONEWATCH_STATE_DIR", state)),
+        "CLAUDE_CONFIG_DIR": (places.claude_folder(), claude),
+    }
+    differing = [
+        problem(
+            "folders",
+            f"this shell's {what} is {tilde(ours)}, but the service's is {tilde(theirs)}",
+            "Set this shell's to match, or run `donewatch install` here to move the service.",
+        )
+        for what, (ours, theirs) in pairs.items()
+        if os.path.realpath(ours) != os.path.realpath(theirs)
+    ]
+    yield from differing or [ok("folders", "this shell and the daemon use the same folders")]
+
+
+def stored_state(state: Path, manager: Manager, running: DaemonInfo | None) -> Iterator[Finding]:
+    if running and (trouble := running.problems.get("store")):
+        yield problem("state", trouble, "Remove that cause. The daemon then continues by itself.")
+        return
+    failing = []
+    try:
+        with explained(state):
+            database.verify(state)
+            with Store.reading(state) as store:
+                failing = [delivery for delivery in store.deliveries.unfinished() if delivery.failures]
+    except UserError as error:
+        yield problem("state", "the database cannot be used", str(error))
+        return
+    for hook in dict.fromkeys(delivery.hook for delivery in failing):
+        own = [delivery for delivery in failing if delivery.hook == hook]
+        text = f"{count(len(own), 'delivery', 'deliveries')} failing ({hook}: {own[-1].reason})"
+        fix = "See `donewatch history --failed`, fix the cause, and run `donewatch retry`."
+        if manager.protected_folders() and any(privacy.REFUSAL in delivery.reason for delivery in own):
+            fix += f" macOS has probably refused the service a folder. {privacy.fix()}"
+        yield problem("state", text, fix)
+    if not failing:
+        yield ok("state", "the database is intact, and no delivery has failed")
+
+
+def waiting_to_close(config: Config, state: Path) -> Iterator[Finding]:
+    """Says why each session that is owed a `closed` has not had it yet."""
+    sessions = []
+    with (
+        suppress(UserError),
+        explained(state),
+        Store.reading(state) as store,
+    ):  # `stored_state` reports a state that cannot be read.
+        sessions = list(open_sessions(config.roots, store))
+    for session in sessions[:_MOST_SESSIONS]:
+        name = " in ".join(filter(None, (str(session["session_id"])[:8], session["workspace"])))
+        yield note("sessions", f"{name} has not closed yet: {session['reason']}")
+    if rest := sessions[_MOST_SESSIONS:]:
+        yield note("sessions", f"and {len(rest)} more", "`donewatch status --json` lists them all.")

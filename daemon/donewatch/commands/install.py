@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import click
+
+from donewatch import config as configuration
+from donewatch.commands import service
+from donewatch.commands.catalog import finder
+from donewatch.commands.doctor import client
+from donewatch.commands.service import plan, setup
+from donewatch.commands.service.manager import Manager
+from donewatch.commands.terminal import options
+from donewatch.commands.terminal.output import quote, say
+from donewatch.common import places
+from donewatch.kept.store import lock
+
+
+@click.command("install")
+@click.option("--archive", is_flag=True, help="Add a hook that keeps a copy of every done session.")
+@click.option(
+    "--archive-all", is_flag=True, help="Add a hook that keeps a copy of every session, done or not."
+)
+@click.option(
+    "--instant/--no-instant",
+    default=None,
+    help="Make /done cost no model turn, or undo that. Later installs keep your choice.",
+)
+@click.option("--no-service", is_flag=True, help="Write the other files, but install no service.")
+@click.option("--dry-run", is_flag=True, help="Show what would be written, and change nothing.")
+@options.config
+def command(
+    archive: bool,
+    archive_all: bool,
+    instant: bool | None,
+    no_service: bool,
+    dry_run: bool,
+    config_path: Path | None,
+) -> None:
+    """Add /done, a config and the user service.
+
+    Run it again after an upgrade. It never overwrites a file that you wrote or edited.
+
+    \b
+    Examples:
+      donewatch install --instant --archive-all
+      donewatch install --dry-run
+    """
+    config, state = configuration.load(options.config_file(config_path)), places.state_folder()
+    choices = plan.Choices(archive, archive_all, instant)
+    local = service.local_manager()
+    manager = local if not no_service and local.is_available() else None
+    if dry_run:
+        _show(plan.steps(config, state, manager, choices))
+    else:
+        setup.install(config, state, manager, choices, say)
+    if manager is None:
+        say("note", _why_no_service(local, no_service))
+    if dry_run:
+        return
+    for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config)):
+        if finding.level != "ok":
+            say("note", f"{finding.text}. {finding.fix}")
+    if (archive or archive_all) and any(finder.paths(config, "roots", lambda _: None)):
+        name = next(name for name, hook in configuration.load(config.file).hooks.items() if hook.is_archive)
+        say(
+            "note",
+            f"your earlier sessions are not copied until you run: donewatch replay --all --hook {name}",
+        )
+    if not plan.wants_instant(config, choices) and instant is None:
+        say("tip", "`donewatch install --instant` makes /done cost no model turn.")
+    click.echo("\nType /done in Claude Code when a session is finished.")
+    if instant:
+        click.echo("It is instant in the sessions that you start from now on.")
+    if manager is None and not lock.holder(state):
+        click.echo("Start the daemon first: markers from before its first run do not fire.")
+
+
+def _show(steps: list[plan.Step]) -> None:
+    for step in steps:
+        changes = step.action not in ("keep", "unchanged")
+        say(f"would {step.action if changes else 'keep'}", places.tilde(step.path), width=14)
+        quote(step.text if changes else "", 2)
+
+
+def _why_no_service(manager: Manager, was_declined: bool) -> str:
+    if manager.file.exists():
+        why = "you gave --no-service" if was_declined else f"this shell cannot reach {manager.name}"
+        return f"{why}, so the installed service was not restarted."
+    why = "the service was not installed" if was_declined else f"there is no {manager.name} user session here"
+    return f"{why}. Keep `donewatch run` running yourself, or have cron call `donewatch run --once`."

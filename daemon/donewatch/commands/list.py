@@ -1,0 +1,70 @@
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from donewatch.commands import catalog
+from donewatch.commands.catalog.filters import Filters
+from donewatch.commands.catalog.scope import Scope
+from donewatch.commands.terminal import options, output, sessions, table
+from donewatch.common import places
+
+
+@click.command("list")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@click.option("--all", "everything", is_flag=True, help="Also list the sessions that are not marked.")
+@click.option("--archived", is_flag=True, help="Look in the archive, not in the roots.")
+@sessions.shared_options
+@options.config
+def command(
+    paths: tuple[Path, ...],
+    everything: bool,
+    archived: bool,
+    filters: Filters,
+    form: str | None,
+    config_path: Path | None,
+) -> None:
+    """List the sessions marked done, newest first.
+
+    PATH is a directory that you work in, or else a root, a Claude config folder, a project folder
+    or a transcript. It needs no daemon, and writes nothing.
+
+    \b
+    Examples:
+      donewatch list .
+      donewatch list --since 7d --tag billing
+      donewatch list --state reopened --state unmarked
+      donewatch list --state done --json | jq -r .transcript
+    """
+    # The garbage collector would walk every session over and over, and every module once more at the exit.
+    gc.disable()
+    gc.freeze()
+    config = options.load(config_path)
+    scope = Scope(config, paths, archived, output.warn)
+    with table.progress() as progress:
+        rows = catalog.rows(
+            scope.found,
+            filters.commands.union(config.commands),
+            places.state_folder(),
+            output.warn,
+            progress,
+            unmarked=everything or "unmarked" in filters.states,
+            keep=lambda row: scope.take(row) and filters.take(row),
+        )
+    rows = filters.in_period(rows)
+
+    if form or not sys.stdout.isatty():
+        sessions.write(sessions.line(row, form) for row in rows)
+    elif rows:
+        table.show(rows)
+    elif filters.are_given:
+        click.echo("No sessions match these filters.")
+    elif archived and not scope.found:
+        click.echo("No sessions found. An archive hook fills the archive.")
+    elif everything:
+        click.echo("No sessions found.")
+    else:
+        click.echo(
+            "No marked sessions found. Type /done in Claude Code to mark one, or add --all or --archived."
+        )

@@ -1,0 +1,38 @@
+"""Asks what holds a session, as the daemon would, but without writing anything."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from os import stat
+
+from donewatch.claude.roots import Roots
+from donewatch.kept.store import Store
+from donewatch.pipeline.stage4_lifecycle.clients import Clients
+from donewatch.sessions import closing, describe
+from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.session import Session
+
+
+class HoldChecker:
+    def __init__(self, roots: Iterable[str], store: Store) -> None:
+        self.roots = Roots(roots)
+        self._clients = Clients(self.roots, store.holders)
+
+    def of(self, info: SessionInfo, session: Session) -> closing.Hold | None:
+        with suppress(OSError):
+            status = stat(info.transcript)
+            quiet = max(0, time.time() - min(status.st_mtime, status.st_ctime))
+            return closing.hold(self._clients.evidence(info.session_id, info.transcript, session, quiet))
+        return None
+
+
+def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str | None]]:
+    """Each session that is owed a `closed` and is held, with the reason."""
+    checker = HoldChecker(roots, store)
+    for session_id in store.ledger.unclosed_sessions():
+        unclosed = store.ledger.unclosed(session_id)
+        if path := unclosed and checker.roots.locate(unclosed.path):
+            session = stored.cursor.session if (stored := store.cursors.get(path)) else Session()
+            info = describe.session_info(session_id, path, session, session.marker)
+            if hold := checker.of(info, session):
+                yield {"session_id": session_id, "workspace": info.workspace, "reason": hold.reason}

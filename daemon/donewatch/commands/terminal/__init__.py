@@ -1,0 +1,1 @@
+"""What the commands share of the command line: options, and printing for people and for scripts."""

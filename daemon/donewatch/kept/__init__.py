@@ -1,0 +1,1 @@
+"""What donewatch writes and keeps: the state database, archives and notes."""

@@ -1,0 +1,41 @@
+"""An archive: a folder of plain copies of sessions, in Claude Code's own layout.
+
+This file reads an archive. `writer` adds to one, and `source` lists what there is to copy.
+"""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from donewatch.claude import agent_files
+from donewatch.common import files
+from donewatch.common.text import clean
+from donewatch.kept.archive import names
+
+
+class Archive(NamedTuple):
+    folder: Path
+
+    @property
+    def projects(self) -> Path:
+        return self.folder / "projects"
+
+    def project_folders(self) -> list[str]:
+        """Raises `OSError` if the archive is missing or cannot be read."""
+        return sorted(entry.path for entry in files.project_folders(str(self.projects)))
+
+    def current_copies(self, name: str) -> list[Path]:
+        """The copies that have a transcript's own name. This costs one lookup for each project folder."""
+        paths = (f"{project}/{name}" for project in self.project_folders())
+        return [Path(path) for path in paths if os.path.isfile(path)]
+
+    def everything_of(self, session_id: str) -> list[Path]:
+        """Every file and side folder that holds a part of a session, whether it is current or not."""
+        found: list[Path] = []
+        transcript_names = {session_id + files.SUFFIX}
+        for project in map(Path, self.project_folders()):
+            own = [name for name in os.listdir(project) if names.session_of(clean(name)) == session_id]
+            transcript_names.update(own)
+            found += [project / name for name in own] + agent_files.files_of(project, session_id)
+        leftovers = (self.projects / names.temporary(name) for name in transcript_names)
+        return sorted([*found, *filter(os.path.lexists, leftovers)])

@@ -1,0 +1,106 @@
+"""Finds a session's notes by their names and front matter, and tells whether the user has edited them."""
+
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from donewatch.common.text import json_line
+from donewatch.kept.notes.markdown import names
+
+CHECKSUM_KEY = b"checksum: "
+
+_FRONT_MATTER_BYTES = 1 << 20
+# An editor may rewrite the front matter, with other quotes and line endings.
+_SESSION_ID = re.compile(rb"^session_id: *(\S.*?)\r?$", re.MULTILINE)
+_MESSAGES = re.compile(rb"^messages: +(\d{1,12})$", re.MULTILINE)
+_CHECKSUM = re.compile(rb'^%b"([0-9a-f]+)"\n' % CHECKSUM_KEY, re.MULTILINE)
+
+
+class Note(NamedTuple):
+    number: int
+    """1 for the first note, and 2 or more for a sibling."""
+    stem: str
+    path: Path
+    front_matter: bytes
+
+    @property
+    def messages(self) -> int:
+        found = _MESSAGES.search(self.front_matter)
+        return int(found[1]) if found else 0
+
+    @property
+    def checksum(self) -> str | None:
+        found = _CHECKSUM.search(self.front_matter)
+        return found[1].decode() if found else None
+
+    def is_edited(self) -> bool:
+        if self.checksum is None or self.path.is_symlink():
+            return True
+        with self.path.open("rb") as file:
+            return checksum(file) != self.checksum
+
+
+def notes_of(folder: Path, session_id: str) -> list[Note]:
+    """The session's notes, with the one that takes the updates last.
+
+    Only a file whose name ends with the session's id is opened, so a large vault costs one listing.
+    """
+    own, anonymous = [], []
+    for note in _named_after(folder, session_id):
+        if not (written_id := _SESSION_ID.search(note.front_matter)):
+            anonymous.append(note)  # The user has removed its front matter.
+        elif _is_same_id(written_id[1].decode(errors="replace"), session_id):
+            own.append(note)
+    stems = {note.stem for note in own}
+    return sorted(own + [note for note in anonymous if not own or note.stem in stems])
+
+
+def notes_anywhere(folder: Path, session_id: str) -> list[Note]:
+    """Also the notes that the user has renamed or moved. It opens every note, so only `forget` uses it."""
+    found = {note.path: note for note in notes_of(folder, session_id)}
+    for path in sorted(set(filter(Path.is_file, folder.rglob("*.md"))) - found.keys()):
+        front_matter = _front_matter(path)
+        written_id = _SESSION_ID.search(front_matter) if front_matter.startswith(b"---") else None
+        if written_id and _is_same_id(written_id[1].decode(errors="replace"), session_id):
+            found[path] = Note(1, path.stem, path, front_matter)
+    return list(found.values())
+
+
+def free_path(folder: Path, stem: str, first_number: int) -> Path:
+    paths = (folder / names.name(stem, number) for number in itertools.count(first_number))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+def temporary_path(folder: Path, session_id: str) -> Path:
+    """It is the same for every attempt, so that the next one removes what a crash has left."""
+    return folder / f".donewatch-{names.id_in_name(session_id)}.partial"
+
+
+def checksum(file: BinaryIO) -> str:
+    """The hash of all of a note except the line that holds its checksum."""
+    file.seek(0)
+    digest = hashlib.sha256(_CHECKSUM.sub(b"", file.read(_FRONT_MATTER_BYTES), count=1))
+    while chunk := file.read(1 << 20):
+        digest.update(chunk)
+    return digest.hexdigest()[:32]
+
+
+def _named_after(folder: Path, session_id: str) -> Iterator[Note]:
+    short_id = names.id_in_name(session_id)[: names.SHORT_ID]
+    for name in os.listdir(folder) if folder.exists() else ():
+        if short_id in name and (parsed := names.parse(name, session_id)) and (folder / name).is_file():
+            stem, number = parsed
+            yield Note(number, stem, folder / name, _front_matter(folder / name))
+
+
+def _front_matter(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_FRONT_MATTER_BYTES).partition(b"\n---")[0] + b"\n"
+
+
+def _is_same_id(written: str, session_id: str) -> bool:
+    return written.strip("\"' ") == session_id or written == json_line(session_id)

@@ -1,0 +1,48 @@
+"""The YAML at the top of a document: the session's fields, as events have them."""
+
+import re
+from typing import BinaryIO
+
+import msgspec
+
+from donewatch.claude.raw import records
+from donewatch.claude.raw.messages import messages
+from donewatch.common.text import clean, json_line
+from donewatch.kept.notes.markdown import conversation
+from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions.event import SessionInfo
+
+# YAML refuses the first three. A viewer that knows no front matter would find HTML or an image in the rest.
+_UNSAFE = re.compile(r"[\ufeff\ufffe\uffff<]|(?<=!)\[")
+# The ids are left alone whatever the user's patterns match, because a note is found again by them.
+_REDACTED_FIELDS = ("transcript", "cwd", "project", "workspace", "git_branch", "command")
+
+
+def render(info: SessionInfo, further_lines: str = "") -> str:
+    """Each value is written as JSON, which is also YAML, and never turns a title into a number or a date."""
+    lines = "".join(f"{name}: {json_line(getattr(info, name))}\n" for name in SessionInfo.__struct_fields__)
+    lines = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+    return f"---\n{lines}{further_lines}---\n"
+
+
+def redacted(info: SessionInfo, transcript: BinaryIO, redact: Redactor) -> SessionInfo:
+    """The title and the note were shortened when they were read, perhaps in the middle of a secret.
+
+    So they are looked up again whole, redacted, and only then shortened.
+    """
+    title, note = info.title or "", info.note
+    for record in conversation.records_in(transcript, (b'-title"', b"command-name")):
+        for key in ("customTitle", "aiTitle"):
+            if info.title and records.field(record, key, records.TITLE_LENGTH) == info.title:
+                title = clean(record[key])
+        for message in messages(record):
+            if message.kind == "command" and records.cut_note(message.text) == info.note:
+                note = clean(message.text)
+    note = records.cut_note(redact(note))
+    return msgspec.structs.replace(
+        info,
+        **{name: redact(value) for name in _REDACTED_FIELDS if (value := getattr(info, name))},
+        title=redact(title)[: records.TITLE_LENGTH] or None,
+        note=note,
+        tags=records.tags(note),
+    )

@@ -1,0 +1,105 @@
+"""Writes or updates one session's note. It runs in a process of its own: see `__main__.py`."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from donewatch.claude.raw.messages import Message
+from donewatch.common import copying
+from donewatch.common.places import open_private
+from donewatch.kept.notes import folder as notes
+from donewatch.kept.notes.markdown import conversation, document, front_matter, names
+from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions.event import SessionInfo
+
+
+def write(folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> str:
+    """Returns what it did. It never creates the folder, whose disk may just have been unplugged."""
+    if redact:
+        info = front_matter.redacted(info, transcript, redact)
+    temporary = notes.temporary_path(folder, info.session_id)
+    with _locked(folder):
+        temporary.unlink(missing_ok=True)
+        try:
+            with open(temporary, "x+b", opener=open_private) as file:
+                messages, checksum = _render(file, info, transcript, redact)
+            # This comes after the slow part, so that an edit made meanwhile is seen.
+            target, outcome = _choose_target(folder, info, messages, checksum)
+            if target:
+                temporary.rename(target)
+            copying.sync_folder(folder)
+        finally:
+            with suppress(OSError):  # An error from here would hide the one that matters.
+                temporary.unlink()
+    return outcome
+
+
+def _render(
+    file: BinaryIO, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None
+) -> tuple[int, str]:
+    """Returns the number of messages and the checksum. The front matter has room kept for both."""
+    messages = 0
+
+    def counted(message: Message) -> Message:
+        nonlocal messages
+        messages += 1
+        return message
+
+    def write_front_matter(checksum: str) -> None:
+        file.seek(0)
+        lines = f'messages: {messages:>8}\n{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
+        file.write(front_matter.render(info, lines).encode())
+
+    write_front_matter("")
+    parts = document.parts(info, map(counted, conversation.read(transcript)), redact)
+    file.writelines(piece.encode() for piece in document.render(parts))
+    write_front_matter("")  # The checksum covers the number of messages.
+    checksum = notes.checksum(file)
+    write_front_matter(checksum)
+    file.flush()
+    copying.sync(file.fileno())
+    return messages, checksum
+
+
+def _choose_target(folder: Path, info: SessionInfo, messages: int, checksum: str) -> tuple[Path | None, str]:
+    """Where the new text goes, and what to tell the user. It goes nowhere if the note is up to date."""
+    existing = notes.notes_of(folder, info.session_id)
+    if not existing:
+        target = _first_path(folder, info)
+        return target, f"wrote {target.name}"
+    latest = existing[-1]
+    if latest.is_edited():
+        reason = "was edited"
+    elif latest.messages > messages:
+        reason = "has more than the transcript has now"  # The client sometimes cuts a transcript to a stub.
+    elif latest.checksum == checksum:
+        return None, f"{latest.path.name} is up to date"
+    else:
+        return latest.path, f"updated {latest.path.name}"
+    target = notes.free_path(folder, latest.stem, latest.number + 1)
+    return target, f"wrote {target.name}, because the earlier note {reason}"
+
+
+def _first_path(folder: Path, info: SessionInfo) -> Path:
+    """The name has the whole id if another session's note has taken the short one."""
+    time = info.done_at or info.last_active_at
+    day = (datetime.fromisoformat(time) if time else datetime.now()).astimezone().date()  # noqa: DTZ005
+    labels, whole_id = [info.title, info.workspace], names.id_in_name(info.session_id)
+    path = folder / names.name(names.stem(day, labels, whole_id[: names.SHORT_ID]), 1)
+    return notes.free_path(folder, names.stem(day, labels, whole_id), 1) if os.path.lexists(path) else path
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Waits for any other writer, such as one that has outlived a killed daemon."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with suppress(OSError):  # Some network shares have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,140 @@
+"""The ledger: every marker and followed prompt that was ever seen, and how far its events have come.
+
+It outlives the files, which is why a copied, restored or rewritten transcript fires nothing again.
+"""
+
+import os
+import sqlite3
+from typing import NamedTuple
+
+from donewatch.kept.store.codec import pack, unpack_info
+from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.stages import Stage
+
+_ALIVE = "stage IN ('done', 'settled', 'closed')"
+
+
+class FiredMarker(NamedTuple):
+    """A marker that has fired, and may have events still to come."""
+
+    id: str
+    stage: Stage
+    info: SessionInfo
+    began_in: str | None
+
+    @property
+    def path(self) -> str:
+        return self.info.transcript
+
+
+class Visit(NamedTuple):
+    """A stretch of work in a session that is not done: from a new prompt until the session is free."""
+
+    session_id: str
+    stage: Stage
+    prompt_id: str
+    prompted_at: float
+    """The time of its latest prompt."""
+    path: str
+
+
+class Ledger:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def owner(self, marker_id: str) -> str | None:
+        """The session that this marker was given to."""
+        return self._value("SELECT session_id FROM markers WHERE id = ?", marker_id)
+
+    def prompt_owner(self, prompt_id: str) -> str | None:
+        return self._value("SELECT session_id FROM prompts WHERE id = ?", prompt_id)
+
+    def skip_reason(self, marker_id: str, session_id: str) -> str | None:
+        return self._value(
+            "SELECT reason FROM skips WHERE marker_id = ? AND session_id = ?", marker_id, session_id
+        )
+
+    def copies(self) -> set[tuple[str, str]]:
+        """Each marker that was skipped as a copy, with the session in which it was."""
+        return set(self._db.execute("SELECT marker_id, session_id FROM skips WHERE reason = 'copy'"))
+
+    def fired_owners(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT id, session_id FROM markers WHERE stage != 'skipped'"))
+
+    def current_marker(self, session_id: str) -> FiredMarker | None:
+        """The session's marker that is neither reopened nor superseded. There is at most one."""
+        row = self._db.execute(
+            f"SELECT id, stage, about, began_in FROM markers WHERE session_id = ? AND {_ALIVE}", (session_id,)
+        ).fetchone()
+        return FiredMarker(row[0], row[1], unpack_info(row[2], SessionInfo, row[3]), row[3]) if row else None
+
+    def unclosed(self, session_id: str) -> FiredMarker | Visit | None:
+        """What the session is owed a `closed` for, if anything."""
+        marker = self.current_marker(session_id)
+        if marker and marker.stage != "closed":
+            return marker
+        row = self._db.execute("SELECT * FROM visits WHERE session_id = ?", (session_id,)).fetchone()
+        return Visit._make((*row[:-1], os.fsdecode(row[-1]))) if row else None
+
+    def unclosed_sessions(self) -> list[str]:
+        markers = f"SELECT session_id FROM markers WHERE {_ALIVE} AND stage != 'closed'"
+        return [row[0] for row in self._db.execute(f"{markers} UNION SELECT session_id FROM visits")]
+
+    def add(self, marker: FiredMarker) -> None:
+        self._db.execute(
+            "INSERT INTO markers VALUES (?, ?, ?, ?, ?)",
+            (marker.id, marker.info.session_id, marker.stage, pack(marker.info), marker.began_in),
+        )
+
+    def silence(self, marker_id: str, session_id: str) -> None:
+        """Makes sure that a marker which has not fired never will."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO markers (id, session_id, stage) VALUES (?, ?, 'skipped')",
+            (marker_id, session_id),
+        )
+
+    def advance(self, marker_id: str, stage: Stage) -> None:
+        self._db.execute("UPDATE markers SET stage = ? WHERE id = ?", (stage, marker_id))
+
+    def add_skip(self, info: SessionInfo, reason: str, now: float) -> None:
+        self._db.execute(
+            "INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?)",
+            (info.marker_id, info.session_id, reason, now, pack(info)),
+        )
+
+    def add_prompt(self, prompt_id: str, session_id: str) -> bool:
+        """Returns True if the prompt was not known before."""
+        statement = "INSERT OR IGNORE INTO prompts VALUES (?, ?)"
+        return self._db.execute(statement, (prompt_id, session_id)).rowcount > 0
+
+    def silence_prompt(self, prompt_id: str, session_id: str) -> None:
+        """The prompt is not new in this session. It may still be new in the one that it was copied from."""
+        if self.prompt_owner(prompt_id) is None:
+            self.add_prompt(f"{prompt_id} in {session_id}", session_id)
+
+    def is_prompt_silenced(self, prompt_id: str, session_id: str) -> bool:
+        return self.prompt_owner(f"{prompt_id} in {session_id}") is not None
+
+    def save_visit(self, visit: Visit) -> None:
+        self._db.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", (*visit[:-1], os.fsencode(visit.path)))
+
+    def end_visit(self, session_id: str) -> None:
+        self._db.execute("DELETE FROM visits WHERE session_id = ?", (session_id,))
+
+    def prune_visits(self) -> None:
+        """Drops the visits of transcripts that have been gone for so long that their cursors are too."""
+        self._db.execute("DELETE FROM visits WHERE session_id NOT IN (SELECT session_id FROM files)")
+
+    def is_forgotten(self, session_id: str) -> bool:
+        return self._value("SELECT session_id FROM forgotten WHERE session_id = ?", session_id) is not None
+
+    def set_forgotten(self, session_id: str, forgotten: bool) -> None:
+        add, remove = (
+            "INSERT OR IGNORE INTO forgotten VALUES (?)",
+            "DELETE FROM forgotten WHERE session_id = ?",
+        )
+        self._db.execute(add if forgotten else remove, (session_id,))
+
+    def _value(self, query: str, *values: str) -> str | None:
+        row = self._db.execute(query, values).fetchone()
+        return str(row[0]) if row else None

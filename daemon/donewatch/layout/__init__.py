@@ -1,1 +1,0 @@
-"""Where Claude Code keeps its transcripts, and which files are sessions."""

@@ -1,0 +1,1 @@
+"""The daemon. `turn.py` leads a change through the five stages, and `runtime` is the process around it."""

@@ -1,0 +1,59 @@
+"""What the daemon says about itself: in its log, to `status` through the lock file, and to systemd."""
+
+import os
+
+from donewatch.claude.roots import Roots
+from donewatch.common import places
+from donewatch.common.logs import log
+from donewatch.config import Config
+from donewatch.kept.store.lock import Lock
+from donewatch.pipeline.runtime.supervisor import Supervisor
+
+
+class Reporter:
+    def __init__(self, lock: Lock, supervisor: Supervisor) -> None:
+        self._lock, self._supervisor = lock, supervisor
+
+    def ready(self, config: Config, roots: Roots) -> None:
+        """Call this each time that a config has taken effect."""
+        holder = self._lock.holder
+        was_ready, holder.ready = holder.ready, True
+        holder.config, holder.hooks = str(config.file), list(config.hooks)
+        holder.roots = [root.folder for root in roots.all]
+        holder.search_path, holder.claude_folder = os.environ.get("PATH", ""), str(places.claude_folder())
+        self._lock.publish()
+        if not was_ready:
+            log.info("daemon.ready", pid=holder.pid, version=holder.version)
+            self._supervisor.ready()
+
+    def set_problem(self, topic: str, problem: str | None) -> bool:
+        """None means that the problem is over. Returns True if this is news."""
+        problems = self._lock.holder.problems
+        if problems.get(topic) == problem:
+            return False
+        if problem:
+            problems[topic] = problem
+        else:
+            del problems[topic]
+        self._lock.publish()
+        self._supervisor.status("; ".join(problems.values()))
+        return True
+
+
+def log_config(config: Config, event: str) -> None:
+    """Says what is watched and by which hooks, and what would keep a `/done` from arriving."""
+    roots = Roots(config.roots).all
+    log.info(
+        event,
+        config=str(config.file) if config.exists else f"defaults (no {config.file})",
+        roots=[root.folder for root in roots],
+        hooks=[f"{name} ({hook.type} on {'+'.join(hook.events)})" for name, hook in config.hooks.items()],
+    )
+    for root in roots:
+        if not os.path.isdir(root.folder):
+            log.warning("root.missing", path=root.folder, now="waiting for it to appear")
+        for name in root.missing_commands(config.commands):
+            path = str(root.command_file(name))
+            log.warning("command.missing", command=f"/{name}", path=path, fix="run `donewatch install`")
+    for warning in config.warnings():
+        log.warning(warning.log_name, hook=warning.hook, problem=warning.problem, fix=warning.fix)

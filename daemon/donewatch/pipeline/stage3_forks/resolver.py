@@ -1,0 +1,160 @@
+"""Holds a reading back until it is known which of its markers are copies.
+
+A marker that was typed before donewatch first saw its file may have been copied there by a fork,
+and the parent may be unread too. Only a file that has changed since the marker was typed can hold the
+original. So the reading waits until all such files have been read, and then `ownership.owner` decides.
+
+A fork copies prompts too. Those that a hook wants to hear of are treated here just like markers.
+"""
+
+import heapq
+import time
+from collections import defaultdict
+from collections.abc import Container
+from typing import NamedTuple
+
+from donewatch.common import files
+from donewatch.kept.store.ledger import Ledger
+from donewatch.pipeline.stage2_reading.baselines import Baselines
+from donewatch.pipeline.stage2_reading.reader import Reading
+from donewatch.sessions import ownership
+from donewatch.sessions.session import Command, Input
+
+FRESH_SECONDS = 1.0
+"""A marker that the client has only just written is at most this old."""
+_UNCONTESTED = float("inf")
+"""Stands for the time of the earliest possible copy in a reading that has none."""
+
+
+class _Waiting(NamedTuple):
+    """Sorts the reading with the newest markers first, since the fewest files can hold their originals."""
+
+    negative_typed_at: float
+    path: str
+
+
+class _Paused(NamedTuple):
+    until: float
+    path: str
+
+
+class ForkResolver:
+    def __init__(self, ledger: Ledger, baselines: Baselines) -> None:
+        self._ledger = ledger
+        self._baselines = baselines
+        self._readings: dict[str, Reading] = {}
+        self._files_with_marker: defaultdict[str, dict[str, Input]] = defaultdict(dict)
+        """For each undecided marker, its record in each held reading, by path."""
+        self._typed_at: dict[str, float] = {}
+        self._waiting: list[_Waiting] = []
+        self._paused: list[_Paused] = []
+        """Readings of files that may be backups which are still being copied."""
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._readings)
+
+    @property
+    def next_due(self) -> float:
+        """When a held reading needs another look, if no file is left to read."""
+        if self._waiting:
+            return 0
+        return self._paused[0].until if self._paused else float("inf")
+
+    def is_plain(self, reading: Reading) -> bool:
+        """Whether nothing in it can be a copy, as with every live write. It can then be recorded at once."""
+        now = time.time()
+        return reading.path not in self._readings and all(
+            self._is_surely_original(reading, m, now) for m in reading.inputs
+        )
+
+    def add(self, reading: Reading) -> bool:
+        """Takes a reading, or the same one again after it has grown.
+
+        Returns True if it holds a new possible copy that was not written just now. The original may then
+        lie in a file that sent no event, so the caller must ask for a sweep.
+        """
+        now, path = time.time(), reading.path
+        undecided = [m for m in reading.inputs if not m.forked and self._recorded_owner(m) is None]
+        for typed in undecided:
+            self._files_with_marker[typed.id][path] = typed
+        # A record that names another session may keep the time of an original of any age.
+        times = [
+            0 if typed.other_session else _typed_at(typed, now)
+            for typed in undecided
+            if not self._is_surely_original(reading, typed, now)
+        ]
+        before, earliest = self._typed_at.get(path, _UNCONTESTED), min(times, default=_UNCONTESTED)
+        self._readings[path], self._typed_at[path] = reading, earliest
+        self._wait(path)
+        return earliest < min(before, now - FRESH_SECONDS)
+
+    def next_decided(self, newest_unread: float, unread: Container[str]) -> Reading | None:
+        """A reading that can be recorded now, with its `forked_ids` filled in.
+
+        `newest_unread` is the latest time at which any of the `unread` files has changed.
+        """
+        while self._paused and self._paused[0].until <= time.monotonic():
+            self._wait(heapq.heappop(self._paused).path)
+        while self._waiting:
+            typed_at, path = -self._waiting[0].negative_typed_at, self._waiting[0].path
+            is_current = self._typed_at.get(path) == typed_at
+            is_contested = typed_at != _UNCONTESTED
+            if is_current and is_contested and typed_at - files.CLOCK_GRAIN <= newest_unread:
+                return None
+            heapq.heappop(self._waiting)
+            if not is_current or (is_contested and path in unread):
+                continue  # It has grown, or is growing, and is added again at its new end.
+            if is_contested and (seconds := self._baselines.check_for_backup(self._readings[path])):
+                heapq.heappush(self._paused, _Paused(time.monotonic() + seconds, path))
+                continue
+            return self._decide(self._readings[path])
+        return None
+
+    def _recorded_owner(self, typed: Input) -> str | None:
+        return (
+            self._ledger.owner(typed.id)
+            if isinstance(typed, Command)
+            else self._ledger.prompt_owner(typed.id)
+        )
+
+    def _wait(self, path: str) -> None:
+        if path in self._typed_at:
+            heapq.heappush(self._waiting, _Waiting(-self._typed_at[path], path))
+
+    def _decide(self, reading: Reading) -> Reading:
+        for typed in reading.inputs:
+            rivals = self._files_with_marker.get(typed.id, {})
+            if len(rivals) > 1:
+                claims = [self._claim(self._readings[path], record) for path, record in rivals.items()]
+                winner = ownership.owner(claims, self._recorded_owner(typed))
+                if winner is None or winner.session_id != reading.session_id:
+                    reading.forked_ids.add(typed.id)
+            rivals.pop(reading.path, None)
+            if not rivals:
+                self._files_with_marker.pop(typed.id, None)
+        del self._readings[reading.path], self._typed_at[reading.path]
+        if not self._readings:  # What is left in the heaps is out of date, and must not count as due.
+            self._waiting, self._paused = [], []
+        return reading
+
+    def _claim(self, reading: Reading, typed: Input) -> ownership.Claim:
+        return ownership.Claim(
+            reading.session_id,
+            reading.path,
+            created_at=min(files.created_at(reading.path), reading.status.st_mtime),
+            points_elsewhere=typed.other_session is not None,
+            is_surely_original=self._is_surely_original(reading, typed, time.time()),
+            is_preexisting=typed.id in reading.preexisting,
+        )
+
+    def _is_surely_original(self, reading: Reading, typed: Input, now: float) -> bool:
+        typed_at = _typed_at(typed, now)
+        # A marker that is old under a root that was added later may be new under another root.
+        is_older_than_donewatch = typed.id in reading.preexisting and typed_at <= self._baselines.first_watch
+        return typed_at > reading.cursor.seen_at or is_older_than_donewatch
+
+
+def _typed_at(typed: Input, now: float) -> float:
+    """A marker with no time, or with one in the future, may be of any age."""
+    return typed.time if typed.time and typed.time <= now else 0

@@ -1,0 +1,33 @@
+"""Stores an event together with its deliveries, and tells the deliverer."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from donewatch.common.logs import log
+from donewatch.hooks import SCRIPT_TYPES
+from donewatch.hooks.base import Hook, types_of
+from donewatch.kept.store import Store
+from donewatch.kept.store.events import Origin
+from donewatch.sessions.event import Event
+
+NEW_INPUT = "the session has a new prompt or marker"
+
+
+class Emitter:
+    def __init__(self, store: Store, wake: Callable[[Iterable[str] | None], None]) -> None:
+        self._store = store
+        self._wake = wake
+
+    def emit(self, event: Event, origin: Origin, hooks: dict[str, Hook]) -> None:
+        self._store.queue_event(event, origin, types_of(hooks))
+        self._wake(hooks)
+        if hooks or event.event == "done":
+            details = {"kind": event.event, "session_id": event.session_id, "hooks": list(hooks)}
+            self._store.log_later(partial(log.info, "event.fired", **details))
+
+    def note_new_input(self, session_id: str) -> None:
+        """Call this for each new prompt or marker. A closed script must not run on such a session."""
+        self._store.ledger.set_forgotten(session_id, False)
+        if self._store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, NEW_INPUT):
+            self._store.deliveries.unpark(session_id)
+            self._wake(None)

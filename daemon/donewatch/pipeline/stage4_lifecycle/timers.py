@@ -1,0 +1,147 @@
+"""Moves sessions on to `settled` and `closed` when their time comes.
+
+Only the ledger is durable. The timers are worked out again at each start, from it and from the files.
+"""
+
+import heapq
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from donewatch.common.logs import Warnings
+from donewatch.config import Config
+from donewatch.kept.store.ledger import FiredMarker, Ledger, Visit
+from donewatch.pipeline.stage2_reading.reader import Reading
+from donewatch.pipeline.stage4_lifecycle.observer import Observation, SessionObserver
+from donewatch.pipeline.stage4_lifecycle.recorder import Recorder
+from donewatch.sessions import stages
+
+NEVER = float("inf")
+_BEHIND_SECONDS = 0.1
+"""How soon to look again at a file that is still being read."""
+_AFTER_WRITE_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class _Timer:
+    """It runs on the monotonic clock, so a jump of the wall clock neither hurries nor stalls an event."""
+
+    path: str | None = None
+    written_at: float | None = None
+    """None if the write was not seen live. The file's modification time is then asked."""
+    due: float = NEVER
+
+
+class _Appointment(NamedTuple):
+    due: float
+    session_id: str
+
+
+class Timers:
+    def __init__(
+        self,
+        config: Config,
+        ledger: Ledger,
+        observer: SessionObserver,
+        recorder: Recorder,
+        warnings: Warnings,
+    ) -> None:
+        self._timing = stages.Timing(config.settle_seconds, config.settle_timeout_seconds)
+        self._ledger = ledger
+        self._observer = observer
+        self._recorder = recorder
+        self._warnings = warnings
+        self._timers = {session_id: _Timer() for session_id in ledger.unclosed_sessions()}
+        self._queue: list[_Appointment] = []
+        self._held: set[str] = set()
+        """Settled sessions that a client holds. They cost nothing until the clients change."""
+        for session_id in self._timers:
+            self._schedule(session_id, 0)
+
+    @property
+    def next_due(self) -> float:
+        return self._queue[0].due if self._queue else NEVER
+
+    @property
+    def waits_for_clients(self) -> bool:
+        return bool(self._held)
+
+    def clients_changed(self) -> None:
+        for session_id in self._held:
+            self._schedule(session_id, 0)
+        # Store who holds the sessions that are owed a `closed`, in case the daemon is killed.
+        for client in self._observer.clients.alive:
+            if client.session_id in self._timers:
+                self._observer.clients.save(client.session_id)
+
+    def note(self, reading: Reading, *, is_owed_closed: bool) -> None:
+        if reading.changed:
+            self._observer.note_activity(reading.session_id)
+        if is_owed_closed:
+            self._timers.setdefault(reading.session_id, _Timer()).path = reading.path
+        if not (timer := self._timers.get(reading.session_id)) or not reading.changed:
+            return
+        if reading.path == timer.path and reading.is_live:
+            timer.written_at = now = time.monotonic()
+            self._schedule(reading.session_id, now + min(*self._timing, _AFTER_WRITE_SECONDS))
+        else:  # The file may have moved, or this may be another file of the same name. A look will tell.
+            timer.written_at = None
+            self._schedule(reading.session_id, 0)
+
+    def advance(self, deadline: float) -> None:
+        now = time.monotonic()
+        while self.next_due <= now:
+            due, session_id = heapq.heappop(self._queue)
+            if (timer := self._timers.get(session_id)) and timer.due == due:
+                timer.due = NEVER
+                with self._warnings.isolating(session_id):
+                    self._look(session_id, timer)
+                if time.monotonic() > deadline:
+                    return
+
+    def _look(self, session_id: str, timer: _Timer) -> None:
+        self._held.discard(session_id)
+        if (unclosed := self._ledger.unclosed(session_id)) is None:
+            del self._timers[session_id]
+            return
+        # The clients come first, so that the look at the file sees all that a client wrote before it left.
+        self._observer.clients.refresh()
+        self._observer.clients.save(session_id)
+        seen, now = self._observer.observe(session_id, timer.path or unclosed.path), time.monotonic()
+        if seen is None:
+            self._schedule(session_id, now + _BEHIND_SECONDS)
+            return
+        if timer.written_at is None:
+            timer.written_at = now - seen.quiet
+        timer.path, seen = seen.path, seen._replace(quiet=now - timer.written_at)
+        match stages.on_time(unclosed.stage, self._situation(unclosed, seen), self._timing):
+            case stages.Wait(seconds):
+                self._schedule(session_id, now + seconds)
+                if unclosed.stage == "settled":
+                    self._held.add(session_id)
+            case "settled" | "closed" as stage:
+                self._advance(unclosed, stage, seen)
+                self._schedule(session_id, 0)
+
+    def _situation(self, unclosed: FiredMarker | Visit, seen: Observation) -> stages.Situation:
+        session = seen.session
+        can_close = session is not None and (isinstance(unclosed, Visit) or session.is_done_by(unclosed.id))
+        hold = self._observer.hold(seen) if can_close and unclosed.stage == "settled" else None
+        turn_ended = session is not None and session.turn_ended
+        return stages.Situation(seen.quiet, turn_ended, can_close, hold.seconds if hold else 0)
+
+    def _advance(self, unclosed: FiredMarker | Visit, stage: stages.TimedStage, seen: Observation) -> None:
+        if isinstance(unclosed, FiredMarker):
+            self._recorder.markers.advance(
+                unclosed, stage, seen.path, seen.session.title if seen.session else None
+            )
+        elif stage == "settled":
+            self._recorder.visits.settle(unclosed, seen.path)
+        elif seen.session:
+            self._recorder.visits.close(unclosed, seen.path, seen.session)
+
+    def _schedule(self, session_id: str, due: float) -> None:
+        timer = self._timers[session_id]
+        if due < timer.due:
+            timer.due = due
+            heapq.heappush(self._queue, _Appointment(due, session_id))

@@ -1,0 +1,142 @@
+"""What holds back a closed script, which is a shell hook on `closed` and may delete the transcript.
+
+`check` lists the conditions in order. All of them are checked again before every attempt.
+"""
+
+import os
+import time
+from pathlib import Path
+
+from donewatch.common import directories
+from donewatch.config import Config, chains
+from donewatch.hooks import TYPES
+from donewatch.hooks.base import Hook
+from donewatch.kept.store import Store
+from donewatch.kept.store.deliveries import Delivery
+from donewatch.pipeline.stage4_lifecycle.emitter import NEW_INPUT
+from donewatch.pipeline.stage4_lifecycle.observer import Observation, SessionObserver
+from donewatch.pipeline.stage5_delivery.verdicts import Cancel, Skip, Verdict, Wait
+from donewatch.sessions import describe
+
+_HAS_NEW_INPUT = Cancel(NEW_INPUT)
+_READ_SECONDS = 0.05
+_SLOW_SECONDS = 30.0
+_QUICK_COPIES = 10
+"""After this many attempts, a copy of files that keep changing is repeated only after a pause."""
+
+
+def waits_for(other: Delivery) -> Wait:
+    return Wait(f"waits for hook {other.hook} to succeed on {other.event.event}")
+
+
+class ClosedScriptGuard:
+    def __init__(self, config: Config, store: Store, observer: SessionObserver) -> None:
+        self._config = config
+        self._store = store
+        self._observer = observer
+        self._scripts_ahead = chains.scripts_ahead(config.hooks)
+
+    def check(self, delivery: Delivery, hook: Hook) -> Verdict:
+        if verdict := self._check_marker(delivery) or self._check_other_hooks(delivery, hook):
+            return verdict
+        # The clients come first, so that the look at the file sees all that a client wrote before it left.
+        self._observer.clients.refresh()
+        seen = self._observer.observe(delivery.event.session_id, delivery.event.transcript)
+        if seen is None:
+            return Wait("waits for the transcript to be read to its end", _READ_SECONDS)
+        return (
+            self._check_clients(seen)
+            or (self._check_directory(delivery) if hook.waits_for_directory else None)
+            or self._check_transcript(delivery, seen)
+            or self._check_copies(delivery, seen)
+        )
+
+    def _check_marker(self, delivery: Delivery) -> Verdict:
+        """A session that was done must still be done, by the same marker."""
+        event = delivery.event
+        if event.state != "done":
+            return None
+        fired = self._store.ledger.current_marker(event.session_id)
+        return None if fired and fired.id == event.marker_id else _HAS_NEW_INPUT
+
+    def _check_other_hooks(self, delivery: Delivery, hook: Hook) -> Verdict:
+        """Every copy must have succeeded. So must the earlier shell hooks, unless `after` names others."""
+        for other in self._store.deliveries.unfinished(delivery.event.session_id):
+            other_hook = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
+            if other_hook.keeps_copy:
+                last = self._last_event_that_counts(other.hook, delivery)
+                if last is None or other.event_number <= last:
+                    return waits_for(other)
+            elif other_hook.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
+                return waits_for(other)
+        return None
+
+    def _check_clients(self, seen: Observation) -> Verdict:
+        if not seen.exists:  # The file is gone, so there is no point in waiting an hour for it to be quiet.
+            seen = seen._replace(quiet=float("inf"))
+        if (hold := self._observer.hold(seen)) is None:
+            return None
+        return Wait(hold.reason, None if hold.seconds == float("inf") else hold.seconds, for_clients=True)
+
+    def _check_directory(self, delivery: Delivery) -> Verdict:
+        """`/clear` closes a session while its client stays in the directory."""
+        directory = _session_directory(delivery.event.cwd, delivery.origin.began_in)
+        for client in self._observer.clients.alive:
+            if directory and directories.is_inside(client.cwd, directory):
+                return Wait(f"waits for {client.name} to leave {directory}", for_clients=True)
+        return None
+
+    def _check_transcript(self, delivery: Delivery, seen: Observation) -> Verdict:
+        """The file itself must show no prompt or marker since the event."""
+        event, session = delivery.event, seen.session
+        if not seen.exists:
+            # The transcript is gone. An earlier script moved it, or this one did before a crash.
+            root = os.path.dirname(os.path.dirname(seen.path))
+            return None if os.path.isdir(root) else Wait(f"waits for {root} to come back", _SLOW_SECONDS)
+        if event.state == "done" and not (session and session.is_done_by(event.marker_id)):
+            return Wait("waits for a readable transcript that still ends with its marker", _SLOW_SECONDS)
+        if session is None:
+            return Wait("waits for the transcript to become readable", _SLOW_SECONDS)
+        last_input = session.last_input.id if session.last_input else None
+        return None if event.state == "done" or last_input == delivery.origin.last_input else _HAS_NEW_INPUT
+
+    def _check_copies(self, delivery: Delivery, seen: Observation) -> Verdict:
+        """Each copy must hold the session as it is now. One that does not is queued again here."""
+        requeued = []
+        for name, hook in self._config.hooks.items():
+            if not (hook.keeps_copy and seen.exists):
+                continue
+            copy = self._store.deliveries.latest(
+                name, seen.session_id, self._last_event_that_counts(name, delivery)
+            )
+            if copy is None or copy.state == "cancelled":
+                continue  # The hook does not take this session, or the user has given the copy up.
+            attempt = self._store.attempts.latest(copy.id)
+            if copy.state == "skipped" and not (attempt and attempt.result == "skipped"):
+                return Skip(f"hook {name} has made no copy, as {copy.reason}")  # Its own `after` stopped it.
+            if copy.fingerprint is None or copy.fingerprint != hook.fingerprint(Path(seen.path)):
+                pause = 0 if copy.attempts < _QUICK_COPIES else 2
+                self._store.deliveries.repeat(copy.id, time.time(), pause)
+                requeued.append(copy.id)
+        if requeued:
+            return Wait("waits for a new copy of the session, which has changed", requeued=requeued)
+        return None
+
+    def _is_ahead(self, other: Delivery, delivery: Delivery) -> bool:
+        if other.event_number != delivery.event_number:
+            return other.event_number < delivery.event_number
+        if other.hook not in self._config.hooks:  # The deliveries were made in the order of the old config.
+            return other.id < delivery.id
+        return other.hook in self._scripts_ahead[delivery.hook]
+
+    def _last_event_that_counts(self, copy_hook: str, delivery: Delivery) -> int | None:
+        """A copy for a later event, such as a replay, is waited for too, unless that could deadlock."""
+        could_deadlock = chains.waits_for_a_closed_script(copy_hook, self._config.hooks)
+        return delivery.event_number if could_deadlock else None
+
+
+def _session_directory(cwd: str | None, began_in: str | None) -> str | None:
+    """The worktree that contains `cwd`; else the starting directory, if that contains it; else `cwd`."""
+    if cwd and (worktree := describe.WORKTREE.search(cwd)):
+        return cwd[: worktree.end()]
+    return began_in if began_in and (cwd is None or directories.is_inside(cwd, began_in)) else cwd

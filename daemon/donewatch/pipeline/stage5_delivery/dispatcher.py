@@ -1,0 +1,146 @@
+"""Hands each idle hook its next due delivery: one at a time, and a session's events in order."""
+
+import time
+from collections.abc import Collection, Iterable
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from donewatch.common.logs import Warnings
+from donewatch.common.text import clean
+from donewatch.config import Config
+from donewatch.hooks.base import Hook, Job
+from donewatch.hooks.notify import NotifyHook
+from donewatch.kept.store import Store
+from donewatch.kept.store.deliveries import ALERT, Delivery
+from donewatch.pipeline.stage4_lifecycle.observer import SessionObserver
+from donewatch.pipeline.stage5_delivery.guard import Guard
+from donewatch.pipeline.stage5_delivery.verdicts import Cancel, Skip, Verdict, Wait
+from donewatch.pipeline.stage5_delivery.workers import Task, Workers
+
+NEVER = float("inf")
+_GATHER_SECONDS = 0.25
+"""While a backlog is read, a hook that makes digests waits this long for more events."""
+_AFTER_A_BUG_SECONDS = 900
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        state: Path,
+        workers: Workers,
+        observer: SessionObserver,
+        warnings: Warnings,
+        only: Collection[int] | None,
+    ) -> None:
+        self.hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
+        self.waiting_for_clients: set[str] = set()
+        """The sessions that have a delivery which a client holds back."""
+        self._folder, self._state, self._commands = config.folder, state, config.commands
+        self._store, self._deliveries = store, store.deliveries
+        self._workers, self._observer, self._warnings = workers, observer, warnings
+        self._guard = Guard(config, store, observer)
+        self._only = None if only is None else set(only)
+        self._look_at = dict.fromkeys(self.hooks, 0.0)
+        """When to look at each hook's queue next, on the monotonic clock."""
+        self._gather_until: dict[str, float] = {}
+
+    @property
+    def next_due(self) -> float:
+        busy = self._workers.in_hand
+        return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
+
+    def wake(self, names: Iterable[str] | None = None) -> None:
+        for name in self.hooks if names is None else names:
+            if name in self.hooks:
+                self._look_at[name] = 0
+
+    def dispatch(self, more_is_coming: bool) -> None:
+        now = time.monotonic()
+        for name, hook in self.hooks.items():
+            if name not in self._workers.in_hand and self._look_at[name] <= now:
+                self._look_at[name] = self._serve(name, hook, now, more_is_coming)
+
+    def _serve(self, name: str, hook: Hook, now: float, more_is_coming: bool) -> float:
+        """Deals with the hook's next due delivery, and returns when to look at its queue again."""
+        wall = time.time()
+        if (first := self._deliveries.next_due(name, wall)) is None:
+            deadline = self._deliveries.next_deadline(name)
+            return NEVER if deadline is None else now + deadline - wall
+        candidates = [first]
+        if hook.digest_above is not None and first.event.trigger != "test":
+            if more_is_coming and now < self._gather_until.setdefault(name, now + _GATHER_SECONDS):
+                return 0
+            self._gather_until.pop(name, None)
+            scheduled = [d for d in self._deliveries.scheduled(name) if d.event.trigger != "test"]
+            candidates = scheduled if len(scheduled) > hook.digest_above else candidates
+
+        cleared: dict[int, Delivery] = {}
+        for delivery in candidates:
+            if self._may_run(delivery, hook, cleared, wall):
+                cleared[delivery.id] = delivery
+        batch = list(cleared.values())
+        if len(batch) <= (hook.digest_above or 1):  # There are too few for a digest.
+            batch = [delivery for delivery in batch if (delivery.due_at or 0) <= wall][:1]
+        if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
+            # The hook starts only once the claim on its delivery has committed.
+            task = Task(name, hook, self._job(hook, batch), batch)
+            self._store.afterwards(partial(self._workers.start, task))
+        return 0
+
+    def _may_run(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> bool:
+        """If the answer is no, the delivery has been postponed or ended."""
+        session_id = delivery.event.session_id
+        match self._verdict(delivery, hook, in_digest, now):
+            case None:
+                return True
+            case Wait(reason, seconds, for_clients, requeued):
+                self._deliveries.postpone(delivery.id, clean(reason), now, seconds)
+                if for_clients:
+                    self.waiting_for_clients.add(session_id)
+                if requeued:
+                    self.wake()
+                if self._only is not None:
+                    self._only.update(requeued)
+            case Cancel(reason) | Skip(reason) as verdict:
+                self._deliveries.end(
+                    delivery.id, "skipped" if isinstance(verdict, Skip) else "cancelled", reason
+                )
+                if self._deliveries.unpark(session_id):
+                    self.wake()
+        return False
+
+    def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> Verdict:
+        if self._only is not None and delivery.id not in self._only:
+            pause = (delivery.due_at or 0) - now
+            return Wait(delivery.reason, pause if pause > 0 else None)  # The daemon's next start takes it up.
+        ahead = self._deliveries.id_waiting_before(delivery)
+        # A `failed` event goes first, since what is ahead of it may be waiting for the hook that has failed.
+        if ahead is not None and ahead not in in_digest and delivery.event.event != "failed":
+            return Wait(f"waits for an earlier event of this session on hook {delivery.hook}")
+        with self._warnings.isolating(delivery.event.session_id):
+            return self._guard.check(delivery, hook)
+        return Wait("donewatch could not check it; the daemon's log has the error", _AFTER_A_BUG_SECONDS)
+
+    def _job(self, hook: Hook, batch: list[Delivery]) -> Job:
+        first, event = batch[0], batch[0].event
+        if (path := self._observer.roots.locate(event.transcript)) and path != event.transcript:
+            event = msgspec.structs.replace(event, transcript=path)
+        is_free = event.event == "closed" or (
+            hook.keeps_copy and not self._observer.clients.is_named(event.session_id)
+        )
+        return Job(
+            event,
+            first.attempts + 1,
+            self._folder,
+            self._state,
+            self._workers.abort,
+            digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
+            alert=first.alert,
+            was_there=path is not None,
+            commands=self._commands,
+            session_is_free=is_free,
+        )

@@ -1,0 +1,102 @@
+"""The byte search against a naive parse of every line."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from donewatch import config
+from donewatch.claude.raw.decode import decode
+from donewatch.claude.raw.messages import messages
+from donewatch.commands.catalog import threads, word
+from donewatch.commands.catalog.search import search
+from donewatch.commands.catalog.word import Word
+from tests.support.records import append, prompt, reply, tool_result
+
+# Few letters, so that words are often found: some that fold oddly, and some that JSON escapes.
+LETTERS = 'asSkfi u0"\\/\n<\xdf\u1e9e\u017f\u212a\ufb01\u0130\u1e9a\u03a3\u03c3\u03c2\u0416\u0436\xc9\xe9'
+LETTERS += "\u65e5\U0001f389\U00010400\U00010428\ud83d\ufffd"
+TEXTS = st.text(st.sampled_from(LETTERS), min_size=1, max_size=8)
+RECORDS = {
+    "prompt": prompt,
+    "reply": reply,
+    "tool output": tool_result,
+    "meta": lambda text: prompt(text, isMeta=True),
+    "bookkeeping": lambda text: {"type": "last-prompt", "lastPrompt": text},
+}
+
+
+def escaped(character, digits):
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    return "".join(f"\\u{digits(unit)}" for unit in units)
+
+
+SPELLINGS = (
+    lambda c: json.dumps(c, ensure_ascii=c == "\ud83d")[1:-1],
+    lambda c: json.dumps(c)[1:-1].replace("/", "\\/"),
+    lambda c: escaped(c, str.lower),
+    lambda c: escaped(c, str.upper),
+)
+
+
+@st.composite
+def transcripts(draw):
+    """The bytes of a file, and the texts in it. Each character is spelled in a way of its own."""
+    texts, data = draw(st.lists(TEXTS, min_size=1, max_size=4)), b""
+    for text in texts:
+        ways = st.sampled_from(SPELLINGS[: draw(st.sampled_from([1, 1, 4]))])
+        spelled = "".join(draw(ways)(character) for character in text)
+        record = RECORDS[draw(st.sampled_from(sorted(RECORDS)))]("TEXT")
+        before = draw(st.sampled_from([b"", b"", b"\n", b"\xe2\n", b'{"text":"torn\xf0\x9f']))
+        data += before + json.dumps(record).replace("TEXT", spelled).encode() + b"\n"
+    return data[: draw(st.sampled_from([None, -1]))], texts
+
+
+def naive(data, words):
+    records = [record for line in data.split(b"\n") for record in decode(line)[0]]
+    texts = [m.text.casefold() for record in records for m in messages(record) if m.is_searched]
+    return all(any(typed.casefold() in text for text in texts) for typed in words)
+
+
+@settings(max_examples=400)
+@given(transcripts(), st.sampled_from([64, 700, 1 << 16]), st.data())
+def test_search_agrees_with_a_naive_parse(transcript, chunk, choices):
+    data, texts = transcript
+    words = []
+    for _ in range(choices.draw(st.integers(1, 2))):
+        text = choices.draw(st.sampled_from([str.upper, str.casefold, str]))(
+            choices.draw(st.sampled_from(texts))
+        )
+        start = choices.draw(st.integers(0, len(text) - 1))
+        words.append(text[start : start + choices.draw(st.integers(1, 4))])
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(threads, "CHUNK", chunk):
+        path = append(Path(folder, "projects/-p/session.jsonl"), data)
+        loaded = config.load(Path(folder, "none.toml"), roots=[path.parents[1]])
+        found = search(loaded, [*map(Word, words)], pytest.fail, lambda *_: None, archived_only=False)
+    assert bool(found) == naive(data, words)
+
+
+@given(TEXTS, TEXTS, TEXTS)
+def test_a_span_is_the_least_text_that_holds_the_word(before, middle, after):
+    text, typed = before + middle + after, Word(middle)
+    spans = list(typed.spans(text))
+    assert spans
+    for start, end in spans:
+        assert typed.is_in(text[start:end])
+        assert not typed.is_in(text[start : end - 1])
+
+
+def test_every_character_that_folds_to_ascii_is_known():
+    characters = map(chr, range(128, sys.maxunicode + 1))
+    assert "".join(c for c in characters if min(c.casefold()) < "\x80") == word._FOLD_TO_ASCII
+
+
+def test_lines_that_cannot_hold_the_word_are_not_picked():
+    block = b"a Zebra\nnothing\ncolour \\u001b[0m\n\\u007Aebra\n\xe2\x86\x92 stripes"
+    picked = Word("zebra").lines(memoryview(bytearray(block)))
+    assert [block[start:end] for start, end in picked] == [b"a Zebra", b"\\u007Aebra"]

@@ -1,0 +1,111 @@
+"""Secrets of known shapes go, and what only looks random stays. Every sample here is made up."""
+
+import re
+
+import pytest
+
+from donewatch.kept.notes.markdown.redaction import SHAPES, Redactor
+
+redact = Redactor()
+
+
+def random(length):
+    return ("a1B2c3D4e5" * 30)[:length]
+
+
+def key_block(label, gap="\n"):
+    return gap.join([f"-----BEGIN {label}-----", random(64), random(64), "Zz==", f"-----END {label}-----"])
+
+
+# They are put together from parts, so that no secret scanner takes this file for a leak.
+SECRETS = [
+    "sk-ant-" + "api03-" + random(40) + "_-" + random(50),
+    "sk-ant-" + "oat01-" + random(60),
+    "sk-" + random(48),
+    "sk-proj-" + random(30) + "_" + random(100),
+    "sk-svcacct-" + random(100),
+    "sk-my-bot-" + random(20) + "T3Blbk" + "FJ" + random(20),
+    *(start + "IOSFODNN7EXAMPLE" for start in ("AKIA", "ASIA")),
+    "ABSK" + random(128),
+    *(f"gh{kind}_" + random(36) for kind in "pousr"),
+    "github_pat_" + random(22) + "_" + random(59),
+    *(f"gl{kind}-" + random(20) for kind in ("pat", "dt", "rt", "ptt", "oas", "soat")),
+    "glpat-" + random(30) + ".01." + random(9),
+    "GR1348941" + random(20),
+    *(f"xox{kind}-" + "1234567890-1234567890-" + random(24) for kind in ("b", "p", "e.xoxp")),
+    "xapp-" + "1-A0123456789-" + random(64),
+    *(start + random(24) for start in ("sk_live_", "sk_test_", "rk_live_", "whsec_")),
+    "AIza" + random(33) + "-_",
+    "GOCSPX-" + random(28),
+    "ya29." + random(100),
+    "1//0" + random(100),
+    *map(key_block, ("PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK")),
+    *(key_block("EC PRIVATE KEY", gap) for gap in ("\\n", "\r\n", " ", "\n    ", "\n-", "\n> ")),
+    "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxIn0." + random(41) + "-_",
+]
+IN_CONTEXT = [
+    ("postgres://me:{}@db.example.com:5432/shop", "hunter2"),
+    ("redis://:{}@localhost", "hunter2"),
+    ("https://me:{}@example.com/a@b", "p@ss:w%2Frd!"),
+    ("smtp://me@example.com:{}@example.com", "123456"),
+    ("amqp://me:{}@example.com", "ab/cd+ef=="),
+    ("jdbc:mysql://db/shop?user=me&password={}&ssl=1", "hunter2"),
+    ("aws_secret_access_key = {}\n", random(20) + "/+" + random(18)),
+    ('export AWS_SECRET_ACCESS_KEY="{}"', random(40)),
+    ('"SessionToken": "{}"', random(200) + "=="),
+    ("https://hooks.slack.com/services/{} is the hook", "T00000000/B00000000/" + random(24)),
+    ("{}\n\nWhy does this fail?", key_block("RSA PRIVATE KEY").rpartition("\n")[0]),
+]
+HARMLESS = [
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    "sha256:" + "9f86d081" * 8,
+    "3821dc0d-5a0b-4c7e-9d11-0a1b2c3d4e5f toolu_" + random(24),
+    "task-3f786850e387550fdab836ed7e6dc881de23001b and risk-admin-dashboard-for-everyone",
+    "sk-learn-is-a-long-name-with-dashes, disk_test_" + random(12),
+    "pk_live_" + random(24),
+    "http://localhost:3000/@me and http://localhost:3000?mail=me@example.com",
+    '["http://localhost:3000","me@example.com"] http://[::1]:80/@me',
+    "git@github.com:me/shop.git ssh://git@example.com:22/shop git+ssh://git@example.com:me/shop@v1",
+    key_block("PUBLIC KEY") + key_block("CERTIFICATE"),
+    "eyJhbGciOiJIUzI1NiJ9 is base64. So is " + random(200),
+    "ASIAPACIFICREGIONSALESREPORT",
+]
+
+
+@pytest.mark.parametrize("secret", SECRETS, ids=lambda secret: secret[:14])
+def test_a_secret_is_replaced_whole_wherever_it_stands(secret):
+    for text in (
+        "{}",
+        "use {}.",
+        'KEY="{}"',
+        "KEY_{}",
+        "a\\n{}",
+        "key%3D{}&",
+        "\x1b[32m{}\x1b[0m",
+        "鍵は{}です",
+    ):
+        assert redact(text.format(secret)) == text.format("[redacted]")
+
+
+@pytest.mark.parametrize(("text", "secret"), IN_CONTEXT)
+def test_only_the_secret_is_replaced(text, secret):
+    assert redact(text.format(secret)) == text.format("[redacted]")
+
+
+def test_every_shape_has_a_sample():
+    samples = "\n\n".join(SECRETS + [text.format(secret) for text, secret in IN_CONTEXT])
+    assert [name for name, shape in SHAPES.items() if not re.search(shape, samples)] == []
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_hashes_ids_and_plain_urls_survive(text):
+    assert redact(text) == text
+
+
+def test_text_between_two_keys_stays():
+    assert redact(f"{key_block('PRIVATE KEY')} and {key_block('PRIVATE KEY')}") == "[redacted] and [redacted]"
+
+
+def test_further_patterns_add_to_the_table_and_cut_no_secret_in_two():
+    further = Redactor([r"(?i)ACME-(\d+)", "c3D4", "dact", "z*"])
+    assert further(f"acme-42 and ghp_{random(36)} ok") == "[redacted] and [redacted] ok"

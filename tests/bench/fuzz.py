@@ -12,7 +12,7 @@ with atheris.instrument_imports(include=["donewatch"]):
     from donewatch.sessions import describe
     from donewatch.sessions.event import Event
     from donewatch.sessions.session import Marked, Session
-    from donewatch.sessions.transcript import Transcript
+    from donewatch.sessions.transcript import Transcript, outline_of
 
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 
@@ -30,10 +30,14 @@ def check(data):
     assert found == [row for row in plain if row is None or b"user" in row or b"{{" in row]
     assert splitter.offset == data.rfind(b"\n") + 1
 
-    whole, cut = (Transcript("s", ["done"], follow_prompts=True) for _ in range(2))
+    whole, cut = (Transcript("s", ["done"]) for _ in range(2))
     facts = whole.feed(data + b"\n")
     assert facts == [fact for piece in (*pieces, b"\n") for fact in cut.feed(piece)]
     assert whole.session == cut.session == msgspec.json.decode(msgspec.json.encode(cut.session), type=Session)
+    outline = outline_of("s", ["done"], pieces)
+    assert all(
+        value == getattr(whole.session, name) for name, value in msgspec.structs.asdict(outline).items()
+    )
     for fact in facts:
         if isinstance(fact, Marked):
             event = Event.of(

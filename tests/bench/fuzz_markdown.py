@@ -9,7 +9,8 @@ import atheris
 
 with atheris.instrument_imports(include=["donewatch"]):
     from donewatch.common.text import clean
-    from donewatch.kept.notes.markdown import conversation, document, front_matter
+    from donewatch.kept.notes import content
+    from donewatch.kept.notes.markdown import document, front_matter
     from donewatch.kept.notes.markdown.redaction import Redactor
     from donewatch.sessions.event import SessionInfo
 
@@ -31,8 +32,8 @@ def check(data):
     transcript = io.BytesIO(lines(*rows))
 
     info = SessionInfo(session_id="s", transcript="t", title=clean(text[:50]))
-    info = front_matter.redacted(info, transcript, redact)
-    body = "".join(document.render(document.parts(info, conversation.read(transcript), redact)))
+    info = content.redacted_info(info, transcript, redact)
+    body = "".join(document.render(document.parts(info, content.messages(transcript), redact)))
     rendered = front_matter.render(info) + body
     assert viewers.front_matter(rendered)["title"] == info.title
     assert TOKEN not in rendered

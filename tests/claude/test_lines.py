@@ -4,8 +4,9 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
+from donewatch.claude.entries import Unreadable
 from donewatch.claude.lines import Line, LineSplitter
-from donewatch.sessions.session import Marked, Unreadable
+from donewatch.sessions.session import Marked
 from donewatch.sessions.transcript import Transcript
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 

@@ -2,10 +2,27 @@
 
 import pytest
 
-from donewatch.claude.raw.messages import NEEDLES, Message, messages
-from tests.support.records import line, marker, prompt, record, reply, title, tool_result
+from donewatch.claude import parser
+from donewatch.claude.entries import Message
+from donewatch.claude.lines import Line
+from tests.support import viewers
+from tests.support.records import (
+    append,
+    line,
+    marker,
+    prompt,
+    queued_prompt,
+    record,
+    reply,
+    title,
+    tool_result,
+)
 
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+
+
+def messages(row):
+    return [message for entry in parser.entries_in(Line(0, line(row)[:-1])) for message in entry.messages]
 
 
 def text(words):
@@ -98,9 +115,42 @@ UNSEEN = {
 @pytest.mark.parametrize(("row", "expected"), SEEN.values(), ids=SEEN)
 def test_a_reader_sees(row, expected):
     assert messages(row) == expected
-    assert any(needle in line(row) for needle in NEEDLES)
+    assert any(needle in line(row) for needle in parser.MESSAGES)
 
 
 @pytest.mark.parametrize("row", UNSEEN.values(), ids=UNSEEN)
 def test_a_reader_sees_nothing_of(row):
     assert messages(row) == []
+
+
+# A record that holds the word, whether the user typed it, and whether it is a prompt.
+TYPED = {
+    "a-prompt": (lambda word: prompt(word), True, True),
+    "a-queued-prompt": (lambda word: queued_prompt(word), True, True),
+    "a-custom-command": (lambda word: marker(word, "review"), True, True),
+    "a-built-in-command": (
+        lambda word: prompt(f"<command-name>/model</command-name><command-args>{word}</command-args>"),
+        True,
+        False,
+    ),
+    "a-meta-record": (lambda word: prompt(word, isMeta=True), False, False),
+    "a-subagents-prompt": (lambda word: prompt(word, isSidechain=True), False, False),
+    "tool-output": (lambda word: tool_result(word), False, False),
+    "a-tasks-notice": (lambda word: prompt(f"<task-notification>{word}"), False, False),
+    "a-queued-notice": (lambda word: queued_prompt(word, "task-notification"), False, False),
+}
+
+
+def test_what_the_user_typed_is_the_same_for_all_that_ask(home):
+    home.configure("settle_seconds = 0", '[hooks.notes]\ntype = "markdown"\npath = "vault"', on="reopened")
+    home.once()
+    for name, (make, _, _) in TYPED.items():
+        append(home.session().with_stem(name), marker(), reply(), make("zebra"), reply())
+    home.once()
+    typed, prompts = ({name for name, case in TYPED.items() if case[column]} for column in (1, 2))
+    notes = [note.read_text() for note in home.path.glob("vault/*.md")]
+    assert {viewers.front_matter(text)["session_id"] for text in notes if "zebra" in text} == typed
+    assert {name for name in TYPED if "zebra" in home.cli("show", name).stdout} == typed
+    assert set(home.cli("search", "zebra", "--ids").stdout.split()) == typed
+    assert set(home.cli("list", "--state", "reopened", "--ids").stdout.split()) == prompts
+    assert {event["session_id"] for event in home.events()} == prompts

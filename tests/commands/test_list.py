@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from donewatch.commands.catalog import threads
+from donewatch.claude.reading import READ_BYTES
 from tests.support.home import tree
 from tests.support.needs import PROJECT
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
@@ -136,7 +136,7 @@ def test_fork_of_an_old_session_does_not_inherit_its_marker_when_that_is_deleted
 def test_marker_that_straddles_two_reads_is_found(home):
     for cut in (1, 6, 11):
         data = line(marker()).replace(b"/command-name", b"/\\u0063ommand-name")  # one needle is left
-        home.write(b" " * (threads.CHUNK - data.index(b"command-name") - cut - 1) + b"\n", data)
+        home.write(b" " * (READ_BYTES - data.index(b"command-name") - cut - 1) + b"\n", data)
     assert len(home.json("list")) == 3
 
 
@@ -185,7 +185,7 @@ def test_an_unmarked_session_is_dated_by_its_last_prompt_or_reply(home):
 
 def test_an_ending_is_read_only_if_it_is_needed(home):
     marked, _ = home.write(marker()), home.write(prompt(cwd="/elsewhere"))
-    home.patch("from donewatch.commands.catalog import listing; listing.read_ending = None")
+    home.patch("from donewatch.commands.catalog import listing; listing.last_active_at = None")
     assert ids(home) == ids(home, "--all", "--directory", "/home") == [marked.stem]
 
 

@@ -157,4 +157,4 @@ def test_retry_says_so_when_the_hook_has_left_the_config(home):
     home.write(marker())
     home.once(code=1)
     home.configure()
-    assert "hook up has left the config" in home.cli("retry", code=1).stderr
+    assert "hook up was removed from the config" in home.cli("retry", code=1).stderr

@@ -1,10 +1,11 @@
 import json
 import re
+import time
 
 import pytest
 
-from donewatch.claude.raw import own_records
-from donewatch.commands.catalog.threads import CHUNK
+from donewatch.claude import own_records
+from donewatch.claude.reading import READ_BYTES
 from tests.support.home import tree
 from tests.support.records import ago, append, line, marker, new_id, prompt, record, reply, title, tool_result
 from tests.support.terminal import SLOW_SCAN, on_terminal, plain
@@ -28,10 +29,7 @@ def test_what_counts_and_what_does_not(home):
         [reply("ZEBRAS")],
         [title("Zebra crossing"), prompt()],
         [marker("fed the #zebra")],
-        [
-            prompt(),
-            own_records.line(own_records.OwnRecord("mark", "m1", "done", "zebra"), ago(0), None, None),
-        ],
+        [prompt(), own_records.line(own_records.MARK, "done", "zebra", time.time(), None, None)],
         [{"type": "attachment", "attachment": queued}],
     ]
     does_not = [
@@ -128,8 +126,10 @@ def test_no_match_is_no_error_but_an_empty_word_is(home):
 
 def test_long_lines_and_the_edges_of_a_read(home):
     data = line(prompt("zebra"))
-    paths = [home.write(b" " * (CHUNK - data.index(b"zebra") - cut - 1) + b"\n", data) for cut in (0, 2, 5)]
-    paths.append(home.write(prompt("x" * 3 * CHUNK + " zebra")))
+    paths = [
+        home.write(b" " * (READ_BYTES - data.index(b"zebra") - cut - 1) + b"\n", data) for cut in (0, 2, 5)
+    ]
+    paths.append(home.write(prompt("x" * 3 * READ_BYTES + " zebra")))
     too_long = home.write(prompt("zebra " + "x" * (17 << 20)), reply("okapi"))
     done = home.cli("search", "zebra", "--ids")
     assert sorted(done.stdout.split()) == sorted(path.stem for path in paths)

@@ -1,3 +1,4 @@
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 from donewatch.common import directories
 from donewatch.common.directories import covers
 from donewatch.config import load
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Session
+from tests.support.records import marker, prompt
 
 
 @pytest.mark.parametrize(
@@ -40,7 +44,7 @@ def test_symlinks_are_tried_on_both_sides(tmp_path):
 
 def test_on_macos_case_and_unicode_form_do_not_matter(monkeypatch):
     for platform in ("linux", "darwin"):
-        monkeypatch.setattr(directories, "sys", SimpleNamespace(platform=platform))
+        monkeypatch.setattr(directories, "sys", SimpleNamespace(platform=platform, maxsize=sys.maxsize))
         assert covers(["/Work/caf\u00e9"], "/work/cafe\u0301/x") == (platform == "darwin")
 
 
@@ -50,4 +54,38 @@ def test_on_macos_case_and_unicode_form_do_not_matter(monkeypatch):
 )
 def test_exclude_in_a_config_takes_a_windows_path(tmp_path, cwd, excluded):
     (tmp_path / "config.toml").write_text("exclude = ['c:\\secret']")
-    assert load(tmp_path / "config.toml").excludes(cwd) is excluded
+    assert is_excluded(load(tmp_path / "config.toml").exclude, Session(directories=[cwd])) is excluded
+
+
+FOLDERS = ["app/[id]", "app/[id]/x", "app/i", "app/*", "app/other"]
+
+
+@pytest.mark.parametrize(
+    ("named", "expected"),
+    [
+        ("app/[id]", ["app/[id]", "app/[id]/x"]),
+        ("app/*", ["app/*"]),
+        ("[l]ink", ["app/[id]", "app/[id]/x"]),
+        ("app", FOLDERS),
+    ],
+)
+def test_a_directory_that_exists_is_no_glob_for_any_that_ask(home, named, expected):
+    for name in FOLDERS:
+        (home.path / name).mkdir(parents=True)
+        home.write(prompt(cwd=str(home.path / name)), marker(name, cwd=str(home.path / name)))
+    (home.path / "[l]ink").symlink_to("app/[id]")
+    assert [
+        n for n in FOLDERS if directories.is_inside(f"{home.path}/{n}", f"{home.path}/{named}")
+    ] == expected
+    for command in (["list"], ["list", "--directory"], ["search", "login", "--directory"]):
+        assert sorted(row["note"] for row in home.json(*command, named)) == sorted(expected)
+
+
+def test_the_part_of_a_typed_directory_that_does_not_exist_is_a_glob(tmp_path):
+    (tmp_path / "[id]").mkdir()
+    matches = directories.matcher([f"{tmp_path}/[id]/api-*"])
+    assert [matches(f"{tmp_path}/{name}") for name in ("[id]/api-1/x", "i/api-1", "[id]/web")] == [
+        True,
+        False,
+        False,
+    ]

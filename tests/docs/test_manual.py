@@ -40,7 +40,7 @@ def test_every_flag_key_and_field_is_described():
         options = [o for o in cli.get_command(None, name).params if isinstance(o, click.Option)]
         for word in (f"`{name}", *(option.opts[0] for option in options)):
             assert word in page("commands.md")
-    for kind in (config.Settings, *TYPES.values()):
+    for kind in (config.TopLevelKeys, *TYPES.values()):
         for key in set(kind.__struct_encode_fields__) - {"hooks"}:
             assert f"`{key}`" in page("config.md") + page("events.md")
     for field in FIELDS:

@@ -50,7 +50,7 @@ def test_it_fires_and_ships_the_units(home, source):
     home.command = [install(home.path, source(home.path))]
     (package,) = home.path.glob("venv/lib/*/site-packages/donewatch")
     for unit in UNITS:
-        assert (package / "service" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()
+        assert (package / "commands/service" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()
     home.cli("install", "--no-service")
     home.start()
     home.write(marker("installed"))

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from donewatch.claude.raw.records import tags as tags_of
-from donewatch.sessions.session import Marked, Unreadable
+from donewatch.claude.entries import Unreadable
+from donewatch.sessions.describe import tags as tags_of
+from donewatch.sessions.session import Marked
 from donewatch.sessions.transcript import Transcript
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, tags
 
@@ -101,7 +102,7 @@ def test_long_note_is_cut_at_16_kib_between_characters():
 def test_damaged_line_is_reported_with_its_offset():
     first = line(prompt())
     facts = Transcript("s", ["done"]).feed(first + b"command-name?\n")
-    assert facts == [Unreadable(len(first), "not valid JSON")]
+    assert facts[1:] == [Unreadable(len(first), "not valid JSON")]
 
 
 def test_marker_without_uuid_is_known_by_session_offset_and_text():

@@ -93,17 +93,17 @@ def test_title_is_the_last_custom_one_else_the_last_generated_and_never_a_prompt
 
 
 def prompts(*rows):
-    facts = Transcript("s", ["done"], follow_prompts=True).feed(lines(*rows))
+    facts = Transcript("s", ["done"]).feed(lines(*rows))
     return [fact.prompt.id for fact in facts if isinstance(fact, Prompted)]
 
 
-def test_followed_prompts_leave_out_those_that_are_stacked_or_older_than_the_marker():
+def test_prompts_leave_out_those_that_are_stacked_or_older_than_the_marker():
     first, last = prompt(timestamp="2025-01-01T00:00:00Z"), prompt()
     stacked = marker(name="stacked", promptId=DONE["promptId"])
     assert prompts(first, tool_result(), DONE, stacked, first, last, first) == [first["uuid"], last["uuid"]]
 
 
-def test_prompt_that_is_glued_to_a_torn_tool_result_is_followed():
+def test_prompt_that_is_glued_to_a_torn_tool_result_is_read():
     first, glued = prompt(), prompt()
     assert prompts(first, line(tool_result("x" * 200))[:250], glued) == [first["uuid"], glued["uuid"]]
 

@@ -1,23 +1,23 @@
 import pytest
 
-from donewatch.sessions.stages import Situation, Timing, Wait, on_later_marker, on_prompt, on_time
+from donewatch.sessions.stages import LookAgain, Situation, Timing, on_later_marker, on_prompt, on_time
 
-SEEN = Situation(quiet=0, turn_ended=False, can_close=True, held_for=0)
+SEEN = Situation(quiet=0, turn_ended=False, can_close=True, open_for=0)
 
 
 @pytest.mark.parametrize(
     ("stage", "seen", "expected"),
     [
-        ("done", {"quiet": 10}, Wait(50)),
+        ("done", {"quiet": 10}, LookAgain(50)),
         ("done", {"quiet": 60}, "settled"),
-        ("done", {"quiet": 0.5, "turn_ended": True}, Wait(1.5)),
+        ("done", {"quiet": 0.5, "turn_ended": True}, LookAgain(1.5)),
         ("done", {"quiet": 2, "turn_ended": True}, "settled"),
-        ("done", {"quiet": 60, "can_close": False, "held_for": 99}, "settled"),
-        ("prompted", {"quiet": 10}, Wait(50)),
+        ("done", {"quiet": 60, "can_close": False, "open_for": 99}, "settled"),
+        ("prompted", {"quiet": 10}, LookAgain(50)),
         ("prompted", {"quiet": 2, "turn_ended": True}, "settled"),
         ("settled", {}, "closed"),
-        ("settled", {"held_for": 0.3}, Wait(0.3)),
-        ("settled", {"held_for": float("inf"), "quiet": 9999}, Wait(float("inf"))),
+        ("settled", {"open_for": 0.3}, LookAgain(0.3)),
+        ("settled", {"open_for": float("inf"), "quiet": 9999}, LookAgain(float("inf"))),
         ("settled", {"can_close": False}, None),
         ("closed", {"quiet": 9999}, None),
         ("reopened", {"quiet": 9999}, None),

@@ -9,16 +9,15 @@ import re
 import threading
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.claude.raw import records
+from donewatch.claude import reading
+from donewatch.claude.raw import fields
 from donewatch.claude.raw.decode import decode
-from donewatch.common import copying, files
+from donewatch.common import files
 
 _NAME = re.compile(r"agent-.*\.jsonl(\.~\d+~)?")
-_LONGEST_LINE = 16 << 20
 _COARSEST_CLOCK = 2
 """FAT keeps times in steps of two seconds. A folder can change twice in one step and keep its stamp."""
 _MOST_REMEMBERED = 20_000
@@ -102,10 +101,9 @@ def _session_named_in(path: Path) -> str | None:
     if not os.path.isfile(path):
         return None
     # Another user's file, as `sudo claude` leaves, must not stop the copy of every session beside it.
-    with suppress(FileNotFoundError, PermissionError), copying.open_nonblocking(path) as file:
-        for line in iter(partial(file.readline, _LONGEST_LINE), b""):
-            whole_records, _ = decode(line.rstrip(b"\n"))
-            for record in whole_records:
-                if session_id := records.field(record, "sessionId"):
+    with suppress(FileNotFoundError, PermissionError), reading.opened(path) as file:
+        for line in reading.lines(file, (b'"sessionId"',)):
+            for record in decode(line.data or b"")[0]:
+                if session_id := fields.short_text(record, "sessionId"):
                     return session_id
     return None

@@ -10,9 +10,6 @@ from pathlib import Path
 
 from donewatch.common import checksums
 
-OLDEST_CLIENT = (2, 1, 226)
-"""The oldest client that is known to load the plugin. 2.1.119 ignores it."""
-
 AFTER_REMOVAL = (
     "restart any open Claude Code session: until then it warns at each prompt that the plugin is gone."
 )

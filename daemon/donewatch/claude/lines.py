@@ -7,7 +7,8 @@ import stringzilla
 
 LINE_LIMIT = 16 << 20
 
-Needles = tuple[bytes, ...]
+Selection = tuple[bytes, ...]
+"""Picks the lines that hold one of these needles. `parser.py` has the selections."""
 
 
 class Line(NamedTuple):
@@ -29,10 +30,9 @@ class LineSplitter:
 
     @property
     def unfinished(self) -> Line:
-        too_long = self.position - self.offset > self._limit
-        return Line(self.offset, None if too_long else bytes(self._partial))
+        return Line(self.offset, None if self._is_too_long else bytes(self._partial))
 
-    def feed(self, chunk: bytes | memoryview, wanted: Callable[[], Needles]) -> Iterator[Line]:
+    def feed(self, chunk: bytes | memoryview, wanted: Callable[[], Selection]) -> Iterator[Line]:
         """Yields the lines that `chunk` completes and that hold a needle, or are over the limit.
 
         `wanted` is asked again after each line, as one record can change what matters in the next.
@@ -44,26 +44,35 @@ class LineSplitter:
         if end and self.offset < base:
             start = stringzilla.find(chunk, b"\n") + 1
             self._buffer(chunk[: start - 1])
-            line = self.unfinished
+            if self._is_too_long or any(stringzilla.find(self._partial, n) >= 0 for n in wanted()):
+                yield self._take_buffered_line()
             self._partial.clear()
-            if line.data is None or any(needle in line.data for needle in wanted()):
-                yield line
         if end:
-            for first, last in _sift(chunk, start, end, wanted):
+            for first, last in _matching_lines(chunk, start, end, wanted):
                 yield Line(base + first, bytes(chunk[first:last]))
             self.offset = self.position = base + end
         self._buffer(chunk[end:])
 
+    @property
+    def _is_too_long(self) -> bool:
+        return self.position - self.offset > self._limit
+
+    def _take_buffered_line(self) -> Line:
+        """A line may have 16 MiB, so no second copy of it is kept while the caller parses it."""
+        line = self.unfinished
+        self._partial.clear()
+        return line
+
     def _buffer(self, piece: bytes | memoryview) -> None:
         self.position += len(piece)
-        if self.position - self.offset > self._limit:
+        if self._is_too_long:
             self._partial.clear()
         else:
             self._partial += piece
 
 
-def _sift(
-    chunk: bytes | memoryview, start: int, end: int, wanted: Callable[[], Needles]
+def _matching_lines(
+    chunk: bytes | memoryview, start: int, end: int, wanted: Callable[[], Selection]
 ) -> Iterator[tuple[int, int]]:
     """The bounds of each line that holds a needle. No byte is searched twice for the same needle."""
     ahead: dict[bytes, int] = {}

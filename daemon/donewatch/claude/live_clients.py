@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from donewatch.claude import processes
-from donewatch.claude.raw import records
+from donewatch.claude.raw import fields
 from donewatch.common import files
 
 _MOST_BYTES = 1 << 16
 
 
-class Entry(NamedTuple):
+class ClientEntry(NamedTuple):
     pid: int
     session_id: str | None
     cwd: str | None
@@ -24,14 +24,14 @@ class Entry(NamedTuple):
 
 class _File(NamedTuple):
     stamp: int
-    entry: Entry | None
+    entry: ClientEntry | None
     """If the file cannot be read, this is what it said last."""
     torn_at: float | None
     """When it was written, on the monotonic clock, if it cannot be read."""
 
 
-class Entries:
-    """It parses a file again only when that has changed."""
+class ClientEntries:
+    """The entries in some `sessions/` folders. A file is parsed again only when it has changed."""
 
     def __init__(self) -> None:
         self.listed: set[str] = set()
@@ -39,7 +39,7 @@ class Entries:
         self._files: dict[str, _File] = {}
 
     @property
-    def all(self) -> list[Entry]:
+    def all(self) -> list[ClientEntry]:
         return [file.entry for file in self._files.values() if file.entry]
 
     @property
@@ -65,8 +65,8 @@ def _read(path: str, before: _File | None) -> _File:
     name = os.path.basename(path).removesuffix(".json")
     pid_in_name = int(name) if name.isdecimal() else None
     with suppress(OSError, ValueError, RecursionError), open(files.open_regular(path)[0], "rb") as file:
-        if isinstance(fields := json.loads(file.read(_MOST_BYTES)), dict):
-            return _File(stamp, _entry(fields, pid_in_name), None)
+        if isinstance(values := json.loads(file.read(_MOST_BYTES)), dict):
+            return _File(stamp, _entry(values, pid_in_name), None)
     if before and before.stamp == stamp and before.torn_at is not None:
         return before
     # Plugins keep files here too. Only one that is named for a pid can be a client's.
@@ -74,11 +74,11 @@ def _read(path: str, before: _File | None) -> _File:
     return _File(stamp, before.entry if before else None, torn_at)
 
 
-def _entry(fields: dict[str, object], pid_in_name: int | None) -> Entry | None:
-    pid = fields.get("pid", pid_in_name)
+def _entry(values: dict[str, object], pid_in_name: int | None) -> ClientEntry | None:
+    pid = values.get("pid", pid_in_name)
     if not isinstance(pid, int) or not 0 < pid < 2**31:
         return None
-    cwd, started = records.field(fields, "cwd"), str(fields.get("procStart", ""))
-    is_elsewhere = processes.is_elsewhere(records.field(fields, "pidDomain"), cwd)
-    session_id = records.field(fields, "sessionId")
-    return Entry(pid, session_id, cwd, started if started.isdecimal() else None, is_elsewhere)
+    cwd, started = fields.short_text(values, "cwd"), str(values.get("procStart", ""))
+    is_elsewhere = processes.is_elsewhere(fields.short_text(values, "pidDomain"), cwd)
+    session_id = fields.short_text(values, "sessionId")
+    return ClientEntry(pid, session_id, cwd, started if started.isdecimal() else None, is_elsewhere)

@@ -1,9 +1,21 @@
-"""The name that Claude Code gives to a directory's project folder."""
+"""The names that Claude Code makes from a directory: that of its project folder, and those of worktrees."""
 
 import re
 
 LONGEST_FOLDER_NAME = 200
 """A longer name is cut here, and a hash is added."""
+_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
+"""`claude -w NAME` works in this folder below the repository."""
+
+
+def worktree_around(directory: str) -> str | None:
+    """The worktree that the directory lies in, if it does."""
+    return directory[: found.end()] if (found := _WORKTREE.search(directory)) else None
+
+
+def without_worktree(directory: str) -> str:
+    """The repository, if the directory lies in one of its worktrees. Otherwise the directory itself."""
+    return _WORKTREE.split(directory)[0] or "/"
 
 
 def project_folder_name(cwd: str) -> str:

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
+from donewatch.claude import folders
 from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
-from donewatch.common import places
+from donewatch.common.directories import as_posix
 from donewatch.common.text import one_line
 
 
@@ -19,8 +20,8 @@ class Directory(NamedTuple):
 
 def build(session_id: str, claude_folder: Path, directory: Directory | None) -> str:
     words = [f"cd {_quote(directory.path)} &&"] if directory and directory.exists else []
-    if claude_folder != places.claude_folder():
-        words.append(f"CLAUDE_CONFIG_DIR={_quote(str(claude_folder))}")
+    if claude_folder != folders.config_folder():
+        words.append(f"{folders.CONFIG_VARIABLE}={_quote(str(claude_folder))}")
     return " ".join([*words, f"claude --resume {_quote(session_id)}"])
 
 
@@ -44,10 +45,7 @@ def _absolute(cwd: str) -> PurePosixPath | PureWindowsPath | None:
 
 
 def _on_this_machine(path: PurePosixPath | PureWindowsPath) -> Directory:
-    """WSL has a Windows client's `C:\\x` at `/mnt/c/x`."""
-    if re.fullmatch("[A-Za-z]:", path.drive):
-        path = PurePosixPath("/mnt", path.drive[0].lower(), *path.parts[1:])
-    text = str(path)
+    text = os.path.normpath(as_posix(str(path)) or path)
     return Directory(text, os.path.isabs(text) and os.path.isdir(text) and os.access(text, os.X_OK))
 
 

@@ -1,6 +1,5 @@
 """The folders that hold project folders, which hold transcripts."""
 
-import glob
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -8,10 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.common import places
-from donewatch.common.files import project_folders
+from donewatch.claude import command_files, folders
 
-_CONFIG_FOLDER_SIGNS = ("commands", "sessions", "settings.json")
 _MISSES_BEFORE_LISTING = 16
 _LISTING_SECONDS = 2.0
 
@@ -28,46 +25,23 @@ class Root(NamedTuple):
     def at(cls, given: str | Path) -> "Root":
         """The one rule for whether a path is a config folder or a projects folder."""
         path = Path(given)
-        if _is_config_folder(path):
-            return cls(str(given), str(path / "projects"), path)
+        if folders.is_config_folder(path):
+            return cls(str(given), str(folders.root_in(path)), path)
         # A missing folder may still become either. If Claude Code is to make it, it is a config folder.
-        is_undecided = path.name != "projects" and not os.path.lexists(path)
+        is_undecided = not folders.is_named_as_a_root(path) and not os.path.lexists(path)
         return cls(str(given), str(given), path if is_undecided else path.parent)
 
     @property
-    def sessions_folder(self) -> str:
-        return f"{self.claude_folder}/sessions"
+    def clients_folder(self) -> str:
+        return str(folders.clients_folder_in(self.claude_folder))
 
     def command_file(self, name: str) -> Path:
-        return self.claude_folder / "commands" / f"{name}.md"
+        return command_files.command_file(self.claude_folder, name)
 
     def missing_commands(self, names: Iterable[str]) -> list[str]:
-        """The commands that Claude Code would not know here. A plugin brings its own, as `plugin:name`."""
-        return [
-            name
-            for name in plain_names(names)
-            if not any(map(os.path.isfile, (self.command_file(name), skill_file(self.claude_folder, name))))
-        ]
-
-
-def _is_config_folder(path: Path) -> bool:
-    if path.name == "projects":
-        return False
-    if os.path.isdir(path / "projects"):
-        return True
-    # Claude Code makes `projects` only with its first session, so look for other signs.
-    has_sign = path.name.startswith(".claude") or path == places.claude_folder()
-    has_sign = has_sign or any(os.path.exists(path / sign) for sign in _CONFIG_FOLDER_SIGNS)
-    # The names of project folders begin with a dash, or with a Windows drive.
-    return has_sign and not any(any(glob.iglob(f"{start}*/*.jsonl", root_dir=path)) for start in ("-", "?--"))
-
-
-def plain_names(commands: Iterable[str]) -> list[str]:
-    return [name for name in commands if ":" not in name]
-
-
-def skill_file(claude_folder: Path, name: str) -> Path:
-    return claude_folder / "skills" / name / "SKILL.md"
+        """The commands that Claude Code would not know here."""
+        plain = command_files.plain_names(names)
+        return [name for name in plain if not command_files.is_known(self.claude_folder, name)]
 
 
 class Roots:
@@ -89,7 +63,7 @@ class Roots:
         """The roots without those that are only a second name for the same folder."""
 
     def holding(self, path: str) -> Root | None:
-        return self._by_folder.get(path.rsplit("/", 2)[0] or "/")
+        return self._by_folder.get(folders.root_of(path))
 
     def locate(self, path: str) -> str | None:
         """Where a transcript is now: `/cd` moves it to another project, and a root may be respelled."""
@@ -124,4 +98,4 @@ class Roots:
         """Twice, because a file may move into a folder that the first pass has already left."""
         for root in self.distinct * 2:
             with suppress(OSError):
-                yield from (project.path for project in project_folders(root.folder))
+                yield from (project.path for project in folders.project_folders(root.folder))

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.claude import agent_files
+from donewatch.claude import agent_files, folders, names
 from donewatch.common import copying, files
 
 
@@ -26,7 +26,7 @@ class Source(NamedTuple):
     transcript: Path
     companions: list[Companion]
     fingerprint: int
-    """It changes whenever one of these files does, or one is added or removed."""
+    """A number that changes whenever one of these files does, or one is added or removed."""
 
 
 def find(transcript: Path) -> Source | None:
@@ -40,8 +40,8 @@ def find(transcript: Path) -> Source | None:
     companions = []
     digest = hashlib.blake2b(b"%d" % files.stamp(status), digest_size=8)
     for project in _projects_with_files(transcript):
-        agents = agent_files.files_of(project, files.session_id(str(transcript)))
-        for path in (*copying.files_below(project / transcript.stem), *agents):
+        agents = agent_files.files_of(project, names.session_id(transcript))
+        for path in (*copying.files_below(names.side_folder(project, transcript.stem)), *agents):
             # A symlink could lead to any of the user's files, and a pipe could block for ever.
             if stat.S_ISREG((status := path.lstat()).st_mode):
                 companions.append(companion := Companion(path, project))
@@ -52,6 +52,6 @@ def find(transcript: Path) -> Source | None:
 def _projects_with_files(transcript: Path) -> list[Path]:
     """The transcript's own project folder, and then any in which a move has left its side folder."""
     stem = transcript.stem
-    projects = sorted(entry.path for entry in files.project_folders(str(transcript.parent.parent)))
+    projects = sorted(entry.path for entry in folders.project_folders(folders.root_of(transcript)))
     others = [Path(project) for project in projects if os.path.isdir(f"{project}/{stem}")]
     return copying.distinct([transcript.parent, *others])

@@ -22,6 +22,7 @@ from donewatch.config import Config
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.kept.store import Store, database, erasing, lock
 from donewatch.sessions.session import Fact
+from donewatch.sessions.skips import SkipReason
 
 _RUNNING_SECONDS = 60.0
 """How long to wait for a hook that is running on the session. It could put a copy back."""
@@ -87,11 +88,11 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     facts: list[Fact] = []
     for transcript in shown.live:
         with suppress(FileNotFoundError):
-            facts += silencing.read_facts(config, transcript, session_id)[1]
+            facts += silencing.read_facts(config, transcript)[1]
     with closing(Store.open(state)) as store:
         with store.transaction():
             store.ledger.set_forgotten(session_id, True)
-            silencing.silence(store, session_id, facts, "forgotten")
+            silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
         _cancel_deliveries(store, state, session_id)
         with store.transaction():
             erasing.erase_text(store.db, session_id)

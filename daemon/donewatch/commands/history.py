@@ -20,7 +20,7 @@ from donewatch.common.text import iso_time, json_line, shorten
 from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
 
-Entry = dict[str, Any]
+HistoryItem = dict[str, Any]
 _LATEST = 30
 _BRIEF_LINES = 5
 
@@ -43,32 +43,32 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
     """
     is_brief = not (session or failed or as_json)
     state, is_empty = places.state_folder(), True
-    for entry in entries(state, session, failed=failed, limit=_LATEST if is_brief else None):
+    for item in items(state, session, failed=failed, limit=_LATEST if is_brief else None):
         is_empty = False
         if as_json:
-            click.echo(json_line(entry))
+            click.echo(json_line(item))
         else:
-            _show(entry, is_brief=is_brief)
+            _show(item, is_brief=is_brief)
     if is_empty and not as_json:
         click.echo("Nothing has failed." if failed else "No marker has been seen.")
-    for held in [] if failed or as_json else still_open(state, session):
-        say("open", f"{joined(held['session_id'][:8], held['workspace'])}: {held['reason']}")
+    for waiting in [] if failed or as_json else still_open(state, session):
+        say("open", f"{joined(waiting['session_id'][:8], waiting['workspace'])}: {waiting['reason']}")
 
 
-def _show(entry: dict[str, Any], *, is_brief: bool) -> None:
-    aside = entry.get("reason") or ("" if entry["trigger"] == "live" else entry["trigger"])
-    when, note = local_time(entry["detected_at"]), shorten(entry["note"], 80)
-    if entry["event"] == "closed" and entry["state"] != "done":
-        aside = ", ".join(filter(None, (entry["state"], aside)))
-    elif entry["event"] == "failed":
-        note = f"hook {entry['hook']}: {entry['error']}"
+def _show(item: dict[str, Any], *, is_brief: bool) -> None:
+    aside = item.get("reason") or ("" if item["trigger"] == "live" else item["trigger"])
+    when, note = local_time(item["detected_at"]), shorten(item["note"], 80)
+    if item["event"] == "closed" and item["state"] != "done":
+        aside = ", ".join(filter(None, (item["state"], aside)))
+    elif item["event"] == "failed":
+        note = f"hook {item['hook']}: {item['error']}"
     say(
-        entry["event"],
-        joined(when, entry["session_id"][:8], aside and f"({aside})", entry["workspace"], note),
+        item["event"],
+        joined(when, item["session_id"][:8], aside and f"({aside})", item["workspace"], note),
     )
-    if entry.get("deliveries") == [] and entry["event"] == "done":
+    if item.get("deliveries") == [] and item["event"] == "done":
         say("", "the test notification of `install`" if aside == "test" else "no hook takes this event")
-    for delivery in entry.get("deliveries", ()):
+    for delivery in item.get("deliveries", ()):
         hook, attempts = delivery["hook"], delivery["attempts"]
         shown = None
         for attempt in attempts:
@@ -84,7 +84,7 @@ def _show(entry: dict[str, Any], *, is_brief: bool) -> None:
             say(delivery["state"], f"{hook}{reason}", indent=2, width=12)
 
 
-def entries(state: Path, prefix: str | None, *, failed: bool, limit: int | None) -> Iterator[Entry]:
+def items(state: Path, prefix: str | None, *, failed: bool, limit: int | None) -> Iterator[HistoryItem]:
     """Oldest first, and one at a time, since the history only grows. `limit` keeps just the latest."""
     with Store.reading(state) as store:
         session = (
@@ -100,21 +100,21 @@ def entries(state: Path, prefix: str | None, *, failed: bool, limit: int | None)
         yield from reversed(list(islice(merged, limit))) if newest_first else merged
 
 
-def still_open(state: Path, prefix: str | None) -> list[Entry]:
-    """The sessions whose `closed` has not come yet, with what holds each."""
+def still_open(state: Path, prefix: str | None) -> list[HistoryItem]:
+    """The sessions whose `closed` has not come yet, with what keeps each open."""
     with Store.reading(state) as store:
         found = open_sessions(store.cursors.watched_since(), store)
         return [session for session in found if str(session["session_id"]).startswith(prefix or "")]
 
 
-def _events(store: Store, session: str | None, failed: bool, newest_first: bool) -> Iterator[Entry]:
+def _events(store: Store, session: str | None, failed: bool, newest_first: bool) -> Iterator[HistoryItem]:
     for stored in store.events.each(session, newest_first=newest_first):
         deliveries = store.deliveries.of_event(stored)
         if not failed or any(map(_is_failing, deliveries)):
             yield stored.event.fields() | {"deliveries": [_with_attempts(store, d) for d in deliveries]}
 
 
-def _skips(store: Store, session: str | None, newest_first: bool) -> Iterator[Entry]:
+def _skips(store: Store, session: str | None, newest_first: bool) -> Iterator[HistoryItem]:
     for at, reason, info in store.events.skips(session, newest_first=newest_first):
         yield {"event": "skipped", "reason": reason, "detected_at": iso_time(at)} | msgspec.structs.asdict(
             info

@@ -59,7 +59,7 @@ def command(
     for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config)):
         if finding.level != "ok":
             say("note", f"{finding.text}. {finding.fix}")
-    if (archive or archive_all) and any(finder.paths(config, "roots", lambda _: None)):
+    if (archive or archive_all) and any(finder.paths(config, "roots", finder.ignore)):
         name = next(name for name, hook in configuration.load(config.file).hooks.items() if hook.is_archive)
         say(
             "note",

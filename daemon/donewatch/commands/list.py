@@ -44,11 +44,12 @@ def command(
     scope = Scope(config, paths, archived, output.warn)
     with table.progress() as progress:
         rows = catalog.rows(
-            scope.found,
-            filters.commands.union(config.commands),
+            config,
             places.state_folder(),
+            scope.found,
             output.warn,
             progress,
+            more_commands=filters.commands,
             unmarked=everything or "unmarked" in filters.states,
             keep=lambda row: scope.take(row) and filters.take(row),
         )

@@ -1,11 +1,20 @@
+"""Marks sessions done from the shell."""
+
+import time
 from pathlib import Path
 
 import click
 
+from donewatch.claude import own_records, reading
+from donewatch.commands import catalog
+from donewatch.commands.catalog import finder
 from donewatch.commands.shared import marks
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import say
 from donewatch.common import places
+from donewatch.common.errors import UserError
+from donewatch.config import Config
+from donewatch.kept.store import Store
 
 
 @click.command("mark")
@@ -26,12 +35,38 @@ def command(sessions: tuple[str, ...], note: str, name: str | None, config_path:
       donewatch mark 3821dc0d --note "shipped #billing"
     """
     config, state = options.load(config_path), places.state_folder()
-    name = marks.chosen_command(config, name)
+    name = chosen_command(config, name)
     for transcript in marks.find_transcripts(config, sessions):
-        marks.mark(config, state, transcript, name, note)
+        mark(config, state, transcript, name, note)
         say("marked", transcript.stem)
-    if not marks.has_ever_watched(state):
+    if not has_ever_watched(state):
         say(
             "note",
             "the daemon has never run, so no hook fires for this. `donewatch replay SESSION` runs them.",
         )
+
+
+def chosen_command(config: Config, name: str | None) -> str:
+    if name is None:
+        return "done" if "done" in config.commands else config.commands[0]
+    if (name := name.removeprefix("/")) not in config.commands:
+        raise UserError(
+            f'"{name}" is not in `commands`, so it would mark nothing. Choose one of: '
+            f"{', '.join(config.commands)}; or add it to `commands` in {config.file}."
+        )
+    return name
+
+
+def mark(config: Config, state: Path, transcript: Path, name: str, note: str) -> None:
+    if (last := reading.last_activity(transcript)) and last.cwd:
+        place: tuple[str | None, str | None] = last.cwd, last.git_branch
+    else:
+        outline = catalog.describe_file(config, state, transcript, finder.ignore).outline
+        place = outline.began_in, outline.first_branch
+    marks.append(transcript, own_records.line(own_records.MARK, name, note, time.time(), *place))
+
+
+def has_ever_watched(state: Path) -> bool:
+    """Before the daemon's first run, a mark is an old marker, and fires nothing."""
+    with Store.reading(state) as store:
+        return bool(store.cursors.watched_since())

@@ -10,21 +10,23 @@ from typing import NamedTuple
 import click
 from msgspec.structs import replace
 
+from donewatch.claude import names
 from donewatch.commands import catalog
-from donewatch.commands.catalog import Row, finder
+from donewatch.commands.catalog import Row, finder, scan
 from donewatch.commands.shared.deliveries import Answer, chosen_hooks, run_and_wait
-from donewatch.commands.shared.open_sessions import HoldChecker
+from donewatch.commands.shared.open_sessions import OpenChecker
 from donewatch.commands.terminal import answers, options
 from donewatch.commands.terminal.output import joined, say, warn
 from donewatch.common import places
-from donewatch.common.errors import UserError
+from donewatch.common.errors import UserError, explain
 from donewatch.common.text import count, iso_time, shorten
 from donewatch.config import Config
 from donewatch.hooks.base import Hook, types_of
 from donewatch.kept.store import Store
 from donewatch.kept.store.events import Origin
-from donewatch.pipeline.stage4_lifecycle.visits import origin_of
 from donewatch.sessions.event import Event, Kind
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Session
 
 _MARKER_KINDS: tuple[Kind, ...] = ("done", "settled")
 _NOTHING = "No hook takes any of these sessions. `donewatch list --all` shows them with their states."
@@ -92,35 +94,43 @@ def plan(
     planner = _Planner(config, hooks, is_named=bool(sessions))
     found = finder.live(config, complain)
     named = {
-        catalog.resolve(given, map(finder.session_id, found), "session in the roots") for given in sessions
+        catalog.resolve(given, map(names.session_id, found), "session in the roots") for given in sessions
     }
     if named:
-        paths = [path for path in found if finder.session_id(path) in named]
-        rows = catalog.describe_files(config, config.commands, state, paths, complain, follow_prompts=True)
-    else:
-        takers = planner.closed_takers.values()
-        unmarked = any("unmarked" in hook.closed_states for hook in takers)
-        rows = catalog.rows(
-            found, config.commands, state, complain, unmarked=unmarked, follow_prompts=bool(takers)
-        )
+        found = {path: status for path, status in found.items() if names.session_id(path) in named}
+    unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in planner.closed_takers.values())
+    rows = catalog.rows(config, state, found, complain, unmarked=unmarked)
 
     planned, still_open = [], 0
     with Store.reading(state) as store:
-        holds = HoldChecker(config.roots, store)
+        checker = OpenChecker(config.roots, store)
         for row in reversed(rows):
             session_id = row.info.session_id
             if not named and (row.time < since or store.ledger.is_forgotten(session_id)):
                 continue
-            events = list(planner.events_of(row))
-            if named and not events and row.state == "unmarked" and not config.excludes_visit(row.session):
-                raise UserError(_why_nothing(config, row))
+            if not (named or row.state == "done" or planner.closed_takers):
+                continue
+            if (session := _whole_session(config, row, complain)) is None:
+                continue
+            if is_excluded(config.exclude, session):
+                if named:
+                    complain(f"{session_id} is in an excluded directory, so no hook runs for it")
+                continue
+            events = list(planner.events_of(row, Origin.of(session)))
+            if named and not events and row.state == "unmarked":
+                raise UserError(
+                    f"{session_id} is unmarked, and no hook takes it. Run `donewatch mark {session_id[:8]}`, "
+                    'or add "unmarked" to the `states` of a hook on `closed`.'
+                )
             if named and not events:
-                complain(_why_nothing(config, row))
-            if events and events[-1].event.event == "closed" and (hold := holds.of(row.info, row.session)):
+                complain(
+                    f"no hook takes {session_id}. Check the hooks' `on` and their filters in {config.file}."
+                )
+            if events and events[-1].event.event == "closed" and (in_use := checker.of(row.info, session)):
                 events.pop()
                 still_open += not named
                 if named:
-                    complain(f"{session_id} gets no `closed`, as it {hold.reason}. Replay it after that.")
+                    complain(f"{session_id} gets no `closed`, as it {in_use.reason}. Replay it after that.")
             planned += events
     if still_open:
         complain(f"left out {count(still_open, 'session')} that may still be open; replay again later")
@@ -151,23 +161,18 @@ class _Planner:
             if _takes_visits(hook) and (is_named or hook.is_archive or hook.states)
         }
 
-    def events_of(self, row: Row) -> Iterator[Planned]:
-        config = self._config
-        if (
-            row.marker
-            and (self._is_named or row.state == "done")
-            and not config.excludes(row.info.cwd, row.began_in)
-        ):
-            info = replace(catalog.with_ending(row).info, state="done")
+    def events_of(self, row: Row, origin: Origin) -> Iterator[Planned]:
+        if row.marker and (self._is_named or row.state == "done"):
+            info = replace(catalog.with_last_activity(row).info, state="done")
             for kind in _MARKER_KINDS:
                 event = Event.of(info, kind, self._now, "replay", self._batch)
                 if takers := {name: hook for name, hook in self._hooks.items() if hook.matches(event)}:
-                    yield Planned(event, Origin(row.began_in), takers)
-        if row.state != "done" and self.closed_takers and not config.excludes_visit(row.session):
+                    yield Planned(event, origin, takers)
+        if row.state != "done" and self.closed_takers:
             key = f"{self._batch} {row.info.transcript!a}"
-            event = Event.of(catalog.with_ending(row).info, "closed", self._now, "replay", key)
+            event = Event.of(catalog.with_last_activity(row).info, "closed", self._now, "replay", key)
             if takers := {name: hook for name, hook in self.closed_takers.items() if hook.matches(event)}:
-                yield Planned(event, origin_of(row.session), config.with_copies(takers, event))
+                yield Planned(event, origin, self._config.with_copies(takers, event))
 
 
 def _takes_visits(hook: Hook) -> bool:
@@ -178,15 +183,12 @@ def _takes_a_replay(hook: Hook) -> bool:
     return _takes_visits(hook) or not set(hook.events).isdisjoint(_MARKER_KINDS)
 
 
-def _why_nothing(config: Config, row: Row) -> str:
-    session_id = row.info.session_id
-    if config.excludes(row.info.cwd, row.began_in) or (
-        row.state != "done" and config.excludes_visit(row.session)
-    ):
-        return f"{session_id} is in an excluded directory, so no hook runs for it"
-    if row.state == "unmarked":
-        return (
-            f"{session_id} is unmarked, and no hook takes it. Run `donewatch mark {session_id[:8]}`, "
-            'or add "unmarked" to the `states` of a hook on `closed`.'
-        )
-    return f"no hook takes {session_id}. Check the hooks' `on` and their filters in {config.file}."
+def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
+    """An outline does not tell where each prompt was typed. None if the file cannot be read any more."""
+    if isinstance(row.outline, Session):
+        return row.outline  # The daemon has read it.
+    try:
+        return scan.read_session(row.info.transcript, config.commands)
+    except OSError as error:
+        complain(explain(error))
+        return None

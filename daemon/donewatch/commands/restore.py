@@ -1,25 +1,23 @@
 """Puts an archived session back where Claude Code can resume it. It never overwrites a file."""
 
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-from donewatch.claude import agent_files, resume
-from donewatch.claude.ending import read_ending
+from donewatch.claude import agent_files, folders, names, reading, resume
 from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.roots import Root, Roots
 from donewatch.commands.catalog import finder
 from donewatch.commands.shared.silencing import silence_session
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import say, warn
-from donewatch.common import copying, files, places
+from donewatch.common import copying, places
 from donewatch.common.errors import UserError
 from donewatch.common.text import clean
 from donewatch.config import Config
-from donewatch.kept.archive import names
+from donewatch.kept.archive import copy_names
 from donewatch.kept.store import Store
 
 
@@ -60,8 +58,10 @@ def restore(
     found = finder.find_session(config, given, "archives", complain=complain)
     copy = found.named or _best_copy(found)
     others = [path for path in found.archived if not path.samefile(copy)]
-    session_id = names.session_of(copy.name)
-    if not copy.name.endswith(files.SUFFIX) or not files.is_session_name(session_id + files.SUFFIX):
+    session_id = names.id_as_spelled(copy)
+    if not names.has_transcript_suffix(copy.name) or not names.is_transcript(
+        names.transcript_name(session_id)
+    ):
         raise UserError(
             f"{copy} is not a session's transcript. Its name must be <id>.jsonl or <id>.<n>.jsonl."
         )
@@ -69,8 +69,9 @@ def restore(
     _refuse_if_present(root, session_id)
 
     session = silence_session(config, state, copy, clean(session_id))
-    cwds = [cwd for cwd in (session.began_in, *session.directories, read_ending(copy).cwd) if cwd]
-    target = Path(root.folder, _project_folder(copy, cwds), session_id + files.SUFFIX)
+    last = reading.last_activity(copy)
+    cwds = [cwd for cwd in (*session.directories, last.cwd if last else None) if cwd]
+    target = Path(root.folder, _project_folder(copy, cwds), names.transcript_name(session_id))
     notes = [f"the archive also keeps {places.tilde(other)}" for other in others]
     # The transcript comes last, so a restore that was cut off can simply be run again.
     for name, companion in _companions([copy, *others], session_id).items():
@@ -93,7 +94,7 @@ def _best_copy(found: finder.SessionFiles) -> Path:
 
 def _is_usable(config: Config, root: Root) -> bool:
     """Whether the root exists or is configured. Claude Code would not look in any other."""
-    configured = {path for given in config.roots for path in (given, os.path.join(given, "projects"))}
+    configured = {path for given in config.roots for path in (given, str(folders.root_in(Path(given))))}
     return os.path.isdir(root.given) or not configured.isdisjoint((root.given, root.folder))
 
 
@@ -122,14 +123,14 @@ def _last_seen_in(state: Path, session_id: str) -> Root | None:
     with Store.reading(state) as store:
         for _, event, _ in store.events.each(session_id, newest_first=True):
             if os.path.isabs(event.transcript):  # `forget` removes the paths from a session's events.
-                return Root.at(Path(event.transcript).parent.parent)
+                return Root.at(folders.root_of(event.transcript))
     return None
 
 
 def _refuse_if_present(root: Root, session_id: str) -> None:
     """Looks in every project folder: with two copies of a session, `claude --resume` finds neither."""
-    for project in files.project_folders(root.folder) if os.path.isdir(root.folder) else ():
-        if os.path.lexists(existing := f"{project.path}/{session_id}{files.SUFFIX}"):
+    for project in folders.project_folders(root.folder) if os.path.isdir(root.folder) else ():
+        if os.path.lexists(existing := f"{project.path}/{names.transcript_name(session_id)}"):
             raise UserError(
                 f"{existing} already exists, so nothing was restored. Move it away to get the archived copy."
             )
@@ -137,8 +138,7 @@ def _refuse_if_present(root: Root, session_id: str) -> None:
 
 def _project_folder(copy: Path, cwds: list[str]) -> str:
     """A copy that was taken out of its archive, as into `Downloads`, goes where its session began."""
-    is_in_project_folder = copy.parent.parent.name == "projects" or re.match("-|[A-Za-z]--", copy.parent.name)
-    if is_in_project_folder or not cwds:
+    if folders.lies_in_a_project_folder(copy) or not cwds:
         return copy.parent.name or "-"
     return project_folder_name(cwds[0])
 
@@ -147,13 +147,13 @@ def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
     """The side files and agent files beside these copies, by their name below the project folder."""
     found: dict[Path, Path] = {}
     for project in dict.fromkeys(copy.parent for copy in copies):
-        for path in filter(Path.is_file, copying.files_below(project / session_id)):
+        for path in filter(Path.is_file, copying.files_below(names.side_folder(project, session_id))):
             name = path.relative_to(project)
-            if all(part == names.without_number(part) for part in name.parts):
+            if all(part == copy_names.without_number(part) for part in name.parts):
                 found.setdefault(name, path)
         # An agent file has only a numbered name if one of another session has the same name.
         for path in agent_files.files_of(project, clean(session_id)):
-            found.setdefault(Path(names.without_number(path.name)), path)
+            found.setdefault(Path(copy_names.without_number(path.name)), path)
     return found
 
 
@@ -165,7 +165,7 @@ def _copy_back(source: Path, target: Path, transcript: Path) -> bool:
             has_same_size = target.is_file() and target.stat().st_size == size
             return has_same_size and copying.begin_alike(file, target, size)
         places.make_private_folder(target.parent)
-        temporary = transcript.with_name(names.temporary(transcript.name))
+        temporary = transcript.with_name(copy_names.temporary(transcript.name))
         try:
             with copying.temporary_copy(file, size, temporary):
                 os.link(temporary, target)  # Unlike a rename, this fails if the target has appeared.

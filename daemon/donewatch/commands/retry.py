@@ -24,8 +24,8 @@ from donewatch.kept.store.deliveries import Delivery
 @click.option(
     "--discard",
     is_flag=True,
-    help="Give up failed and held ones instead; with SESSION or --hook, waiting ones too. "
-    "A `closed` script that waited for them then runs.",
+    help="Discard failed and held deliveries instead of retrying them. With SESSION or --hook, discard "
+    "waiting ones too. A `closed` script that waited for them then runs.",
 )
 @options.config
 def command(session: str | None, hook: str | None, discard: bool, config_path: Path | None) -> None:
@@ -52,8 +52,8 @@ def retry(config: Config, state: Path, session: str | None, hook: str | None) ->
         chosen = [delivery for delivery in tried if delivery.hook in config.hooks]
         if tried and not chosen:
             raise UserError(
-                f"hook {tried[0].hook} has left the config. Add it again, or give its deliveries up with "
-                "`donewatch retry --discard`."
+                f"hook {tried[0].hook} was removed from the config. Add it again, or discard its deliveries "
+                "with `donewatch retry --discard`."
             )
         with store.transaction():
             for delivery in chosen:

@@ -42,7 +42,7 @@ def command(
     """
     if script is not None and not script.strip():
         raise click.BadParameter("give a command for /bin/sh.", param_hint="--exec")
-    request = start.Request(
+    chosen = start.RunOptions(
         config_file=options.config_file(config_path),
         must_exist=config_path is not None,
         roots=[places.absolute(root) for root in roots],
@@ -52,5 +52,5 @@ def command(
         log_format=log_format,
         log_file=log_file and places.absolute(log_file),
     )
-    succeeded = start.run(request, show=lambda text: click.echo(inert(text.expandtabs()), nl=False))
+    succeeded = start.run(chosen, show=lambda text: click.echo(inert(text.expandtabs()), nl=False))
     click.get_current_context().exit(0 if succeeded else 1)

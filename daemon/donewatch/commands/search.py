@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from donewatch.commands import catalog
+from donewatch.commands.catalog import finder
 from donewatch.commands.catalog.filters import Filters
 from donewatch.commands.catalog.search import search
 from donewatch.commands.catalog.word import Word
@@ -42,8 +43,8 @@ def command(
     warn = functools.cache(output.warn)  # A file can be read more than once, but is named only once.
     with table.progress() as progress:
         matches = search(config, words, warn, progress, archived_only=archived)
-        commands = filters.commands.union(config.commands)
-        rows = catalog.describe_files(config, commands, places.state_folder(), matches, warn, progress)
+        found, state = finder.statuses(matches, warn), places.state_folder()
+        rows = catalog.rows(config, state, found, warn, progress, more_commands=filters.commands)
     rows = filters.in_period(filter(filters.take, rows))
 
     if form or not sys.stdout.isatty():

@@ -15,7 +15,8 @@ from donewatch.commands.terminal.output import warn
 from donewatch.common import places
 from donewatch.config import Config
 from donewatch.hooks.markdown import MarkdownHook
-from donewatch.kept.notes.markdown import conversation, document, front_matter
+from donewatch.kept.notes import content
+from donewatch.kept.notes.markdown import document, front_matter
 from donewatch.kept.notes.markdown.redaction import Redactor
 from donewatch.sessions.event import SessionInfo
 
@@ -60,8 +61,8 @@ def opened(
         info = catalog.describe_file(config, state, path, complain).info
         redactor = _redactor(config) if redact else None
         if redactor:
-            info = front_matter.redacted(info, transcript, redactor)
-        yield info, document.parts(info, conversation.read(transcript), redactor)
+            info = content.redacted_info(info, transcript, redactor)
+        yield info, document.parts(info, content.messages(transcript), redactor)
 
 
 def _redactor(config: Config) -> Redactor:

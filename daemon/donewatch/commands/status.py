@@ -23,7 +23,7 @@ from donewatch.kept.store.deliveries import Delivery
 _MOST = 10
 _NEXT_STEP = {
     "failed": "`donewatch history --failed` says why; `donewatch retry` runs them again",
-    "held": "their hook has left the config: add it again, or `donewatch retry --discard`",
+    "held": "their hook was removed from the config: add it again, or `donewatch retry --discard`",
 }
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from donewatch.claude import folders
 from donewatch.commands import service
 from donewatch.commands.service import setup
 from donewatch.commands.terminal import options
@@ -21,7 +22,7 @@ def command(config_path: Path | None) -> None:
     Example:
       donewatch uninstall && pipx uninstall donewatch
     """
-    roots = [str(places.claude_folder() / "projects")]
+    roots = [str(folders.default_root())]
     try:
         roots += options.load(config_path).roots
     except ConfigError as error:

@@ -15,7 +15,7 @@ from donewatch.common.places import open_private
 CHECKSUM_LABEL = "donewatch-checksum:"
 _LABEL_AND_CHECKSUM = re.compile(f"{CHECKSUM_LABEL} [0-9a-f]{{16}}")
 
-Action = Literal["write", "update", "unchanged", "keep"]
+FileAction = Literal["write", "update", "unchanged", "keep"]
 
 
 def with_checksum(text: str) -> str:
@@ -34,7 +34,7 @@ def is_unedited(path: Path) -> bool:
     )
 
 
-def action_for(path: Path, text: str) -> Action:
+def action_for(path: Path, text: str) -> FileAction:
     """What `install` should do if it wants `text` at `path`."""
     if not os.path.lexists(path):
         return "write"

@@ -55,17 +55,6 @@ def size_of(file: BinaryIO) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def whole_lines_size(file: BinaryIO, size: int) -> int:
-    """How many of the first `size` bytes are whole lines."""
-    end = size
-    while end:
-        start = max(0, end - _CHUNK)
-        if (newline := os.pread(file.fileno(), end - start, start).rfind(b"\n")) >= 0:
-            return start + newline + 1
-        end = start
-    return 0
-
-
 def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event | None = None) -> bool:
     """Whether both files have at least `size` bytes, and those are the same."""
     file.seek(0)

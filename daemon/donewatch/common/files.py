@@ -1,26 +1,13 @@
-"""Which files are sessions, and how to tell whether one has changed."""
+"""A file's status: whether it has changed, and when it was made."""
 
 import ctypes
 import os
 import stat
 import struct
 import sys
-from collections.abc import Iterator
 
-from donewatch.common.text import clean
-
-SUFFIX = ".jsonl"
 CLOCK_GRAIN = 0.02
 """File times come from a coarse clock, which lags by up to a kernel tick."""
-
-
-def is_session_name(name: str) -> bool:
-    """False for a subagent's file, and for a copy with a second dot, such as `<id>.sync-conflict-1.jsonl`."""
-    return name.endswith(SUFFIX) and name.find(".") == len(name) - 6 > 0 and not name.startswith("agent-")
-
-
-def session_id(path: str) -> str:
-    return clean(path.rpartition("/")[2].removesuffix(SUFFIX))
 
 
 def stamp(status: os.stat_result) -> int:
@@ -33,33 +20,6 @@ def stamp_of(path: str | os.PathLike[str]) -> int | None:
         return stamp(os.stat(path))
     except OSError:
         return None
-
-
-def links_in(root: str) -> list[str]:
-    """The symlinks in a root. Broken ones count too, since a linked project's disk may come back."""
-    with os.scandir(root) as entries:
-        return [entry.path for entry in entries if entry.is_symlink()]
-
-
-def project_folders(root: str) -> list[os.DirEntry[str]]:
-    with os.scandir(root) as entries:
-        return [entry for entry in entries if _is_folder(entry)]
-
-
-def sessions_in(folder: str) -> Iterator[tuple[str, os.stat_result]]:
-    """The name and status of each session in a project folder."""
-    # With a descriptor of the folder, the kernel looks up one name for each file and not its whole path.
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        for name in filter(is_session_name, os.listdir(descriptor)):
-            try:
-                yield name, os.stat(name, dir_fd=descriptor)
-            except PermissionError:
-                raise
-            except OSError:
-                continue  # It was deleted since the listing, or it is a broken link.
-    finally:
-        os.close(descriptor)
 
 
 def open_regular(path: str) -> tuple[int, os.stat_result]:
@@ -96,10 +56,3 @@ def _linux_birth(path: str) -> float | None:
         return None
     mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
     return seconds + nanoseconds / 1e9 if mask & btime else None
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:
-        return False

@@ -25,7 +25,7 @@ if _rich is None:
 FILE_BYTES = 1 << 20
 FILE_BACKUPS = 2
 
-Entry = MutableMapping[str, Any]
+LogLine = MutableMapping[str, Any]
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
@@ -81,17 +81,17 @@ def configure(style: str, file: Path | None = None, *, only: tuple[str, ...] = (
     )
 
 
-def _keep(only: tuple[str, ...], _logger: object, _method: str, entry: Entry) -> Entry:
-    if not entry["event"].startswith(only):
+def _keep(only: tuple[str, ...], _logger: object, _method: str, line: LogLine) -> LogLine:
+    if not line["event"].startswith(only):
         raise structlog.DropEvent
-    return entry
+    return line
 
 
-def _escape_controls(_logger: object, _method: str, entry: Entry) -> Entry:
+def _escape_controls(_logger: object, _method: str, line: LogLine) -> LogLine:
     """The console renderer would pass terminal escapes through."""
     return {
         key: one_line(str(value)) if isinstance(value, str | Path) else value
-        for key, value in entry.items()
+        for key, value in line.items()
         if value is not None
     }
 

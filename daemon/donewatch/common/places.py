@@ -1,4 +1,4 @@
-"""Where donewatch and Claude Code keep their files."""
+"""Where donewatch keeps its files."""
 
 import itertools
 import os
@@ -28,10 +28,6 @@ def default_archive() -> Path:
 
 def log_file() -> Path:
     return _FOLDERS.user_log_path / "daemon.log"
-
-
-def claude_folder() -> Path:
-    return absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
 def tilde(path: str | Path) -> str:

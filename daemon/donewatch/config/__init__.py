@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from donewatch.claude import folders
 from donewatch.claude.roots import Root
-from donewatch.common import directories, places
 from donewatch.common.errors import ConfigError, explain
 from donewatch.config import chains, validation
 from donewatch.config.validation import InvalidError
@@ -22,13 +22,12 @@ from donewatch.hooks.log import LogHook
 from donewatch.hooks.notify import NotifyHook
 from donewatch.kept.archive import Archive
 from donewatch.sessions.event import Event
-from donewatch.sessions.session import Session
 
 SWEEP_SECONDS = 30.0
 """The time between routine sweeps, if `sweep_seconds` is unset."""
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
+class TopLevelKeys(msgspec.Struct, frozen=True, kw_only=True):
     """The keys at the top of the file."""
 
     roots: Annotated[keys.Folders, Meta(min_length=1)] = ()
@@ -50,7 +49,7 @@ class ConfigWarning(NamedTuple):
     log_name: str = "hook.unreachable"
 
 
-class Config(Settings, frozen=True, kw_only=True):
+class Config(TopLevelKeys, frozen=True, kw_only=True):
     hooks: dict[str, Hook] = {}
     file: Path
     exists: bool
@@ -76,25 +75,6 @@ class Config(Settings, frozen=True, kw_only=True):
             if hook.keeps_copy and hook.takes_session(event) and (has_script or name in named)
         }
         return {name: hook for name, hook in self.hooks.items() if name in hooks or name in copies}
-
-    def excludes(self, cwd: str | None, *others: str | None) -> bool:
-        """Whether any of a session's directories is excluded. One that cannot be told counts as excluded."""
-        return bool(self.exclude) and any(
-            not directories.is_known(directory) or directories.covers(self.exclude, directory)
-            for directory in {cwd, *filter(None, others)}
-        )
-
-    def excludes_visit(self, session: Session) -> bool:
-        """A session that is not done is excluded if any of its prompts was typed in an excluded directory."""
-        return self.excludes(session.began_in, *session.directories)
-
-    @property
-    def needs_all_prompts(self) -> bool:
-        """Whether the prompts before a session's first marker matter: as visits, or for their directories."""
-        states = {
-            state for hook in self.hooks.values() if "closed" in hook.events for state in hook.closed_states
-        }
-        return "unmarked" in states or ("reopened" in states and bool(self.exclude))
 
     @property
     def has_archive_hook(self) -> bool:
@@ -169,12 +149,12 @@ def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> C
     table = dict(found or {})
     if type(day := table.get("ignore_before")) is date:
         table["ignore_before"] = datetime.combine(day, time())
-    settings = validation.convert(table, Settings, file.parent)
+    settings = validation.convert(table, TopLevelKeys, file.parent)
     if settings.ignore_before and not 1970 <= settings.ignore_before.year < 9999:
         raise InvalidError("ignore_before is out of range. It must be a time such as 2026-12-25T17:00:00Z.")
     hooks = {name: _hook(name, spec, file.parent) for name, spec in settings.hooks.items()}
     values = msgspec.structs.asdict(settings)
-    values["roots"] = tuple(map(str, roots or settings.roots or [places.claude_folder() / "projects"]))
+    values["roots"] = tuple(map(str, roots or settings.roots or [folders.default_root()]))
     values["commands"] = tuple(dict.fromkeys(name.removeprefix("/") for name in settings.commands))
     values["hooks"] = hooks if "hooks" in table else {"notify": NotifyHook(), "log": LogHook()}
     chains.check(values["hooks"])
@@ -200,7 +180,7 @@ def _hook(name: str, table: object, folder: Path) -> Hook:
         found = "missing" if kind is None else validation.shown(kind)
         raise InvalidError(f"{prefix}type is {found}, but must be one of: {', '.join(TYPES)}.")
     rest = {key: value for key, value in table.items() if key != "type"}
-    for key in rest.keys() & set(Settings.__struct_fields__) - set(TYPES[kind].__struct_fields__):
+    for key in rest.keys() & set(TopLevelKeys.__struct_fields__) - set(TYPES[kind].__struct_fields__):
         raise InvalidError(f"{prefix}{key} belongs at the top of the file, above the first [hooks.NAME].")
     return validation.convert(rest, TYPES[kind], folder, prefix)
 

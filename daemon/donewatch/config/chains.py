@@ -24,8 +24,8 @@ def check(hooks: Mapping[str, Hook]) -> None:
             for kind in hook.events:
                 if not _can_come_first(hooks[other], hook, kind):
                     raise InvalidError(
-                        f"hooks.{name}.after can never be met: {name} runs on `{kind}`, and {other} takes "
-                        f"no event of those sessions by then. Change `on` or `states` of one of them."
+                        f"hooks.{name}.after can never be met: {name} runs on `{kind}`, and {other} never "
+                        f"runs before that for the same sessions. Change `on` or `states` of one of them."
                     )
     on_closed = {name: hook for name, hook in hooks.items() if "closed" in hook.events}
     copies = {name for name, hook in on_closed.items() if hook.keeps_copy}

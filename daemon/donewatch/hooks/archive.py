@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.claude import session_files
+from donewatch.claude import folders, session_files
 from donewatch.common import copying, places
 from donewatch.common.errors import explain
 from donewatch.hooks import copies, keys
@@ -85,7 +85,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def _explain(self, error: OSError, job: Job) -> str:
         path = Path(os.fsdecode(error.filename or ""))
-        root = Path(job.event.transcript).parent.parent
+        root = folders.root_of(job.event.transcript)
         if isinstance(error, FileNotFoundError) and path.is_relative_to(root):
             cause = f"{path} was moved or deleted during the copy"
         elif isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":

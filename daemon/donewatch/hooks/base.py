@@ -10,7 +10,7 @@ import msgspec
 
 from donewatch.common import directories, files
 from donewatch.hooks import keys
-from donewatch.sessions.event import Event, Kind, SessionInfo, State
+from donewatch.sessions.event import Event, Kind, SessionInfo, SessionState
 
 NEVER_GIVE_UP = sys.maxsize
 """The `retries` of a hook that is tried until it succeeds."""
@@ -27,7 +27,7 @@ class Job(NamedTuple):
     """The config's folder, or the home folder if there is no config."""
     state: Path
     abort: threading.Event
-    """It is set when the daemon is stopping and can wait no longer."""
+    """Tells the hook to give up, because the daemon is stopping and can wait no longer."""
     digest: tuple[Event, ...] = ()
     """All the events of a digest, of which `event` is the first."""
     alert: str | None = None
@@ -37,7 +37,7 @@ class Job(NamedTuple):
     commands: tuple[str, ...] = ("done",)
     """The names of the commands that are markers."""
     session_is_free: bool = False
-    """No client holds the session, so a last line without its newline will never be finished."""
+    """No client has the session open, so a last line without its newline will never be finished."""
 
 
 class Result(NamedTuple):
@@ -66,7 +66,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
     """A closed script waits until this hook has succeeded on the session as it is now."""
     is_archive: ClassVar[bool] = False
     """Its copy is the transcript itself, from which the session can be restored."""
-    default_states: ClassVar[tuple[State, ...]] = ("done",)
+    default_states: ClassVar[tuple[SessionState, ...]] = ("done",)
     digest_above: ClassVar[int | None] = None
     """If more events than this are waiting, they are handed over as one job."""
 
@@ -84,7 +84,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
         return (self.on,) if isinstance(self.on, str) else self.on
 
     @property
-    def closed_states(self) -> tuple[State, ...]:
+    def closed_states(self) -> tuple[SessionState, ...]:
         """The states of the sessions whose `closed` it takes."""
         return self.states or self.default_states
 

@@ -78,7 +78,7 @@ def server_name() -> str:
 
 
 def _find_powershell() -> str | None:
-    """It is found only on WSL, which can be set to leave Windows' folders out of PATH."""
+    """The path of PowerShell, which only WSL has. WSL can be set to leave Windows' folders out of PATH."""
     return shutil.which("powershell.exe") or shutil.which("powershell.exe", path=_POWERSHELL_FOLDER)
 
 

@@ -4,12 +4,12 @@ from typing import Annotated, NewType
 
 from msgspec import Meta
 
-from donewatch.sessions.event import KINDS, STATES, Kind, State
+from donewatch.sessions.event import KINDS, STATES, Kind, SessionState
 
 Template = NewType("Template", str)
-"""It is checked against the event's fields when the config loads."""
+"""Text with names in braces. They are checked against the event's fields when the config loads."""
 Place = NewType("Place", str)
-"""It is made absolute when the config loads."""
+"""A path. It is made absolute when the config loads."""
 Pattern = NewType("Pattern", str)
 """Like a `Place`, except that a Windows path stays as it is written."""
 
@@ -29,7 +29,7 @@ Patterns = Annotated[
     tuple[Annotated[Pattern, _WITHOUT_NUL], ...], Meta(description='a list of folders, such as ["~/work"]')
 ]
 States = Annotated[
-    Annotated[tuple[State, ...], Meta(min_length=1)] | None,
+    Annotated[tuple[SessionState, ...], Meta(min_length=1)] | None,
     Meta(description=f"a list of one or more of {', '.join(f'{state!r}' for state in STATES)}"),
 ]
 HookNames = Annotated[tuple[Text, ...] | None, Meta(description='a list of hook names, such as ["archive"]')]

@@ -94,9 +94,8 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
         request = {
             "session_id": job.event.session_id,
-            "commands": job.commands
-            if job.event.marker_id
-            else [],  # An unmarked fork holds copies of markers.
+            "commands": job.commands,
+            "has_own_marker": job.event.marker_id is not None,
             "further_patterns": None if self.redact is False else self.further_patterns,
             "seconds": seconds,
         }

@@ -1,8 +1,8 @@
 """The whole flow, one turn at a time. Each stage has a folder:
 
-    watch ──> reading ──> forks ──> lifecycle ──> delivery
-    a file    what is     whose     which events  run the
-    changed   new in it   marker    are due       hooks
+    1 watch ──> 2 reading ──> 3 forks ──> 4 lifecycle ──> 5 delivery
+    a file      what is       whose       which events    run the
+    changed     new in it     marker      are due         hooks
 
 A pipeline holds nothing that the store and the files cannot give again. After a reload or a failed
 commit it is thrown away, and a new one carries on.
@@ -20,6 +20,7 @@ from donewatch.pipeline.stage1_watch.sweep import Sweep
 from donewatch.pipeline.stage2_reading.baselines import Baselines, watch_new_roots
 from donewatch.pipeline.stage2_reading.reader import Interests, Reading
 from donewatch.pipeline.stage2_reading.tailer import Tailer
+from donewatch.pipeline.stage3_forks.owners import Owners
 from donewatch.pipeline.stage3_forks.resolver import ForkResolver
 from donewatch.pipeline.stage4_lifecycle import visits
 from donewatch.pipeline.stage4_lifecycle.observer import EXIT_SECONDS, SessionObserver
@@ -39,15 +40,16 @@ class Pipeline:
         self.config, self.store, self._warnings = config, store, warnings
         self.roots = Roots(config.roots)
         baselines = Baselines(store.cursors, self.roots)
+        owners = Owners(store, baselines.first_watch)
         self.recorder = Recorder(
-            config, store, state, baselines, warnings, lambda hooks: self.deliverer.wake(hooks)
+            config, store, state, baselines, owners, warnings, lambda hooks: self.deliverer.wake(hooks)
         )
-        interests = Interests(config.commands, config.needs_all_prompts, self.recorder.visits.wants)
+        interests = Interests(config.commands, self.recorder.visits.wants)
         self.tailer = Tailer(
             self.roots, interests, store.cursors, baselines, warnings, self.recorder.is_private
         )
         self.sweep = Sweep(self.roots, self.tailer, warnings)
-        self.forks = ForkResolver(store.ledger, baselines)
+        self.forks = ForkResolver(owners, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
         self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
         self.deliverer: Deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
@@ -64,12 +66,12 @@ class Pipeline:
             deadline = time.monotonic() + TURN_SECONDS
             while self._has_files_to_read and time.monotonic() < deadline:
                 self._find_and_read()
-                if self.forks.is_holding:
+                if self.forks.has_undecided:
                     self._decide_about_forks()
             if not self.is_reading:
                 self.recorder.markers.log_first_start()
-            self.timers.advance(time.monotonic() + TURN_SECONDS)
-            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.is_holding)
+            self.timers.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
+            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.has_undecided)
         return outcomes
 
     def _find_and_read(self) -> None:
@@ -113,7 +115,7 @@ class Pipeline:
 
     @property
     def is_reading(self) -> bool:
-        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.is_holding
+        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.has_undecided
 
     @property
     def next_due(self) -> float:
@@ -136,7 +138,7 @@ class Pipeline:
 def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
     """From this commit on, every new marker under the config's roots is sure to fire."""
     with store.transaction():
-        store.cursors.rewind_if_outdated(config.commands, config.exclude, config.needs_all_prompts)
+        store.cursors.rewind_if_outdated(config.commands, config.exclude)
         visits.note_states(config, store)
         has_new_root = watch_new_roots(Roots(config.roots), store.cursors, keep_alive)
         if not config.has_replaced_roots:  # `run --root` sets the configured roots aside only for a while.

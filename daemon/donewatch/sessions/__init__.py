@@ -1,1 +1,1 @@
-"""The rules about a session, each in a file of its own. They use no file, clock or thread."""
+"""The rules about a session, each in a file of its own. They open no file, and use no clock or thread."""

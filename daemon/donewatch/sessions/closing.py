@@ -1,19 +1,18 @@
-"""The rule for whether a session is free. `SessionObserver.hold` only adds a moment for a client's exit.
+"""The rule for whether a session is free. `SessionObserver.why_open` only adds a moment for a client's exit.
 
 A script on `closed` may delete the transcript, so a session is free only when there is reason to think so.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+from donewatch.claude import versions
 
 FOREVER = float("inf")
 UNSURE_SECONDS = 3600.0
 """Where the clients' entries prove nothing, a session is free once it has had no write for this long."""
 TORN_SECONDS = 5.0
 """A client rewrites its entry in place, so one that cannot be read is given this long to become whole."""
-FIRST_RELIABLE_VERSION = (2, 1, 226)
-"""Older clients write no entry, or keep a stale one."""
 
 
 class Client(NamedTuple):
@@ -23,7 +22,7 @@ class Client(NamedTuple):
     session_id: str | None
     cwd: str | None = None
     is_elsewhere: bool = False
-    """It runs on another system or machine, or in a container, so its pid cannot be checked here."""
+    """The process runs on another system or machine, or in a container, so its pid cannot be checked here."""
     has_entry: bool = True
     """False for a process that once named the session, and whose entry has vanished since."""
 
@@ -34,49 +33,44 @@ class Client(NamedTuple):
 
 class Evidence(NamedTuple):
     session_ids: Collection[str]
-    """The file's name, and the `sessionId` in the marker's record."""
+    """The file's name, and the session that the marker's record names."""
     clients: Sequence[Client]
     quiet: float
     """Seconds since the transcript's last write."""
     version: str | None = None
     """The last client version in the transcript."""
-    has_sessions_folder: bool = True
+    has_clients_folder: bool = True
     was_ever_named: bool = False
     torn_for: float = FOREVER
     """The age of the youngest entry that cannot be read."""
 
 
-class Hold(NamedTuple):
+class StillOpen(NamedTuple):
     reason: str
-    """It begins with "waits for", as all of the guard's reasons must."""
+    """Words for the user. They begin with "waits for", as all of the guard's reasons must."""
     seconds: float = FOREVER
     """When it ends by itself. A client that comes or goes may end it sooner."""
 
 
-def hold(evidence: Evidence) -> Hold | None:
-    """Why the session is held, or None if it is free."""
+def why_open(evidence: Evidence) -> StillOpen | None:
+    """Why the session counts as open, or None if it is free."""
     holders = [client for client in evidence.clients if client.session_id in evidence.session_ids]
     for client in holders:
         if client.is_elsewhere:
-            return Hold(f"waits for {client.name} to remove its entry from sessions/")
+            return StillOpen(f"waits for {client.name} to remove its entry from sessions/")
         if client.has_entry:
-            return Hold(f"waits for {client.name} to close the session")
+            return StillOpen(f"waits for {client.name} to close the session")
     if (left := UNSURE_SECONDS - evidence.quiet) > 0:
         if holders:
             doubt = f"{holders[0].name} is still running, though its entry in sessions/ has vanished"
-        elif not evidence.has_sessions_folder:
+        elif not evidence.has_clients_folder:
             doubt = "there is no sessions/ folder that tells which sessions are open"
-        elif _is_unreliable(evidence.version) and not evidence.was_ever_named:
+        elif not versions.tells_of_open_sessions(evidence.version) and not evidence.was_ever_named:
             doubt = f"Claude Code {evidence.version} does not tell which sessions are open"
         else:
             doubt = None
         if doubt:
-            return Hold(f"waits for an hour without a write, as {doubt}", left)
+            return StillOpen(f"waits for an hour without a write, as {doubt}", left)
     if (left := TORN_SECONDS - evidence.torn_for) > 0:
-        return Hold("waits for an entry in sessions/ that is being written", left)
+        return StillOpen("waits for an entry in sessions/ that is being written", left)
     return None
-
-
-def _is_unreliable(version: str | None) -> bool:
-    match = re.match(r"(\d+)\.(\d+)\.(\d+)", version or "")
-    return match is not None and tuple(map(int, match.groups())) < FIRST_RELIABLE_VERSION

@@ -1,22 +1,21 @@
 """Describes a session in the fields that events and `list` share."""
 
 import re
+import unicodedata
+from itertools import takewhile
 
-from donewatch.claude.entries import Ending
-from donewatch.claude.raw.records import tags
+from donewatch.claude.project_names import without_worktree
 from donewatch.common.text import is_windows_path, iso_time
 from donewatch.sessions.event import SessionInfo
-from donewatch.sessions.session import Command, Session
+from donewatch.sessions.session import Command, Outline
 
-WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
-"""`claude -w NAME` works in this folder below the repository."""
+_TAG = re.compile(r"(?<![\w#&/])#([^\s#]+)")
 
 
 def session_info(
-    session_id: str, path: str, session: Session, marker: Command | None, ending: Ending | None = None
+    session_id: str, path: str, session: Outline, marker: Command | None, last_active_at: float | None = None
 ) -> SessionInfo:
-    """`marker` is None for a session with no marker of its own. `last_active_at` needs the `ending`."""
-    ending = ending or Ending()
+    """`marker` is None for a session with no marker of its own."""
     cwd = marker.cwd if marker else session.began_in
     return SessionInfo(
         marker_id=marker.id if marker else None,
@@ -32,14 +31,24 @@ def session_info(
         done_at=time_text(marker.time) if marker else None,
         state=session.state_for(marker),
         workspace=workspace(session.began_in or cwd),
-        headless={session.headless, ending.headless} - {None} == {True},
-        last_active_at=time_text(ending.last_active_at),
+        headless=session.headless is True,
+        last_active_at=time_text(last_active_at),
     )
+
+
+def tags(note: str) -> tuple[str, ...]:
+    words = ("".join(takewhile(_fits_a_tag, word)).rstrip("-/.") for word in _TAG.findall(note))
+    return tuple(dict.fromkeys(word for word in words if word))
+
+
+def _fits_a_tag(character: str) -> bool:
+    # `\w` would cut words in scripts that are written with combining marks.
+    return character in "_-/." or unicodedata.category(character)[0] in "LMN"
 
 
 def workspace(began_in: str | None) -> str | None:
     """A worktree's name says little, so its repository's name stands for it."""
-    return folder_name(began_in and (WORKTREE.split(began_in)[0] or "/"))
+    return folder_name(began_in and without_worktree(began_in))
 
 
 def folder_name(directory: str | None) -> str | None:

@@ -8,10 +8,10 @@ import msgspec
 from donewatch.common.text import json_line
 
 Kind = Literal["done", "settled", "closed", "reopened", "failed"]
-State = Literal["done", "reopened", "unmarked"]
+SessionState = Literal["done", "reopened", "unmarked"]
 Trigger = Literal["live", "test", "replay"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-STATES: tuple[State, ...] = get_args(State)
+STATES: tuple[SessionState, ...] = get_args(SessionState)
 
 
 class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,7 +28,7 @@ class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
     note: str = ""
     tags: tuple[str, ...] = ()
     done_at: str | None = None
-    state: State = "done"
+    state: SessionState = "done"
     workspace: str | None = None
     headless: bool = False
     last_active_at: str | None = None

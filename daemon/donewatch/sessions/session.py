@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from donewatch.sessions.event import State
+from donewatch.claude.entries import Unreadable
+from donewatch.sessions.event import SessionState
+
+UNKNOWN_DIRECTORY = ""
+"""Stands in `Session.directories` for a marker that names none."""
 
 
 class Input(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -15,7 +19,11 @@ class Input(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     forked: bool = False
     """Its record says that it was copied from another session."""
     other_session: str | None = None
-    """The `sessionId` in its record, if that is not the file's name."""
+    """The session that its record names, if that is not the file's."""
+
+    @property
+    def points_elsewhere(self) -> bool:
+        return self.forked or self.other_session is not None
 
 
 class Command(Input, frozen=True, omit_defaults=True, kw_only=True):
@@ -25,25 +33,48 @@ class Command(Input, frozen=True, omit_defaults=True, kw_only=True):
     note: str = ""
     cwd: str | None = None
     git_branch: str | None = None
-    prompt_id: str | None = None
+    submission: str | None = msgspec.field(default=None, name="prompt_id")
 
 
-class Session(msgspec.Struct, omit_defaults=True):
-    """It is stored in the cursor, so that reading can resume there."""
+class Outline(msgspec.Struct, omit_defaults=True):
+    """What describes a session to a person. It can be had without reading most of the prompts."""
 
     began_in: str | None = None
     first_branch: str | None = None
     custom_title: str | None = None
     ai_title: str | None = None
     headless: bool | None = None
-    """True while every record that names its entry point names `claude -p` or the SDK."""
-    version: str | None = None
-    """The latest version of Claude Code that was seen to write it."""
+    """True while all of its input has come through `claude -p` or the SDK. None if no record says."""
 
     marker: Command | None = None
     reopened: bool = False
     markers: dict[str, bool] = {}
     """The id of every marker in the file, and whether its record points to another session."""
+    forked_markers: set[str] = set()
+    """The ids of those whose records say that they were copied."""
+
+    @property
+    def title(self) -> str | None:
+        return self.custom_title or self.ai_title
+
+    def state_for(self, own_marker: Command | None) -> SessionState:
+        """`own_marker` is the session's last marker, or None if it has none or that is a copy."""
+        return "unmarked" if own_marker is None else "done" if self.is_done_by(own_marker.id) else "reopened"
+
+    def is_done_by(self, marker_id: str | None) -> bool:
+        return self.marker is not None and self.marker.id == marker_id and not self.reopened
+
+
+class Session(Outline, omit_defaults=True):
+    """All that a transcript has said. It is stored in the cursor, so that reading can resume there."""
+
+    directories: list[str] = []
+    """Where the session began, and where each of its prompts and markers was typed."""
+    last_input: Input | None = None
+    """The newest prompt or marker."""
+    version: str | None = None
+    """The version of Claude Code that last took input or ended a turn."""
+
     done_before_rewrite: Command | None = msgspec.field(default=None, name="lost_marker")
     """The marker that stood before the file was rewritten. A later prompt still reopens it."""
     last_before_rewrite: Command | None = None
@@ -55,16 +86,6 @@ class Session(msgspec.Struct, omit_defaults=True):
     after_long_line: bool = False
     """A line too long to read came while the model was idle. If a reply comes, it was a prompt."""
 
-    # These two know only of the prompts that the parser was asked to follow.
-    last_input: Input | None = None
-    """The newest prompt or marker."""
-    directories: list[str] = []
-    """Every directory in which a prompt was typed."""
-
-    @property
-    def title(self) -> str | None:
-        return self.custom_title or self.ai_title
-
     @property
     def reopenable_marker(self) -> Command | None:
         """The marker that the next prompt would reopen."""
@@ -75,10 +96,17 @@ class Session(msgspec.Struct, omit_defaults=True):
         """The last marker that the session has had, even if its file was cut since."""
         return self.marker or self.last_before_rewrite
 
+    def add_directory(self, directory: str | None) -> None:
+        if directory is not None and directory not in self.directories:
+            self.directories.append(directory)
+
     def mark(self, marker: Command) -> None:
+        self.add_directory(marker.cwd or UNKNOWN_DIRECTORY)
         if marker.id in self.markers:
             return  # Compaction appends old markers again.
-        self.markers[marker.id] = marker.forked or marker.other_session is not None
+        self.markers[marker.id] = marker.points_elsewhere
+        if marker.forked:
+            self.forked_markers.add(marker.id)
         self.marker, self.reopened = marker, False
         self.begin_turn(marker)
         if (lost := self.done_before_rewrite) and (
@@ -97,24 +125,26 @@ class Session(msgspec.Struct, omit_defaults=True):
             done_before_rewrite=lost, last_before_rewrite=self.last_marker, directories=self.directories
         )
 
-    def state_for(self, own_marker: Command | None) -> State:
-        """`own_marker` is the session's last marker, or None if it has none or that is a copy."""
-        return "unmarked" if own_marker is None else "done" if self.is_done_by(own_marker.id) else "reopened"
-
-    def is_done_by(self, marker_id: str | None) -> bool:
-        return self.marker is not None and self.marker.id == marker_id and not self.reopened
+    def before_rereading(self) -> "Session":
+        """The state to keep for a file that is read again: only what it cannot tell any more."""
+        return Session(
+            done_before_rewrite=self.done_before_rewrite, last_before_rewrite=self.last_before_rewrite
+        )
 
 
 class Marked(NamedTuple):
+    """A marker, with the session's fields as they were at that moment."""
+
     marker: Command
     title: str | None
+    is_headless: bool
 
 
 class Reopened(NamedTuple):
     marker: Command
     title: str | None
-    is_old: bool = False
-    """The prompt lies in the file's baseline."""
+    by: Input
+    """The prompt, or the record of `donewatch reopen`."""
 
 
 class Prompted(NamedTuple):
@@ -127,11 +157,6 @@ class Prompted(NamedTuple):
 
 class OtherCommand(NamedTuple):
     command: Command
-
-
-class Unreadable(NamedTuple):
-    offset: int
-    reason: str
 
 
 Fact = Marked | Reopened | Prompted | OtherCommand | Unreadable

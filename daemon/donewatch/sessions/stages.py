@@ -31,11 +31,11 @@ class Situation(NamedTuple):
     turn_ended: bool
     can_close: bool
     """Its file can be read, and is in the state that the `closed` would report."""
-    held_for: float
+    open_for: float
     """Seconds until it is free, unless a client comes or goes. It is 0 if it is free, and may be infinite."""
 
 
-class Wait(NamedTuple):
+class LookAgain(NamedTuple):
     seconds: float
 
 
@@ -49,11 +49,11 @@ def on_later_marker(stage: Stage) -> list[Kind]:
     return ["settled"] if stage == "done" else []
 
 
-def on_time(stage: Stage, seen: Situation, timing: Timing) -> TimedStage | Wait | None:
+def on_time(stage: Stage, seen: Situation, timing: Timing) -> TimedStage | LookAgain | None:
     """The stage that is due, or when to look again. None if only a write can change the answer."""
     if stage in ("done", "prompted"):
         needed = min(timing) if seen.turn_ended else timing.settle_timeout
-        return "settled" if seen.quiet >= needed else Wait(needed - seen.quiet)
+        return "settled" if seen.quiet >= needed else LookAgain(needed - seen.quiet)
     if stage != "settled" or not seen.can_close:
         return None
-    return Wait(seen.held_for) if seen.held_for > 0 else "closed"
+    return LookAgain(seen.open_for) if seen.open_for > 0 else "closed"

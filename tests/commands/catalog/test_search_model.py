@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from donewatch import config
+from donewatch.claude import reading
 from donewatch.claude.raw.decode import decode
-from donewatch.claude.raw.messages import messages
-from donewatch.commands.catalog import threads, word
+from donewatch.claude.raw.records import entry_of
+from donewatch.commands.catalog import word
 from donewatch.commands.catalog.search import search
 from donewatch.commands.catalog.word import Word
 from tests.support.records import append, prompt, reply, tool_result
@@ -59,7 +60,7 @@ def transcripts(draw):
 
 def naive(data, words):
     records = [record for line in data.split(b"\n") for record in decode(line)[0]]
-    texts = [m.text.casefold() for record in records for m in messages(record) if m.is_searched]
+    texts = [m.text.casefold() for record in records for m in entry_of(record, 0).messages if m.is_searched]
     return all(any(typed.casefold() in text for text in texts) for typed in words)
 
 
@@ -74,7 +75,7 @@ def test_search_agrees_with_a_naive_parse(transcript, chunk, choices):
         )
         start = choices.draw(st.integers(0, len(text) - 1))
         words.append(text[start : start + choices.draw(st.integers(1, 4))])
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(threads, "CHUNK", chunk):
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(reading, "READ_BYTES", chunk):
         path = append(Path(folder, "projects/-p/session.jsonl"), data)
         loaded = config.load(Path(folder, "none.toml"), roots=[path.parents[1]])
         found = search(loaded, [*map(Word, words)], pytest.fail, lambda *_: None, archived_only=False)

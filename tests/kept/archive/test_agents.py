@@ -5,8 +5,7 @@ import time
 
 import pytest
 
-from donewatch.claude import agent_files
-from donewatch.kept.archive import names
+from donewatch.claude import agent_files, names
 from tests.support.archive_bench import agent_record
 from tests.support.records import append
 
@@ -31,7 +30,7 @@ def test_whose_file_it_is(bench, data, is_own):
     bench.copy()
     assert bench.kept() == {"-shop/s.jsonl": b"one\n"} | ({"-shop/agent-a1.jsonl": data} if is_own else {})
     assert [
-        name for name in os.listdir(bench.hook.archive.projects / "-shop") if names.TRANSCRIPT.fullmatch(name)
+        name for name in os.listdir(bench.hook.archive.projects / "-shop") if names.is_archived_copy(name)
     ] == ["s.jsonl"]
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from donewatch.kept.archive import names
+from donewatch.kept.archive import copy_names
 from tests.support.archive_bench import agent_record
 from tests.support.records import append
 
@@ -86,8 +86,8 @@ def test_kept_files_are_all_of_one_session_and_none_of_another(bench):
     own = dict.fromkeys(["-a/s.jsonl", "-a/s.7.jsonl", "-b/s.1.jsonl", "-c/s/deep/out.~1~"], b"x")
     own |= dict.fromkeys(["-a/agent-1.jsonl", "-c/agent-2.jsonl.~1~"], agent_record("s"))
     own |= dict.fromkeys(["-a/s.sync-conflict-1-A.jsonl", "-a/s (Mac's conflicted copy).jsonl"], b"x")
-    own[names.temporary("s.jsonl")] = b"x"
-    others = dict.fromkeys(["-a/s2.jsonl", "-a/s2/out", names.temporary("s2.jsonl")], b"y")
+    own[copy_names.temporary("s.jsonl")] = b"x"
+    others = dict.fromkeys(["-a/s2.jsonl", "-a/s2/out", copy_names.temporary("s2.jsonl")], b"y")
     others["-c/agent-2.jsonl"] = agent_record("s2")
     bench.already_holds(own | others)
     kept = bench.hook.kept_files("s", bench.state)

@@ -17,9 +17,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from donewatch.claude import names
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Result
-from donewatch.kept.archive import names
+from donewatch.kept.archive import copy_names
 from tests.support.archive_bench import ArchiveBench, agent_record
 from tests.support.home import tree, until
 from tests.support.moments import at_moment, killed_at
@@ -46,8 +47,8 @@ STEPS = st.one_of(
 
 def plain_name(name):
     """A file's name without its project folder, and without the number of an earlier copy."""
-    name = names.without_number(name.partition("/")[2])
-    return "s.jsonl" if names.TRANSCRIPT.fullmatch(name) and "/" not in name else name
+    name = copy_names.without_number(name.partition("/")[2])
+    return "s.jsonl" if names.is_archived_copy(name) and "/" not in name else name
 
 
 def versions(files):

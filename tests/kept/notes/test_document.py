@@ -9,10 +9,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from donewatch.claude.raw import records
+from donewatch.claude.raw import long_lines
 from donewatch.common.text import clean
-from donewatch.kept.notes.markdown import conversation, document, front_matter, names
+from donewatch.kept.notes import content
+from donewatch.kept.notes.markdown import document, front_matter, names
 from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions import limits
 from donewatch.sessions.event import SessionInfo
 from tests.support import viewers
 from tests.support.records import line, lines, marker, prompt, record, reply, title, tool_result
@@ -22,7 +24,7 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 
 def body(*rows, redact=None, info=INFO):
-    return "".join(document.render(document.parts(info, conversation.read(io.BytesIO(lines(*rows))), redact)))
+    return "".join(document.render(document.parts(info, content.messages(io.BytesIO(lines(*rows))), redact)))
 
 
 def call(name, **inputs):
@@ -75,10 +77,10 @@ def test_a_line_over_the_limit_loses_only_its_long_strings():
 @given(st.lists(st.text('\\"a,\n', max_size=12), max_size=6), st.integers(1, 9))
 def test_long_strings_are_found_wherever_a_piece_ends(texts, piece_bytes):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conversation, "_LONGEST_STRING", 8)
-        patch.setattr(conversation, "_PIECE_BYTES", piece_bytes)
+        patch.setattr(long_lines, "_LONGEST_STRING", 8)
+        patch.setattr(long_lines, "_PIECE_BYTES", piece_bytes)
         file = io.BytesIO(line(texts) + b"next")
-        kept = json.loads(conversation._without_long_strings(conversation._pieces_of_line(file)))
+        kept = json.loads(long_lines._without_long_strings(long_lines._pieces_of_line(file)))
     assert file.read() == b"next"
     assert [None if "left out" in text else text for text in kept] == [
         text if len(json.dumps(text)) <= 10 else None for text in texts
@@ -118,17 +120,17 @@ def test_a_secret_is_redacted_before_a_tool_call_is_shortened():
 
 
 def test_a_secret_is_redacted_before_a_title_or_note_is_shortened():
-    long_title, long_note = "t" * 185 + f" {TOKEN}", f"#{TOKEN} #db ".ljust(records.NOTE_BYTES - 12) + TOKEN
+    long_title, long_note = "t" * 185 + f" {TOKEN}", f"#{TOKEN} #db ".ljust(limits.NOTE_BYTES - 12) + TOKEN
     info = SessionInfo(
         session_id="s-42",
         transcript="t",
         git_branch="acme-42",
-        title=long_title[: records.TITLE_LENGTH],
-        note=records.cut_note(long_note),
+        title=long_title[: limits.TITLE_LENGTH],
+        note=limits.cut_note(long_note),
         tags=(TOKEN, "db"),
     )
     transcript = io.BytesIO(lines(title(long_title), marker(long_note)))
-    redacted = front_matter.redacted(info, transcript, Redactor([r"\w+-42"]))
+    redacted = content.redacted_info(info, transcript, Redactor([r"\w+-42"]))
     assert "ghp_" not in front_matter.render(redacted)
     assert redacted.title.endswith("t [redacted]")
     assert redacted.note.endswith(" [redacted]")

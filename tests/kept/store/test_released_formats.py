@@ -9,9 +9,11 @@ from contextlib import closing
 
 import pytest
 
+from donewatch.kept.store import Store
+from donewatch.kept.store.cursors import Cursor
 from tests.support.home import EVERY_EVENT, shell_hook, tree, until
 from tests.support.needs import PROJECT
-from tests.support.records import append, marker, prompt
+from tests.support.records import append, marker, prompt, reply
 
 FIXTURE = PROJECT / "tests/fixtures/format-1"
 HOOKS = '[hooks.keep]\ntype = "archive"\npath = "archive"\ntags = ["keep"]\n' + "".join(
@@ -102,3 +104,41 @@ def test_format_2_carries_on_with_its_visits_chains_and_forgotten_sessions(home)
         "visited",
     ]
     assert not list(home.state.glob("*damaged*"))
+
+
+def test_format_2_is_read_again_and_nothing_in_it_fires(home):
+    fixture = FIXTURE.with_name("format-2")
+    install(home, fixture)
+    home.configure("settle_seconds = 0", on=EVERY_EVENT)
+    before = home.json("history")
+    home.start()
+    home.fence()
+    assert [event for event in home.events() if event["note"] != "fence"] == []
+    assert [item["marker_id"] for item in home.json("history") if item["event"] in ("done", "skipped")][
+        :-1
+    ] == [item["marker_id"] for item in before if item["event"] in ("done", "skipped")]
+    assert home.logged("marker.skipped") == []
+
+
+def test_format_3_remembers_whose_an_old_marker_is(home):
+    """The parent was there at the first watch, and has been deleted since."""
+    fixture = FIXTURE.with_name("format-3")
+    install(home, fixture)
+    shutil.copy(fixture / "config.toml", home.config)
+    assert [(row["session_id"], row["state"]) for row in home.json("list", "--all")] == [
+        ("kept", "done"),
+        ("fork", "unmarked"),
+    ]
+    append(home.root / "-home-me-shop/fork.jsonl", prompt(), reply())
+    home.once()
+    assert home.text("closed").split() == ["unmarked:fork"]
+    assert not list(home.state.glob("*damaged*"))
+
+
+def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothing(home):
+    home.once()
+    conflict = append(home.root / "-shop/abc (conflicted copy).jsonl", marker("in the conflict file"))
+    with closing(Store.open(home.state)) as store, store.transaction():
+        store.cursors.save(str(conflict), conflict.stem, Cursor(0), None)
+    home.once()
+    assert home.events() == []

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from watchdog.events import FileModifiedEvent
 
-from donewatch.common import files
+from donewatch.claude import folders
 from donewatch.pipeline.runtime.watcher import Watcher
 from donewatch.pipeline.stage1_watch import recent, sweep
 from donewatch.pipeline.stage1_watch.file_events import Handler, Target
@@ -40,8 +40,8 @@ def routine(rig):
 
 
 def test_unchanged_folders_are_not_listed(rig, history, monkeypatch):
-    listed, real = [], files.sessions_in
-    monkeypatch.setattr(files, "sessions_in", lambda folder: listed.append(folder) or real(folder))
+    listed, real = [], folders.sessions_in
+    monkeypatch.setattr(folders, "sessions_in", lambda folder: listed.append(folder) or real(folder))
     routine(rig)
     assert listed == []
 

@@ -21,7 +21,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def hold(home, clients=None):
     clients = clients or Clients(Roots([home.root]), Store.empty().holders)
     clients.expire()
-    return closing.hold(clients.evidence("s", f"{home.root}/-p/s.jsonl", Session(), quiet=0))
+    return closing.why_open(clients.evidence("s", f"{home.root}/-p/s.jsonl", Session(), quiet=0))
 
 
 def is_held(home, text, name=None):

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from donewatch.kept.store import Store
-from donewatch.sessions.closing import FOREVER, Client, Evidence, hold
+from donewatch.sessions.closing import FOREVER, Client, Evidence, why_open
 from tests.support.home import EVERY_EVENT, until
 from tests.support.records import append, marker, prompt, reply
 
@@ -33,8 +33,8 @@ CASES = {
         {"clients": [Client(7, "s", is_elsewhere=True)], "quiet": 9 * HOUR},
         ("another system", FOREVER),
     ),
-    "no sessions folder": ({"has_sessions_folder": False, "quiet": 600}, ("no sessions/", 3000)),
-    "no sessions folder, after an hour": ({"has_sessions_folder": False, "quiet": HOUR}, None),
+    "no sessions folder": ({"has_clients_folder": False, "quiet": 600}, ("no sessions/", 3000)),
+    "no sessions folder, after an hour": ({"has_clients_folder": False, "quiet": HOUR}, None),
     "an old version": ({"version": "2.1.225"}, ("2.1.225", HOUR)),
     "an old version that sorts late as text": ({"version": "2.1.42"}, ("2.1.42", HOUR)),
     "an old version, after an hour": ({"version": "2.1.42", "quiet": HOUR}, None),
@@ -49,7 +49,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_rule(case):
     changes, expected = CASES[case]
-    verdict = hold(Evidence(["s"], [], quiet=0)._replace(**changes))
+    verdict = why_open(Evidence(["s"], [], quiet=0)._replace(**changes))
     if expected is None:
         assert verdict is None
     else:
@@ -144,7 +144,7 @@ def test_old_client_that_wrote_an_entry_is_believed_when_it_leaves(home, path):
 def test_holder_from_before_the_marker_is_remembered_across_a_kill(home, path):
     home.start()
     with home.client_holding(path) as client, closing(Store.read(home.state)) as store:
-        until(lambda: store.holders.was_ever_held(path.stem))
+        until(lambda: store.holders.was_ever_open(path.stem))
         home.kill()
         (home.claude / f"sessions/{client.pid}.json").unlink()
         append(path, marker(), reply())

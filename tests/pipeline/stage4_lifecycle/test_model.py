@@ -13,7 +13,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from donewatch.commands.shared import marks
+from donewatch.commands.mark import mark
+from donewatch.commands.reopen import reopen
 from donewatch.pipeline.stage4_lifecycle import observer
 from tests.support.records import append, marker, prompt, reply, title
 from tests.support.rig import Rig
@@ -70,7 +71,7 @@ class Lives(RuleBasedStateMachine):
     def mark_done(self, number, from_the_shell):
         session = self.pick(number)
         if from_the_shell:
-            marks.mark(self.rig.config, self.rig.folder / "state", session.path, "done", "")
+            mark(self.rig.config, self.rig.folder / "state", session.path, "done", "")
         else:
             append(session.path, marker(sessionId=session.path.stem), reply())
         session.state, session.is_owed_closed = "done", True
@@ -78,7 +79,7 @@ class Lives(RuleBasedStateMachine):
     @rule(number=numbers)
     def reopen(self, number):
         if (session := self.pick(number)).state == "done":
-            assert marks.reopen(self.rig.config, self.rig.folder / "state", session.path)
+            assert reopen(self.rig.config, self.rig.folder / "state", session.path)
             session.state, session.is_owed_closed = "reopened", False
 
     @rule(number=numbers)

@@ -71,8 +71,8 @@ def test_delivery_that_was_discarded_just_now_does_not_begin(home):
 
 def test_session_that_crashes_the_code_stops_no_other(home):
     home.patch(
-        "from donewatch.claude.raw import records; real = records.cut_note\n"
-        "records.cut_note = lambda note: 1 / 0 if note == 'unreadable' else real(note)\n"
+        "from donewatch.sessions import limits; real = limits.cut_note\n"
+        "limits.cut_note = lambda note: 1 / 0 if note == 'unreadable' else real(note)\n"
         "from donewatch.sessions import describe; tags = describe.tags\n"
         "describe.tags = lambda note: 1 / 0 if note == 'unrecordable' else tags(note)"
     )

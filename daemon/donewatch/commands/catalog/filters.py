@@ -1,11 +1,10 @@
 """The filters that `list` and `search` share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
 from donewatch.commands.catalog.listing import Row
-from donewatch.common import directories
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):
@@ -15,15 +14,14 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
     states: frozenset[str]
     tags: frozenset[str]
     """Casefolded, and without the `#`."""
-    directories: tuple[str, ...]
+    in_directories: Callable[[str | None], bool] | None
     since: float | None
     until: float | None
-    _covered: dict[str | None, bool] = {}
 
     @property
     def are_given(self) -> bool:
         times = (self.since, self.until)
-        return any((self.commands, self.states, self.tags, self.directories)) or times != (None, None)
+        return any((self.commands, self.states, self.tags, self.in_directories)) or times != (None, None)
 
     def take(self, row: Row) -> bool:
         """Whether the row passes, apart from its time, which may not be known yet."""
@@ -32,7 +30,7 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
             (not self.commands or info.command in self.commands)
             and (not self.states or info.state in self.states)
             and (not self.tags or any(tag.casefold() in self.tags for tag in info.tags))
-            and (not self.directories or self._covers(info.cwd))
+            and (not self.in_directories or self.in_directories(info.cwd))
         )
 
     def in_period(self, rows: Iterable[Row]) -> list[Row]:
@@ -42,8 +40,3 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
             if (self.since is None or row.time >= self.since)
             and (self.until is None or row.time < self.until)
         ]
-
-    def _covers(self, directory: str | None) -> bool:
-        if directory not in self._covered:  # Many sessions share a directory, and the test follows symlinks.
-            self._covered[directory] = directories.covers(self.directories, directory)
-        return self._covered[directory]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from donewatch.claude import folders, names
 from donewatch.claude.roots import Roots
-from donewatch.common import files, places
+from donewatch.common import places
 from donewatch.common.errors import UserError, explain
 from donewatch.config import Config
 from donewatch.hooks.archive import ArchiveHook
-from donewatch.kept.archive import names
 
 Complain = Callable[[str], None]
 """Tells the user of a problem that does not stop the command."""
@@ -19,6 +19,10 @@ Found = dict[str, os.stat_result]
 Where = Literal["roots", "archives", "both"]
 
 _AMONG = {"roots": "session in the roots", "archives": "archived session", "both": "session"}
+
+
+def ignore(_problem: str) -> None:
+    """A `Complain` for problems that do not matter to the command."""
 
 
 class SessionFiles(NamedTuple):
@@ -42,7 +46,7 @@ def find_session(
     where: Where = "both",
     *,
     other_ids: Iterable[str] = (),
-    complain: Complain = lambda _: None,
+    complain: Complain = ignore,
 ) -> SessionFiles:
     """The session that `given` names: an id, the beginning of one, or the path of a transcript.
 
@@ -50,16 +54,16 @@ def find_session(
     A path may lead anywhere. Either way, the result has the session's files in both places.
     """
     # On a new machine there is no root yet, which does not matter to a command that wants an archived copy.
-    in_roots = list(paths(config, "roots", complain if where != "archives" else lambda _: None))
+    in_roots = list(paths(config, "roots", complain if where != "archives" else ignore))
     in_archives = list(paths(config, "archives", complain))
     named = _named_file(given)
     if named:
-        wanted = session_id(str(named))
+        wanted = names.session_id(named)
     else:
         known = {"roots": in_roots, "archives": in_archives, "both": in_roots + in_archives}[where]
-        wanted = resolve(given, [*map(session_id, known), *other_ids], _AMONG[where])
+        wanted = resolve(given, [*map(names.session_id, known), *other_ids], _AMONG[where])
     transcripts, copies = (
-        statuses((path for path in place if session_id(path) == wanted), complain)
+        statuses((path for path in place if names.session_id(path) == wanted), complain)
         for place in (in_roots, in_archives)
     )
     return SessionFiles(
@@ -79,12 +83,6 @@ def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
-def session_id(path: str) -> str:
-    """The id in the name of a transcript, or of a copy that the archive keeps as `<id>.<n>.jsonl`."""
-    name, dot, number = files.session_id(path).partition(".")
-    return name if number.isdigit() else name + dot + number
-
-
 def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
     """The path of every transcript in the roots, of every copy in the archives, or of both.
 
@@ -92,11 +90,11 @@ def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
     """
     if where != "archives":
         for root in Roots(config.roots).distinct:
-            yield from _files_below(root.folder, files.is_session_name, complain)
+            yield from _files_below(root.folder, names.is_transcript, complain)
     if where != "roots":
         for archive in config.archives():
             if _may_exist(archive.projects):
-                yield from _files_below(str(archive.projects), names.TRANSCRIPT.fullmatch, complain)
+                yield from _files_below(str(archive.projects), names.is_archived_copy, complain)
         for hook in config.hooks.values():
             if isinstance(hook, ArchiveHook) and (problem := hook.why_it_is_gone(places.state_folder())):
                 complain(problem)
@@ -142,13 +140,13 @@ def best_copies(copies: Found) -> Found:
 def by_session(found: Found) -> dict[str, Found]:
     groups: dict[str, Found] = {}
     for path, status in found.items():
-        groups.setdefault(session_id(path), {})[path] = status
+        groups.setdefault(names.session_id(path), {})[path] = status
     return groups
 
 
 def project_folders(root: str, complain: Complain) -> list[str]:
     try:
-        return [project.path for project in files.project_folders(root)]
+        return [project.path for project in folders.project_folders(root)]
     except OSError as error:
         complain(explain(error))
         return []
@@ -177,7 +175,7 @@ def _is_file(entry: os.DirEntry[str]) -> bool:
 
 
 def _named_file(given: str) -> Path | None:
-    if "/" not in given and not given.endswith(files.SUFFIX):
+    if "/" not in given and not names.has_transcript_suffix(given):
         return None
     path = places.absolute(given)
     if not path.is_file():

@@ -1,23 +1,18 @@
 """Works out what `list` is to read, from the paths on its command line."""
 
 import os
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.roots import Root
 from donewatch.commands.catalog import finder, scan
 from donewatch.commands.catalog.finder import Complain, Found
 from donewatch.commands.catalog.listing import Row
-from donewatch.common import directories, files, places
+from donewatch.common import directories, places
 from donewatch.common.errors import UserError
 from donewatch.config import Config
-
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SIGNS_OF_A_TRANSCRIPT = (b'"parentUuid"', b"command-name")
-_HEAD_BYTES = 1 << 20
 
 
 class Scope:
@@ -29,7 +24,7 @@ class Scope:
         for path in given:
             self._add(config, path, complain)
         self._project_folders = {project_folder_name(path) for path in self._directories}
-        self._covered: dict[str | None, bool] = {}
+        self._is_inside = directories.matcher(self._directories)
         self.found = dict(self._named)
         """Every transcript to read. Those of other projects are needed to tell whose a marker is."""
         if archived:
@@ -42,8 +37,8 @@ class Scope:
         return (
             not self._directories
             or path in self._named
-            or os.path.basename(os.path.dirname(path)) in self._project_folders
-            or any(map(self._covers, (row.began_in, row.info.cwd)))
+            or folders.project_name_of(path) in self._project_folders
+            or any(map(self._is_inside, (row.began_in, row.info.cwd)))
         )
 
     def _add(self, config: Config, given: Path, complain: Complain) -> None:
@@ -64,19 +59,9 @@ class Scope:
         if not is_root and (not holds_transcripts or _has_project_folder(config, path)):
             self._directories += {str(path), os.path.realpath(path)}
 
-    def _covers(self, directory: str | None) -> bool:
-        if directory not in self._covered:
-            self._covered[directory] = directories.covers(self._directories, directory)
-        return self._covered[directory]
-
 
 def _is_transcript(path: str) -> bool:
-    if _UUID.fullmatch(finder.session_id(path)):
-        return True
-    with suppress(OSError), open(files.open_regular(path)[0], "rb") as file:
-        head = file.read(_HEAD_BYTES)
-        return any(sign in head for sign in _SIGNS_OF_A_TRANSCRIPT)
-    return False
+    return names.is_made_by_the_client(names.session_id(path)) or reading.looks_like_a_transcript(path)
 
 
 def _has_project_folder(config: Config, directory: Path) -> bool:

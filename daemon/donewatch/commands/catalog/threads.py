@@ -4,29 +4,27 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
+from donewatch.claude.reading import Advance
 from donewatch.commands.catalog.finder import Complain
 from donewatch.common.errors import UserError, explain
 
-CHUNK = 512 << 10
 _THREADS = 2
 """One thread searches while the other reads. More would not help, as only reading releases Python's lock."""
 _REPORT_SECONDS = 0.1
 
 Progress = Callable[[int, int], None]
 """Takes the number of bytes read so far, and the total."""
-Advance = Callable[[int], None]
-"""Takes the number of bytes that have just been read, so that progress shows inside a large file."""
 
 T = TypeVar("T")
 
 
 def read_each(
     sizes: dict[str, int],
-    read: Callable[[str, memoryview, Advance], T | None],
+    read: Callable[[str, Advance], T | None],
     complain: Complain,
     progress: Progress,
 ) -> dict[str, T]:
-    """Calls `read` with each path and a buffer of `CHUNK` bytes, and collects the results that are not None.
+    """Calls `read` with each path, and collects the results that are not None.
 
     A file that cannot be read is named, and the others are still read. Any other failure stops
     the command, since a result that is silently short would pass for the whole.
@@ -43,13 +41,12 @@ def read_each(
 
         path, after = "the transcripts", 0
         try:
-            buffer = memoryview(bytearray(CHUNK))
             for path in todo:
                 if failures:
                     return
                 after = done[number] + sizes[path]
                 try:
-                    if (result := read(path, buffer, advance)) is not None:
+                    if (result := read(path, advance)) is not None:
                         results[path] = result
                 except OSError as error:
                     complain(f"{path}: {error.strerror or error}")

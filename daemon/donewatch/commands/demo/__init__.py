@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import click
 
-from donewatch.commands.demo.stage import Client, DemoHome, running
+from donewatch.claude.stand_in import StandInClient
+from donewatch.commands.demo.stage import DemoHome, running
 from donewatch.commands.terminal import options, output
 from donewatch.common.errors import UserError
 
@@ -98,7 +99,8 @@ class _Story:
     def __init__(self, stage: DemoHome, narrator: Narrator) -> None:
         self.stage = stage
         self.heading, self.say, self.quote = narrator
-        self.shop, self.blog = Client(stage, "shop", SHOP_SESSION), Client(stage, "blog", BLOG_SESSION)
+        self.shop = StandInClient(stage.claude_folder, Path("/home/me/shop"), SHOP_SESSION)
+        self.blog = StandInClient(stage.claude_folder, Path("/home/me/blog"), BLOG_SESSION)
 
     def done(self) -> None:
         self.heading("You type /done")
@@ -191,9 +193,10 @@ class _Story:
         line = self.stage.next_line("script.out")
         self.say("shell", f"{line}  ({(time.monotonic() - began) * 1000:.0f} ms later)" if timed else line)
 
-    def _copied(self, client: Client) -> None:
+    def _copied(self, client: StandInClient) -> None:
         whole = client.transcript.read_bytes()
-        self.stage.until(lambda: client.copy.exists() and client.copy.read_bytes() == whole)
+        copy = self.stage.home / "archive" / client.transcript.relative_to(self.stage.claude_folder)
+        self.stage.until(lambda: copy.exists() and copy.read_bytes() == whole)
         self.say("archive", f"has all {len(whole)} bytes")
 
     def _announced(self) -> None:

@@ -1,20 +1,17 @@
-"""A temporary home for the demo, with the real daemon in it and a stand-in for Claude Code."""
+"""A temporary home for the demo, with the real daemon in it."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from donewatch.commands.shared.sample import marker_line, user_line
+from donewatch.claude import folders
 from donewatch.common.errors import UserError
-from donewatch.common.text import iso_time
 
 T = TypeVar("T")
 
@@ -23,13 +20,14 @@ _PATIENCE_SECONDS = 30
 
 class DemoHome:
     def __init__(self, home: Path) -> None:
-        self.home = home
+        self.home, self.claude_folder = home, home / "claude"
         self.command = [sys.executable, "-P", "-m", "donewatch"]
         self.environment = {
             "HOME": str(home),
             "PATH": os.environ.get("PATH", os.defpath),
             # The new HOME would hide a donewatch that is installed for this user alone.
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            folders.CONFIG_VARIABLE: str(self.claude_folder),
             "DONEWATCH_CONFIG": str(home / "config.toml"),
             "DONEWATCH_STATE_DIR": str(home / "state"),
         }
@@ -65,62 +63,14 @@ class DemoHome:
         return result
 
 
-class Client:
-    """Writes what Claude Code would write for one session."""
-
-    def __init__(self, stage: DemoHome, project: str, session_id: str) -> None:
-        self.id = session_id
-        self.cwd = Path("/home/me", project)  # It is only a name in the records, and need not exist.
-        self.transcript = stage.home / f".claude/projects/-home-me-{project}/{session_id}.jsonl"
-        self.copy = stage.home / "archive" / self.transcript.relative_to(stage.home / ".claude")
-        self._entries = stage.home / ".claude/sessions"
-        self.transcript.parent.mkdir(exist_ok=True)
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """A real process holds the session meanwhile, since the daemon waits for that to end."""
-        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-            entry = self._entries / f"{process.pid}.json"
-            entry.write_text(json.dumps({"pid": process.pid, "sessionId": self.id}))
-            yield
-        entry.unlink()
-
-    def write(self, data: bytes) -> None:
-        with self.transcript.open("ab") as file:
-            file.write(data)
-
-    def prompt(self, text: str) -> None:
-        self.write(user_line(text, self.cwd))
-
-    def marker(self, note: str) -> bytes:
-        return marker_line(note, self.cwd)
-
-    def title(self, text: str) -> None:
-        self._record({"type": "ai-title", "aiTitle": text})
-
-    def tool_call(self, name: str, **inputs: str) -> None:
-        self._from_the_model({"type": "tool_use", "name": name, "input": inputs}, "tool_use")
-
-    def reply(self, text: str) -> None:
-        self._from_the_model({"type": "text", "text": text}, "end_turn")
-
-    def _from_the_model(self, block: dict[str, object], stop_reason: str) -> None:
-        message = {"role": "assistant", "content": [block], "stop_reason": stop_reason}
-        now = iso_time(time.time())
-        self._record({"type": "assistant", "message": message, "uuid": str(uuid.uuid4()), "timestamp": now})
-
-    def _record(self, record: dict[str, object]) -> None:
-        self.write(json.dumps(record).encode() + b"\n")
-
-
 @contextmanager
 def running(config: str) -> Iterator[DemoHome]:
     """A stage whose daemon is ready. All of it is removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="donewatch-demo-") as home:
         stage = DemoHome(Path(home))
         (stage.home / "config.toml").write_text(config)
-        for folder in (".claude/sessions", ".claude/projects"):
-            (stage.home / folder).mkdir(parents=True)
+        for folder in (folders.clients_folder_in(stage.claude_folder), folders.root_in(stage.claude_folder)):
+            folder.mkdir(parents=True)
         with (
             (stage.home / "daemon.log").open("wb") as log,
             subprocess.Popen(

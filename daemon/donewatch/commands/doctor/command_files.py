@@ -1,16 +1,14 @@
 """Checks that Claude Code knows each command, and writes a marker for it."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from donewatch.claude.roots import Roots, plain_names, skill_file
+from donewatch.claude.command_files import RUNS_IN_A_FORK, plain_names, runs_in_a_fork, skill_file
+from donewatch.claude.roots import Roots
 from donewatch.commands.doctor.finding import Finding, ok, problem
 from donewatch.common.places import tilde
 from donewatch.config import Config
-
-_RUNS_IN_A_FORK = re.compile(r"(?m)^context:\s*[\"']?fork")
 
 
 def check(config: Config, project_folders: list[Path]) -> Iterator[Finding]:
@@ -31,7 +29,7 @@ def check(config: Config, project_folders: list[Path]) -> Iterator[Finding]:
 
 
 def _leaves_marker(name: str, file: Path) -> Finding:
-    if _RUNS_IN_A_FORK.search(file.read_text(errors="replace")):
-        text = f"/{name} leaves no marker: {tilde(file)} has `context: fork`"
+    if runs_in_a_fork(file):
+        text = f"/{name} leaves no marker: {tilde(file)} has `{RUNS_IN_A_FORK}`"
         return problem("command", text, "Remove that line.")
     return ok("command", f"/{name} is {tilde(file)}")

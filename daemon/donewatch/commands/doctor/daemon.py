@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from donewatch import __version__
+from donewatch.claude import folders
 from donewatch.commands.doctor.finding import Finding, note, ok, problem
 from donewatch.commands.service import privacy
 from donewatch.commands.service.manager import Launch, Manager
 from donewatch.commands.shared.open_sessions import open_sessions
-from donewatch.common import places
 from donewatch.common.errors import UserError
 from donewatch.common.places import tilde
 from donewatch.common.text import count
@@ -66,13 +66,11 @@ def same_folders(
     if not (launch or running):
         return
     given = launch.environment if launch else {}
-    claude = (
-        running.claude_folder if running else given.get("CLAUDE_CONFIG_DIR", places.absolute("~/.claude"))
-    )
+    claude = running.claude_folder if running else folders.config_folder(given)
     pairs = {
         "config": (config_file, running.config if running else given.get("DONEWATCH_CONFIG", config_file)),
         "state folder": (state, given.get("DONEWATCH_STATE_DIR", state)),
-        "CLAUDE_CONFIG_DIR": (places.claude_folder(), claude),
+        folders.CONFIG_VARIABLE: (folders.config_folder(), claude),
     }
     differing = [
         problem(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from donewatch.claude.folders import is_named_as_a_root
 from donewatch.claude.roots import Roots
 from donewatch.commands.doctor.finding import Finding, note, ok, problem
 from donewatch.common import mounts
@@ -30,7 +31,7 @@ def roots(config: Config, running: DaemonInfo | None) -> Iterator[Finding]:
 
 def _root(folder: str, sweep_seconds: float) -> Finding:
     if not os.path.isdir(folder):
-        if os.path.isdir(os.path.dirname(folder)) and folder.endswith("/projects"):
+        if os.path.isdir(os.path.dirname(folder)) and is_named_as_a_root(folder):
             return note("root", f"{tilde(folder)} will appear with Claude Code's first session")
         return problem(
             "root",

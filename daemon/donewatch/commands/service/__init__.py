@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from donewatch.claude import folders
 from donewatch.commands.service.launchd import Launchd
 from donewatch.commands.service.manager import Launch, Manager
 from donewatch.commands.service.systemd import Systemd
@@ -25,8 +26,8 @@ def launch_for(config_file: Path, state: Path) -> Launch:
         "DONEWATCH_STATE_DIR": str(state),
     }
     # These are passed on only if they are set. A hook that runs Claude Code inherits them, and the
-    # client looks for its login elsewhere once CLAUDE_CONFIG_DIR has a value, even the default one.
-    for name in ("CLAUDE_CONFIG_DIR", "XDG_DATA_HOME"):
+    # client looks for its login elsewhere once its variable has a value, even the default one.
+    for name in (folders.CONFIG_VARIABLE, "XDG_DATA_HOME"):
         if value := os.environ.get(name):
             environment[name] = str(places.absolute(value))
     return Launch([*program, "run", "--wait-for-config"], environment)

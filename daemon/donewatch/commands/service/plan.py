@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from donewatch.claude import command_files, instant
-from donewatch.claude.roots import Roots, plain_names
+from donewatch.claude.roots import Roots
 from donewatch.commands.service import launch_for
 from donewatch.commands.service.manager import Manager, template
 from donewatch.common import checksums
@@ -30,13 +30,13 @@ class Choices(NamedTuple):
 
 
 class Step(NamedTuple):
-    action: checksums.Action | Literal["append", "remove"]
+    action: checksums.FileAction | Literal["append", "remove"]
     path: Path
     text: str = ""
 
 
 def steps(config: Config, state: Path, manager: Manager | None, choices: Choices) -> list[Step]:
-    commands = {name: command_files.text(name) for name in plain_names(config.commands)}
+    commands = {name: command_files.text(name) for name in command_files.plain_names(config.commands)}
     wanted: dict[Path, str] = {}
     plugin_files: dict[Path, None] = {}
     with_plugin = wants_instant(config, choices)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from donewatch import config as configuration
-from donewatch.claude import instant
+from donewatch.claude import command_files, folders, instant
 from donewatch.claude.roots import Root, Roots
 from donewatch.commands.service import plan, privacy
 from donewatch.commands.service.manager import Manager
@@ -62,10 +62,11 @@ def _write_files(config: Config, steps: list[plan.Step], manager: Manager | None
             say("note", "you wrote or edited that file, so it was not updated. Remove it to get a new one.")
     _tidy_plugin_folders([root.claude_folder for root in roots], say)
     for root in empty_roots:
+        inner_root = tilde(folders.root_in(Path(root.folder)))
         say(
             "note",
             f"{tilde(root.folder)} is empty, so it is taken for a folder of projects, and the command file "
-            f'went beside it. If it is a Claude config folder, put "{tilde(root.folder)}/projects" in '
+            f'went beside it. If it is a Claude config folder, put "{inner_root}" in '
             "`roots` and run `donewatch install` again.",
         )
 
@@ -74,7 +75,7 @@ def _is_taken_for_projects_folder(root: Root) -> bool:
     """Whether the root is an empty folder whose name does not say what it is for."""
     folder = Path(root.folder)
     try:
-        return folder.name != "projects" and not any(folder.iterdir())
+        return not folders.is_named_as_a_root(folder) and not any(folder.iterdir())
     except OSError:
         return False
 
@@ -121,7 +122,7 @@ def uninstall(roots: Iterable[str], state: Path, manager: Manager, say: Say) -> 
 
 def _installed_files(claude_folder: Path) -> list[Path]:
     """The files that `install` wrote in a Claude config folder, including those edited since."""
-    commands = [path for path in sorted(claude_folder.glob("commands/*.md")) if path.is_file()]
+    commands = command_files.all_command_files(claude_folder)
     label = checksums.CHECKSUM_LABEL.encode()
     return [path for path in commands if label in path.read_bytes()] + instant.installed_files(claude_folder)
 

@@ -1,4 +1,4 @@
-"""Asks what holds a session, as the daemon would, but without writing anything."""
+"""Asks what keeps a session open, as the daemon would, but without writing anything."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -13,26 +13,26 @@ from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.session import Session
 
 
-class HoldChecker:
+class OpenChecker:
     def __init__(self, roots: Iterable[str], store: Store) -> None:
         self.roots = Roots(roots)
         self._clients = Clients(self.roots, store.holders)
 
-    def of(self, info: SessionInfo, session: Session) -> closing.Hold | None:
+    def of(self, info: SessionInfo, session: Session) -> closing.StillOpen | None:
         with suppress(OSError):
             status = stat(info.transcript)
             quiet = max(0, time.time() - min(status.st_mtime, status.st_ctime))
-            return closing.hold(self._clients.evidence(info.session_id, info.transcript, session, quiet))
+            return closing.why_open(self._clients.evidence(info.session_id, info.transcript, session, quiet))
         return None
 
 
 def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str | None]]:
-    """Each session that is owed a `closed` and is held, with the reason."""
-    checker = HoldChecker(roots, store)
+    """Each session that is owed a `closed` and is still open, with the reason."""
+    checker = OpenChecker(roots, store)
     for session_id in store.ledger.unclosed_sessions():
         unclosed = store.ledger.unclosed(session_id)
         if path := unclosed and checker.roots.locate(unclosed.path):
             session = stored.cursor.session if (stored := store.cursors.get(path)) else Session()
             info = describe.session_info(session_id, path, session, session.marker)
-            if hold := checker.of(info, session):
-                yield {"session_id": session_id, "workspace": info.workspace, "reason": hold.reason}
+            if still_open := checker.of(info, session):
+                yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}

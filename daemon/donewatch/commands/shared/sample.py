@@ -1,6 +1,5 @@
 """Sample events, each with a transcript and a working directory that are thrown away."""
 
-import json
 import tempfile
 import time
 import uuid
@@ -10,7 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from donewatch.claude.ending import read_ending
+from donewatch.claude import reading
+from donewatch.claude.stand_in import StandInClient
 from donewatch.commands.shared.deliveries import Answer, run_and_wait
 from donewatch.common.text import iso_time
 from donewatch.config import Config
@@ -19,22 +19,10 @@ from donewatch.kept.store import Store
 from donewatch.kept.store.events import Origin
 from donewatch.sessions import describe
 from donewatch.sessions.event import Event, Kind
-from donewatch.sessions.transcript import Transcript
+from donewatch.sessions.transcript import outline_of
 
 NOTE = "a test from donewatch #test"
 _SERVICE_SECONDS = 30
-
-
-def user_line(text: str, cwd: Path) -> bytes:
-    """A record in the shape that Claude Code writes."""
-    record = {"type": "user", "message": {"role": "user", "content": text}, "uuid": str(uuid.uuid4())}
-    record |= {"timestamp": iso_time(time.time()), "cwd": str(cwd), "gitBranch": "main"}
-    return json.dumps(record).encode() + b"\n"
-
-
-def marker_line(note: str, cwd: Path) -> bytes:
-    tags = "<command-message>done</command-message>\n<command-name>/done</command-name>"
-    return user_line(f"{tags}\n<command-args>{note}</command-args>", cwd)
 
 
 def test_hooks(config: Config, state: Path, hooks: dict[str, Hook]) -> list[Answer]:
@@ -73,15 +61,13 @@ def _samples(state: Path) -> Iterator[tuple[Store, Path, list[int]]]:
 def _sample(folder: Path, kind: Kind) -> Event:
     session_id = str(uuid.uuid4())
     cwd = folder / session_id / "sample-project"
-    path = folder / "projects" / f"-donewatch-test-{session_id}" / f"{session_id}.jsonl"
-    data = user_line("A sample prompt.", cwd) + marker_line(NOTE, cwd)
     cwd.mkdir(parents=True)
-    path.parent.mkdir(parents=True)
-    path.write_bytes(data)
-    transcript = Transcript(session_id, ["done"])
-    transcript.feed(data)
-    session = transcript.session
-    info = describe.session_info(session_id, str(path), session, session.marker, read_ending(path))
+    client = StandInClient(folder, cwd, session_id, project_name=f"-donewatch-test-{session_id}")
+    client.prompt("A sample prompt.")
+    client.write(client.marker(NOTE))
+    path = client.transcript
+    session = outline_of(session_id, ["done"], [path.read_bytes()])
+    info = describe.session_info(session_id, str(path), session, session.marker, reading.last_active_at(path))
     info = replace(info, title="A sample session", state="reopened" if kind == "reopened" else "done")
     event = Event.of(info, kind, iso_time(time.time()), "test")
     return replace(event, hook="sample", error="exit 1") if kind == "failed" else event

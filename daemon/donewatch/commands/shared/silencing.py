@@ -3,8 +3,8 @@
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
 
+from donewatch.commands.catalog import scan
 from donewatch.common.text import iso_time
 from donewatch.config import Config
 from donewatch.hooks import SCRIPT_TYPES
@@ -13,31 +13,28 @@ from donewatch.kept.store import Store
 from donewatch.kept.store.events import Origin
 from donewatch.sessions.event import Event, SessionInfo
 from donewatch.sessions.session import Fact, Marked, OtherCommand, Prompted, Reopened, Session
-from donewatch.sessions.transcript import Transcript
+from donewatch.sessions.skips import SkipReason
 
 
 def silence_session(config: Config, state: Path, transcript: Path, session_id: str) -> Session:
     """For `restore`, which must commit this before the file is back."""
-    session, facts = read_facts(config, transcript, session_id)
+    session, facts = read_facts(config, transcript)
     with closing(Store.open(state)) as store, store.transaction():
         if (fired := store.ledger.current_marker(session_id)) and fired.stage == "done":
             owed = Event.of(fired.info, "settled", iso_time(time.time()))  # Every `done` gets its `settled`.
-            store.queue_event(owed, Origin(fired.began_in), types_of(config.hooks_for(owed)))
-        silence(store, session_id, facts, "restored")
+            origin = Origin.of(session)._replace(began_in=fired.began_in)
+            store.queue_event(owed, origin, types_of(config.hooks_for(owed)))
+        silence(store, session_id, facts, SkipReason.RESTORED)
         store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session was restored")
     return session
 
 
-def read_facts(config: Config, path: Path, session_id: str) -> tuple[Session, list[Fact]]:
-    transcript = Transcript(session_id, config.commands, follow_prompts=True)
-    with path.open("rb") as file:
-        facts = transcript.feed_to_the_end(file)
-    return transcript.session, facts
+def read_facts(config: Config, path: Path) -> tuple[Session, list[Fact]]:
+    facts: list[Fact] = []
+    return scan.read_session(path, config.commands, facts.append), facts
 
 
-def silence(
-    store: Store, session_id: str, facts: list[Fact], reason: Literal["restored", "forgotten"]
-) -> None:
+def silence(store: Store, session_id: str, facts: list[Fact], reason: SkipReason) -> None:
     """Keeps the facts from firing, and cancels the `closed` that is owed. It needs a transaction.
 
     They are silenced in this session alone. It may be a fork, and its parent may not have been read yet.
@@ -48,7 +45,7 @@ def silence(
         ledger.advance(fired.id, "closed")
     for fact in facts:
         match fact:
-            case Marked(marker) if not marker.forked and ledger.owner(marker.id) is None:
+            case Marked(marker) if ledger.first_seen_in(marker.id) is None:
                 info = SessionInfo(
                     marker_id=marker.id, session_id=session_id, transcript="", command=marker.name
                 )

@@ -11,6 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from donewatch import config as configuration
+from donewatch.claude import names
 from donewatch.common import places
 from donewatch.common.errors import ConfigError
 from donewatch.config import Config
@@ -65,8 +66,8 @@ def _session_completer(
         if "/" in start or start.startswith(("~", ".")):
             return [CompletionItem(start, type="file")]
         try:
-            paths = finder.paths(load(context.params.get("config_path")), where, complain=lambda _: None)
-            ids = {finder.session_id(path) for path in paths}
+            paths = finder.paths(load(context.params.get("config_path")), where, complain=finder.ignore)
+            ids = {names.session_id(path) for path in paths}
         except (ConfigError, OSError):
             return []
         # Bash puts a completion on the command line unquoted, so only plain words are offered.

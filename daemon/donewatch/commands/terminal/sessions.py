@@ -11,13 +11,17 @@ from donewatch.commands import catalog
 from donewatch.commands.catalog import Row
 from donewatch.commands.catalog.filters import Filters
 from donewatch.commands.terminal import options
-from donewatch.common import places
+from donewatch.common import directories, places
 from donewatch.common.text import json_line, one_line
-from donewatch.sessions.event import State
+from donewatch.sessions.event import SessionState
 
 _FILTERS = (
     click.option(
-        "--state", "states", multiple=True, type=click.Choice(get_args(State)), help="Only in this state."
+        "--state",
+        "states",
+        multiple=True,
+        type=click.Choice(get_args(SessionState)),
+        help="Only in this state.",
     ),
     click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only those with #TAG in their note."),
     click.option(
@@ -39,11 +43,12 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
+        typed = [str(places.absolute(path)) for path in given.pop("directories")]
         filters = Filters(
             commands=frozenset(name.removeprefix("/") for name in given.pop("names")),
             states=frozenset(given.pop("states")),
             tags=frozenset(tag.removeprefix("#").casefold() for tag in given.pop("tags")),
-            directories=tuple(str(places.absolute(path)) for path in given.pop("directories")),
+            in_directories=directories.matcher(typed) if typed else None,
             since=given.pop("since"),
             until=given.pop("until"),
         )
@@ -60,7 +65,7 @@ def line(row: Row, form: str | None, **more: str) -> str:
     """The row for a script. `more` are further fields in JSON, and further columns in plain text."""
     about = row.info
     if form == "json":
-        return json_line(msgspec.structs.asdict(catalog.with_ending(row).info) | more)
+        return json_line(msgspec.structs.asdict(catalog.with_last_activity(row).info) | more)
     if form:
         return one_line(about.session_id if form == "ids" else about.transcript)
     columns = (

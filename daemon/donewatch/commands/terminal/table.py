@@ -4,12 +4,14 @@ import itertools
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from donewatch.claude import parser, reading
 from donewatch.commands.catalog import Row, threads
 from donewatch.commands.terminal import output
 from donewatch.common.text import one_line, shorten
+from donewatch.sessions import conversation
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -74,11 +76,12 @@ def _title(row: Row) -> "Text":
     """The session's title or, if it has none, the start of its first prompt."""
     from rich.text import Text
 
-    from donewatch.commands.catalog.opening import first_prompt
-
     if row.info.title:
         return Text(one_line(row.info.title))
-    start = " ".join(first_prompt(row.info.transcript).split(maxsplit=_PROMPT_LENGTH)[:_PROMPT_LENGTH])
+    prompt = ""
+    with suppress(OSError), reading.opened(row.info.transcript) as file:
+        prompt = conversation.first_prompt(reading.entries(file, parser.MESSAGES))
+    start = " ".join(prompt.split(maxsplit=_PROMPT_LENGTH)[:_PROMPT_LENGTH])
     is_the_marker = row.marker and start.partition(" ")[0] == f"/{row.marker.name}"
     return Text("" if is_the_marker else one_line(shorten(start, _PROMPT_LENGTH)), "dim")
 

@@ -1,16 +1,14 @@
 """An archive: a folder of plain copies of sessions, in Claude Code's own layout.
 
-This file reads an archive. `writer` adds to one, and `source` lists what there is to copy.
+This file reads an archive. `writer` adds to one, and `claude/session_files.py` lists what there is to copy.
 """
 
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.claude import agent_files
-from donewatch.common import files
-from donewatch.common.text import clean
-from donewatch.kept.archive import names
+from donewatch.claude import agent_files, folders, names
+from donewatch.kept.archive import copy_names
 
 
 class Archive(NamedTuple):
@@ -18,11 +16,11 @@ class Archive(NamedTuple):
 
     @property
     def projects(self) -> Path:
-        return self.folder / "projects"
+        return folders.root_in(self.folder)
 
     def project_folders(self) -> list[str]:
         """Raises `OSError` if the archive is missing or cannot be read."""
-        return sorted(entry.path for entry in files.project_folders(str(self.projects)))
+        return sorted(entry.path for entry in folders.project_folders(str(self.projects)))
 
     def current_copies(self, name: str) -> list[Path]:
         """The copies that have a transcript's own name. This costs one lookup for each project folder."""
@@ -32,10 +30,10 @@ class Archive(NamedTuple):
     def everything_of(self, session_id: str) -> list[Path]:
         """Every file and side folder that holds a part of a session, whether it is current or not."""
         found: list[Path] = []
-        transcript_names = {session_id + files.SUFFIX}
+        transcript_names = {names.transcript_name(session_id)}
         for project in map(Path, self.project_folders()):
-            own = [name for name in os.listdir(project) if names.session_of(clean(name)) == session_id]
+            own = [name for name in os.listdir(project) if names.session_id(name) == session_id]
             transcript_names.update(own)
             found += [project / name for name in own] + agent_files.files_of(project, session_id)
-        leftovers = (self.projects / names.temporary(name) for name in transcript_names)
+        leftovers = (self.projects / copy_names.temporary(name) for name in transcript_names)
         return sorted([*found, *filter(os.path.lexists, leftovers)])

@@ -14,8 +14,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
+from donewatch.claude import names
 from donewatch.common import copying
-from donewatch.kept.archive import names
+from donewatch.kept.archive import copy_names
 
 _LOCK_POLL_SECONDS = 0.05
 
@@ -28,7 +29,7 @@ def locked(projects: Path, transcript_name: str, abort: threading.Event) -> Iter
         while not _try_to_lock(descriptor):
             if abort.wait(_LOCK_POLL_SECONDS):
                 raise InterruptedError
-        temporary = projects / names.temporary(transcript_name)
+        temporary = projects / copy_names.temporary(transcript_name)
         if os.path.lexists(temporary):
             temporary.unlink()
         yield LockedFolder(projects, os.fstat(descriptor), temporary, abort)
@@ -146,8 +147,8 @@ class LockedFolder:
         return self.numbered_copies[-1]
 
     def _numbered(self, target: Path) -> Iterator[Path]:
-        is_transcript = target.parent.parent == self._projects and names.TRANSCRIPT.fullmatch(target.name)
-        return names.numbered(target, is_transcript=bool(is_transcript))
+        is_transcript = target.parent.parent == self._projects and names.is_archived_copy(target.name)
+        return copy_names.numbered(target, is_transcript=is_transcript)
 
 
 def _is_taken(path: Path) -> bool:

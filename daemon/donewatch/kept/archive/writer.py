@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from donewatch.claude import agent_files
+from donewatch.claude import agent_files, names, reading
 from donewatch.claude.session_files import Source
-from donewatch.common import copying, files
-from donewatch.kept.archive import Archive, folder, names
+from donewatch.common import copying
+from donewatch.kept.archive import Archive, folder
 from donewatch.kept.archive.folder import LockedFolder
 
 
@@ -30,7 +30,7 @@ def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byt
         existing = archive.current_copies(transcript.name)
         with copying.open_nonblocking(transcript) as file:
             whole_size = copying.size_of(file)
-            size = whole_size if to_last_byte else copying.whole_lines_size(file, whole_size)
+            size = whole_size if to_last_byte else reading.whole_lines_size(file, whole_size)
             longer = _longer_copy(destination, existing, file, size)
             project = longer.parent if longer else archive.projects / transcript.parent.name
             destination.make_folders(project)
@@ -55,10 +55,10 @@ def _longer_copy(destination: LockedFolder, existing: list[Path], file: BinaryIO
 
 
 def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
-    old_project, side_folder = twin.parent, twin.with_suffix("")
+    old_project, side_folder = twin.parent, names.side_folder(twin.parent, twin.stem)
     companions = [
         *copying.files_below(side_folder),
-        *agent_files.files_of(old_project, files.session_id(str(twin))),
+        *agent_files.files_of(old_project, names.session_id(twin)),
     ]
     targets = {path: project / path.relative_to(old_project) for path in companions if path.is_file()}
     # The twin comes last, since a session's next copy finds what is left over by the twin's name.
@@ -77,8 +77,8 @@ def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
 
 def _earlier_copies_of(twin: Path) -> list[Path]:
     """This lists the folder, since a user who deleted one of them has left a gap in the numbers."""
-    matches = map(names.TRANSCRIPT.fullmatch, sorted(os.listdir(twin.parent)))
-    copies = (twin.with_name(match[0]) for match in matches if match and match[1] == twin.stem)
+    own = (name for name in sorted(os.listdir(twin.parent)) if names.id_as_spelled(name) == twin.stem)
+    copies = map(twin.with_name, filter(names.is_archived_copy, own))
     return [copy for copy in copies if copy != twin and copy.is_file()]
 
 

@@ -1,6 +1,6 @@
 """The process in which the `markdown` hook has one note written.
 
-Usage: python -m donewatch.kept.notes FOLDER TRANSCRIPT, with a `Request` as JSON on stdin.
+Usage: python -m donewatch.kept.notes FOLDER TRANSCRIPT, with a `NoteRequest` as JSON on stdin.
 It prints one line, which says what it did or why it failed.
 """
 
@@ -11,38 +11,38 @@ from typing import BinaryIO
 
 import msgspec
 
-from donewatch.claude.ending import read_ending
+from donewatch.claude import reading
 from donewatch.common.errors import explain
 from donewatch.common.text import clean, one_line
 from donewatch.kept.notes import writer
 from donewatch.kept.notes.markdown.redaction import Redactor
 from donewatch.sessions.describe import session_info
 from donewatch.sessions.event import SessionInfo
-from donewatch.sessions.transcript import Transcript
+from donewatch.sessions.transcript import outline_of
 
 
-class Request(msgspec.Struct):
+class NoteRequest(msgspec.Struct):
     session_id: str
     commands: list[str]
-    """Those that count as markers. There are none for a session whose markers are all a fork's copies."""
+    """Those that count as markers."""
+    has_own_marker: bool
+    """False if the event calls the session unmarked. Any markers in its file are then copies."""
     further_patterns: list[str] | None
     """None turns redaction off."""
     seconds: int
     """The daemon ends the process after this time."""
 
 
-def describe(request: Request, path: str, file: BinaryIO) -> SessionInfo:
+def describe(request: NoteRequest, path: str, file: BinaryIO) -> SessionInfo:
     """The session as it is now. Its event may have waited for days, as for a disk to be plugged in."""
-    transcript = Transcript(request.session_id, request.commands)
-    transcript.feed_to_the_end(file)
-    session = transcript.session
-    marker = session.marker if request.commands else None
-    return session_info(request.session_id, clean(path), session, marker, read_ending(path))
+    session = outline_of(request.session_id, request.commands, reading.chunks(file))
+    marker = session.marker if request.has_own_marker else None
+    return session_info(request.session_id, clean(path), session, marker, reading.last_active_at(path))
 
 
 def main(folder: str, path: str) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # The half-written note is then removed.
-    request = msgspec.json.decode(sys.stdin.buffer.read(), type=Request)
+    request = msgspec.json.decode(sys.stdin.buffer.read(), type=NoteRequest)
     signal.alarm(request.seconds + 60)  # This ends the process even if the daemon was killed.
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
     try:

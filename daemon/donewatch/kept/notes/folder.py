@@ -76,7 +76,7 @@ def free_path(folder: Path, stem: str, first_number: int) -> Path:
 
 
 def temporary_path(folder: Path, session_id: str) -> Path:
-    """It is the same for every attempt, so that the next one removes what a crash has left."""
+    """Where a note is written first. Every attempt uses the same path, and so removes what a crash left."""
     return folder / f".donewatch-{names.id_in_name(session_id)}.partial"
 
 

@@ -8,11 +8,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-from donewatch.claude.raw.messages import Message
+from donewatch.claude.entries import Message
 from donewatch.common import copying
 from donewatch.common.places import open_private
+from donewatch.kept.notes import content
 from donewatch.kept.notes import folder as notes
-from donewatch.kept.notes.markdown import conversation, document, front_matter, names
+from donewatch.kept.notes.markdown import document, front_matter, names
 from donewatch.kept.notes.markdown.redaction import Redactor
 from donewatch.sessions.event import SessionInfo
 
@@ -20,7 +21,7 @@ from donewatch.sessions.event import SessionInfo
 def write(folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> str:
     """Returns what it did. It never creates the folder, whose disk may just have been unplugged."""
     if redact:
-        info = front_matter.redacted(info, transcript, redact)
+        info = content.redacted_info(info, transcript, redact)
     temporary = notes.temporary_path(folder, info.session_id)
     with _locked(folder):
         temporary.unlink(missing_ok=True)
@@ -55,7 +56,7 @@ def _render(
         file.write(front_matter.render(info, lines).encode())
 
     write_front_matter("")
-    parts = document.parts(info, map(counted, conversation.read(transcript)), redact)
+    parts = document.parts(info, map(counted, content.messages(transcript)), redact)
     file.writelines(piece.encode() for piece in document.render(parts))
     write_front_matter("")  # The checksum covers the number of messages.
     checksum = notes.checksum(file)

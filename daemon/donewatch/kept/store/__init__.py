@@ -8,6 +8,7 @@ from pathlib import Path
 from donewatch.common.errors import AlreadyRunningError, UserError, explain
 from donewatch.kept.store import damage, database, lock
 from donewatch.kept.store.attempts import Attempts
+from donewatch.kept.store.claims import Claims
 from donewatch.kept.store.cursors import Cursors
 from donewatch.kept.store.deliveries import Deliveries
 from donewatch.kept.store.events import Events, Origin
@@ -24,6 +25,7 @@ class Store:
         self.settings = Settings(db)
         self.cursors = Cursors(db)
         self.ledger = Ledger(db)
+        self.claims = Claims(db)
         self.holders = Holders(db)
         self.events = Events(db)
         self.deliveries = Deliveries(db)
@@ -67,7 +69,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """It begins at the first write, so a turn that changes nothing costs nothing."""
+        """A transaction that begins at the first write, so a turn that changes nothing costs nothing."""
         self._afterwards = []
         with self.db:
             yield

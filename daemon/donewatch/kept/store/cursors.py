@@ -10,7 +10,7 @@ import msgspec
 from donewatch.kept.store.settings import Settings
 from donewatch.sessions.session import Session
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise this when the same bytes come to give another `Session`. Every file is then read once more."""
 GONE_SECONDS = 30 * 86400
 """A vanished file's cursor is kept this long, in case it was moved or its disk comes back."""
@@ -39,7 +39,7 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     """The offset was set back to 0 on purpose, so `session` says nothing until the file is read again."""
 
     def rewound(self) -> "Cursor":
-        """It keeps none of the session's text. What was read becomes the baseline, so none of it is new."""
+        """A cursor at the start, without the session's text. What was read becomes its baseline."""
         baseline = self.baseline or (
             Baseline(self.offset, self.anchor, first_start=False) if self.offset else None
         )
@@ -155,11 +155,9 @@ class Cursors:
             and self._settings.get("reader") == READER_VERSION
         )
 
-    def rewind_if_outdated(
-        self, commands: Collection[str], exclude: Collection[str], all_prompts: bool
-    ) -> None:
-        """What a cursor holds depends on these three, so a change in one has every file read again."""
-        scope = {"exclude": sorted(exclude), "all prompts": all_prompts}
+    def rewind_if_outdated(self, commands: Collection[str], exclude: Collection[str]) -> None:
+        """Has every file read again if its cursor may be wrong, or may hold text that is now excluded."""
+        scope = {"exclude": sorted(exclude)}
         if self.were_read_for(commands) and self._settings.get("scope") == scope:
             return
         for (rowid,) in self._db.execute("SELECT rowid FROM files").fetchall():
@@ -168,9 +166,7 @@ class Cursors:
             ).fetchone()
             if old := _decode(data):
                 cursor = old.rewound()
-                cursor.session.done_before_rewrite = (
-                    old.session.done_before_rewrite
-                )  # The file cannot give this again.
+                cursor.session = old.session.before_rereading()
                 update = "UPDATE files SET cursor = ?, stamp = NULL WHERE rowid = ?"
                 self._db.execute(update, (msgspec.json.encode(cursor), rowid))
         self._settings.set("commands", sorted(commands))

@@ -40,7 +40,7 @@ def read_only(folder: Path) -> sqlite3.Connection | None:
 
 
 def writable(folder: Path) -> sqlite3.Connection:
-    """It migrates an older format, so in that case the caller must hold the state folder's lock."""
+    """A connection for writing. It migrates an older format, for which the caller must hold the lock."""
     version = stored_format(folder)
     make_private_folder(folder)
     if not (folder / NAME).exists():
@@ -55,7 +55,7 @@ def writable(folder: Path) -> sqlite3.Connection:
 
 
 def connect_to_read(folder: Path) -> sqlite3.Connection:
-    """It takes SQLite's locks like any other connection, and leaves no file behind."""
+    """A connection for reading. It takes SQLite's locks like any other, and leaves no file behind."""
     if (folder / f"{NAME}-wal").exists():
         mode = "mode=ro"
     elif os.access(folder, os.W_OK):

@@ -15,7 +15,7 @@ from donewatch.kept.store import events
 from donewatch.kept.store.events import Origin, StoredEvent
 from donewatch.sessions.event import Event
 
-State = Literal["waiting", "running", "ok", "skipped", "failed", "cancelled"]
+DeliveryState = Literal["waiting", "running", "ok", "skipped", "failed", "cancelled"]
 
 ALERT = "(alert)"
 """The hook name under which donewatch queues its own notifications."""
@@ -32,7 +32,7 @@ class Delivery(NamedTuple):
     id: int
     hook: str
     type: str
-    state: State
+    state: DeliveryState
     attempts: int
     failures: int
     due_at: float | None
@@ -59,8 +59,8 @@ class Deliveries:
     def get(self, delivery_id: int) -> Delivery:
         return self._select("id = ?", delivery_id)[0]
 
-    def state_of(self, delivery_id: int) -> State:
-        state: State = self._db.execute(
+    def state_of(self, delivery_id: int) -> DeliveryState:
+        state: DeliveryState = self._db.execute(
             "SELECT state FROM deliveries WHERE id = ?", (delivery_id,)
         ).fetchone()[0]
         return state
@@ -134,7 +134,9 @@ class Deliveries:
         due_at = None if seconds is None else now + seconds
         self._update(delivery_id, "'waiting', 'running'", change, reason, now, due_at)
 
-    def end(self, delivery_id: int, state: State, reason: str = "", fingerprint: int | None = None) -> None:
+    def end(
+        self, delivery_id: int, state: DeliveryState, reason: str = "", fingerprint: int | None = None
+    ) -> None:
         change = "state = ?, reason = ?, stamp = ?"
         self._update(delivery_id, "'waiting', 'running'", change, state, reason, fingerprint)
 

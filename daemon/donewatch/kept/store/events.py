@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from donewatch.kept.store.codec import pack, unpack, unpack_info
 from donewatch.sessions.event import Event, SessionInfo
+from donewatch.sessions.session import UNKNOWN_DIRECTORY, Session
 
 COLUMNS = "number, body, began_in, directories, last_input"
 
@@ -15,9 +16,22 @@ class Origin(NamedTuple):
 
     began_in: str | None = None
     directories: tuple[str, ...] = ()
-    """For the `closed` of a session that is not done: where its prompts were typed, for `exclude`."""
+    """The session's directories at the time, for `exclude`."""
     last_input: str | None = None
-    """For such a `closed`: the id of the session's newest prompt or marker at the time."""
+    """The id of the session's newest prompt or marker at the time."""
+
+    @classmethod
+    def of(cls, session: Session) -> "Origin":
+        return cls(
+            session.began_in,
+            tuple(session.directories),
+            session.last_input.id if session.last_input else None,
+        )
+
+    def including(self, info: SessionInfo) -> "Origin":
+        """Adds the directories that the other fields give. Earlier formats stored no more for a marker."""
+        known = (self.began_in or info.cwd, info.cwd, *self.directories)
+        return self._replace(directories=tuple(dict.fromkeys(d or UNKNOWN_DIRECTORY for d in known)))
 
 
 class StoredEvent(NamedTuple):
@@ -30,10 +44,11 @@ class StoredEvent(NamedTuple):
         cls, number: int, body: str, began_in: str | None, directories: str | None, last_input: str | None
     ) -> "StoredEvent":
         origin = Origin(began_in, unpack(directories, tuple[str, ...]) if directories else (), last_input)
-        return cls(number, unpack_info(body, Event, began_in), origin)
+        event = unpack_info(body, Event, began_in)
+        return cls(number, event, origin.including(event))
 
 
-class Skip(NamedTuple):
+class SkippedMarker(NamedTuple):
     at: float
     reason: str
     info: SessionInfo
@@ -58,13 +73,13 @@ class Events:
         query = f"SELECT {COLUMNS} FROM events WHERE ?1 IS NULL OR session_id = ?1 ORDER BY number {order}"
         return (StoredEvent.from_row(*row) for row in self._db.execute(query, (session_id,)))
 
-    def skips(self, session_id: str | None = None, *, newest_first: bool) -> Iterator[Skip]:
+    def skips(self, session_id: str | None = None, *, newest_first: bool) -> Iterator[SkippedMarker]:
         order = "DESC" if newest_first else "ASC"
         query = (
             f"SELECT at, reason, about FROM skips WHERE ?1 IS NULL OR session_id = ?1 ORDER BY rowid {order}"
         )
         for at, reason, about in self._db.execute(query, (session_id,)):
-            yield Skip(at, reason, unpack_info(about, SessionInfo))
+            yield SkippedMarker(at, reason, unpack_info(about, SessionInfo))
 
     def known_sessions(self) -> set[str]:
         tables = ("events", "skips", "files", "forgotten")

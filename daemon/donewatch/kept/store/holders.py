@@ -1,4 +1,4 @@
-"""Which client processes have held each session, so that a restart of the daemon does not forget them."""
+"""A session's holders are the client processes that have it open. The store keeps them over a restart."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ class Holders:
                 found[session_id] = unpack(text, set[Process])
         return found
 
-    def was_ever_held(self, session_id: str) -> bool:
+    def was_ever_open(self, session_id: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM holders WHERE session_id = ?", (session_id,)).fetchone())
 
     def save(self, session_id: str, processes: Iterable[Process]) -> None:

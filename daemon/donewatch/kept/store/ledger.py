@@ -1,4 +1,4 @@
-"""The ledger: every marker and followed prompt that was ever seen, and how far its events have come.
+"""The ledger: the markers and prompts that were ever seen, and how far their events have come.
 
 It outlives the files, which is why a copied, restored or rewritten transcript fires nothing again.
 """
@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from donewatch.kept.store.codec import pack, unpack_info
 from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.skips import SkipReason
 from donewatch.sessions.stages import Stage
 
+_FIRED = "stage != 'skipped'"
 _ALIVE = "stage IN ('done', 'settled', 'closed')"
 
 
@@ -42,24 +44,23 @@ class Ledger:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def owner(self, marker_id: str) -> str | None:
-        """The session that this marker was given to."""
+    def first_seen_in(self, marker_id: str) -> str | None:
+        """The session in which this id was first met. It fires nowhere after that."""
         return self._value("SELECT session_id FROM markers WHERE id = ?", marker_id)
 
-    def prompt_owner(self, prompt_id: str) -> str | None:
+    def prompt_first_seen_in(self, prompt_id: str) -> str | None:
         return self._value("SELECT session_id FROM prompts WHERE id = ?", prompt_id)
 
-    def skip_reason(self, marker_id: str, session_id: str) -> str | None:
-        return self._value(
-            "SELECT reason FROM skips WHERE marker_id = ? AND session_id = ?", marker_id, session_id
-        )
+    def fired_in(self, marker_id: str) -> str | None:
+        return self._value(f"SELECT session_id FROM markers WHERE id = ? AND {_FIRED}", marker_id)
 
-    def copies(self) -> set[tuple[str, str]]:
-        """Each marker that was skipped as a copy, with the session in which it was."""
-        return set(self._db.execute("SELECT marker_id, session_id FROM skips WHERE reason = 'copy'"))
+    def all_fired(self) -> dict[str, str]:
+        """For each marker that has fired, the session in which it did."""
+        return dict(self._db.execute(f"SELECT id, session_id FROM markers WHERE {_FIRED}"))
 
-    def fired_owners(self) -> dict[str, str]:
-        return dict(self._db.execute("SELECT id, session_id FROM markers WHERE stage != 'skipped'"))
+    def skip_reason(self, marker_id: str, session_id: str) -> SkipReason | None:
+        query = "SELECT reason FROM skips WHERE marker_id = ? AND session_id = ?"
+        return SkipReason(reason) if (reason := self._value(query, marker_id, session_id)) else None
 
     def current_marker(self, session_id: str) -> FiredMarker | None:
         """The session's marker that is neither reopened nor superseded. There is at most one."""
@@ -96,7 +97,7 @@ class Ledger:
     def advance(self, marker_id: str, stage: Stage) -> None:
         self._db.execute("UPDATE markers SET stage = ? WHERE id = ?", (stage, marker_id))
 
-    def add_skip(self, info: SessionInfo, reason: str, now: float) -> None:
+    def add_skip(self, info: SessionInfo, reason: SkipReason, now: float) -> None:
         self._db.execute(
             "INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?)",
             (info.marker_id, info.session_id, reason, now, pack(info)),
@@ -109,11 +110,11 @@ class Ledger:
 
     def silence_prompt(self, prompt_id: str, session_id: str) -> None:
         """The prompt is not new in this session. It may still be new in the one that it was copied from."""
-        if self.prompt_owner(prompt_id) is None:
+        if self.prompt_first_seen_in(prompt_id) is None:
             self.add_prompt(f"{prompt_id} in {session_id}", session_id)
 
     def is_prompt_silenced(self, prompt_id: str, session_id: str) -> bool:
-        return self.prompt_owner(f"{prompt_id} in {session_id}") is not None
+        return self.prompt_first_seen_in(f"{prompt_id} in {session_id}") is not None
 
     def save_visit(self, visit: Visit) -> None:
         self._db.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", (*visit[:-1], os.fsencode(visit.path)))

@@ -20,7 +20,7 @@ CREATE INDEX files_by_session ON files (session_id);
 CREATE TABLE markers (
     id TEXT NOT NULL UNIQUE,
     session_id TEXT NOT NULL,
-    stage TEXT NOT NULL,   -- transcript.lifecycle.Stage
+    stage TEXT NOT NULL,   -- sessions.stages.Stage
     about TEXT,            -- JSON: event.SessionInfo; null for a marker that never fired
     began_in TEXT
 );
@@ -39,7 +39,7 @@ CREATE TABLE visits (
     path BLOB NOT NULL
 ) WITHOUT ROWID;
 
--- The client processes that were seen to hold a session. The row stays when they have ended.
+-- The client processes that were seen to have a session open. The row stays when they have ended.
 CREATE TABLE holders (
     session_id TEXT PRIMARY KEY,
     processes TEXT NOT NULL  -- JSON: a list of store.holders.Process
@@ -52,11 +52,21 @@ CREATE TABLE forgotten (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE skips (
     marker_id TEXT NOT NULL,
     session_id TEXT NOT NULL,
-    reason TEXT NOT NULL,
+    reason TEXT NOT NULL,  -- sessions.skips.SkipReason
     at REAL NOT NULL,
     about TEXT NOT NULL,   -- JSON: event.SessionInfo
     UNIQUE (marker_id, session_id)
 );
+
+-- The sessions that hold a marker which did not fire in them. The columns are those of sessions.ownership.Claim.
+CREATE TABLE claims (
+    marker_id TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    points_elsewhere INTEGER NOT NULL,
+    is_forked INTEGER NOT NULL,
+    PRIMARY KEY (marker_id, session_id)
+) WITHOUT ROWID;
 
 CREATE TABLE events (
     number INTEGER PRIMARY KEY,
@@ -75,7 +85,7 @@ CREATE TABLE deliveries (
     session_id TEXT NOT NULL,
     hook TEXT NOT NULL,
     type TEXT NOT NULL,
-    state TEXT NOT NULL DEFAULT 'waiting',  -- store.deliveries.State
+    state TEXT NOT NULL DEFAULT 'waiting',  -- store.deliveries.DeliveryState
     attempts INTEGER NOT NULL DEFAULT 0,
     failures INTEGER NOT NULL DEFAULT 0,
     due_at REAL DEFAULT 0,                  -- null while it is parked

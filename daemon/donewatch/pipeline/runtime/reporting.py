@@ -2,8 +2,8 @@
 
 import os
 
+from donewatch.claude import folders
 from donewatch.claude.roots import Roots
-from donewatch.common import places
 from donewatch.common.logs import log
 from donewatch.config import Config
 from donewatch.kept.store.lock import Lock
@@ -20,7 +20,7 @@ class Reporter:
         was_ready, holder.ready = holder.ready, True
         holder.config, holder.hooks = str(config.file), list(config.hooks)
         holder.roots = [root.folder for root in roots.all]
-        holder.search_path, holder.claude_folder = os.environ.get("PATH", ""), str(places.claude_folder())
+        holder.search_path, holder.claude_folder = os.environ.get("PATH", ""), str(folders.config_folder())
         self._lock.publish()
         if not was_ready:
             log.info("daemon.ready", pid=holder.pid, version=holder.version)

@@ -24,7 +24,7 @@ from donewatch.pipeline.runtime.supervisor import Supervisor
 from donewatch.pipeline.stage5_delivery.workers import Outcome
 
 
-class Request(NamedTuple):
+class RunOptions(NamedTuple):
     config_file: Path
     must_exist: bool
     roots: list[Path]
@@ -35,52 +35,52 @@ class Request(NamedTuple):
     log_file: Path | None
 
 
-def run(request: Request, show: Callable[[str], None]) -> bool:
+def run(options: RunOptions, show: Callable[[str], None]) -> bool:
     """Returns False if a hook has failed during a catch-up. `show` is given the output of `script`."""
-    logs.configure(request.log_format, request.log_file)
+    logs.configure(options.log_format, options.log_file)
     supervisor = Supervisor()
     try:
-        return _run(request, supervisor, show)
+        return _run(options, supervisor, show)
     except Exception as error:
         supervisor.status(explain(error))
-        if request.log_file:  # The log file is where the user will look.
+        if options.log_file:  # The log file is where the user will look.
             logs.log.error("daemon.failed", error=explain(error), exc_info=not isinstance(error, UserError))
         raise
 
 
-def _run(request: Request, supervisor: Supervisor, show: Callable[[str], None]) -> bool:
+def _run(options: RunOptions, supervisor: Supervisor, show: Callable[[str], None]) -> bool:
     succeeded = True
 
     def on_outcome(outcome: Outcome) -> None:
         nonlocal succeeded
         succeeded &= outcome.result.verdict != "failed"
-        if request.script:
+        if options.script:
             show(outcome.result.output)
 
     with ExitStack() as stack:
         inbox = stack.enter_context(Inbox.taking_signals())
-        source = ConfigSource(request.config_file, partial(_load, request))
+        source = ConfigSource(options.config_file, partial(_load, options))
         # A unit that an older version wrote lacks the flag, so being started by systemd counts too.
-        is_service = (request.wait_for_config or supervisor.is_present) and not request.once
-        config = source.load_when_valid(inbox, supervisor) if is_service else _load(request)
+        is_service = (options.wait_for_config or supervisor.is_present) and not options.once
+        config = source.load_when_valid(inbox, supervisor) if is_service else _load(options)
         if config is None:
             return True
         state = places.state_folder()
-        if request.script:
+        if options.script:
             state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="donewatch-")))
         stack.enter_context(explained(state))
-        held = stack.enter_context(lock.acquire(state))
+        own_lock = stack.enter_context(lock.acquire(state))
         runner = Runner(state, inbox, on_outcome)
         log_config(config, "daemon.starting")
-        if request.once:
+        if options.once:
             runner.catch_up(config)
             return succeeded
-        Daemon(config, source, runner, held, supervisor).run()
+        Daemon(config, source, runner, own_lock, supervisor).run()
         return True
 
 
-def _load(request: Request) -> Config:
-    config = configuration.load(request.config_file, must_exist=request.must_exist, roots=request.roots)
-    if request.script:
-        return msgspec.structs.replace(config, hooks={"exec": ShellHook(command=request.script)})
+def _load(options: RunOptions) -> Config:
+    config = configuration.load(options.config_file, must_exist=options.must_exist, roots=options.roots)
+    if options.script:
+        return msgspec.structs.replace(config, hooks={"exec": ShellHook(command=options.script)})
     return config

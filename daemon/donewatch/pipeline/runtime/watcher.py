@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 
+from donewatch.claude.folders import is_named_as_a_root
 from donewatch.common import files, mounts
 from donewatch.config import SWEEP_SECONDS
 from donewatch.pipeline.stage1_watch.file_events import FileEvents
@@ -28,9 +29,7 @@ class Watcher:
             _identity(path) for path in (*(root.folder for root in roots.all), *linked)
         ]
         # A root that is not named `projects` can turn into a config folder, so its contents count too.
-        signature += [
-            files.stamp_of(root.given) for root in roots.all if not root.given.endswith("/projects")
-        ]
+        signature += [files.stamp_of(root.given) for root in roots.all if not is_named_as_a_root(root.given)]
         is_same = signature == self._signature and not force
         if is_same and self.events.is_healthy:
             return
@@ -77,7 +76,7 @@ class Watcher:
 
 
 def _identity(folder: str) -> tuple[int, int, int, int] | None:
-    """It changes when the folder is replaced, mounted over, locked or unlocked."""
+    """A value that changes when the folder is replaced, mounted over, locked or unlocked."""
     try:
         status = os.stat(folder)
     except OSError:

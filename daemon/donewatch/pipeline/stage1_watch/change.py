@@ -9,10 +9,10 @@ from donewatch.common import files
 
 class Urgency(IntEnum):
     LIVE = 0
-    """It is being written right now."""
+    """The file is being written right now."""
     CATCHING_UP = 1
     BACKLOG = 2
-    """It has never been read to its end, as after the first start or the copying of a backup."""
+    """The file has never been read to its end, as after the first start or the copying of a backup."""
 
 
 class Change(NamedTuple):

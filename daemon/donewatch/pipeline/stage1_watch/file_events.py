@@ -13,8 +13,9 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from donewatch.claude import names
+from donewatch.claude.folders import TRANSCRIPT_DEPTH
 from donewatch.common.errors import explain
-from donewatch.common.files import is_session_name
 from donewatch.common.logs import log
 
 # Without a filter, our own reads would come back as events. The deleted events must stay in it, or a
@@ -54,7 +55,7 @@ class Target(NamedTuple):
 
 
 class Handler(events.FileSystemEventHandler):
-    """It runs on watchdog's thread, which an exception would end. So it only passes a path on."""
+    """Passes on the paths of transcripts. It does no more, as an exception would end watchdog's thread."""
 
     def __init__(
         self, target: Target, on_path: Callable[[str], None], request_sweep: Callable[[], None]
@@ -71,8 +72,8 @@ class Handler(events.FileSystemEventHandler):
     def _pass_on(self, path: str) -> None:
         # macOS may spell the watched folder in another letter case, so its names are counted, not compared.
         below = path.split("/")[self._target.real.rstrip("/").count("/") + 1 :]
-        if len(below) == (2 if self._target.is_root else 1):
-            if is_session_name(below[-1]):
+        if len(below) == (TRANSCRIPT_DEPTH if self._target.is_root else 1):
+            if names.is_transcript(below[-1]):
                 self._on_path("/".join([self._target.shown, *below]))
         elif len(below) == 1 and os.path.islink(path):
             self._request_sweep()  # It may be a linked project folder.

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
+from donewatch.claude import folders
 from donewatch.claude.roots import Roots
 from donewatch.common import files
 from donewatch.common.errors import explain
@@ -39,7 +40,7 @@ class KnownFiles(Protocol):
 
     def stamp(self, path: str) -> int | None: ...
 
-    def is_in_hand(self, path: str) -> bool:
+    def is_queued_or_unreadable(self, path: str) -> bool:
         """Whether the file is waiting to be read, or has been tried in vain."""
 
 
@@ -67,13 +68,13 @@ class Sweep:
         """The folders whose never-read files are not reported yet, with the latest change among those."""
         self._backlog_room = float("inf")
         self._steps: Steps | None = None
-        self._is_requested = self._answers_a_request = False
+        self._is_requested = self._full_sweep_running = False
         self._events_expected_since = float("inf")
 
     @property
     def is_owed(self) -> bool:
         """Files may have changed unseen, and no full sweep has finished since that came up."""
-        return self._is_requested or self._answers_a_request
+        return self._is_requested or self._full_sweep_running
 
     @property
     def is_busy(self) -> bool:
@@ -95,16 +96,16 @@ class Sweep:
 
     def step(self, queued: int = 0) -> list[Change]:
         """Does a little of the work, and returns what it has found. `queued` files still wait to be read."""
-        if self._is_requested and not self._answers_a_request:
-            self._is_requested, self._answers_a_request, self._steps = False, True, self._full()
+        if self._is_requested and not self._full_sweep_running:
+            self._is_requested, self._full_sweep_running, self._steps = False, True, self._full()
         if self._steps is None and self._put_off and queued < BACKLOG_FILES:
             folder = max(self._put_off, key=self._put_off.__getitem__)
             self._steps = self._catch_up_on(folder)
         if self._steps is None:
             return []
         if (changes := next(self._steps, None)) is None:
-            self._steps, self._answers_a_request, self.ended_at = None, False, time.monotonic()
-        elif not self._answers_a_request:
+            self._steps, self._full_sweep_running, self.ended_at = None, False, time.monotonic()
+        elif not self._full_sweep_running:
             self._look_for_lost_events(changes)
         return changes or []
 
@@ -131,16 +132,16 @@ class Sweep:
         now, before, self._swept = time.monotonic(), self._swept, dict(self._swept)
         for root in (root.folder for root in self._roots.distinct):
             try:
-                folders = {project.path for project in files.project_folders(root)}
-                linked += files.links_in(root)
+                projects = {project.path for project in folders.project_folders(root)}
+                linked += folders.links_in(root)
             except OSError as error:
                 self._warn(root, error)
                 continue  # Its disk may only be unmounted, so its files are not taken for deleted.
             self._warnings.mended("folder.unreadable", root)
             # A folder that is gone is swept too, so that its files are noted as gone.
             is_whole = root in whole_roots
-            folders.update(self._known.folders_in(root) if is_whole else _below(root, before))
-            for folder in folders:
+            projects.update(self._known.folders_in(root) if is_whole else _below(root, before))
+            for folder in projects:
                 swept = before.get(folder)
                 if swept is None or swept.stamp != files.stamp_of(folder):
                     yield from self._compare(folder)
@@ -151,7 +152,7 @@ class Sweep:
     def _compare_if_changed(self, folder: str, swept: _Swept) -> Steps:
         digest = 0
         with suppress(OSError):  # The digest then differs, and `_compare` warns.
-            for number, (_, status) in enumerate(files.sessions_in(folder), 1):
+            for number, (_, status) in enumerate(folders.sessions_in(folder), 1):
                 digest += files.stamp(status)
                 if number % _FILES_PER_STEP == 0:
                     yield []
@@ -163,7 +164,7 @@ class Sweep:
         self._swept.pop(folder, None)
         try:
             own = os.stat(folder)
-            for number, (name, status) in enumerate(files.sessions_in(folder), 1):
+            for number, (name, status) in enumerate(folders.sessions_in(folder), 1):
                 stamp, actual = unseen.pop(name, None), files.stamp(status)
                 digest += actual
                 if stamp is None and self._backlog_room <= 0:
@@ -202,7 +203,7 @@ class Sweep:
     def _was_written_unannounced(self, path: str) -> bool:
         """A change of its mode or times alone sends no event that we ask for, so that proves nothing."""
         with suppress(OSError):
-            return not (self._known.is_in_hand(path) or files.is_backdated(os.stat(path)))
+            return not (self._known.is_queued_or_unreadable(path) or files.is_backdated(os.stat(path)))
         return False
 
     def _warn(self, folder: str, error: OSError) -> None:

@@ -1,4 +1,4 @@
-"""Which part of a transcript is too old to fire: its baseline.
+"""Finds a transcript's baseline: the part that `sessions/age.py` takes as too old by its place.
 
 Every file that is there at a root's first watch has one. So has a file that arrives later with an older
 modification time, because that is a backup.
@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from donewatch.claude import folders, names
 from donewatch.claude.roots import Root, Roots
 from donewatch.common import files
 from donewatch.kept.store.cursors import Cursor, Cursors
-from donewatch.pipeline.stage2_reading.reader import Reading, baseline_of
+from donewatch.pipeline.stage2_reading.reader import Reading, all_inputs, baseline_of
 
 _STILL_SECONDS = 0.3
 """How long a file must go unwritten before its modification time is trusted."""
@@ -37,15 +38,15 @@ def _store_baselines(root: Root, cursors: Cursors, keep_alive: Callable[[], None
     """Stores the size of every transcript under a new root. A missing root counts as empty."""
     now = time.time()
     with suppress(OSError):  # The sweep warns of a folder that cannot be read.
-        for project in files.project_folders(root.folder):
+        for project in folders.project_folders(root.folder):
             keep_alive()
             with suppress(OSError):
                 # Sorted names are inserted faster, as that is the order of the table's index.
-                for name, status in sorted(files.sessions_in(project.path)):
+                for name, status in sorted(folders.sessions_in(project.path)):
                     path = f"{project.path}/{name}"
                     cursor = stored.cursor if (stored := cursors.get(path)) else Cursor(now)
                     cursor.seen_at, cursor.baseline = now, baseline_of(path, status.st_size, first_start=True)
-                    cursors.save(path, files.session_id(path), cursor, None)
+                    cursors.save(path, names.session_id(path), cursor, None)
 
 
 class Baselines:
@@ -65,7 +66,7 @@ class Baselines:
     def first_cursor(self, path: str) -> Cursor:
         """A file that was moved, or went away and came back, takes its old cursor along."""
         status = os.stat(path)
-        earlier = self._cursors.of_session(files.session_id(path))
+        earlier = self._cursors.of_session(names.session_id(path))
         inherited = (cursor for old, cursor in earlier.items() if self._has_left(old, status))
         cursor = earlier.get(path) or next(inherited, None) or Cursor(time.time())
         if _predates(status, self.watched_since(path)):
@@ -88,7 +89,7 @@ class Baselines:
                 return _POLL_SECONDS
             if _predates(status, since):
                 reading.cursor.baseline = baseline_of(reading.path, status.st_size, first_start=False)
-                reading.preexisting.update(typed.id for typed in reading.inputs)
+                reading.preexisting.update(typed.id for typed in all_inputs(reading.facts))
         return 0
 
     def _has_left(self, old_path: str, status: os.stat_result) -> bool:

@@ -10,7 +10,7 @@ SIZE_STEP = 16 << 10
 """Reads whose sizes differ by less than this count as equally short."""
 
 
-class _Entry(NamedTuple):
+class _Queued(NamedTuple):
     """The first four fields are the order."""
 
     urgency: Urgency
@@ -30,9 +30,9 @@ class _ByChange(NamedTuple):
 
 class ReadQueue:
     def __init__(self) -> None:
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _Queued] = {}
         # Both heaps still hold entries that were since replaced or taken. Those are passed over.
-        self._by_turn: list[_Entry] = []
+        self._by_turn: list[_Queued] = []
         self._by_change: list[_ByChange] = []
         self._arrivals = itertools.count()
 
@@ -47,7 +47,7 @@ class ReadQueue:
         size = max(0, change.size - already_read)
         known = self._entries.get(path)
         if known is None:
-            entry = _Entry(urgency, size // SIZE_STEP, changed_at, next(self._arrivals), changed_at, path)
+            entry = _Queued(urgency, size // SIZE_STEP, changed_at, next(self._arrivals), changed_at, path)
         elif urgency < known.urgency:
             entry = known._replace(urgency=urgency, size_in_steps=size // SIZE_STEP, changed_at=changed_at)
         elif changed_at > known.changed_at:

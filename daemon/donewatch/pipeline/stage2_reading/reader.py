@@ -3,16 +3,18 @@
 import os
 import time
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from donewatch.claude import names
+from donewatch.claude.reading import READ_BYTES
 from donewatch.common import files
 from donewatch.kept.store.cursors import Baseline, Cursor
 from donewatch.sessions.session import Fact, Input, Marked, Prompted, Reopened, Session
 from donewatch.sessions.transcript import Transcript
 
-SLICE = 256 << 10
+SLICE = READ_BYTES
 ANCHOR = 4096
 """How many bytes before the cursor prove the file unchanged. All records end alike, so this must be enough
 to reach back to a `uuid` or a timestamp."""
@@ -29,7 +31,7 @@ class Reading:
     facts: list[Fact] = field(default_factory=list)
     changed: bool = False
     is_live: bool = False
-    """It holds bytes that were written just now, as far as the daemon can tell."""
+    """Some of its bytes were written just now, as far as the daemon can tell."""
     is_reread: bool = False
     """Its cursor was rewound on purpose, so finding the same markers again is not worth a log line."""
     baseline: Baseline | None = None
@@ -45,17 +47,15 @@ class Reading:
 
     @property
     def inputs(self) -> list[Input]:
-        """Its markers and prompts."""
-        return _inputs(self.facts)
+        """The markers and prompts that are to be entered in the ledger."""
+        return all_inputs(fact for fact in self.facts if not isinstance(fact, Reopened))
 
 
 class Interests(NamedTuple):
-    """What is to be looked for in transcripts."""
+    """Which commands are markers, and which prompts could begin a visit."""
 
     commands: Collection[str]
-    all_prompts: bool
-    """Whether to look at the prompts before a session's first marker too."""
-    wants_prompt: Callable[[str, Prompted], bool] = lambda _path, _fact: False
+    wants_prompt: Callable[[str, Prompted], bool]
     """Only these prompts stay among the facts."""
 
 
@@ -75,8 +75,10 @@ def baseline_of(path: str, size: int, *, first_start: bool) -> Baseline:
 
 
 class Reader:
-    """It keeps no descriptor between slices, and can be dropped at any time: a half-written line that it
-    has buffered is still in the file."""
+    """Reads one file onward, and keeps no descriptor between slices.
+
+    It can be dropped at any time: a half-written line that it has buffered is still in the file.
+    """
 
     def __init__(
         self,
@@ -86,12 +88,12 @@ class Reader:
         interests: Interests,
     ) -> None:
         self.path = path
-        self.session_id = files.session_id(path)
+        self.session_id = names.session_id(path)
         self.cursor = cursor
         self.stamp = stamp
         """The file's stamp when it was read to its end. None while there is more to read."""
         self.reading: Reading | None = None
-        """It grows with each slice, until the caller has recorded it and sets this to None."""
+        """What was read so far. The caller sets this to None once it has recorded it."""
         self._interests = interests
         self._is_rereading, cursor.is_rewound = cursor.is_rewound, False
         self._resume()
@@ -127,9 +129,7 @@ class Reader:
 
         reading = self.reading = self.reading or Reading(self.path, self.session_id, self.cursor, status)
         reading.cursor, reading.status = self.cursor, status
-        reading.facts += [
-            f._replace(is_old=True) if is_intact and isinstance(f, Reopened) else f for f in facts
-        ]
+        reading.facts += facts
         reading.changed |= length > 0 or self.stamp != old_stamp
         reading.is_live |= live and length > 0
         reading.is_reread |= self._is_rereading
@@ -142,12 +142,7 @@ class Reader:
     def _resume(self) -> None:
         cursor = self.cursor
         self._transcript = Transcript(
-            self.session_id,
-            self._interests.commands,
-            cursor.session,
-            cursor.offset,
-            follow_reopened=True,
-            follow_prompts=self._interests.all_prompts,
+            self.session_id, self._interests.commands, cursor.session, cursor.offset
         )
         self._anchor = cursor.anchor
 
@@ -175,13 +170,18 @@ class Reader:
     def _preexisting(self, facts: list[Fact], is_intact: bool) -> set[str]:
         """If the file was rewritten before it could be read, only timestamps can tell old from new."""
         seen_at = self.cursor.seen_at
-        return {m.id for m in _inputs(facts) if is_intact or (m.time is not None and m.time < seen_at)}
+        return {m.id for m in all_inputs(facts) if is_intact or (m.time is not None and m.time < seen_at)}
 
 
-def _inputs(facts: list[Fact]) -> list[Input]:
-    return [
-        f.marker if isinstance(f, Marked) else f.prompt for f in facts if isinstance(f, Marked | Prompted)
-    ]
+def all_inputs(facts: Iterable[Fact]) -> list[Input]:
+    """The markers and prompts in these facts."""
+    inputs: list[Input] = []
+    typed: Input
+    for fact in facts:
+        match fact:
+            case Marked(marker=typed) | Prompted(prompt=typed) | Reopened(by=typed):
+                inputs.append(typed)
+    return inputs
 
 
 def _anchor_at(descriptor: int, offset: int) -> int:

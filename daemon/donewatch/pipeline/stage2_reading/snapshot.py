@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
-from donewatch.kept.store.cursors import Cursor
-from donewatch.pipeline.stage2_reading.reader import Interests, Reader, new_buffer
+from donewatch.claude import names, reading
 from donewatch.sessions.session import Session
+from donewatch.sessions.transcript import session_of
 
 
 class Snapshot(NamedTuple):
@@ -28,17 +28,15 @@ class DirectSnapshots:
     """For a command that delivers while no daemon runs. It reads a file when asked, and stores nothing."""
 
     def __init__(self, commands: Collection[str]) -> None:
-        self._interests = Interests(commands, all_prompts=True)
+        self._commands = commands
 
     def is_behind(self, path: str) -> bool:
         return False
 
     def snapshot(self, path: str) -> Snapshot | None:
-        reader, buffer = Reader(path, Cursor(0), None, self._interests), new_buffer()
         try:
-            reading = reader.read_slice(buffer, live=False)
-            while reader.stamp is None:
-                reader.read_slice(buffer, live=False)
+            with reading.opened(path) as file:
+                session = session_of(names.session_id(path), self._commands, reading.chunks(file))
+                return Snapshot(session, os.fstat(file.fileno()))
         except OSError:
             return None
-        return Snapshot(reading.session, reading.status)

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from donewatch.claude import names
 from donewatch.claude.roots import Roots
 from donewatch.common import files
 from donewatch.common.errors import explain
@@ -74,6 +75,9 @@ class Tailer:
         path, urgency = taken
         if not self._roots.holding(path):
             return None
+        if not names.is_transcript(os.path.basename(path)):
+            self._mark_gone(path)  # An earlier version took some conflict files for sessions.
+            return None
         self.last_read_at = time.monotonic()
         try:
             reader = self._busy[path] = self._reader_for(path)
@@ -124,7 +128,7 @@ class Tailer:
             return True
         if path in self.unreadable or not self._roots.holding(path):
             return False
-        if files.stamp_of(path) in (None, self.stamp(path)):
+        if files.stamp_of(path) in (None, self._stamp_of_known_session(path)):
             return False
         self.add(Change.of(path, Urgency.CATCHING_UP))
         return True
@@ -143,7 +147,7 @@ class Tailer:
         stored = self._cursors.get(path)
         return Snapshot(stored.cursor.session, status) if stored and not stored.cursor.is_rewound else None
 
-    def is_in_hand(self, path: str) -> bool:
+    def is_queued_or_unreadable(self, path: str) -> bool:
         return path in self.queue or path in self._busy or path in self.unreadable
 
     def paths_of(self, session_id: str) -> list[str]:
@@ -164,6 +168,13 @@ class Tailer:
             return self._idle[path].reader.stamp
         stored = self._cursors.get(path)
         return stored and stored.stamp
+
+    def _stamp_of_known_session(self, path: str) -> int | None:
+        """Like `stamp`, but None if the stored cursor has no text. That file must be read to be judged."""
+        if path in self._idle:
+            return self._idle[path].reader.stamp
+        stored = self._cursors.get(path)
+        return stored.stamp if stored and not stored.cursor.is_rewound else None
 
     def _position(self, path: str) -> int:
         if path in self._busy:

@@ -1,4 +1,4 @@
-"""Holds a reading back until it is known which of its markers are copies.
+"""Keeps a reading waiting until it is known which of its markers are copies.
 
 A marker that was typed before donewatch first saw its file may have been copied there by a fork,
 and the parent may be unread too. Only a file that has changed since the marker was typed can hold the
@@ -14,11 +14,11 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from donewatch.common import files
-from donewatch.kept.store.ledger import Ledger
 from donewatch.pipeline.stage2_reading.baselines import Baselines
 from donewatch.pipeline.stage2_reading.reader import Reading
+from donewatch.pipeline.stage3_forks.owners import Owners, time_of
 from donewatch.sessions import ownership
-from donewatch.sessions.session import Command, Input
+from donewatch.sessions.session import Input
 
 FRESH_SECONDS = 1.0
 """A marker that the client has only just written is at most this old."""
@@ -39,24 +39,24 @@ class _Paused(NamedTuple):
 
 
 class ForkResolver:
-    def __init__(self, ledger: Ledger, baselines: Baselines) -> None:
-        self._ledger = ledger
+    def __init__(self, owners: Owners, baselines: Baselines) -> None:
+        self._owners = owners
         self._baselines = baselines
         self._readings: dict[str, Reading] = {}
         self._files_with_marker: defaultdict[str, dict[str, Input]] = defaultdict(dict)
-        """For each undecided marker, its record in each held reading, by path."""
+        """For each undecided marker, its record in each waiting reading, by path."""
         self._typed_at: dict[str, float] = {}
         self._waiting: list[_Waiting] = []
         self._paused: list[_Paused] = []
         """Readings of files that may be backups which are still being copied."""
 
     @property
-    def is_holding(self) -> bool:
+    def has_undecided(self) -> bool:
         return bool(self._readings)
 
     @property
     def next_due(self) -> float:
-        """When a held reading needs another look, if no file is left to read."""
+        """When a waiting reading needs another look, if no file is left to read."""
         if self._waiting:
             return 0
         return self._paused[0].until if self._paused else float("inf")
@@ -65,7 +65,7 @@ class ForkResolver:
         """Whether nothing in it can be a copy, as with every live write. It can then be recorded at once."""
         now = time.time()
         return reading.path not in self._readings and all(
-            self._is_surely_original(reading, m, now) for m in reading.inputs
+            self._owners.is_surely_original(reading, m, now) for m in reading.inputs
         )
 
     def add(self, reading: Reading) -> bool:
@@ -75,14 +75,14 @@ class ForkResolver:
         lie in a file that sent no event, so the caller must ask for a sweep.
         """
         now, path = time.time(), reading.path
-        undecided = [m for m in reading.inputs if not m.forked and self._recorded_owner(m) is None]
+        undecided = [m for m in reading.inputs if not m.forked and self._owners.first_seen_in(m) is None]
         for typed in undecided:
             self._files_with_marker[typed.id][path] = typed
         # A record that names another session may keep the time of an original of any age.
         times = [
-            0 if typed.other_session else _typed_at(typed, now)
+            0 if typed.other_session else time_of(typed, now)
             for typed in undecided
-            if not self._is_surely_original(reading, typed, now)
+            if not self._owners.is_surely_original(reading, typed, now)
         ]
         before, earliest = self._typed_at.get(path, _UNCONTESTED), min(times, default=_UNCONTESTED)
         self._readings[path], self._typed_at[path] = reading, earliest
@@ -111,13 +111,6 @@ class ForkResolver:
             return self._decide(self._readings[path])
         return None
 
-    def _recorded_owner(self, typed: Input) -> str | None:
-        return (
-            self._ledger.owner(typed.id)
-            if isinstance(typed, Command)
-            else self._ledger.prompt_owner(typed.id)
-        )
-
     def _wait(self, path: str) -> None:
         if path in self._typed_at:
             heapq.heappush(self._waiting, _Waiting(-self._typed_at[path], path))
@@ -126,9 +119,8 @@ class ForkResolver:
         for typed in reading.inputs:
             rivals = self._files_with_marker.get(typed.id, {})
             if len(rivals) > 1:
-                claims = [self._claim(self._readings[path], record) for path, record in rivals.items()]
-                winner = ownership.owner(claims, self._recorded_owner(typed))
-                if winner is None or winner.session_id != reading.session_id:
+                claims = [self._owners.claim(self._readings[path], record) for path, record in rivals.items()]
+                if ownership.owner(claims, self._owners.first_seen_in(typed)) != reading.session_id:
                     reading.forked_ids.add(typed.id)
             rivals.pop(reading.path, None)
             if not rivals:
@@ -137,24 +129,3 @@ class ForkResolver:
         if not self._readings:  # What is left in the heaps is out of date, and must not count as due.
             self._waiting, self._paused = [], []
         return reading
-
-    def _claim(self, reading: Reading, typed: Input) -> ownership.Claim:
-        return ownership.Claim(
-            reading.session_id,
-            reading.path,
-            created_at=min(files.created_at(reading.path), reading.status.st_mtime),
-            points_elsewhere=typed.other_session is not None,
-            is_surely_original=self._is_surely_original(reading, typed, time.time()),
-            is_preexisting=typed.id in reading.preexisting,
-        )
-
-    def _is_surely_original(self, reading: Reading, typed: Input, now: float) -> bool:
-        typed_at = _typed_at(typed, now)
-        # A marker that is old under a root that was added later may be new under another root.
-        is_older_than_donewatch = typed.id in reading.preexisting and typed_at <= self._baselines.first_watch
-        return typed_at > reading.cursor.seen_at or is_older_than_donewatch
-
-
-def _typed_at(typed: Input, now: float) -> float:
-    """A marker with no time, or with one in the future, may be of any age."""
-    return typed.time if typed.time and typed.time <= now else 0

@@ -1,10 +1,10 @@
-"""Keeps track of the running Claude Code processes, and gathers the evidence for `closing.hold`."""
+"""Keeps track of the running Claude Code processes, and gathers the evidence for `closing.why_open`."""
 
 import time
 from functools import cache
 
 from donewatch.claude import processes
-from donewatch.claude.live_clients import Entries
+from donewatch.claude.live_clients import ClientEntries
 from donewatch.claude.roots import Roots
 from donewatch.common import files
 from donewatch.kept.store.holders import Holders, Process
@@ -19,7 +19,7 @@ class Clients:
     def __init__(self, roots: Roots, stored: Holders) -> None:
         self._roots = roots
         self._stored = stored
-        self._entries = Entries()
+        self._entries = ClientEntries()
         self._alive: list[Client] = []
         self._holders = stored.possibly_alive()
         """For each session, the live processes that were seen to name it."""
@@ -35,7 +35,7 @@ class Clients:
         return self._alive
 
     def expire(self) -> None:
-        """The next question gets a new look. Call this at the start of each turn."""
+        """Drops the cached list of clients. Call this at the start of each turn."""
         self._is_current = False
 
     def poll(self, *, thoroughly: bool) -> bool:
@@ -43,7 +43,7 @@ class Clients:
 
         Unless `thoroughly` is set, it looks only if an entry was added or removed, which takes one `stat`.
         """
-        stamps = [files.stamp_of(root.sessions_folder) for root in self._roots.all]
+        stamps = [files.stamp_of(root.clients_folder) for root in self._roots.all]
         if thoroughly or stamps != self._folder_stamps:
             self._folder_stamps = stamps
             self.expire()
@@ -59,17 +59,17 @@ class Clients:
             clients,
             quiet,
             session.version,
-            has_sessions_folder=root is not None and root.sessions_folder in self._entries.listed,
+            has_clients_folder=root is not None and root.clients_folder in self._entries.listed,
             was_ever_named=any(map(self._was_ever_named, session_ids)),
             torn_for=time.monotonic() - self._entries.last_torn_at,
         )
 
     def is_named(self, session_id: str) -> bool:
-        """Whether a client is known to hold the session, leaving aside those that only might."""
-        return closing.hold(Evidence([session_id], self.alive, quiet=0)) is not None
+        """Whether a client is known to have the session open, leaving aside those that only might."""
+        return closing.why_open(Evidence([session_id], self.alive, quiet=0)) is not None
 
     def save(self, session_id: str) -> None:
-        """Stores who holds this session, if that has changed."""
+        """Stores who has this session open, if that has changed."""
         now = self._holders.get(session_id, set())
         if now != self._saved.get(session_id, set()) or session_id in self._ended:
             self._stored.save(session_id, now)
@@ -87,7 +87,7 @@ class Clients:
             return
         self._is_current, listed = True, self._entries.listed
         # Every root is asked, since two config folders may share their projects through a symlink.
-        self._entries.refresh({root.sessions_folder for root in self._roots.all})
+        self._entries.refresh({root.clients_folder for root in self._roots.all})
         started = cache(processes.started)
         clients = []
         for entry in self._entries.all:
@@ -114,7 +114,7 @@ class Clients:
 
     def _was_ever_named(self, session_id: str) -> bool:
         return (
-            session_id in self._holders or session_id in self._ended or self._stored.was_ever_held(session_id)
+            session_id in self._holders or session_id in self._ended or self._stored.was_ever_open(session_id)
         )
 
 

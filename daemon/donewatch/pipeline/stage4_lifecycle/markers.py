@@ -1,13 +1,11 @@
-"""Compares the markers that were read with the ledger, and fires their events."""
+"""Enters the markers that were read in the ledger, and fires their events."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 
-from donewatch.claude.ending import read_ending
-from donewatch.claude.entries import Ending
+from donewatch.claude.reading import last_active_at
 from donewatch.common.logs import log
 from donewatch.common.text import iso_time
 from donewatch.config import Config
@@ -15,55 +13,48 @@ from donewatch.kept.store import Store, erasing
 from donewatch.kept.store.events import Origin
 from donewatch.kept.store.ledger import FiredMarker
 from donewatch.pipeline.stage2_reading.reader import Reading
+from donewatch.pipeline.stage3_forks.owners import Owners
 from donewatch.pipeline.stage4_lifecycle.emitter import Emitter
 from donewatch.sessions import describe, stages
+from donewatch.sessions.age import AgeRule
 from donewatch.sessions.event import Event, Kind, SessionInfo
-from donewatch.sessions.session import Command, Marked, Reopened
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Command, Marked, Reopened, Session
+from donewatch.sessions.skips import SkipReason
 
 
 class Markers:
-    def __init__(
-        self, config: Config, store: Store, emitter: Emitter, is_ignored: Callable[[float], bool]
-    ) -> None:
-        """`is_ignored` says whether a marker of that time is from before `ignore_before`."""
+    def __init__(self, config: Config, store: Store, emitter: Emitter, owners: Owners, age: AgeRule) -> None:
         self._config = config
         self._store = store
         self._ledger = store.ledger
         self._emitter = emitter
-        self._is_ignored = is_ignored
+        self._owners = owners
+        self._age = age
         self._found_at_first_start = 0
 
     def record(self, reading: Reading, fact: Marked) -> bool:
         """Returns True if the marker is new, and has fired."""
         marker, session_id = fact.marker, reading.session_id
-        info = _info(reading, marker, fact.title)
-        skipped_as = self._ledger.skip_reason(marker.id, session_id)
-        # Compaction may append a fork's marker again without its `forkedFrom`, so the skip is remembered.
-        if marker.forked or skipped_as == "fork":
-            self._skip(reading, info, "fork")  # It stays out of the ledger, as its original has the same id.
+        info = replace(_info(reading, marker, fact.title), headless=fact.is_headless)
+        if reason := self._owners.why_not_new(reading, marker):
+            self._skip(
+                reading, marker, info, reason
+            )  # It stays out of the ledger, where its original belongs.
             return False
-        if (owner := self._ledger.owner(marker.id)) is not None or marker.id in reading.forked_ids:
-            # Old files are read in any order, so among them the ledger's owner may not be the original.
-            elsewhere = "pre-existing" if marker.id in reading.preexisting else "copy"
-            self._skip(reading, info, "already seen" if owner == session_id else elsewhere)
-            return False
-        if skipped_as in ("restored", "forgotten"):
+        if self._ledger.skip_reason(marker.id, session_id) in (SkipReason.RESTORED, SkipReason.FORGOTTEN):
             self._ledger.silence(marker.id, session_id)
+            self._owners.keep_claim(reading, marker)
             return False
 
-        if earlier := self._ledger.current_marker(session_id):
-            for kind in stages.on_later_marker(earlier.stage):
-                self._fire_later_event(earlier, kind, reading.path, fact.title, Ending(marker.time))
-            self._ledger.advance(earlier.id, "superseded")
-        if earlier is None or earlier.stage == "closed":  # Otherwise it has no visit and no waiting script.
-            self._ledger.end_visit(session_id)
-            self._emitter.note_new_input(session_id)
-        if reason := self._reason_to_skip(reading, marker):
+        self._end_what_came_before(reading, fact)
+        reason = self._age.why_too_old(marker, reading.preexisting)
+        if reason or is_excluded(self._config.exclude, reading.session):
             self._ledger.silence(marker.id, session_id)
-            self._skip(reading, info, reason)
+            self._skip(reading, marker, info, reason or SkipReason.EXCLUDED)
             return False
         self._ledger.add(FiredMarker(marker.id, "done", info, reading.session.began_in))
-        self._fire(info, "done", reading.session.began_in)
+        self._fire(info, "done", Origin.of(reading.session))
         return True
 
     def reopen(self, reading: Reading, fact: Reopened) -> None:
@@ -75,12 +66,18 @@ class Markers:
                 info=_info(reading, fact.marker, fact.title), began_in=reading.session.began_in
             )
         self._emitter.note_new_input(reading.session_id)
-        for kind in (stages.on_later_marker if fact.is_old else stages.on_prompt)(fired.stage):
-            self._fire_later_event(fired, kind, reading.path, fact.title)
+        is_too_old = self._age.why_too_old(fact.by, reading.preexisting)
+        for kind in (stages.on_later_marker if is_too_old else stages.on_prompt)(fired.stage):
+            info = _later_info(fired, reading.path, fact.title, last_active_at(reading.path))
+            self._fire_later_event(fired, kind, info, reading.session)
         self._ledger.advance(fired.id, "reopened")
 
-    def advance(self, fired: FiredMarker, stage: stages.TimedStage, path: str, title: str | None) -> None:
-        self._fire_later_event(fired, stage, path, title)
+    def advance(
+        self, fired: FiredMarker, stage: stages.TimedStage, path: str, session: Session | None
+    ) -> None:
+        """`session` is None if the file is gone or cannot be read."""
+        info = _later_info(fired, path, session.title if session else None, last_active_at(path))
+        self._fire_later_event(fired, stage, info, session)
         self._ledger.advance(fired.id, stage)
 
     def log_first_start(self) -> None:
@@ -88,50 +85,58 @@ class Markers:
         if count := self._found_at_first_start:
             self._found_at_first_start = 0
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
-            self._store.log_later(
-                partial(log.info, "marker.skipped", reason="pre-existing", count=count, hint=hint)
-            )
+            reason = SkipReason.PRE_EXISTING.value
+            self._store.log_later(partial(log.info, "marker.skipped", reason=reason, count=count, hint=hint))
 
-    def _reason_to_skip(self, reading: Reading, marker: Command) -> str | None:
-        if marker.id in reading.preexisting:
-            return "pre-existing"
-        if marker.time is not None and self._is_ignored(marker.time):
-            return "before ignore_before"
-        return "excluded" if self._config.excludes(marker.cwd, reading.session.began_in) else None
+    def _end_what_came_before(self, reading: Reading, fact: Marked) -> None:
+        """A new marker supersedes the session's earlier one, or ends its visit."""
+        if earlier := self._ledger.current_marker(reading.session_id):
+            for kind in stages.on_later_marker(earlier.stage):
+                info = _later_info(earlier, reading.path, fact.title, fact.marker.time)
+                self._fire_later_event(earlier, kind, info, reading.session)
+            self._ledger.advance(earlier.id, "superseded")
+        if earlier is None or earlier.stage == "closed":  # Otherwise it has no visit and no waiting script.
+            self._ledger.end_visit(reading.session_id)
+            self._emitter.note_new_input(reading.session_id)
 
-    def _skip(self, reading: Reading, info: SessionInfo, reason: str) -> None:
+    def _skip(self, reading: Reading, marker: Command, info: SessionInfo, reason: SkipReason) -> None:
+        self._owners.keep_claim(reading, marker)
         if self._ledger.is_forgotten(reading.session_id):
             info = erasing.without_text(info)
-        elif self._config.excludes(info.cwd, reading.session.began_in):
+        elif is_excluded(self._config.exclude, reading.session):
             info = replace(info, title=None, note="", tags=())
-        if reason != "already seen":
+        if reason != SkipReason.ALREADY_SEEN:
             self._ledger.add_skip(info, reason, time.time())
-        if reading.baseline and reading.baseline.first_start and info.marker_id in reading.preexisting:
+        if reading.baseline and reading.baseline.first_start and marker.id in reading.preexisting:
             self._found_at_first_start += 1
-        elif not (reading.is_reread and info.marker_id in reading.preexisting):
-            details = {"reason": reason, "session_id": info.session_id, "marker_id": info.marker_id}
+        elif not (reading.is_reread and marker.id in reading.preexisting):
+            details = {"reason": reason.value, "session_id": info.session_id, "marker_id": marker.id}
             self._store.log_later(partial(log.info, "marker.skipped", **details))
 
     def _fire_later_event(
-        self, fired: FiredMarker, kind: Kind, path: str, title: str | None, ending: Ending | None = None
+        self, fired: FiredMarker, kind: Kind, info: SessionInfo, session: Session | None
     ) -> None:
-        ending = ending or read_ending(path)
         info = replace(
-            fired.info,
-            transcript=path,
-            title=title or fired.info.title,
+            info,
             state="reopened" if kind == "reopened" else "done",
-            headless=fired.info.headless and ending.headless is not False,
-            last_active_at=describe.time_text(ending.last_active_at),
+            headless=info.headless and not (session and session.headless is False),
         )
-        self._fire(info, kind, fired.began_in)
+        origin = Origin.of(session or Session())._replace(began_in=fired.began_in)
+        self._fire(info, kind, origin.including(info))
 
-    def _fire(self, info: SessionInfo, kind: Kind, began_in: str | None) -> None:
-        event = Event.of(info, kind, iso_time(time.time()))
-        self._emitter.emit(event, Origin(began_in), self._config.hooks_for(event))
+    def _fire(self, info: SessionInfo, kind: Kind, origin: Origin) -> None:
+        if not is_excluded(self._config.exclude, origin):  # It may have become so since its marker fired.
+            event = Event.of(info, kind, iso_time(time.time()))
+            self._emitter.emit(event, origin, self._config.hooks_for(event))
 
 
 def _info(reading: Reading, marker: Command, title: str | None) -> SessionInfo:
     """The reading may have gone past the marker, so its title and state are set back to that moment."""
     info = describe.session_info(reading.session_id, reading.path, reading.session, marker)
     return replace(info, title=title, state="done")
+
+
+def _later_info(fired: FiredMarker, path: str, title: str | None, active_at: float | None) -> SessionInfo:
+    """The fields of the marker's `done`, with those that have changed since."""
+    title = title or fired.info.title
+    return replace(fired.info, transcript=path, title=title, last_active_at=describe.time_text(active_at))

@@ -8,7 +8,7 @@ from donewatch.kept.store import Store
 from donewatch.pipeline.stage2_reading.snapshot import SnapshotSource
 from donewatch.pipeline.stage4_lifecycle.clients import Clients
 from donewatch.sessions import closing
-from donewatch.sessions.closing import Hold
+from donewatch.sessions.closing import StillOpen
 from donewatch.sessions.session import Session
 
 EXIT_SECONDS = 0.3
@@ -49,19 +49,21 @@ class SessionObserver:
         session, quiet = snapshot.session if snapshot else None, max(0, time.time() - written_at)
         return Observation(session_id, found or path, found is not None, session, quiet)
 
-    def hold(self, seen: Observation) -> Hold | None:
-        """Why the session cannot close yet, or None if it can. It stores who holds the session."""
+    def why_open(self, seen: Observation) -> StillOpen | None:
+        """Why the session cannot close yet, or None if it can. It stores who has the session open."""
         evidence = self.clients.evidence(seen.session_id, seen.path, seen.session or Session(), seen.quiet)
         for session_id in evidence.session_ids:
             self.clients.save(session_id)
-        if hold := closing.hold(evidence):
+        if still_open := closing.why_open(evidence):
             self.note_activity(seen.session_id)
-            return hold
+            return still_open
         now = time.monotonic()
         if seen.session_id not in self._free_since:
             self._free_since[seen.session_id] = self.last_freed_at = now
         left = self._free_since[seen.session_id] + EXIT_SECONDS - now
-        return Hold("waits for the last lines of a client that has just left", left) if left > 0 else None
+        return (
+            StillOpen("waits for the last lines of a client that has just left", left) if left > 0 else None
+        )
 
     def note_activity(self, session_id: str) -> None:
         self._free_since.pop(session_id, None)

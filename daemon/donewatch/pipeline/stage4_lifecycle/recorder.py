@@ -1,17 +1,22 @@
 """Records a reading's facts in the ledger, and the events that follow from them."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
+from donewatch.claude.entries import Unreadable
 from donewatch.common.logs import Warnings
 from donewatch.config import Config
 from donewatch.kept.store import Store, ignore_before
 from donewatch.pipeline.stage2_reading.baselines import Baselines
 from donewatch.pipeline.stage2_reading.reader import Reading
+from donewatch.pipeline.stage3_forks.owners import Owners
 from donewatch.pipeline.stage4_lifecycle.emitter import Emitter
 from donewatch.pipeline.stage4_lifecycle.markers import Markers
 from donewatch.pipeline.stage4_lifecycle.visits import Visits
-from donewatch.sessions.session import Marked, OtherCommand, Prompted, Reopened, Session, Unreadable
+from donewatch.sessions.age import AgeRule
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Marked, OtherCommand, Prompted, Reopened, Session
 
 
 class Recorder:
@@ -21,17 +26,20 @@ class Recorder:
         store: Store,
         state: Path,
         baselines: Baselines,
+        owners: Owners,
         warnings: Warnings,
         wake: Callable[[Iterable[str] | None], None],
     ) -> None:
         """`wake` is told which hooks have got a delivery."""
         self._config = config
         self._ledger = store.ledger
-        self._state, self._first_watch = state, baselines.first_watch
+        self.owners = owners
         self._warnings = warnings
         emitter = Emitter(store, wake)
-        self.markers = Markers(config, store, emitter, self._is_ignored)
-        self.visits = Visits(config, store, emitter, baselines)
+        configured = config.ignore_before.timestamp() if config.ignore_before else None
+        age = AgeRule(configured, baselines.first_watch, partial(ignore_before.recall, state))
+        self.markers = Markers(config, store, emitter, owners, age)
+        self.visits = Visits(config, store, emitter, baselines, owners, age)
 
     def record(self, reading: Reading) -> bool:
         """Returns True if the session has had a new marker or prompt, and is now owed a `closed`."""
@@ -53,14 +61,4 @@ class Recorder:
 
     def is_private(self, session_id: str, session: Session) -> bool:
         """Whether the session's title, note and paths must be kept out of the store."""
-        if session.marker and not session.reopened:
-            is_excluded = self._config.excludes(session.marker.cwd, session.began_in)
-        else:
-            is_excluded = self._config.excludes_visit(session)
-        return is_excluded or self._ledger.is_forgotten(session_id)
-
-    def _is_ignored(self, typed_at: float) -> bool:
-        """A configured `ignore_before` wins. The time that `install` keeps is never after the first watch."""
-        if self._config.ignore_before:
-            return typed_at < self._config.ignore_before.timestamp()
-        return typed_at < self._first_watch and typed_at < (ignore_before.recall(self._state) or 0)
+        return is_excluded(self._config.exclude, session) or self._ledger.is_forgotten(session_id)

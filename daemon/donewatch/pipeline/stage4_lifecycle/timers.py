@@ -15,6 +15,7 @@ from donewatch.pipeline.stage2_reading.reader import Reading
 from donewatch.pipeline.stage4_lifecycle.observer import Observation, SessionObserver
 from donewatch.pipeline.stage4_lifecycle.recorder import Recorder
 from donewatch.sessions import stages
+from donewatch.sessions.session import Session
 
 NEVER = float("inf")
 _BEHIND_SECONDS = 0.1
@@ -24,7 +25,7 @@ _AFTER_WRITE_SECONDS = 1.0
 
 @dataclass(slots=True)
 class _Timer:
-    """It runs on the monotonic clock, so a jump of the wall clock neither hurries nor stalls an event."""
+    """When to look at a session next, on the monotonic clock. A jump of the wall clock does not move it."""
 
     path: str | None = None
     written_at: float | None = None
@@ -53,8 +54,8 @@ class Timers:
         self._warnings = warnings
         self._timers = {session_id: _Timer() for session_id in ledger.unclosed_sessions()}
         self._queue: list[_Appointment] = []
-        self._held: set[str] = set()
-        """Settled sessions that a client holds. They cost nothing until the clients change."""
+        self._open: set[str] = set()
+        """Settled sessions that are still open. They cost nothing until the clients change."""
         for session_id in self._timers:
             self._schedule(session_id, 0)
 
@@ -64,12 +65,12 @@ class Timers:
 
     @property
     def waits_for_clients(self) -> bool:
-        return bool(self._held)
+        return bool(self._open)
 
     def clients_changed(self) -> None:
-        for session_id in self._held:
+        for session_id in self._open:
             self._schedule(session_id, 0)
-        # Store who holds the sessions that are owed a `closed`, in case the daemon is killed.
+        # Store the holders of the sessions that are owed a `closed`, in case the daemon is killed.
         for client in self._observer.clients.alive:
             if client.session_id in self._timers:
                 self._observer.clients.save(client.session_id)
@@ -88,19 +89,19 @@ class Timers:
             timer.written_at = None
             self._schedule(reading.session_id, 0)
 
-    def advance(self, deadline: float) -> None:
+    def advance(self, deadline: float, *, has_unread_files: bool) -> None:
         now = time.monotonic()
         while self.next_due <= now:
             due, session_id = heapq.heappop(self._queue)
             if (timer := self._timers.get(session_id)) and timer.due == due:
                 timer.due = NEVER
                 with self._warnings.isolating(session_id):
-                    self._look(session_id, timer)
+                    self._look(session_id, timer, has_unread_files)
                 if time.monotonic() > deadline:
                     return
 
-    def _look(self, session_id: str, timer: _Timer) -> None:
-        self._held.discard(session_id)
+    def _look(self, session_id: str, timer: _Timer, has_unread_files: bool) -> None:
+        self._open.discard(session_id)
         if (unclosed := self._ledger.unclosed(session_id)) is None:
             del self._timers[session_id]
             return
@@ -115,10 +116,12 @@ class Timers:
             timer.written_at = now - seen.quiet
         timer.path, seen = seen.path, seen._replace(quiet=now - timer.written_at)
         match stages.on_time(unclosed.stage, self._situation(unclosed, seen), self._timing):
-            case stages.Wait(seconds):
+            case stages.LookAgain(seconds):
                 self._schedule(session_id, now + seconds)
                 if unclosed.stage == "settled":
-                    self._held.add(session_id)
+                    self._open.add(session_id)
+            case "closed" if has_unread_files and self._may_be_a_fork(unclosed, seen):
+                self._schedule(session_id, now + _BEHIND_SECONDS)
             case "settled" | "closed" as stage:
                 self._advance(unclosed, stage, seen)
                 self._schedule(session_id, 0)
@@ -126,15 +129,18 @@ class Timers:
     def _situation(self, unclosed: FiredMarker | Visit, seen: Observation) -> stages.Situation:
         session = seen.session
         can_close = session is not None and (isinstance(unclosed, Visit) or session.is_done_by(unclosed.id))
-        hold = self._observer.hold(seen) if can_close and unclosed.stage == "settled" else None
+        still_open = self._observer.why_open(seen) if can_close and unclosed.stage == "settled" else None
         turn_ended = session is not None and session.turn_ended
-        return stages.Situation(seen.quiet, turn_ended, can_close, hold.seconds if hold else 0)
+        return stages.Situation(seen.quiet, turn_ended, can_close, still_open.seconds if still_open else 0)
+
+    def _may_be_a_fork(self, unclosed: FiredMarker | Visit, seen: Observation) -> bool:
+        """Whether an unread file could be its parent. The session would then be unmarked, not reopened."""
+        owners = self._recorder.owners
+        return isinstance(unclosed, Visit) and owners.may_change_with_more_reading(seen.session or Session())
 
     def _advance(self, unclosed: FiredMarker | Visit, stage: stages.TimedStage, seen: Observation) -> None:
         if isinstance(unclosed, FiredMarker):
-            self._recorder.markers.advance(
-                unclosed, stage, seen.path, seen.session.title if seen.session else None
-            )
+            self._recorder.markers.advance(unclosed, stage, seen.path, seen.session)
         elif stage == "settled":
             self._recorder.visits.settle(unclosed, seen.path)
         elif seen.session:

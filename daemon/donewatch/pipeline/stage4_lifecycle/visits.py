@@ -5,7 +5,7 @@ Prompts are recorded only if a hook takes their session's state, so other users 
 
 import time
 
-from donewatch.claude.ending import read_ending
+from donewatch.claude.reading import last_active_at
 from donewatch.common import files
 from donewatch.common.text import iso_time
 from donewatch.config import Config
@@ -14,10 +14,13 @@ from donewatch.kept.store.events import Origin
 from donewatch.kept.store.ledger import Visit
 from donewatch.pipeline.stage2_reading.baselines import Baselines
 from donewatch.pipeline.stage2_reading.reader import Reading
+from donewatch.pipeline.stage3_forks.owners import Owners
 from donewatch.pipeline.stage4_lifecycle.emitter import Emitter
 from donewatch.sessions import describe
-from donewatch.sessions.event import Event, State
-from donewatch.sessions.session import Command, Prompted, Session
+from donewatch.sessions.age import AgeRule
+from donewatch.sessions.event import Event, SessionState
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Prompted, Session
 
 _TAKEN_SINCE = "states taken since"
 """The key of a setting. For each hook and state, it says when the daemon first saw the hook take it."""
@@ -34,22 +37,26 @@ def note_states(config: Config, store: Store) -> None:
     store.settings.set(_TAKEN_SINCE, {name: states for name, states in taken.items() if states})
 
 
-def origin_of(session: Session) -> Origin:
-    last_input = session.last_input.id if session.last_input else None
-    return Origin(session.began_in, tuple(session.directories), last_input)
-
-
 class Visits:
-    def __init__(self, config: Config, store: Store, emitter: Emitter, baselines: Baselines) -> None:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        emitter: Emitter,
+        baselines: Baselines,
+        owners: Owners,
+        age: AgeRule,
+    ) -> None:
         self._config = config
         self._ledger = store.ledger
         self._emitter = emitter
         self._baselines = baselines
-        self._taken_since: dict[str, dict[State, float]] = store.settings.get(_TAKEN_SINCE) or {}
+        self._owners = owners
+        self._age = age
+        self._taken_since: dict[str, dict[SessionState, float]] = store.settings.get(_TAKEN_SINCE) or {}
         since = [(state, at) for states in self._taken_since.values() for state, at in states.items()]
         self._unmarked_since = min((at for state, at in since if state == "unmarked"), default=None)
         self._any_since = min((at for _, at in since), default=None)
-        self._ignore_before = config.ignore_before.timestamp() if config.ignore_before else 0
 
     def wants(self, path: str, fact: Prompted) -> bool:
         """Whether this prompt could be new to any hook. The reader drops all others."""
@@ -57,18 +64,21 @@ class Visits:
         since = self._any_since if fact.after else self._unmarked_since
         if since is None or fact.prompt.forked:
             return False
-        earliest = max(since, self._ignore_before, self._baselines.watched_since(path))
-        return fact.prompt.time is None or fact.prompt.time >= earliest
+        # A prompt in the baseline is wanted too, for the ledger. A fork could copy it to a newer file.
+        not_before = max(since, self._baselines.watched_since(path))
+        return not self._age.why_too_old(fact.prompt, (), not_before)
 
     def record(self, reading: Reading, fact: Prompted) -> bool:
         """Returns True if the prompt is new, and has begun a visit."""
         prompt, session_id = fact.prompt, reading.session_id
         if prompt.id in reading.forked_ids or not self._ledger.add_prompt(prompt.id, session_id):
             return False
-        if prompt.id in reading.preexisting or self._ledger.is_prompt_silenced(prompt.id, session_id):
+        if self._age.why_too_old(prompt, reading.preexisting) or self._ledger.is_prompt_silenced(
+            prompt.id, session_id
+        ):
             return False
         self._emitter.note_new_input(session_id)
-        if self._config.excludes_visit(reading.session):
+        if is_excluded(self._config.exclude, reading.session):
             self._ledger.end_visit(session_id)
             return False
         self._ledger.save_visit(
@@ -81,9 +91,9 @@ class Visits:
 
     def close(self, visit: Visit, path: str, session: Session) -> None:
         self._ledger.end_visit(visit.session_id)
-        marker = self._own_marker(visit.session_id, session)
-        info = describe.session_info(visit.session_id, path, session, marker, read_ending(path))
-        if info.state == "done" or self._config.excludes_visit(session):
+        marker = self._owners.own_marker(visit.session_id, session)
+        info = describe.session_info(visit.session_id, path, session, marker, last_active_at(path))
+        if info.state == "done" or is_excluded(self._config.exclude, session):
             return
         event = Event.of(info, "closed", iso_time(time.time()), key=visit.prompt_id)
         hooks = {
@@ -92,15 +102,4 @@ class Visits:
             if self._taken_since[name][info.state] <= visit.prompted_at
         }
         if hooks:
-            self._emitter.emit(event, origin_of(session), self._config.with_copies(hooks, event))
-
-    def _own_marker(self, session_id: str, session: Session) -> Command | None:
-        """A fork whose last marker is a copy counts as unmarked, as it does in `list`."""
-        if (marker := session.last_marker) is None:
-            return None
-        reason = self._ledger.skip_reason(marker.id, session_id)
-        # Old files are read in any order, so for an old marker only its own record can tell.
-        is_copy = reason in ("copy", "fork") or (
-            reason == "pre-existing" and marker.other_session is not None
-        )
-        return None if is_copy else marker
+            self._emitter.emit(event, Origin.of(session), self._config.with_copies(hooks, event))

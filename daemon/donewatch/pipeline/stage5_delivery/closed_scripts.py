@@ -7,6 +7,8 @@ import os
 import time
 from pathlib import Path
 
+from donewatch.claude import folders
+from donewatch.claude.project_names import worktree_around
 from donewatch.common import directories
 from donewatch.config import Config, chains
 from donewatch.hooks import TYPES
@@ -15,11 +17,9 @@ from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
 from donewatch.pipeline.stage4_lifecycle.emitter import NEW_INPUT
 from donewatch.pipeline.stage4_lifecycle.observer import Observation, SessionObserver
-from donewatch.pipeline.stage5_delivery.verdicts import Cancel, Skip, Verdict, Wait
-from donewatch.sessions import describe
+from donewatch.pipeline.stage5_delivery.verdicts import WAIT_FOR_READING, Cancel, Skip, Verdict, Wait
 
 _HAS_NEW_INPUT = Cancel(NEW_INPUT)
-_READ_SECONDS = 0.05
 _SLOW_SECONDS = 30.0
 _QUICK_COPIES = 10
 """After this many attempts, a copy of files that keep changing is repeated only after a pause."""
@@ -43,7 +43,7 @@ class ClosedScriptGuard:
         self._observer.clients.refresh()
         seen = self._observer.observe(delivery.event.session_id, delivery.event.transcript)
         if seen is None:
-            return Wait("waits for the transcript to be read to its end", _READ_SECONDS)
+            return WAIT_FOR_READING
         return (
             self._check_clients(seen)
             or (self._check_directory(delivery) if hook.waits_for_directory else None)
@@ -74,9 +74,13 @@ class ClosedScriptGuard:
     def _check_clients(self, seen: Observation) -> Verdict:
         if not seen.exists:  # The file is gone, so there is no point in waiting an hour for it to be quiet.
             seen = seen._replace(quiet=float("inf"))
-        if (hold := self._observer.hold(seen)) is None:
+        if (still_open := self._observer.why_open(seen)) is None:
             return None
-        return Wait(hold.reason, None if hold.seconds == float("inf") else hold.seconds, for_clients=True)
+        return Wait(
+            still_open.reason,
+            None if still_open.seconds == float("inf") else still_open.seconds,
+            for_clients=True,
+        )
 
     def _check_directory(self, delivery: Delivery) -> Verdict:
         """`/clear` closes a session while its client stays in the directory."""
@@ -91,7 +95,7 @@ class ClosedScriptGuard:
         event, session = delivery.event, seen.session
         if not seen.exists:
             # The transcript is gone. An earlier script moved it, or this one did before a crash.
-            root = os.path.dirname(os.path.dirname(seen.path))
+            root = folders.root_of(seen.path)
             return None if os.path.isdir(root) else Wait(f"waits for {root} to come back", _SLOW_SECONDS)
         if event.state == "done" and not (session and session.is_done_by(event.marker_id)):
             return Wait("waits for a readable transcript that still ends with its marker", _SLOW_SECONDS)
@@ -137,6 +141,6 @@ class ClosedScriptGuard:
 
 def _session_directory(cwd: str | None, began_in: str | None) -> str | None:
     """The worktree that contains `cwd`; else the starting directory, if that contains it; else `cwd`."""
-    if cwd and (worktree := describe.WORKTREE.search(cwd)):
-        return cwd[: worktree.end()]
+    if cwd and (worktree := worktree_around(cwd)):
+        return worktree
     return began_in if began_in and (cwd is None or directories.is_inside(cwd, began_in)) else cwd

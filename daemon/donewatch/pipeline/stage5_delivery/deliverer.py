@@ -39,7 +39,7 @@ class Deliverer:
         )
         with store.transaction():
             self._requeue_interrupted()
-            # The clients that held deliveries back may have left in the meantime.
+            # The clients that deliveries waited for may have left in the meantime.
             store.deliveries.recheck_guard_waits()
             self.reconsider()
 

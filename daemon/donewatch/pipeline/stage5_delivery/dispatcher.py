@@ -86,7 +86,7 @@ class Dispatcher:
         if len(batch) <= (hook.digest_above or 1):  # There are too few for a digest.
             batch = [delivery for delivery in batch if (delivery.due_at or 0) <= wall][:1]
         if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
-            # The hook starts only once the claim on its delivery has committed.
+            # The hook starts only once its delivery is committed as running.
             task = Task(name, hook, self._job(hook, batch), batch)
             self._store.afterwards(partial(self._workers.start, task))
         return 0

@@ -6,23 +6,27 @@ from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
 from donewatch.pipeline.stage4_lifecycle.observer import SessionObserver
 from donewatch.pipeline.stage5_delivery.closed_scripts import ClosedScriptGuard, waits_for
-from donewatch.pipeline.stage5_delivery.verdicts import Cancel, Skip, Verdict
+from donewatch.pipeline.stage5_delivery.verdicts import WAIT_FOR_READING, Cancel, Skip, Verdict
 from donewatch.sessions.event import Event
+from donewatch.sessions.exclusion import is_excluded
+
+_EXCLUDED = Cancel("its directory is excluded")
 
 
 class Guard:
     def __init__(self, config: Config, store: Store, observer: SessionObserver) -> None:
         self._config = config
         self._deliveries = store.deliveries
+        self._observer = observer
         self._closed_scripts = ClosedScriptGuard(config, store, observer)
 
     def check(self, delivery: Delivery, hook: Hook) -> Verdict:
         """None means that the delivery may run."""
-        event, origin = delivery.event, delivery.origin
+        event = delivery.event
         if event.trigger == "test":
             return None
-        if self._config.excludes(event.cwd, origin.began_in, *origin.directories):
-            return Cancel("its directory is excluded")
+        if verdict := self._check_exclusion(delivery):
+            return verdict
         if delivery.alert is not None:
             return None
         if not hook.matches(event):
@@ -36,6 +40,17 @@ class Guard:
         if event.event == "closed" and hook.may_remove_transcript:
             return self._closed_scripts.check(delivery, hook)
         return None
+
+    def _check_exclusion(self, delivery: Delivery) -> Verdict:
+        """The session may have gone on in an excluded directory since its event was stored."""
+        exclude = self._config.exclude
+        if is_excluded(exclude, delivery.origin):
+            return _EXCLUDED
+        if not exclude:
+            return None
+        if (seen := self._observer.observe(delivery.event.session_id, delivery.event.transcript)) is None:
+            return WAIT_FOR_READING
+        return _EXCLUDED if is_excluded(exclude, delivery.origin, seen.session) else None
 
     def _check_chain(self, delivery: Delivery, name: str) -> Verdict:
         """`after`: the named hook must have succeeded for this session, up to this event."""

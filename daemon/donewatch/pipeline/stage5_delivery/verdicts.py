@@ -18,7 +18,7 @@ class Skip(NamedTuple):
 
 class Wait(NamedTuple):
     reason: str
-    """It begins with `store.deliveries.WAITS_FOR`."""
+    """Words for the user. They begin with `store.deliveries.WAITS_FOR`."""
     seconds: float | None = None
     """When to look again. With None, that is when another of the session's deliveries ends."""
     for_clients: bool = False
@@ -28,3 +28,5 @@ class Wait(NamedTuple):
 
 
 Verdict = Cancel | Skip | Wait | None
+
+WAIT_FOR_READING = Wait("waits for the transcript to be read to its end", 0.05)

@@ -1,1 +1,1 @@
-"""Turns a transcript into Markdown. It takes bytes and returns text, and touches no file."""
+"""Turns a session's messages into Markdown. It touches no file."""

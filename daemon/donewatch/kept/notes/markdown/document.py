@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from donewatch.claude.raw.messages import Message
+from donewatch.claude.entries import Message
+from donewatch.common.iterators import flat_map
 from donewatch.common.text import clean, shorten
 from donewatch.kept.notes.markdown import blocks
-from donewatch.kept.notes.markdown.conversation import flat_map
 from donewatch.kept.notes.markdown.inline import code_span
 from donewatch.kept.notes.markdown.redaction import Redactor
 from donewatch.sessions.event import SessionInfo

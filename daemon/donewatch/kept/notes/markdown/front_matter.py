@@ -1,15 +1,14 @@
 """The YAML at the top of a document: the session's fields, as events have them."""
 
 import re
-from typing import BinaryIO
+from collections.abc import Iterable
 
 import msgspec
 
-from donewatch.claude.raw import records
-from donewatch.claude.raw.messages import messages
+from donewatch.claude.entries import Entry, Title
 from donewatch.common.text import clean, json_line
-from donewatch.kept.notes.markdown import conversation
 from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions import describe, limits
 from donewatch.sessions.event import SessionInfo
 
 # YAML refuses the first three. A viewer that knows no front matter would find HTML or an image in the rest.
@@ -25,24 +24,24 @@ def render(info: SessionInfo, further_lines: str = "") -> str:
     return f"---\n{lines}{further_lines}---\n"
 
 
-def redacted(info: SessionInfo, transcript: BinaryIO, redact: Redactor) -> SessionInfo:
+def redacted(info: SessionInfo, entries: Iterable[Entry], redact: Redactor) -> SessionInfo:
     """The title and the note were shortened when they were read, perhaps in the middle of a secret.
 
-    So they are looked up again whole, redacted, and only then shortened.
+    So they are looked up again whole, redacted, and only then shortened. The `entries` must include all
+    titles and commands.
     """
     title, note = info.title or "", info.note
-    for record in conversation.records_in(transcript, (b'-title"', b"command-name")):
-        for key in ("customTitle", "aiTitle"):
-            if info.title and records.field(record, key, records.TITLE_LENGTH) == info.title:
-                title = clean(record[key])
-        for message in messages(record):
-            if message.kind == "command" and records.cut_note(message.text) == info.note:
+    for entry in entries:
+        if isinstance(entry, Title) and info.title and limits.cut_title(entry.text) == info.title:
+            title = clean(entry.text)
+        for message in entry.messages:
+            if message.kind == "command" and limits.cut_note(message.text) == info.note:
                 note = clean(message.text)
-    note = records.cut_note(redact(note))
+    note = limits.cut_note(redact(note))
     return msgspec.structs.replace(
         info,
         **{name: redact(value) for name in _REDACTED_FIELDS if (value := getattr(info, name))},
-        title=redact(title)[: records.TITLE_LENGTH] or None,
+        title=limits.cut_title(redact(title)),
         note=note,
-        tags=records.tags(note),
+        tags=describe.tags(note),
     )

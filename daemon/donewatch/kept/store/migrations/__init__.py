@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-FORMAT = 2
+FORMAT = 3
 
 _FOLDER = Path(__file__).parent
 _SHAPE = "SELECT m.name, c.name FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
@@ -32,7 +32,7 @@ def format_of(db: sqlite3.Connection) -> int:
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    """It is one transaction, so a kill at any moment leaves either the old format whole, or the new."""
+    """Runs the steps in one transaction, so a kill leaves either the old format whole, or the new."""
     with db:
         db.execute("BEGIN IMMEDIATE")
         version = format_of(db)  # Another process may have done the work while this one waited.

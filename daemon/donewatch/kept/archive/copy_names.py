@@ -1,4 +1,4 @@
-"""How files in an archive are named."""
+"""The names of an archive's temporary files and earlier copies. `claude/names.py` tells whose a file is."""
 
 import itertools
 import os
@@ -7,22 +7,17 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-TRANSCRIPT = re.compile(r"(?!agent-)([^.]+)(?:\.\d+)?\.jsonl")
-"""`<id>.jsonl` is the current copy of a transcript, and `<id>.<n>.jsonl` an earlier one."""
+from donewatch.claude.names import id_as_spelled, transcript_name
+
 _NUMBER = re.compile(r"\.~\d+~\Z")
 """The ending of an earlier copy of any other file, as in `out.txt.~1~`."""
 _LONGEST_STEM = 245
 """A name may have 255 bytes, and the number needs some of them."""
 
 
-def session_of(name: str) -> str:
-    """The id in the name of a side folder, a copy, or the conflict file that a sync program made of one."""
-    return re.split(r"\.| \([^)]*conflict", name, maxsplit=1)[0]
-
-
-def temporary(transcript_name: str) -> str:
+def temporary(transcript: str) -> str:
     """A session always uses the same temporary name, so its next copy removes what a crash left behind."""
-    return f".{zlib.crc32(os.fsencode(transcript_name)):08x}.partial"
+    return f".{zlib.crc32(os.fsencode(transcript)):08x}.partial"
 
 
 def without_number(name: str) -> str:
@@ -34,4 +29,6 @@ def numbered(path: Path, *, is_transcript: bool) -> Iterator[Path]:
     """The names for a file's earlier copies, in order and without end."""
     stem = os.fsdecode(os.fsencode(without_number(path.name))[:_LONGEST_STEM])
     for number in itertools.count(1):
-        yield path.with_name(f"{path.stem}.{number}.jsonl" if is_transcript else f"{stem}.~{number}~")
+        yield path.with_name(
+            transcript_name(id_as_spelled(path), number) if is_transcript else f"{stem}.~{number}~"
+        )

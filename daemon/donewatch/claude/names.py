@@ -1,0 +1,68 @@
+"""The rule for which session a file belongs to, in a root and in an archive alike.
+
+| name                             | what it is                                       | session     |
+| <id>.jsonl                       | the transcript                                   | <id>        |
+| <id>.2.jsonl                     | an earlier copy, which an archive keeps          | <id>        |
+| <id>.sync-conflict-1.jsonl       | a conflict file of Syncthing's                   | <id>        |
+| <id> (conflicted copy).jsonl     | a conflict file of Dropbox's or Nextcloud's      | <id>        |
+| <id>.jsonl.zst, <uuid>.old.jsonl | some other copy                                  | <id>        |
+| <id>                             | the side folder, with tool output and subagents  | <id>        |
+| my.copy.jsonl                    | a file that the user has renamed                 | my.copy     |
+
+An `agent-*.jsonl` is no transcript, and only its records tell whose it is: see `agent_files.py`.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from donewatch.common.text import clean
+
+_SUFFIX = ".jsonl"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_CONFLICT = r" \([^)]*conflict"
+_ID = rf"(?!agent-)(?:[^. ]++|(?!{_CONFLICT}) )++"
+_TRANSCRIPT = re.compile(rf"{_ID}\.jsonl")
+_ARCHIVED_COPY = re.compile(rf"{_ID}(?:\.\d+)?\.jsonl")
+_ID_AT_THE_START = re.compile(
+    rf"{_UUID}(?=\.)|.*?(?=(?:\.\d+)?(?:\.jsonl|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
+)
+
+
+def session_id(path: str | os.PathLike[str]) -> str:
+    """The session that a file or side folder belongs to. `path` may be a bare name."""
+    return clean(id_as_spelled(path))
+
+
+def id_as_spelled(path: str | os.PathLike[str]) -> str:
+    """Like `session_id`, but bytes that are not UTF-8 are kept, so that a file can be named after it."""
+    match = _ID_AT_THE_START.match(os.fspath(path).rpartition("/")[2])
+    return match[0] if match else ""
+
+
+def is_transcript(name: str) -> bool:
+    """Whether a file of this name in a root is a session. No copy of one is."""
+    return _TRANSCRIPT.fullmatch(name) is not None
+
+
+def is_archived_copy(name: str) -> bool:
+    """Whether a file of this name in an archive is a session's current copy, or an earlier one."""
+    return _ARCHIVED_COPY.fullmatch(name) is not None
+
+
+def has_transcript_suffix(name: str) -> bool:
+    return name.endswith(_SUFFIX)
+
+
+def is_made_by_the_client(session: str) -> bool:
+    """Whether an id has the form that the client gives to its sessions."""
+    return re.fullmatch(_UUID, session) is not None
+
+
+def transcript_name(session: str, number: int | None = None) -> str:
+    """With a number, it is the name of an earlier copy."""
+    return f"{session}{'' if number is None else f'.{number}'}{_SUFFIX}"
+
+
+def side_folder(project: Path, session: str) -> Path:
+    return project / session

@@ -1,0 +1,49 @@
+"""Turns the lines of a transcript into entries, and says which lines are worth that.
+
+Parsing is slow, so a reader names a selection, and a byte search picks the lines for it. A selection may
+pick too many lines, but never too few. Add selections together with `+`.
+"""
+
+import stringzilla
+
+from donewatch.claude.entries import NOT_JSON, TOO_LONG, Entry, Unreadable
+from donewatch.claude.lines import Line, Selection
+from donewatch.claude.raw import records
+from donewatch.claude.raw.decode import decode
+
+# Other tools respace and re-escape transcripts, so a needle holds no space, slash or angle bracket.
+COMMANDS: Selection = (b"command-name",)
+TITLES: Selection = (b'-title"',)
+PROMPTS: Selection = (b'"user"', b"queued_command")
+REPLIES: Selection = (b'"assistant"',)
+TURN_ENDS: Selection = (b"end_turn", b"turn_duration", b"preventContinuation")
+MESSAGES: Selection = PROMPTS + REPLIES + COMMANDS
+WITH_DIRECTORY: Selection = (b'"cwd"',)
+WITH_HEADLESS: Selection = (b'"entrypoint"',)
+WITH_VERSION: Selection = (b'"version"',)
+
+# These mark the records that have no `role`.
+_OTHER_RECORDS = (*COMMANDS, *TITLES, b"queued_command", b"turn_duration", b"preventContinuation")
+
+
+def entries_in(line: Line) -> list[Entry | Unreadable]:
+    """Usually a line has one entry. A damaged one has the whole records at either end, if there are any."""
+    if line.data is None:
+        return [Unreadable(line.offset, TOO_LONG)]
+    if _is_only_tool_output(line.data):
+        return []
+    whole, is_damaged = decode(line.data)
+    entries = [records.entry_of(record, line.offset) for record in whole]
+    return [Unreadable(line.offset, NOT_JSON), *entries] if is_damaged else [*entries]
+
+
+def _is_only_tool_output(line: bytes) -> bool:
+    """Tool output is most of a transcript, and tells nothing, so it is passed over unparsed.
+
+    A line with a second `role` may be torn output with a prompt glued on, and must be parsed.
+    """
+    return (
+        stringzilla.find(line, b'"type":"tool_result"') >= 0
+        and stringzilla.count(line, b'"role"') == 1
+        and all(stringzilla.find(line, needle) < 0 for needle in _OTHER_RECORDS)
+    )

@@ -1,0 +1,168 @@
+"""The three ways to read a transcript's file: forward, backward from the end, and by a byte search.
+
+The daemon reads forward from a cursor, and feeds the same `LineSplitter` that `lines` uses here.
+"""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+import stringzilla
+
+from donewatch.claude import parser
+from donewatch.claude.entries import Entry, Reply, UserInput
+from donewatch.claude.lines import LINE_LIMIT, Line, LineSplitter, Selection
+from donewatch.claude.raw import long_lines
+from donewatch.common import files
+from donewatch.common.iterators import flat_map
+
+READ_BYTES = 128 << 10
+"""A piece of this size stays in the processor's cache while it is searched. Larger ones are much slower."""
+_FIRST_BACKWARD_BYTES = 16 << 10
+_MOST_BACKWARD_BYTES = 32 << 20
+"""No session ends with this much bookkeeping."""
+_SIGNS_OF_A_TRANSCRIPT = (b'"parentUuid"', *parser.COMMANDS)
+_HEAD_BYTES = 1 << 20
+
+Advance = Callable[[int], None]
+"""Takes the number of bytes that have just been read, so that progress shows inside a large file."""
+
+
+def opened(path: str | os.PathLike[str]) -> BinaryIO:
+    """Raises `OSError` unless it is a regular file."""
+    return open(files.open_regular(os.fspath(path))[0], "rb")
+
+
+def chunks(file: BinaryIO, advance: Advance = lambda _: None) -> Iterator[bytes]:
+    """The file from its start, in pieces."""
+    file.seek(0)
+    while chunk := file.read(READ_BYTES):
+        yield chunk
+        advance(len(chunk))
+
+
+def lines(file: BinaryIO, wanted: Selection) -> Iterator[Line]:
+    """The lines from the start. One over the limit loses its long strings, and the last needs no newline."""
+
+    def readable(line: Line) -> Line:
+        return Line(line.offset, long_lines.shortened(file, line.offset)) if line.data is None else line
+
+    splitter, pieces = LineSplitter(), itertools.chain(chunks(file), [b"\n"])
+    return map(readable, flat_map(lambda piece: splitter.feed(piece, lambda: wanted), pieces))
+
+
+def entries(file: BinaryIO, wanted: Selection) -> Iterator[Entry]:
+    return entries_of(lines(file, wanted))
+
+
+def entries_of(picked: Iterable[Line]) -> Iterator[Entry]:
+    """The entries in these lines. What cannot be read is left out."""
+    return flat_map(lambda line: [e for e in parser.entries_in(line) if isinstance(e, Entry)], picked)
+
+
+def lines_from_the_end(
+    path: str | os.PathLike[str], wanted: Selection, most_bytes: int = _MOST_BACKWARD_BYTES
+) -> Iterator[Line]:
+    """The lines in the last `most_bytes`, last first. A file that cannot be read has none."""
+    with suppress(OSError), opened(path) as file:
+        end, size = os.fstat(file.fileno()).st_size, _FIRST_BACKWARD_BYTES
+        floor = max(0, end - most_bytes)
+        while end > floor:
+            start = max(floor, end - size)
+            block = os.pread(file.fileno(), end - start, start)
+            # The first line may begin further back, so it is left to the next read.
+            whole, end = block.split(b"\n")[1 if start else 0 :], start + len(block)
+            for data in reversed(whole):
+                end -= len(data) + 1
+                if any(needle in data for needle in wanted):
+                    yield Line(end + 1, data)
+            if start == floor:
+                return
+            size = min(size * 2, READ_BYTES) if whole else size * 2
+
+
+def entries_from_the_end(path: str | os.PathLike[str], wanted: Selection) -> Iterator[Entry]:
+    return flat_map(lambda line: list(entries_of([line]))[::-1], lines_from_the_end(path, wanted))
+
+
+def last_activity(path: str | os.PathLike[str]) -> Entry | None:
+    """The last prompt or reply that has a time."""
+    for entry in entries_from_the_end(path, parser.PROMPTS + parser.REPLIES):
+        is_activity = isinstance(entry, Reply) or (isinstance(entry, UserInput) and entry.is_prompt)
+        if is_activity and entry.time is not None:
+            return entry
+    return None
+
+
+def last_active_at(path: str | os.PathLike[str]) -> float | None:
+    return entry.time if (entry := last_activity(path)) else None
+
+
+def whole_lines_size(file: BinaryIO, size: int) -> int:
+    """How many of the first `size` bytes are whole lines."""
+    end = size
+    while end:
+        start = max(0, end - READ_BYTES)
+        if (newline := os.pread(file.fileno(), end - start, start).rfind(b"\n")) >= 0:
+            return start + newline + 1
+        end = start
+    return 0
+
+
+def may_hold(path: str, wanted: Selection, most_bytes: float = float("inf")) -> bool:
+    """Whether the selection would pick any line. This is the fastest look, as it cuts no lines."""
+    descriptor, offset = files.open_regular(path)[0], 0
+    buffer, overlap = bytearray(READ_BYTES), max(map(len, wanted)) - 1
+    try:
+        while offset < most_bytes:
+            size = os.preadv(descriptor, [buffer], offset)
+            for needle in wanted:
+                if stringzilla.find(buffer, needle, 0, size) >= 0:
+                    return True
+            if size <= overlap:
+                break
+            offset += size - overlap
+        return False
+    finally:
+        os.close(descriptor)
+
+
+def looks_like_a_transcript(path: str) -> bool:
+    """Tells one of the client's files from any other file of JSON lines, by its beginning."""
+    with suppress(OSError):
+        return may_hold(path, _SIGNS_OF_A_TRANSCRIPT, _HEAD_BYTES)
+    return False
+
+
+def search(
+    path: str, pick: Callable[[memoryview], Iterable[tuple[int, int]]], advance: Advance
+) -> Iterator[Line]:
+    """The lines that `pick` chooses. It gets a block of whole lines, and gives the start and end of each.
+
+    `pick` may change the block, so each line is read again.
+    """
+    descriptor = files.open_regular(path)[0]
+    try:
+        for offset, block in _blocks(descriptor):
+            advance(len(block))
+            for start, end in pick(block):
+                is_too_long = end - start > LINE_LIMIT
+                data = None if is_too_long else os.pread(descriptor, end - start, offset + start)
+                yield Line(offset + start, data)
+    finally:
+        os.close(descriptor)
+
+
+def _blocks(descriptor: int) -> Iterator[tuple[int, memoryview]]:
+    """The file in blocks of whole lines, each with its offset. Only a line that is over the limit is cut."""
+    offset = 0
+    room = buffer = memoryview(bytearray(READ_BYTES))
+    while size := os.preadv(descriptor, [room], offset):
+        end = stringzilla.rfind(room[:size], b"\n") + 1
+        if not end and size == len(room) <= LINE_LIMIT:
+            room = memoryview(bytearray(min(4 * size, LINE_LIMIT + 1)))
+            continue
+        yield offset, room[: end or size]
+        offset, room = offset + (end or size), buffer

@@ -1,0 +1,77 @@
+"""The client's settings and variables that bear on donewatch, and the version that is installed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from donewatch.claude.raw import fields
+
+CLEAN_UP_KEY = "cleanupPeriodDays"
+DEFAULT_CLEAN_UP_DAYS = 30
+NO_HOOKS_KEY = "disableAllHooks"
+NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
+_VERSION_SECONDS = 10
+
+
+class ClientSettings(NamedTuple):
+    """What one settings file says. A file that is missing or broken sets nothing."""
+
+    file: Path
+    clean_up_days: int | None = None
+    writes_no_history: bool = False
+    runs_no_hooks: bool = False
+
+
+def of_user(claude_folder: Path) -> ClientSettings:
+    return _read(claude_folder / "settings.json")
+
+
+def of_project(folder: Path) -> list[ClientSettings]:
+    return [_read(folder / name) for name in ("settings.json", "settings.local.json")]
+
+
+def project_folders(directories: Iterable[Path], claude_folders: Iterable[Path]) -> list[Path]:
+    """The `.claude` folders of these directories and their parents, without the user's own."""
+    found = {parent / ".claude" for directory in directories for parent in (directory, *directory.parents)}
+    return sorted(found - {Path.home() / ".claude", *claude_folders})
+
+
+def shell_writes_no_history() -> bool:
+    return _is_on(os.environ.get(NO_HISTORY_VARIABLE))
+
+
+def installed_version() -> str | None:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        if program := shutil.which("claude"):
+            result = subprocess.run(
+                [program, "--version"],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_VERSION_SECONDS,
+            )
+            if match := re.search(rb"\d+\.\d+\.\d+", result.stdout):
+                return match[0].decode()
+    return None
+
+
+def _read(file: Path) -> ClientSettings:
+    with suppress(OSError, ValueError, RecursionError):  # The client reports a broken file itself.
+        if isinstance(values := json.loads(file.read_bytes()), dict):
+            days = values.get(CLEAN_UP_KEY)
+            return ClientSettings(
+                file,
+                clean_up_days=days if isinstance(days, int) else None,
+                writes_no_history=_is_on(fields.nested(values, "env").get(NO_HISTORY_VARIABLE)),
+                runs_no_hooks=values.get(NO_HOOKS_KEY) is True,
+            )
+    return ClientSettings(file)
+
+
+def _is_on(value: object) -> bool:
+    return str(value).lower() in ("1", "true", "yes", "on")

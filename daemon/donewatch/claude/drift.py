@@ -25,7 +25,10 @@ def missed_command(
     plain = re.compile(rf"/{re.escape(name)}(\s|$)")
     shape, has_own_record = None, False
     for record in _last_records(path, name):
-        typed_at, typed = fields.timestamp(record) or modified_at, user_input.read(record)
+        typed_at, typed = (
+            fields.timestamp(record) or modified_at,
+            user_input.read(record, user_input.user_blocks(record)),
+        )
         if typed and typed.command:
             if typed.command.name == name:
                 shape, has_own_record = None, True

@@ -1,5 +1,6 @@
 """Cuts a stream of bytes into whole lines, and picks out the few that are worth parsing."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -74,16 +75,17 @@ class LineSplitter:
 def _matching_lines(
     chunk: bytes | memoryview, start: int, end: int, wanted: Callable[[], Selection]
 ) -> Iterator[tuple[int, int]]:
-    """The bounds of each line that holds a needle. No byte is searched twice for the same needle."""
-    ahead: dict[bytes, int] = {}
+    """The bounds of each line that holds a needle. Each needle's next place is kept, nearest first."""
+    selection: Selection = ()
+    places: list[tuple[int, bytes]] = []
     while start < end:
-        nearest = end
-        for needle in wanted():
-            if ahead.get(needle, -1) < start:
-                found = stringzilla.find(chunk, needle, start, end)
-                ahead[needle] = end if found < 0 else found
-            nearest = min(nearest, ahead[needle])
-        if nearest == end:
+        if (needles := wanted()) != selection:
+            selection, places = needles, sorted((-1, needle) for needle in needles)
+        while places and places[0][0] < start:
+            needle = places[0][1]
+            found = stringzilla.find(chunk, needle, start, end)
+            heapq.heapreplace(places, (end if found < 0 else found, needle))
+        if not places or (nearest := places[0][0]) == end:
             return
         first = max(start, stringzilla.rfind(chunk, b"\n", start, nearest) + 1)
         start = stringzilla.find(chunk, b"\n", nearest, end) + 1

@@ -4,6 +4,8 @@ Parsing is slow, so a reader names a selection, and a byte search picks the line
 pick too many lines, but never too few. Add selections together with `+`.
 """
 
+from functools import partial
+
 import stringzilla
 
 from donewatch.claude.entries import NOT_JSON, TOO_LONG, Entry, Unreadable
@@ -45,5 +47,5 @@ def _is_only_tool_output(line: bytes) -> bool:
     return (
         stringzilla.find(line, b'"type":"tool_result"') >= 0
         and stringzilla.count(line, b'"role"') == 1
-        and all(stringzilla.find(line, needle) < 0 for needle in _OTHER_RECORDS)
+        and not any(map(partial(stringzilla.contains, line), _OTHER_RECORDS))
     )

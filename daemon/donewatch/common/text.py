@@ -13,7 +13,7 @@ _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
 
 def clean(text: str) -> str:
     """Text that UTF-8, SQLite and the environment can all carry."""
-    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+    return text if text.isprintable() else _SURROGATE.sub("\ufffd", text.replace("\0", ""))
 
 
 def one_line(text: str) -> str:

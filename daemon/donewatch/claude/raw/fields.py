@@ -30,7 +30,7 @@ def timestamp(record: Record) -> float | None:
         time = datetime.fromisoformat(record["timestamp"])
     except (KeyError, TypeError, ValueError):
         return None
-    seconds = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
     return seconds if 0 <= seconds < _LAST_TIME else None
 
 
@@ -43,3 +43,7 @@ def blocks(content: object) -> list[Record]:
 
 def texts(content: list[Record]) -> list[str]:
     return [b["text"] for b in content if b.get("type") == "text" and isinstance(b.get("text"), str)]
+
+
+def first_text(content: list[Record]) -> str:
+    return next(iter(texts(content)), "") if content else ""

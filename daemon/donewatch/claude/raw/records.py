@@ -12,7 +12,8 @@ _CLOCK_SLACK_SECONDS = 1.0
 
 
 def entry_of(record: Record, offset: int) -> Entry:
-    common = _common_fields(record, offset)
+    submitted = user_input.user_blocks(record)
+    common = _common_fields(record, offset, fields.first_text(submitted))
     if record.get("isSidechain"):
         return Entry(**common)
     if record.get("isCompactSummary"):
@@ -26,14 +27,18 @@ def entry_of(record: Record, offset: int) -> Entry:
             return Title(**common, text=fields.whole_text(record, "aiTitle"), is_custom=False)
         case own_records.MARK | own_records.REOPEN:
             return _own_entry(record, common)
-    if typed := user_input.read(record):
-        return UserInput(**common, **typed._asdict(), submission=fields.short_text(record, "promptId"))
+    if typed := user_input.read(record, submitted):
+        is_prompt, command, messages = typed
+        submission = fields.short_text(record, "promptId") if command else None
+        return UserInput(
+            **common, is_prompt=is_prompt, command=command, messages=messages, submission=submission
+        )
     return Entry(**common)
 
 
-def _common_fields(record: Record, offset: int) -> dict[str, Any]:
-    time, turn_change = fields.timestamp(record), turns.change(record)
-    if time is not None and turn_change == "ended" and turns.is_stopped_by_hook(record):
+def _common_fields(record: Record, offset: int, user_text: str) -> dict[str, Any]:
+    time, turn_change = fields.timestamp(record), turns.change(record, user_text)
+    if time is not None and turn_change == "ended" and turns.is_stopped_by_hook(record, user_text):
         time += _CLOCK_SLACK_SECONDS
     entry_point = fields.whole_text(record, "entrypoint")
     return {

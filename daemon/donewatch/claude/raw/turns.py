@@ -5,26 +5,22 @@ from donewatch.claude.raw import fields, user_input
 from donewatch.claude.raw.decode import Record
 
 
-def change(record: Record) -> TurnChange | None:
+def change(record: Record, user_text: str) -> TurnChange | None:
+    """`user_text` is the first text that stands in the user's name in the record, if there is one."""
     if record.get("isSidechain"):
         return None
     if record.get("type") == "assistant":
         return "ended" if fields.nested(record, "message").get("stop_reason") == "end_turn" else None
     is_timing = record.get("type") == "system" and record.get("subtype") == "turn_duration"
-    if is_timing or is_stopped_by_hook(record):
+    if is_timing or is_stopped_by_hook(record, user_text):
         return "ended"
-    text = _first_text(record)
-    if text.startswith(user_input.STARTS_A_TURN):
+    if user_text.startswith(user_input.STARTS_A_TURN):
         return "resumed"
-    return "interrupted" if text.startswith(user_input.INTERRUPTED) else None
+    return "interrupted" if user_text.startswith(user_input.INTERRUPTED) else None
 
 
-def is_stopped_by_hook(record: Record) -> bool:
+def is_stopped_by_hook(record: Record, user_text: str) -> bool:
     """Whether the record says that one of the client's own hooks has ended the turn."""
     if record.get("type") == "system":
         return record.get("preventContinuation") is True
-    return _first_text(record).startswith(user_input.STOPPED_BY_HOOK)
-
-
-def _first_text(record: Record) -> str:
-    return next(iter(fields.texts(user_input.user_blocks(record))), "")
+    return user_text.startswith(user_input.STOPPED_BY_HOOK)

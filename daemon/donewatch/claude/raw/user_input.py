@@ -46,9 +46,8 @@ class Typed(NamedTuple):
     messages: list[Message]
 
 
-def read(record: Record) -> Typed | None:
-    """None for a record that holds nothing of the user's."""
-    submitted = user_blocks(record)
+def read(record: Record, submitted: list[Record]) -> Typed | None:
+    """None for a record that holds nothing of the user's. `submitted` is what `user_blocks` gave for it."""
     if not (blocks := submitted or _queued_blocks(record)):
         return None
     has_file = any(block.get("type") in _FILES for block in blocks)

@@ -25,14 +25,12 @@ def missed_command(
     plain = re.compile(rf"/{re.escape(name)}(\s|$)")
     shape, has_own_record = None, False
     for record in _last_records(path, name):
-        typed_at, typed = (
-            fields.timestamp(record) or modified_at,
-            user_input.read(record, user_input.user_blocks(record)),
-        )
+        typed_at, submitted = fields.timestamp(record) or modified_at, user_input.user_blocks(record)
+        typed = user_input.read(record, submitted)
         if typed and typed.command:
             if typed.command.name == name:
                 shape, has_own_record = None, True
-        elif any(map(plain.match, fields.texts(user_input.user_blocks(record)))):
+        elif any(map(plain.match, fields.texts(submitted))):
             has_own_record = True
             # The client writes a command as plain text until its file is installed.
             if typed_at >= max(installed_at, since):

@@ -41,7 +41,10 @@ def find(transcript: Path) -> Source | None:
     digest = hashlib.blake2b(b"%d" % files.stamp(status), digest_size=8)
     for project in _projects_with_files(transcript):
         agents = agent_files.files_of(project, names.session_id(transcript))
-        for path in (*copying.files_below(names.side_folder(project, transcript.stem)), *agents):
+        for path in (
+            *copying.files_below(names.side_folder(project, names.id_as_spelled(transcript))),
+            *agents,
+        ):
             # A symlink could lead to any of the user's files, and a pipe could block for ever.
             if stat.S_ISREG((status := path.lstat()).st_mode):
                 companions.append(companion := Companion(path, project))
@@ -51,7 +54,7 @@ def find(transcript: Path) -> Source | None:
 
 def _projects_with_files(transcript: Path) -> list[Path]:
     """The transcript's own project folder, and then any in which a move has left its side folder."""
-    stem = transcript.stem
+    session = names.id_as_spelled(transcript)
     projects = sorted(entry.path for entry in folders.project_folders(folders.root_of(transcript)))
-    others = [Path(project) for project in projects if os.path.isdir(f"{project}/{stem}")]
+    others = [Path(project) for project in projects if os.path.isdir(f"{project}/{session}")]
     return copying.distinct([transcript.parent, *others])

@@ -48,8 +48,11 @@ class StandInClient:
     def title(self, text: str) -> None:
         self._record({"type": "ai-title", "aiTitle": text})
 
-    def tool_call(self, name: str, **inputs: str) -> None:
-        self._from_the_model({"type": "tool_use", "name": name, "input": inputs}, "tool_use")
+    def edit(self, path: str) -> None:
+        self._from_the_model({"type": "tool_use", "name": "Edit", "input": {"file_path": path}}, "tool_use")
+
+    def run(self, command: str) -> None:
+        self._from_the_model({"type": "tool_use", "name": "Bash", "input": {"command": command}}, "tool_use")
 
     def reply(self, text: str) -> None:
         self._from_the_model({"type": "text", "text": text}, "end_turn")

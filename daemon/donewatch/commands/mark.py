@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from donewatch.claude import own_records, reading
+from donewatch.claude import names, own_records, reading
 from donewatch.commands import catalog
 from donewatch.commands.catalog import finder
 from donewatch.commands.shared import marks
@@ -38,7 +38,7 @@ def command(sessions: tuple[str, ...], note: str, name: str | None, config_path:
     name = chosen_command(config, name)
     for transcript in marks.find_transcripts(config, sessions):
         mark(config, state, transcript, name, note)
-        say("marked", transcript.stem)
+        say("marked", names.session_id(transcript))
     if not has_ever_watched(state):
         say(
             "note",

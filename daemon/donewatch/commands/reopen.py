@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from donewatch.claude import own_records
+from donewatch.claude import names, own_records
 from donewatch.commands import catalog
 from donewatch.commands.catalog import finder
 from donewatch.commands.shared import marks
@@ -32,9 +32,9 @@ def command(session: str, config_path: Path | None) -> None:
     config = options.load(config_path)
     (transcript,) = marks.find_transcripts(config, [session])
     if reopen(config, places.state_folder(), transcript):
-        say("reopened", transcript.stem)
+        say("reopened", names.session_id(transcript))
     else:
-        say("note", f"{transcript.stem} is already reopened")
+        say("note", f"{names.session_id(transcript)} is already reopened")
 
 
 def reopen(config: Config, state: Path, transcript: Path) -> bool:

@@ -62,9 +62,8 @@ def restore(
     if not names.has_transcript_suffix(copy.name) or not names.is_transcript(
         names.transcript_name(session_id)
     ):
-        raise UserError(
-            f"{copy} is not a session's transcript. Its name must be <id>.jsonl or <id>.<n>.jsonl."
-        )
+        current, earlier = names.transcript_name("<id>"), names.transcript_name("<id>", 1)
+        raise UserError(f"{copy} is not a session's transcript. It must be named {current} or {earlier}.")
     root = _chosen_root(config, into) if into else _original_root(config, state, clean(session_id))
     _refuse_if_present(root, session_id)
 

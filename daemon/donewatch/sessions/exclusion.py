@@ -18,7 +18,10 @@ class HasDirectories(Protocol):
 
 
 def is_excluded(exclude: Sequence[str], *views: HasDirectories | None) -> bool:
-    """`views` are what is known of one session. A directory that cannot be told counts as excluded."""
+    """`views` are what is known of one session.
+
+    It also counts as excluded if no directory is known, if a marker names none, or if one cannot be mapped.
+    """
     if not exclude:
         return False
     used = {directory for view in views if view for directory in view.directories}

@@ -1,4 +1,4 @@
-"""The rule for whose marker it is. The daemon and the commands all ask `owner`.
+"""The rule for whose marker it is. `owner` chooses among sessions, and `why_not_new` says if it may fire.
 
 A fork copies its parent's records, ids included, so one marker can stand in several transcripts. Each of
 them makes a claim. The marker belongs to one session. In the others it is a copy, which fires nothing and
@@ -21,7 +21,7 @@ class Claim(NamedTuple):
     created_at: float
     """When the file was made. A parent is older than its forks."""
     points_elsewhere: bool = False
-    """The record names another session than the file does."""
+    """The record names another session than the file does, or says that it was copied."""
     is_forked: bool = False
     """The record says that it was copied. Such a claim never wins."""
     # These two are known only while the daemon reads the marker for the first time. They are not stored.

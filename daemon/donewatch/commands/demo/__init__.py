@@ -116,7 +116,7 @@ class _Story:
         self.say("session", "a prompt only mentions /done, so nothing fires")
         shop.prompt("Login sends me back to the login page. Fix it, then I'll type /done.")
         shop.title("Fix the login redirect")
-        shop.tool_call("Edit", file_path="auth/session.py")
+        shop.edit("auth/session.py")
         shop.reply("The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`.")
 
         marker = shop.marker("shipped #billing")
@@ -150,7 +150,7 @@ class _Story:
             self.say("session", "it is resumed, with a new prompt")
             shop.prompt("One more thing: add a test for it.")
             self._script_ran()
-            shop.tool_call("Bash", command="pytest tests/test_login.py")
+            shop.run("pytest tests/test_login.py")
             shop.reply("Added `test_login_survives_the_redirect`. It passes.")
             self.say("session", "Claude Code exits, with no second /done")
         stage.until_logged("hook.retry")

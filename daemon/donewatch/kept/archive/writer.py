@@ -55,7 +55,7 @@ def _longer_copy(destination: LockedFolder, existing: list[Path], file: BinaryIO
 
 
 def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
-    old_project, side_folder = twin.parent, names.side_folder(twin.parent, twin.stem)
+    old_project, side_folder = twin.parent, names.side_folder(twin.parent, names.id_as_spelled(twin))
     companions = [
         *copying.files_below(side_folder),
         *agent_files.files_of(old_project, names.session_id(twin)),
@@ -77,7 +77,11 @@ def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
 
 def _earlier_copies_of(twin: Path) -> list[Path]:
     """This lists the folder, since a user who deleted one of them has left a gap in the numbers."""
-    own = (name for name in sorted(os.listdir(twin.parent)) if names.id_as_spelled(name) == twin.stem)
+    own = (
+        name
+        for name in sorted(os.listdir(twin.parent))
+        if names.id_as_spelled(name) == names.id_as_spelled(twin)
+    )
     copies = map(twin.with_name, filter(names.is_archived_copy, own))
     return [copy for copy in copies if copy != twin and copy.is_file()]
 

@@ -38,7 +38,7 @@ class Reading:
     """The baseline that it began in, if any."""
     preexisting: set[str] = field(default_factory=set)
     """The ids of the markers and prompts that lie in the baseline."""
-    forked_ids: set[str] = field(default_factory=set)
+    lost_to_rivals: set[str] = field(default_factory=set)
     """The ids of the markers and prompts that belong to another session, says the fork resolver."""
 
     @property

@@ -20,7 +20,7 @@ class Owners:
         return ownership.why_not_new(
             self._claim_with_earlier_looks(reading, marker),
             self.first_seen_in(marker),
-            lost_to_a_rival=marker.id in reading.forked_ids,
+            lost_to_a_rival=marker.id in reading.lost_to_rivals,
         )
 
     def keep_claim(self, reading: Reading, marker: Command) -> None:

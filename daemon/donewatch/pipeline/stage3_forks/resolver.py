@@ -90,7 +90,7 @@ class ForkResolver:
         return earliest < min(before, now - FRESH_SECONDS)
 
     def next_decided(self, newest_unread: float, unread: Container[str]) -> Reading | None:
-        """A reading that can be recorded now, with its `forked_ids` filled in.
+        """A reading that can be recorded now, with its `lost_to_rivals` filled in.
 
         `newest_unread` is the latest time at which any of the `unread` files has changed.
         """
@@ -121,7 +121,7 @@ class ForkResolver:
             if len(rivals) > 1:
                 claims = [self._owners.claim(self._readings[path], record) for path, record in rivals.items()]
                 if ownership.owner(claims, self._owners.first_seen_in(typed)) != reading.session_id:
-                    reading.forked_ids.add(typed.id)
+                    reading.lost_to_rivals.add(typed.id)
             rivals.pop(reading.path, None)
             if not rivals:
                 self._files_with_marker.pop(typed.id, None)

@@ -38,9 +38,8 @@ class Markers:
         marker, session_id = fact.marker, reading.session_id
         info = replace(_info(reading, marker, fact.title), headless=fact.is_headless)
         if reason := self._owners.why_not_new(reading, marker):
-            self._skip(
-                reading, marker, info, reason
-            )  # It stays out of the ledger, where its original belongs.
+            # It stays out of the ledger, where its original belongs.
+            self._skip(reading, marker, info, reason)
             return False
         if self._ledger.skip_reason(marker.id, session_id) in (SkipReason.RESTORED, SkipReason.FORGOTTEN):
             self._ledger.silence(marker.id, session_id)

@@ -60,5 +60,5 @@ class Recorder:
         return is_owed
 
     def is_private(self, session_id: str, session: Session) -> bool:
-        """Whether the session's title, note and paths must be kept out of the store."""
+        """Whether the session's cursor must be stored without its title, note and paths."""
         return is_excluded(self._config.exclude, session) or self._ledger.is_forgotten(session_id)

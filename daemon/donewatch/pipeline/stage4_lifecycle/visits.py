@@ -71,7 +71,7 @@ class Visits:
     def record(self, reading: Reading, fact: Prompted) -> bool:
         """Returns True if the prompt is new, and has begun a visit."""
         prompt, session_id = fact.prompt, reading.session_id
-        if prompt.id in reading.forked_ids or not self._ledger.add_prompt(prompt.id, session_id):
+        if prompt.id in reading.lost_to_rivals or not self._ledger.add_prompt(prompt.id, session_id):
             return False
         if self._age.why_too_old(prompt, reading.preexisting) or self._ledger.is_prompt_silenced(
             prompt.id, session_id

@@ -28,9 +28,8 @@ def test_only_the_clients_package_spells_its_keys_and_paths():
         for text in filter(OF_THE_CLIENT.search, strings(tree))
     }
     outside = {(path, text) for path, text in found if not path.startswith("claude/")}
-    assert found > outside
-    # This message tells the user how to name a file.
-    assert {path for path, _ in outside} == {"commands/restore.py"}
+    assert found
+    assert outside == set()
 
 
 def test_no_two_classes_have_one_name():

@@ -128,11 +128,11 @@ def test_a_visit_does_not_close_as_reopened_while_its_parent_is_unread(tmp_path)
     fork = append(rig.session(), done | {"sessionId": parent.stem})
     rig.start()
     append(fork, prompt(), reply())
-    with mock.patch.object(rig.pipeline.sweep, "step", return_value=[]):  # The backlog does not come up.
+    no_backlog = mock.patch.object(rig.pipeline.sweep, "step", return_value=[])
+    with no_backlog, mock.patch.object(observer, "EXIT_SECONDS", 0):
         rig.turn(fork)
-        with mock.patch.object(observer, "EXIT_SECONDS", 0):
-            for _ in range(20):
-                rig.turn()
+        for _ in range(20):
+            rig.turn()
     assert rig.runner.store.ledger.unclosed(fork.stem).stage == "settled"
     rig.run()
     assert [event.state for event in rig.events] == ["unmarked"]

@@ -6,7 +6,7 @@ Prints each figure with its target, and exits 1 if one is missed. Peers that are
 import sys
 import tempfile
 
-from tests.bench import cost, growth, instant, latency, measure, rendering, scale, search
+from tests.bench import cost, growth, instant, latency, measure, outage, rendering, scale, search
 from tests.support.home import Home
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
         *(cost.rest, cost.long_rest, cost.no_watches, cost.still_open, cost.busy),
         *(growth.replay, growth.retries, growth.deleted, growth.flood),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),
+        outage.outage,
         search.search,
         *(rendering.render, rendering.note_memory, rendering.slow_texts),
         instant.instant,

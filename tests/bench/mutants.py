@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tests.support.needs import PROJECT
 
+MODEL_OF_COPIES = "kept/archive/test_copies_are_there.py"
 # What is broken: the file, its text, the text put in its place, and the tests that must notice.
 MUTANTS = {
     "an edited note is overwritten": (
@@ -21,7 +22,12 @@ MUTANTS = {
         "if False:",
         "kept/notes",
     ),
-    "a stub replaces a note": ("kept/notes/writer.py", "latest.messages > messages", "False", "kept/notes"),
+    "a stub replaces a note": (
+        "kept/notes/writer.py",
+        "note.made_from.is_start_of(transcript)",
+        "True",
+        "kept/notes",
+    ),
     "a fence outlives its message": (
         "kept/notes/markdown/blocks.py",
         "if self._fence:",
@@ -185,23 +191,65 @@ MUTANTS = {
         "False",
         "kept/archive/test_failures.py",
     ),
-    "a copy without its last record counts as whole": (
-        "kept/archive/writer.py",
-        "is_whole=size == whole_size",
-        "is_whole=True",
-        "kept/archive/test_nothing_is_lost.py",
+    "a short copy counts as whole": (
+        "kept/archive/comparing.py",
+        "size = copying.size_of(file)",
+        "size = copying.size_of(file) // 2",
+        MODEL_OF_COPIES,
     ),
-    "a closed script starts on a copy that is out of date": (
-        "pipeline/stage5_delivery/closed_scripts.py",
-        " or copy.fingerprint != hook.fingerprint(Path(seen.path))",
+    "a copy of the right size is believed": (
+        "kept/archive/comparing.py",
+        "return copying.begin_alike(source, copy, size, abort)",
+        "return True",
+        MODEL_OF_COPIES,
+    ),
+    "the guard overlooks side files": (
+        "kept/archive/comparing.py",
+        "name, path) for name, path in source.files)",
+        "name, path) for name, path in source.files[:1])",
+        MODEL_OF_COPIES,
+    ),
+    "a link counts as a copy": (
+        "kept/archive/comparing.py",
+        "not copying.is_same(c, path) and ",
         "",
-        "kept/archive/test_nothing_is_lost.py",
+        MODEL_OF_COPIES,
+    ),
+    "a copy that was never delivered is not required": (
+        "pipeline/stage5_delivery/required_copies.py",
+        "if not (is_discarded or waits_for_script):",
+        "if copy and not (is_discarded or waits_for_script):",
+        MODEL_OF_COPIES,
+    ),
+    "a hook that does not run on closed needs no copy": (
+        "pipeline/stage5_delivery/required_copies.py",
+        "self._config.copies_for(script.event).items()",
+        "[(n, h) for n, h in self._config.hooks_for(script.event).items() if h.keeps_copy]",
+        MODEL_OF_COPIES,
+    ),
+    "a disk that cannot be read counts as a copy": (
+        "pipeline/stage5_delivery/disk_checks.py",
+        "return False  # The hook then",
+        "return True  # The hook then",
+        MODEL_OF_COPIES,
+    ),
+    "any note counts as a copy": (
+        "hooks/markdown.py",
+        "note.made_from == whole",
+        "True",
+        MODEL_OF_COPIES,
+    ),
+    "a session may grow while its copies are checked": (
+        "pipeline/stage5_delivery/disk_checks.py",
+        " or hook.fingerprint(self.transcript) != self._fingerprints[name]",
+        "",
+        "pipeline/stage5_delivery/test_required_copies.py",
     ),
     "a late side file goes unnoticed": (
         "claude/session_files.py",
         "digest.update(",
         "bytes(",
-        "kept/archive/test_nothing_is_lost.py",
+        "kept/archive/test_contents.py",
     ),
     "a twin is removed without its side files": (
         "kept/archive/writer.py",

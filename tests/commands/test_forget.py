@@ -149,3 +149,16 @@ def test_note_that_was_renamed_and_moved_is_removed_too(home, secret):
     secret.unlink()
     home.cli("forget", "abc1", "--yes")
     assert (traces(home), len(tree(home.path / "notes"))) == ([], 1)
+
+
+@pytest.mark.parametrize("given", ["a note", "a copy elsewhere", "a hard link elsewhere"])
+def test_path_that_it_would_not_remove_is_refused(home, secret, given):
+    (copy,) = (home.path / "kept").glob("*/*/abc1.jsonl")
+    path = next((home.path / "notes").glob("*OKAPI*")) if given == "a note" else home.path / secret.name
+    if given != "a note":
+        path.hardlink_to(copy) if given == "a hard link elsewhere" else path.write_bytes(copy.read_bytes())
+    before = traces(home)
+    assert "nothing was removed" in home.cli("forget", path, "--yes", code=1).stderr
+    assert traces(home) == before
+    home.cli("forget", copy, "--yes")
+    assert not copy.exists()

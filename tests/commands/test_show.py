@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.support import viewers
 from tests.support.records import append, marker, prompt, reply, title, tool_result
 from tests.support.terminal import on_terminal
@@ -100,3 +102,13 @@ def test_on_a_terminal_a_transcripts_escape_sequences_do_nothing(home):
     assert without_colours != screen
     assert without_colours.replace("\n", "").isprintable()
     assert "\\x1b]0;EVIL\\x07" in screen
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"", b"# On `command-name`\n", b'{"user": "me", "parentUuid": 1}\n', b"\x89PNG\r\n\0"],
+    ids=["empty", "Markdown", "other JSON", "an image"],
+)
+def test_file_that_is_no_transcript_is_refused(home, data):
+    said = home.cli("show", append(home.path / "file.jsonl", data), code=1)
+    assert (said.stdout, "is not a transcript" in said.stderr) == ("", True)

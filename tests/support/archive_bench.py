@@ -1,5 +1,7 @@
 """One session and an archive hook that a test runs by hand. The archive's disk can be unplugged."""
 
+import threading
+
 from donewatch.hooks.archive import ArchiveHook
 from tests.support.home import tree
 from tests.support.jobs import job
@@ -32,6 +34,13 @@ class ArchiveBench:
 
     def copy(self, *, free=True):
         return self.hook.run(self.job(free=free))
+
+    def is_current(self):
+        """What the guard asks before a closed script."""
+        try:
+            return self.hook.has_current_copy(self.transcript, self.state, threading.Event())
+        except OSError:
+            return False
 
     def kept(self):
         return tree(self.projects)

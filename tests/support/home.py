@@ -152,6 +152,18 @@ class Home:
         assert code in (None, done.returncode), f"exit {done.returncode}: {done.stdout}{done.stderr}"
         return done
 
+    @contextmanager
+    def in_background(self, *arguments):
+        """A command that must end by itself once the block has."""
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen([*self.command, *map(str, arguments)], env=self.env, **quiet)
+        try:
+            yield process
+            process.wait(60)
+        finally:
+            process.kill()
+            process.wait()
+
     def json(self, *arguments):
         return [json.loads(row) for row in self.cli(*arguments, "--json", code=None).stdout.splitlines()]
 

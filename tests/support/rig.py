@@ -1,6 +1,7 @@
 """The real pipeline in this process, turned by hand, so that a test decides what it sees and when."""
 
 import time
+from collections.abc import Callable
 from typing import ClassVar
 
 import msgspec
@@ -20,6 +21,18 @@ class Remember(Hook, frozen=True, kw_only=True):
     def run(self, job):
         self.into.append(job.event)
         return Result("ok")
+
+
+class Script(Hook, frozen=True, kw_only=True):
+    """It always fails, so that it is started again and again, each time past the guard."""
+
+    type = "shell"
+    may_remove_transcript = True
+    on_start: Callable
+
+    def run(self, job):
+        self.on_start()
+        return Result("failed")
 
 
 class Rig:
@@ -60,6 +73,15 @@ class Rig:
         for path in hints:
             self.runner.inbox.hint(str(path))
         self.runner.turn(self.pipeline, time.monotonic() + 0.05)
+
+    def retry(self):
+        """No test should wait out the pause before a retry."""
+        deliveries = self.runner.store.deliveries
+        with self.runner.store.transaction():
+            for delivery in deliveries.unfinished():
+                deliveries.try_again(delivery.id, count_anew=True)
+        self.pipeline.deliverer.wake()
+        self.run()
 
     def run(self, *hints):
         """Until nothing is left to do. With no hints, a sweep must find the changes."""

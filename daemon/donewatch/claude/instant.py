@@ -10,6 +10,8 @@ from pathlib import Path
 
 from donewatch.common import checksums
 
+PLUGIN = "donewatch-instant@skills-dir"
+"""What the client's settings and its `plugin` command call it."""
 AFTER_REMOVAL = (
     "restart any open Claude Code session: until then it warns at each prompt that the plugin is gone."
 )

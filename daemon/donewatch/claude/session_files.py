@@ -28,6 +28,11 @@ class Source(NamedTuple):
     fingerprint: int
     """A number that changes whenever one of these files does, or one is added or removed."""
 
+    @property
+    def files(self) -> list[tuple[Path, Path]]:
+        """Each file's name inside a project folder, and its path. The transcript comes first."""
+        return [(Path(self.transcript.name), self.transcript), *((c.name, c.path) for c in self.companions)]
+
 
 def find(transcript: Path) -> Source | None:
     """Returns None if the transcript is gone, or is not a regular file."""

@@ -26,6 +26,7 @@ class ClientSettings(NamedTuple):
     clean_up_days: int | None = None
     writes_no_history: bool = False
     runs_no_hooks: bool = False
+    disabled_plugins: tuple[str, ...] = ()
 
 
 def of_user(claude_folder: Path) -> ClientSettings:
@@ -63,12 +64,13 @@ def installed_version() -> str | None:
 def _read(file: Path) -> ClientSettings:
     with suppress(OSError, ValueError, RecursionError):  # The client reports a broken file itself.
         if isinstance(values := json.loads(file.read_bytes()), dict):
-            days = values.get(CLEAN_UP_KEY)
+            days, plugins = values.get(CLEAN_UP_KEY), fields.nested(values, "enabledPlugins")
             return ClientSettings(
                 file,
                 clean_up_days=days if isinstance(days, int) else None,
                 writes_no_history=_is_on(fields.nested(values, "env").get(NO_HISTORY_VARIABLE)),
                 runs_no_hooks=values.get(NO_HOOKS_KEY) is True,
+                disabled_plugins=tuple(name for name, is_on in plugins.items() if is_on is False),
             )
     return ClientSettings(file)
 

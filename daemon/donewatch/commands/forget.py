@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import click
 
+from donewatch.claude import names, session_files
 from donewatch.commands.catalog import finder
 from donewatch.commands.shared import silencing
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import say
-from donewatch.common import places
+from donewatch.common import copying, places
 from donewatch.common.errors import UserError, explain
 from donewatch.common.places import tilde
 from donewatch.common.text import count
@@ -37,7 +38,7 @@ def command(session: str, yes: bool, config_path: Path | None) -> None:
 
     That is its copies, its Markdown files and its text in the state.
     It shows what it will remove, and asks. This cannot be undone. The live transcript stays.
-    Exits 1 if an archive could not be reached.
+    Exits 1 if an archive could not be reached, or a file could not be removed.
 
     \b
     Example:
@@ -79,7 +80,20 @@ class Plan(NamedTuple):
 def make_plan(config: Config, state: Path, given: str) -> Plan:
     with Store.reading(state) as store:
         found = finder.find_session(config, given, other_ids=store.events.known_sessions())
-    return _plan_for(config, state, found.session_id, found.live)
+    plan = _plan_for(config, state, found.session_id, found.live)
+    if found.named and not _covers(plan, found.named):
+        raise UserError(
+            f"{given} is neither a transcript in the roots nor a copy in one of your archives, so nothing "
+            "was removed. Give the session's id, which `donewatch list` and `donewatch search` show."
+        )
+    return plan
+
+
+def _covers(plan: Plan, named: Path) -> bool:
+    """Whether the plan removes this very name, or names the file as the live transcript."""
+    return any(copying.is_same(named, path) for path in plan.live) or any(
+        path.name == named.name and copying.is_same(path.parent, named.parent) for path in plan.removable
+    )
 
 
 def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
@@ -124,6 +138,9 @@ def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) ->
             removable += kept.removable
             edited += kept.edited
     staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
+    linked = _holding_live_files(removable, live)
+    removable = [path for path in removable if path not in linked]
+    staying += [f"{tilde(path)}, which is no copy, but the live session itself" for path in linked]
     staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]
     written = [hook.writes_to() for hook in config.hooks.values() if not hook.keeps_copy]
     staying += [f"its lines in the log file {tilde(path)}" for path in written if path]
@@ -134,6 +151,13 @@ def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) ->
         "whatever your shell hooks have uploaded or copied",
     ]
     return Plan(session_id, live, list(dict.fromkeys(removable)), staying, list(dict.fromkeys(unreachable)))
+
+
+def _holding_live_files(kept: list[Path], live: list[Path]) -> list[Path]:
+    """The files and folders in which a link or a mount has put the session's only bytes."""
+    own = [path for source in filter(None, map(session_files.find, live)) for _, path in source.files]
+    own += [names.side_folder(path.parent, names.id_as_spelled(path)) for path in live]
+    return [path for path in dict.fromkeys(kept) if any(copying.is_same(path, other) for other in own)]
 
 
 def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:

@@ -110,7 +110,8 @@ def still_open(state: Path, prefix: str | None) -> list[HistoryItem]:
 def _events(store: Store, session: str | None, failed: bool, newest_first: bool) -> Iterator[HistoryItem]:
     for stored in store.events.each(session, newest_first=newest_first):
         deliveries = store.deliveries.of_event(stored)
-        if not failed or any(map(_is_failing, deliveries)):
+        # An update of the copies is no event of the session's, so it shows only while it fails.
+        if not (failed or stored.event.trigger == "update") or any(map(_is_failing, deliveries)):
             yield stored.event.fields() | {"deliveries": [_with_attempts(store, d) for d in deliveries]}
 
 

@@ -56,7 +56,7 @@ def command(
         say("note", _why_no_service(local, no_service))
     if dry_run:
         return
-    for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config)):
+    for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config, [])):
         if finding.level != "ok":
             say("note", f"{finding.text}. {finding.fix}")
     if (archive or archive_all) and any(finder.paths(config, "roots", finder.ignore)):

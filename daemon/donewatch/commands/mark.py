@@ -58,12 +58,14 @@ def chosen_command(config: Config, name: str | None) -> str:
 
 
 def mark(config: Config, state: Path, transcript: Path, name: str, note: str) -> None:
+    marks.refuse_old_daemon(state)
     if (last := reading.last_activity(transcript)) and last.cwd:
         place: tuple[str | None, str | None] = last.cwd, last.git_branch
     else:
         outline = catalog.describe_file(config, state, transcript, finder.ignore).outline
         place = outline.began_in, outline.first_branch
-    marks.append(transcript, own_records.line(own_records.MARK, name, note, time.time(), *place))
+    line = own_records.line(own_records.MARK, name, note, time.time(), *place)
+    marks.append(config, state, transcript, line)
 
 
 def has_ever_watched(state: Path) -> bool:

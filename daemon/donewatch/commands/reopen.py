@@ -1,7 +1,9 @@
 """Takes a session's marker back from the shell."""
 
 import time
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -14,6 +16,9 @@ from donewatch.commands.terminal.output import say
 from donewatch.common import places
 from donewatch.common.errors import UserError
 from donewatch.config import Config
+from donewatch.hooks import SCRIPT_TYPES
+from donewatch.kept.store import Store
+from donewatch.sessions.event import SessionState
 
 
 @click.command("reopen")
@@ -23,7 +28,7 @@ def command(session: str, config_path: Path | None) -> None:
     """Take a /done back.
 
     It appends one line to the transcript, which Claude Code ignores. If the marker had fired,
-    `reopened` fires, and the session's waiting `closed` scripts are cancelled.
+    `reopened` fires. The session's waiting `closed` scripts are cancelled, whatever its state.
 
     \b
     Example:
@@ -31,20 +36,39 @@ def command(session: str, config_path: Path | None) -> None:
     """
     config = options.load(config_path)
     (transcript,) = marks.find_transcripts(config, [session])
-    if reopen(config, places.state_folder(), transcript):
-        say("reopened", names.session_id(transcript))
+    session_id, outcome = names.session_id(transcript), reopen(config, places.state_folder(), transcript)
+    if outcome.state_before == "done":
+        say("reopened", session_id)
     else:
-        say("note", f"{names.session_id(transcript)} is already reopened")
+        state = "not marked" if outcome.state_before == "unmarked" else "already reopened"
+        say("note", f"{session_id} is {state}")
+    if outcome.has_cancelled:
+        say("cancelled", "its waiting `closed` scripts")
 
 
-def reopen(config: Config, state: Path, transcript: Path) -> bool:
-    """Returns False if the session was reopened already."""
+class Reopening(NamedTuple):
+    state_before: SessionState
+    has_cancelled: bool
+
+
+def reopen(config: Config, state: Path, transcript: Path) -> Reopening:
+    marks.refuse_old_daemon(state)
     row = catalog.describe_file(config, state, transcript, finder.ignore)
-    if (marker := row.marker) is None:
+    has_cancelled = _cancel_scripts(state, row.info.session_id)
+    if (marker := row.marker) is None and not has_cancelled:
         raise UserError(f"{row.info.session_id} is not marked, so there is nothing to take back.")
-    if row.state == "done":
+    if marker and row.state == "done":
         # A record that is dated before the marker would be taken for an old one that was appended again.
         at = max(time.time(), (marker.time or 0) + 0.002)
         line = own_records.line(own_records.REOPEN, marker.name, "", at, marker.cwd, marker.git_branch)
-        marks.append(transcript, line)
-    return row.state == "done"
+        marks.append(config, state, transcript, line)
+    return Reopening(row.state, has_cancelled)
+
+
+def _cancel_scripts(state: Path, session_id: str) -> bool:
+    """The daemon cannot do this for a session that is not done, as that gets no record."""
+    with Store.reading(state) as store:
+        if not store.deliveries.unfinished_closed(session_id, SCRIPT_TYPES):
+            return False
+    with closing(Store.open(state)) as store, store.transaction():
+        return store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session was reopened")

@@ -13,7 +13,7 @@ from donewatch.common.errors import UserError
 from donewatch.common.text import count
 from donewatch.config import Config
 from donewatch.kept.store import Store
-from donewatch.kept.store.deliveries import Delivery
+from donewatch.kept.store.deliveries import DISCARDED, Delivery
 
 
 @click.command("retry")
@@ -73,7 +73,7 @@ def give_up(config: Config, state: Path, session: str | None, hook: str | None) 
             if delivery.state == "failed"
             or (delivery.state == "waiting" and (session or hook or delivery.hook not in config.hooks))
         ]
-        return sum(store.deliveries.cancel(delivery.id, "discarded") for delivery in chosen)
+        return sum(store.deliveries.cancel(delivery.id, DISCARDED) for delivery in chosen)
 
 
 def _unfinished(config: Config, store: Store, session: str | None, hook: str | None) -> list[Delivery]:

@@ -13,6 +13,7 @@ from donewatch.commands.catalog import finder
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import warn
 from donewatch.common import places
+from donewatch.common.errors import UserError
 from donewatch.config import Config
 from donewatch.hooks.markdown import MarkdownHook
 from donewatch.kept.notes import content
@@ -55,6 +56,11 @@ def opened(
     found = finder.find_session(config, session, complain=complain)
     path = found.transcript
     with path.open("rb") as transcript:
+        if path not in (*found.live, *found.archived) and not content.has_any(transcript):
+            raise UserError(
+                f"{session} is not a transcript of Claude Code's: it holds no prompt, reply or title. "
+                "Give a session's id, or the path of its transcript."
+            )
         if not found.named and found.archived and found.archived[0].stat().st_size > path.stat().st_size:
             command = f"donewatch show {shlex.quote(str(found.archived[0]))}"
             complain(f"the archive has a larger copy of this session. To read it, run: {command}")

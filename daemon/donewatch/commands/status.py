@@ -127,7 +127,7 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
     }
     with Store.reading(state) as store:
         events = (stored.event for stored in store.events.each(newest_first=True))
-        report["last_event"] = next((event.fields() for event in events if event.trigger != "test"), None)
+        report["last_event"] = next((e.fields() for e in events if e.trigger in ("live", "replay")), None)
         report["open"] = list(open_sessions(roots, store))
         stuck = {}
         for delivery in store.deliveries.unfinished():

@@ -30,6 +30,12 @@ def status_of(path: Path, *, follow_symlink: bool = True) -> os.stat_result | No
         return None
 
 
+def is_same(one: Path, other: Path) -> bool:
+    """Whether both names lead to one file or folder: by a symlink, a hard link or a mount."""
+    first, second = status_of(one), status_of(other)
+    return first is not None and second is not None and os.path.samestat(first, second)
+
+
 def files_below(folder: Path) -> list[Path]:
     """Everything in a folder tree except the folders. Symlinks are listed, and not followed."""
     status = status_of(folder, follow_symlink=False)

@@ -2,16 +2,27 @@
 
 import itertools
 import os
+import threading
 from pathlib import Path
 
 import platformdirs
 
 _FOLDERS = platformdirs.PlatformDirs("donewatch")
+_ANSWER_SECONDS = 1.0
 
 
 def absolute(path: str | Path, start: str | Path = "") -> Path:
     """Expands `~` and anchors a relative path at `start`. Symlinks stay as they are written."""
     return Path(os.path.abspath(os.path.join(start, os.path.expanduser(path))))
+
+
+def real_path(path: str | Path) -> Path:
+    """The path with its symlinks resolved, or as it is if its disk does not answer, as a share that hangs."""
+    answer = [os.fspath(path)]
+    thread = threading.Thread(target=lambda: answer.append(os.path.realpath(path)), daemon=True)
+    thread.start()
+    thread.join(_ANSWER_SECONDS)
+    return Path(answer[-1])
 
 
 def config_file() -> Path:

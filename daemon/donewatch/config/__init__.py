@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from donewatch.claude import folders
 from donewatch.claude.roots import Root
+from donewatch.common import places
 from donewatch.common.errors import ConfigError, explain
 from donewatch.config import chains, validation
 from donewatch.config.validation import InvalidError
@@ -19,9 +20,10 @@ from donewatch.hooks import TYPES, keys
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook
 from donewatch.hooks.log import LogHook
+from donewatch.hooks.markdown import with_shared_patterns
 from donewatch.hooks.notify import NotifyHook
 from donewatch.kept.archive import Archive
-from donewatch.sessions.event import Event
+from donewatch.sessions.event import Event, SessionInfo
 
 SWEEP_SECONDS = 30.0
 """The time between routine sweeps, if `sweep_seconds` is unset."""
@@ -65,15 +67,17 @@ class Config(TopLevelKeys, frozen=True, kw_only=True):
     def hooks_for(self, event: Event) -> dict[str, Hook]:
         return {name: hook for name, hook in self.hooks.items() if hook.matches(event)}
 
+    def copies_for(self, info: SessionInfo) -> dict[str, Hook]:
+        """The hooks that keep a copy of this session, whatever their `on`."""
+        return {
+            name: hook for name, hook in self.hooks.items() if hook.keeps_copy and hook.takes_session(info)
+        }
+
     def with_copies(self, hooks: dict[str, Hook], event: Event) -> dict[str, Hook]:
         """Adds the copying hooks that these hooks wait for on `closed`, even if their `on` lacks it."""
         has_script = any(hook.is_closed_script for hook in hooks.values())
         named = {name for hook in hooks.values() for name in hook.after or ()}
-        copies = {
-            name
-            for name, hook in self.hooks.items()
-            if hook.keeps_copy and hook.takes_session(event) and (has_script or name in named)
-        }
+        copies = {name for name in self.copies_for(event) if has_script or name in named}
         return {name: hook for name, hook in self.hooks.items() if name in hooks or name in copies}
 
     @property
@@ -156,7 +160,9 @@ def _build(found: dict[str, Any] | None, file: Path, roots: Sequence[Path]) -> C
     values = msgspec.structs.asdict(settings)
     values["roots"] = tuple(map(str, roots or settings.roots or [folders.default_root()]))
     values["commands"] = tuple(dict.fromkeys(name.removeprefix("/") for name in settings.commands))
-    values["hooks"] = hooks if "hooks" in table else {"notify": NotifyHook(), "log": LogHook()}
+    values["hooks"] = (
+        with_shared_patterns(hooks) if "hooks" in table else {"notify": NotifyHook(), "log": LogHook()}
+    )
     chains.check(values["hooks"])
     config = Config(
         **values,
@@ -187,9 +193,9 @@ def _hook(name: str, table: object, folder: Path) -> Hook:
 
 def _refuse_writes_under_roots(config: Config) -> None:
     for name, hook in config.hooks.items():
-        target = hook.writes_to()
+        target = (written := hook.writes_to()) and places.real_path(written)
         for root in map(Root.at, config.roots):
-            if target and Path(os.path.realpath(target)).is_relative_to(os.path.realpath(root.folder)):
+            if target and target.is_relative_to(os.path.realpath(root.folder)):
                 raise InvalidError(
                     f"hooks.{name}.path lies inside the root {root.folder}, which donewatch only reads. "
                     "Choose a place outside it."

@@ -48,6 +48,17 @@ def scripts_ahead(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
     return ahead
 
 
+def copies_behind(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
+    """For each closed script: the hooks that keep a copy and wait for it, so that it cannot wait for them."""
+    waits_for = _after(hooks) | scripts_ahead(hooks)
+    copies = {name for name, hook in hooks.items() if hook.keeps_copy}
+    behind = {}
+    for name in (name for name, hook in hooks.items() if hook.is_closed_script):
+        behind[name] = {copy for copy in copies if name in _reached(copy, waits_for)}
+        waits_for[name] = waits_for[name] | (copies - behind[name])
+    return behind
+
+
 def waits_for_a_closed_script(name: str, hooks: Mapping[str, Hook]) -> bool:
     return name in hooks and any(hooks[other].is_closed_script for other in _reached(name, _after(hooks)))
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from donewatch.common import copying, places
 from donewatch.common.errors import explain
 from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
-from donewatch.kept.archive import Archive, writer
+from donewatch.kept.archive import Archive, comparing, writer
 
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
@@ -38,6 +39,11 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             return None  # The guard then asks for a new copy, which reports the error.
         return found.fingerprint if found else None
 
+    def has_current_copy(self, transcript: Path, state: Path, abort: threading.Event) -> bool:
+        self._destination(state).require_if_used()
+        found = session_files.find(transcript)
+        return found is not None and comparing.holds_session(self.archive, found, abort)
+
     def kept_files(self, session_id: str, state: Path) -> KeptFiles:
         self._destination(state).require_if_used()
         exists = copying.status_of(self.archive.projects) is not None
@@ -55,14 +61,18 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
     def _copy(self, job: Job) -> Result:
         transcript = Path(job.event.transcript)
         self._destination(job.state).require_if_used()
+        if job.event.trigger == "update" and not self._has_any_copy(transcript):
+            return copies.NOTHING_TO_UPDATE
         if (found := session_files.find(transcript)) is None:
-            has_copy = self.archive.projects.exists() and bool(self.archive.current_copies(transcript.name))
+            has_copy = self._has_any_copy(transcript)
             return copies.result_for_missing_transcript(job, self.archive.folder, has_copy=has_copy)
         self._destination(job.state).create_at_first_use()
         if job.event.trigger == "test":
             return self._copy_sample(found, job)
-        copied = writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free)
-        return Result("ok", copied.summary, fingerprint=found.fingerprint if copied.is_whole else None)
+        return Result("ok", writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free))
+
+    def _has_any_copy(self, transcript: Path) -> bool:
+        return self.archive.projects.exists() and bool(self.archive.current_copies(transcript.name))
 
     def _copy_sample(self, sample: session_files.Source, job: Job) -> Result:
         """The sample of `donewatch test` has a project folder to itself, which is removed again."""

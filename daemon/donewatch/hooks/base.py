@@ -46,8 +46,6 @@ class Result(NamedTuple):
     output: str = ""
     then: Literal["retry", "give up", "retry, else skip"] = "retry"
     """What is to follow a failure."""
-    fingerprint: int | None = None
-    """For a hook that keeps a copy: `Hook.fingerprint` from before it began, if the copy is whole."""
 
 
 class KeptFiles(NamedTuple):
@@ -63,7 +61,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
     may_remove_transcript: ClassVar[bool] = False
     """On `closed`, such a hook is a closed script: the guard holds it back until it is safe to run."""
     keeps_copy: ClassVar[bool] = False
-    """A closed script waits until this hook has succeeded on the session as it is now."""
+    """A closed script waits until this hook `has_current_copy`."""
     is_archive: ClassVar[bool] = False
     """Its copy is the transcript itself, from which the session can be restored."""
     default_states: ClassVar[tuple[SessionState, ...]] = ("done",)
@@ -124,6 +122,13 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
     def fingerprint(self, transcript: Path) -> int | None:
         """For a hook that keeps a copy: a number that changes whenever what it copies does."""
         return files.stamp_of(transcript)
+
+    def has_current_copy(self, transcript: Path, state: Path, abort: threading.Event) -> bool:
+        """For a hook that keeps a copy: whether its disk holds the session as it is now.
+
+        It must look at the disk, and write nothing. It may take long, and an `OSError` counts as no.
+        """
+        raise NotImplementedError
 
     def kept_files(self, session_id: str, state: Path) -> KeptFiles:
         """For `forget`. It raises `OSError` if the hook's folder cannot be reached."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from donewatch.common import copying, places
 from donewatch.hooks.base import Job, Result
 
+NOTHING_TO_UPDATE = Result("ok", "there is no copy to bring up to date")
 _ATTEMPTS_IN_A_DAY = 100
 _MOUNT_POINT = b"mount point"
 

@@ -4,16 +4,20 @@ import json
 import os
 import re
 import sys
+import threading
 import zlib
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
+from donewatch.claude import names, reading
+from donewatch.common import places
 from donewatch.common.errors import explain
 from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
 from donewatch.kept.notes import folder as notes
+from donewatch.kept.notes import origin
 
 _Folder = Annotated[keys.PlaceText, Meta(description='a folder in quotes, such as "~/vault/sessions"')]
 _Redact = Annotated[
@@ -53,6 +57,18 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
     def writes_to(self) -> Path:
         return Path(self.path)
 
+    def has_current_copy(self, transcript: Path, state: Path, abort: threading.Event) -> bool:
+        """A note that the user has edited, renamed or moved within the folder counts too."""
+        self._destination(state).require_if_used()
+        with reading.opened(transcript) as file:
+            whole = origin.of(file)
+        folder, session_id = Path(self.path), names.session_id(transcript)
+        return any(
+            note.made_from == whole
+            for find in (notes.notes_of, notes.notes_anywhere)
+            for note in find(folder, session_id)
+        )
+
     def kept_files(self, session_id: str, state: Path) -> KeptFiles:
         folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
         self._destination(state).require_if_used()
@@ -66,6 +82,8 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         folder, transcript = Path(self.path), Path(job.event.transcript)
         destination = self._destination(job.state)
         destination.require_if_used()
+        if job.event.trigger == "update" and not notes.notes_of(folder, job.event.session_id):
+            return copies.NOTHING_TO_UPDATE
         if not transcript.is_file():
             has_note = bool(notes.notes_of(folder, job.event.session_id))
             return copies.result_for_missing_transcript(job, folder, has_copy=has_note)
@@ -90,13 +108,13 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
         from donewatch.hooks import process
 
-        fingerprint = self.fingerprint(transcript)
         seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
         request = {
             "session_id": job.event.session_id,
             "commands": job.commands,
             "has_own_marker": job.event.marker_id is not None,
             "further_patterns": None if self.redact is False else self.further_patterns,
+            "may_add": job.event.trigger != "update",
             "seconds": seconds,
         }
         python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
@@ -105,7 +123,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         code, output = process.run(command, dict(os.environb), Path("/"), stdin, seconds, job.abort)
         last_line = output.rstrip().rpartition("\n")[2]
         if code == 0:
-            return Result("ok", last_line, fingerprint=fingerprint)
+            return Result("ok", last_line)
         if job.abort.is_set():
             return Result("interrupted", "donewatch was stopped while it wrote the note")
         if code is None:
@@ -113,3 +131,16 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         else:
             cause = last_line or f"the process that writes it ended with code {code}"
         return Result("failed", f"cannot write a note in {self.path}: {cause}")
+
+
+def with_shared_patterns(hooks: dict[str, Hook]) -> dict[str, Hook]:
+    """Hooks on one folder write the same notes, so each must redact all that the others do."""
+    own = {name: hook for name, hook in hooks.items() if isinstance(hook, MarkdownHook)}
+    folders = {name: places.real_path(hook.path) for name, hook in own.items()}
+    shared = dict(hooks)
+    for name, hook in own.items():
+        redacting = [h for n, h in own.items() if folders[n] == folders[name] and h.redact is not False]
+        if redacting and redacting != [hook]:
+            patterns = dict.fromkeys(pattern for other in redacting for pattern in other.further_patterns)
+            shared[name] = structs.replace(hook, redact=tuple(patterns))
+    return shared

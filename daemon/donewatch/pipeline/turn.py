@@ -39,7 +39,7 @@ class Pipeline:
     ) -> None:
         self.config, self.store, self._warnings = config, store, warnings
         self.roots = Roots(config.roots)
-        baselines = Baselines(store.cursors, self.roots)
+        self._baselines = baselines = Baselines(store.cursors, self.roots)
         owners = Owners(store, baselines.first_watch)
         self.recorder = Recorder(
             config, store, state, baselines, owners, warnings, lambda hooks: self.deliverer.wake(hooks)
@@ -91,6 +91,7 @@ class Pipeline:
             self._record(reading)
 
     def _record(self, reading: Reading) -> None:
+        self._baselines.take_out_new_marks(reading)
         with self._warnings.isolating(reading.session_id):
             self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
         self.tailer.commit(reading)

@@ -9,7 +9,8 @@ from donewatch.common.text import json_line
 
 Kind = Literal["done", "settled", "closed", "reopened", "failed"]
 SessionState = Literal["done", "reopened", "unmarked"]
-Trigger = Literal["live", "test", "replay"]
+Trigger = Literal["live", "test", "replay", "update"]
+"""No script gets an `update`. It only has the copies that exist brought up to date."""
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STATES: tuple[SessionState, ...] = get_args(SessionState)
 

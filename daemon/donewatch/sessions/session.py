@@ -138,6 +138,8 @@ class Marked(NamedTuple):
     marker: Command
     title: str | None
     is_headless: bool
+    is_from_the_shell: bool = False
+    """`donewatch mark` wrote it."""
 
 
 class Reopened(NamedTuple):
@@ -145,6 +147,7 @@ class Reopened(NamedTuple):
     title: str | None
     by: Input
     """The prompt, or the record of `donewatch reopen`."""
+    is_from_the_shell: bool = False
 
 
 class Prompted(NamedTuple):

@@ -112,7 +112,7 @@ class Transcript:
 
     def _follow(self, entry: Entry) -> Iterator[Fact]:
         if isinstance(entry, Reopen):
-            yield from self._reopen(self._input(entry))
+            yield from self._reopen(self._input(entry), is_from_the_shell=True)
             return
         session, command = self.session, self._command(entry)
         if command and command.name in self._commands:
@@ -120,7 +120,7 @@ class Transcript:
             session.mark(command)
             if is_new and isinstance(entry, Mark):  # No turn of the model follows `donewatch mark`.
                 session.turn_ended = session.idle = True
-            yield Marked(command, session.title, session.headless is True)
+            yield Marked(command, session.title, session.headless is True, isinstance(entry, Mark))
             return
         if command:
             yield OtherCommand(command)
@@ -144,16 +144,16 @@ class Transcript:
             session.begin_turn(prompt)
         yield Prompted(prompt, session.last_marker)
 
-    def _reopen(self, by: Input) -> Iterator[Fact]:
+    def _reopen(self, by: Input, *, is_from_the_shell: bool = False) -> Iterator[Fact]:
         session = self.session
         lost, marker = session.done_before_rewrite, session.marker
         # After a rewrite the old records are read again, so only a later date proves that this one is new.
         if lost and by.time and not _is_older(by.time, lost):
             session.done_before_rewrite = None
-            yield Reopened(lost, session.title, by)
+            yield Reopened(lost, session.title, by, is_from_the_shell)
         if marker and not session.reopened and not _is_older(by.time, marker):
             session.reopened = True
-            yield Reopened(marker, session.title, by)
+            yield Reopened(marker, session.title, by, is_from_the_shell)
 
     def _input(self, entry: Entry) -> Input:
         return Input(

@@ -70,7 +70,8 @@ def test_each_file_is_read_once_and_an_unchanged_folder_is_not_listed(bench, ope
 @pytest.mark.usefixtures("opened")
 def test_file_that_was_empty_is_found_once_it_has_a_record(bench):
     path = append(bench.transcript.with_name("agent-a1.jsonl"), b"")
-    before = bench.copy().fingerprint
+    bench.copy()
+    before = bench.hook.fingerprint(bench.transcript)
     append(path, OWN)
     assert bench.hook.fingerprint(bench.transcript) != before
     bench.copy()

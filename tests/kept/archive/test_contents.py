@@ -15,15 +15,15 @@ from tests.support.records import append
 def test_last_record_without_a_newline_is_copied_once_the_session_is_free(bench):
     append(bench.transcript, b"last")
     held = bench.copy(free=False)
-    assert (held.verdict, held.fingerprint, bench.kept()) == ("ok", None, {"-shop/s.jsonl": b"one\n"})
-    assert bench.copy().fingerprint == bench.hook.fingerprint(bench.transcript)
+    assert (held.verdict, bench.is_current(), bench.kept()) == ("ok", False, {"-shop/s.jsonl": b"one\n"})
+    assert (bench.copy().verdict, bench.is_current()) == ("ok", True)
     bench.copy(free=False)
     assert bench.kept() == {"-shop/s.jsonl": b"one\nlast"}
 
 
 def test_copy_of_a_held_session_is_current_if_nothing_was_cut(bench):
     append(bench.side_folder / "rows.jsonl", b'{"only":1}')
-    assert bench.copy(free=False).fingerprint == bench.hook.fingerprint(bench.transcript) is not None
+    assert (bench.copy(free=False).verdict, bench.is_current()) == ("ok", True)
     assert bench.kept()["-shop/s/rows.jsonl"] == b'{"only":1}'
 
 
@@ -65,9 +65,11 @@ CHANGES = {
 def test_fingerprint_changes_with_all_that_is_copied_and_nothing_else(bench, change, counts):
     append(bench.side_folder / "deep/a", b"a")
     append(bench.transcript.with_name("agent-1.jsonl"), agent_record("s"))
-    before = bench.copy().fingerprint
+    bench.copy()
+    before = bench.hook.fingerprint(bench.transcript)
     change(bench.transcript.parent)
     assert (bench.hook.fingerprint(bench.transcript) != before) == counts
+    assert bench.is_current() != counts
 
 
 def test_fingerprint_is_the_same_after_a_restart_and_under_another_name_of_the_root(bench, tmp_path):
@@ -78,7 +80,7 @@ def test_fingerprint_is_the_same_after_a_restart_and_under_another_name_of_the_r
         "print(ArchiveHook().fingerprint(Path('link/-shop/s.jsonl')))"
     )
     said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
-    assert int(said) == bench.copy().fingerprint
+    assert int(said) == bench.hook.fingerprint(bench.transcript)
     assert -(2**63) <= int(said) < 2**63  # SQLite stores it.
 
 

@@ -1,15 +1,14 @@
 """Whatever is written, moved, unplugged or killed, at any moment, every byte of a transcript and its side
 files is in the archive before a closed script may start.
 
-The first test runs the hook alone, which is quick enough for many cases, and applies the guard's rule
-itself: a script may start once the hook's fingerprint equals that of its last success. The second has the
-real pipeline and guard. `EXAMPLES=2000` in the environment tries more cases.
+The first test runs the hook alone, which is quick enough for many cases, and asks it what the guard would.
+The second has the real pipeline and guard. `test_copies_are_there.py` adds changes to the config and to the
+copies. `EXAMPLES=2000` in the environment tries more cases.
 """
 
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -19,13 +18,13 @@ from hypothesis import strategies as st
 
 from donewatch.claude import names
 from donewatch.hooks.archive import ArchiveHook
-from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Result
+from donewatch.hooks.base import NEVER_GIVE_UP, Result
 from donewatch.kept.archive import copy_names
 from tests.support.archive_bench import ArchiveBench, agent_record
 from tests.support.home import tree, until
 from tests.support.moments import at_moment, killed_at
 from tests.support.records import ago, lines, marker, reply
-from tests.support.rig import Rig
+from tests.support.rig import Rig, Script
 
 FILES = ["s.jsonl", "s/tool-results/out.txt", "s/subagents/agent-1.jsonl", "agent-old.jsonl"]
 TEXTS = st.sampled_from([b"a\n", b"b\n", b"no newline", b""])
@@ -67,7 +66,6 @@ class World:
         self.root, self.hidden_root = folder / "projects", folder / "hidden"
         self.unplug, self.plug_in = self.bench.unplug, self.bench.plug_in
         self.clock = 0
-        self.last_success = None
         self.ever_archived = set()
         self.beginnings = {"agent-old.jsonl": agent_record("s")}
         """What a file must begin with, whatever else happens to it."""
@@ -129,12 +127,9 @@ class World:
 
     def record(self, result):
         assert result.then != "give up" or self.bench.transcript.exists()
-        if result.verdict == "ok":
-            self.last_success = result.fingerprint
 
     def script_may_start(self):
-        now = self.bench.hook.fingerprint(self.bench.transcript)
-        return now is not None and now == self.last_success
+        return self.bench.is_current()
 
     def check(self):
         kept = versions(self.bench.kept())
@@ -173,18 +168,6 @@ class DisturbedArchive(ArchiveHook, frozen=True, kw_only=True):
         return self.disturbances.pop()(copy) if self.disturbances else copy()
 
 
-class Script(Hook, frozen=True, kw_only=True):
-    """It always fails, so that it is started again and again, each time past the guard."""
-
-    type = "shell"
-    may_remove_transcript = True
-    on_start: Callable
-
-    def run(self, job):
-        self.on_start()
-        return Result("failed")
-
-
 class WorldWithDaemon(World):
     """Each copy step lets the pipeline run. It disturbs the next copy that the pipeline makes."""
 
@@ -207,12 +190,7 @@ class WorldWithDaemon(World):
         self.missing_at_each_start.append(missing(live, versions(self.bench.kept())))
 
     def copy(self, _free):
-        deliveries = self.rig.runner.store.deliveries
-        with self.rig.runner.store.transaction():  # No test should wait out the pause before a retry.
-            for delivery in deliveries.unfinished():
-                deliveries.try_again(delivery.id, count_anew=True)
-        self.rig.pipeline.deliverer.wake()
-        self.rig.run()
+        self.rig.retry()
 
     def copy_during(self, free, moment, change):
         def disturb(copy):
@@ -231,14 +209,6 @@ class WorldWithDaemon(World):
         self.copy(True)
         self.rig.crash()
         self.rig.start()
-
-
-@pytest.fixture
-def _no_pauses(monkeypatch):
-    """No client is exiting here, so nothing needs to wait for its last lines."""
-    monkeypatch.setattr("donewatch.pipeline.stage4_lifecycle.observer.EXIT_SECONDS", 0)
-    monkeypatch.setattr("donewatch.pipeline.stage5_delivery.deliverer.EXIT_SECONDS", -0.1)
-    monkeypatch.setattr("donewatch.pipeline.turn.EXIT_SECONDS", -0.1)
 
 
 @pytest.mark.usefixtures("_no_pauses")

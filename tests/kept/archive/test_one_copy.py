@@ -63,7 +63,7 @@ CASES = {
 def test_copy_into_an_archive_that_holds_the_session(bench, before, after):
     bench.already_holds(before)
     for _ in range(2):
-        assert bench.copy().fingerprint == bench.hook.fingerprint(bench.transcript)
+        assert (bench.copy().verdict, bench.is_current()) == ("ok", True)
         assert bench.kept() == after
     assert {path.name for path in bench.projects.iterdir()} == {name.split("/")[0] for name in after}
 

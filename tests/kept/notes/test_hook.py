@@ -43,6 +43,9 @@ class Vault:
         assert result.verdict == "ok", result
         return result
 
+    def is_current(self):
+        return self.hook.has_current_copy(self.transcript, self.home / "state", threading.Event())
+
     def texts(self):
         return {path.name: path.read_text() for path in self.folder.iterdir()}
 
@@ -59,10 +62,7 @@ def vault(tmp_path, monkeypatch):
 def test_a_note_is_private_and_describes_the_session_as_it_is_now(vault):
     append(vault.transcript, prompt("one more thing", timestamp="2026-03-02T08:00:00.000Z"))
     result = vault.run(title="the event's old title", state="done")
-    assert (result.detail, result.fingerprint) == (
-        f"wrote {NAME}.md",
-        vault.hook.fingerprint(vault.transcript),
-    )
+    assert (result.detail, vault.is_current()) == (f"wrote {NAME}.md", True)
     (note,) = vault.folder.iterdir()
     assert (note.stat().st_mode & 0o777, vault.folder.stat().st_mode & 0o777) == (0o600, 0o700)
     fields = viewers.front_matter(note.read_text())

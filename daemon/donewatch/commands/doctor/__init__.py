@@ -71,7 +71,7 @@ def examine(config_file: Path, state: Path, manager: Manager, *, must_exist: boo
     yield from watching.roots(config, running)
     yield from client.transcripts_are_written(config, projects)
     yield from command_files.check(config, projects)
-    yield from client.instant_commands(config, drift.latest_version(recent))
+    yield from client.instant_commands(config, projects, drift.latest_version(recent))
     yield from drift.check(config, recent)
     yield from hooks.check(config, search_path or os.environ.get("PATH", os.defpath))
     if launch and (warning := privacy.warning(config, manager)):

@@ -40,7 +40,7 @@ def transcripts_are_written(config: Config, projects: list[Path]) -> Iterator[Fi
     no_history = settings.NO_HISTORY_VARIABLE
     if settings.shell_writes_no_history():
         yield problem("client", f"{no_history} is set, so Claude Code writes no transcripts", "Unset it.")
-    for found in _user_settings(config) + [s for folder in projects for s in settings.of_project(folder)]:
+    for found in _all_settings(config, projects):
         file = tilde(found.file)
         if found.clean_up_days == 0:
             text = f"{settings.CLEAN_UP_KEY} is 0 in {file}, so some clients write no transcripts at all"
@@ -50,7 +50,7 @@ def transcripts_are_written(config: Config, projects: list[Path]) -> Iterator[Fi
             yield problem("client", text, "Remove it.")
 
 
-def instant_commands(config: Config, last_used: str | None = None) -> Iterator[Finding]:
+def instant_commands(config: Config, projects: list[Path], last_used: str | None = None) -> Iterator[Finding]:
     """`last_used` is the version that wrote the latest transcript. An editor may bring its own client."""
     if not any(map(instant.is_installed, _claude_folders(config))):
         return
@@ -58,6 +58,7 @@ def instant_commands(config: Config, last_used: str | None = None) -> Iterator[F
     fix = f"Update Claude Code to {oldest} or later. Until then, /done still works but costs a model turn."
     installed = settings.installed_version()
     turned_off = [found.file for found in _user_settings(config) if found.runs_no_hooks]
+    disabled = [s.file for s in _all_settings(config, projects) if instant.PLUGIN in s.disabled_plugins]
     files = [
         root.command_file(name) for root in Roots(config.roots).all for name in plain_names(config.commands)
     ]
@@ -69,6 +70,10 @@ def instant_commands(config: Config, last_used: str | None = None) -> Iterator[F
     elif turned_off:
         text = f"{settings.NO_HOOKS_KEY} is set in {tilde(turned_off[0])}, so /done still costs a model turn"
         yield problem("instant", text, "Remove that setting, or run `donewatch install --no-instant`.")
+    elif disabled:
+        text = f"the plugin is disabled in {tilde(disabled[0])}, so /done still costs a model turn"
+        fix = f"Run `claude plugin enable {instant.PLUGIN}`, or `donewatch install --no-instant`."
+        yield problem("instant", text, fix)
     elif edited:
         text = f"{tilde(edited[0])} is not as `install` wrote it, so that command still goes to the model"
         yield note("instant", text, "To make it instant, remove that file and run `donewatch install`.")
@@ -119,3 +124,7 @@ def _is_watched(config: Config, claude_folder: Path) -> bool:
 
 def _user_settings(config: Config) -> list[settings.ClientSettings]:
     return [settings.of_user(folder) for folder in _claude_folders(config)]
+
+
+def _all_settings(config: Config, projects: list[Path]) -> list[settings.ClientSettings]:
+    return _user_settings(config) + [found for folder in projects for found in settings.of_project(folder)]

@@ -1,7 +1,7 @@
 """Runs the deliveries that a command has queued: in the daemon if there is one, else in this process."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from donewatch.kept.store.attempts import Attempt
 from donewatch.kept.store.deliveries import ALERT, Delivery
 from donewatch.pipeline.runtime.inbox import Inbox
 from donewatch.pipeline.runtime.runner import Runner
+from donewatch.pipeline.stage5_delivery.outages import QUICK_FAILURES
 
 _RELOAD_SECONDS = 2.5
 """How long the daemon may need to learn of a hook that was only just added."""
@@ -43,18 +44,28 @@ def chosen_hooks(config: Config, name: str | None) -> dict[str, Hook]:
 def run_and_wait(
     config: Config, state: Path, store: Store, ids: Collection[int], seconds: float = float("inf")
 ) -> list[Answer]:
-    """Returns once each delivery has ended, or has to wait for a retry, for the guard or for its hook."""
+    """Returns once each delivery has ended, or has to wait for a retry, for the guard or for its hook.
+
+    It does not wait for a hook whose destination is down, since that takes only a few deliveries a second.
+    """
     by_session = defaultdict(list)
     for delivery_id in ids:
         by_session[store.deliveries.get(delivery_id).event.session_id].append(delivery_id)
     pending, began = list(reversed(by_session)), time.monotonic()
+    failures: Counter[str] = Counter()
     while pending and (waited := time.monotonic() - began) < seconds:
         holder = lock.holder(state)
         if holder is None and _run_here(config, state, ids):
             break
-        served = {*holder.hooks, ALERT} if holder and holder.ready and waited > _RELOAD_SECONDS else None
-        while pending and not _is_under_way(store, pending[-1], by_session[pending[-1]], served):
-            pending.pop()
+        is_known = holder and holder.ready and waited > _RELOAD_SECONDS
+        served = {*holder.hooks, ALERT} if holder and is_known else None
+        down = {name for name, in_a_row in failures.items() if in_a_row >= QUICK_FAILURES}
+        while pending and not _is_under_way(store, pending[-1], by_session[pending[-1]], served, down):
+            for delivery in map(store.deliveries.get, by_session[pending.pop()]):
+                if delivery.state == "ok":
+                    failures[delivery.hook] = 0
+                elif delivery.failures and (hook := config.hooks.get(delivery.hook)) and hook.never_gives_up:
+                    failures[delivery.hook] += 1
         if pending:
             time.sleep(_POLL_SECONDS)
     return [
@@ -62,13 +73,15 @@ def run_and_wait(
     ]
 
 
-def _is_under_way(store: Store, session_id: str, ids: list[int], served: set[str] | None) -> bool:
+def _is_under_way(
+    store: Store, session_id: str, ids: list[int], served: set[str] | None, down: set[str]
+) -> bool:
     """`served` names the hooks that the daemon has, if that is known."""
     with store.db:
         store.db.execute("BEGIN")  # Both answers must come from the same moment.
         active = store.deliveries.active_hooks(session_id, time.time() + _SOON_SECONDS)
         asked = [store.deliveries.get(delivery_id) for delivery_id in ids]
-    active = active if served is None else active & served
+    active = (active if served is None else active & served) - down
     # A parked delivery waits for another one of its session, and goes on when that has ended.
     return any(
         delivery.hook in active or (delivery.due_at is None and active)

@@ -1,12 +1,24 @@
 """What `mark` and `reopen` share. Each appends one record, which the daemon reads like any other."""
 
+import errno
 import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from donewatch.claude import names
+from donewatch.claude.roots import Roots
 from donewatch.commands.catalog import finder
-from donewatch.common.errors import UserError
+from donewatch.common.errors import OlderDaemonError, UserError
 from donewatch.config import Config
+from donewatch.kept.store import Store, database, lock
+from donewatch.pipeline.stage4_lifecycle.clients import Clients
+
+_FIRST_FORMAT_WITH_MARKS = 2
+_RECORD_SECONDS = 5.0
+"""How long to wait for the end of a record that a client is writing."""
+_POLL_SECONDS = 0.1
 
 
 def find_transcripts(config: Config, sessions: Sequence[str]) -> list[Path]:
@@ -29,12 +41,52 @@ def _live_transcript(config: Config, given: str) -> Path:
     raise UserError(f"{given} is not a transcript in the roots.{advice}")
 
 
-def append(transcript: Path, line: bytes) -> None:
+def refuse_old_daemon(state: Path) -> None:
+    """A daemon that does not know the record would read past it, and nothing would happen."""
+    if lock.holder(state) and 0 < database.stored_format(state) < _FIRST_FORMAT_WITH_MARKS:
+        raise OlderDaemonError
+
+
+def append(config: Config, state: Path, transcript: Path, line: bytes) -> None:
     """Appends in one write, so the line cannot be mixed up with one that the client appends meanwhile."""
     with open(os.open(transcript, os.O_RDWR | os.O_APPEND), "r+b", buffering=0) as file:
-        size = os.fstat(file.fileno()).st_size
-        data = b"\n" + line if size and os.pread(file.fileno(), 1, size - 1) != b"\n" else line
-        if file.write(data) < len(data):
-            raise UserError(
-                f"{transcript} could not be written to, as its disk is full. Make room and try again."
-            )
+        descriptor, deadline = file.fileno(), time.monotonic() + _RECORD_SECONDS
+        while (is_open := _is_open(config, state, transcript)) and _has_unfinished_line(descriptor):
+            if time.monotonic() > deadline:
+                raise UserError(
+                    f"Claude Code is still writing a record to {transcript}, so nothing was added. "
+                    "Try again in a moment, or after you have quit that session."
+                )
+            time.sleep(_POLL_SECONDS)
+        before = os.fstat(descriptor)
+        data = b"\n" + line if _has_unfinished_line(descriptor) else line
+        written = _write(descriptor, data)
+        # If the size is another, a client has written too. Neither its bytes nor its time may be undone.
+        if os.fstat(descriptor).st_size == before.st_size + written:
+            if written < len(data):
+                os.ftruncate(descriptor, before.st_size)
+            if not is_open:  # `claude --continue` opens the session that was modified last.
+                with suppress(PermissionError):  # Only the file's owner may set its time.
+                    os.utime(descriptor, ns=(before.st_atime_ns, before.st_mtime_ns))
+    if written < len(data):
+        raise UserError(f"{transcript} was not changed, as its disk is full. Make room and try again.")
+
+
+def _is_open(config: Config, state: Path, transcript: Path) -> bool:
+    with Store.reading(state) as store:
+        return Clients(Roots(config.roots), store.holders).is_named(names.session_id(transcript))
+
+
+def _has_unfinished_line(descriptor: int) -> bool:
+    size = os.fstat(descriptor).st_size
+    return size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
+
+
+def _write(descriptor: int, data: bytes) -> int:
+    """Returns the number of bytes that there was room for."""
+    try:
+        return os.write(descriptor, data)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return 0
+        raise

@@ -1,6 +1,7 @@
 """An archive: a folder of plain copies of sessions, in Claude Code's own layout.
 
-This file reads an archive. `writer` adds to one, and `claude/session_files.py` lists what there is to copy.
+This file reads an archive. `writer` adds to one, and `comparing` checks one.
+`claude/session_files.py` lists what there is to copy.
 """
 
 import os

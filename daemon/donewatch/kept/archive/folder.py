@@ -10,13 +10,12 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
-from donewatch.claude import names
 from donewatch.common import copying
-from donewatch.kept.archive import copy_names
+from donewatch.kept.archive import comparing, copy_names
+from donewatch.kept.archive.comparing import is_taken
 
 _LOCK_POLL_SECONDS = 0.05
 
@@ -60,16 +59,10 @@ class LockedFolder:
         """The files that were kept under a numbered name, because they differ from the current copy."""
 
     def holds(self, copy: Path, source: BinaryIO, size: int) -> bool:
-        """Whether an archived file begins with the first `size` bytes of the source."""
-        status = copying.status_of(copy)
-        if status is None or not stat.S_ISREG(status.st_mode) or status.st_size < size:
-            return False
-        if copy.is_symlink() and os.path.samestat(status, os.fstat(source.fileno())):
-            return False  # A deduplicator has linked it to the source, which may be removed next.
-        return copying.begin_alike(source, copy, size, self._abort)
+        return comparing.holds(copy, source, size, self._abort)
 
     def earlier_copies(self, target: Path) -> list[Path]:
-        return list(takewhile(_is_taken, self._numbered(target)))
+        return comparing.earlier_copies(self._projects, target)
 
     def make_folders(self, deepest: Path) -> None:
         """Creates a folder below `projects`, with its parents. The next `commit` syncs them."""
@@ -77,7 +70,7 @@ class LockedFolder:
         folder = self._projects
         for name in deepest.relative_to(self._projects).parts:
             folder /= name
-            if folder.parent != self._projects and _is_taken(folder) and not folder.is_dir():
+            if folder.parent != self._projects and is_taken(folder) and not folder.is_dir():
                 folder.rename(self._take_numbered_name(folder))  # A side file had this name before.
             if not folder.is_dir():
                 folder.mkdir(0o700, exist_ok=True)
@@ -96,7 +89,7 @@ class LockedFolder:
             status = os.fstat(source.fileno())
             with suppress(PermissionError):  # Some shared disks let only their owner set a time.
                 os.utime(self._temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
-            if _is_taken(target) and not self._extends(copy, size, target):
+            if is_taken(target) and not self._extends(copy, size, target):
                 if is_current:
                     self._keep_as_earlier_copy(target)
                 elif self._has_earlier_copy(target, copy):
@@ -143,13 +136,6 @@ class LockedFolder:
         return any(self.holds(copy, file, copying.size_of(file)) for copy in self.earlier_copies(target))
 
     def _take_numbered_name(self, target: Path) -> Path:
-        self.numbered_copies.append(next(path for path in self._numbered(target) if not _is_taken(path)))
+        names = comparing.numbered_names(self._projects, target)
+        self.numbered_copies.append(next(path for path in names if not is_taken(path)))
         return self.numbered_copies[-1]
-
-    def _numbered(self, target: Path) -> Iterator[Path]:
-        is_transcript = target.parent.parent == self._projects and names.is_archived_copy(target.name)
-        return copy_names.numbered(target, is_transcript=is_transcript)
-
-
-def _is_taken(path: Path) -> bool:
-    return copying.status_of(path, follow_symlink=False) is not None

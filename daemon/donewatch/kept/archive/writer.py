@@ -8,31 +8,30 @@ import os
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from donewatch.claude import agent_files, names, reading
 from donewatch.claude.session_files import Source
 from donewatch.common import copying
-from donewatch.kept.archive import Archive, folder
+from donewatch.kept.archive import Archive, comparing, folder
 from donewatch.kept.archive.folder import LockedFolder
 
 
-class Copied(NamedTuple):
-    summary: str
-    is_whole: bool
-    """False if the transcript's unfinished last line was left out."""
+def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byte: bool) -> str:
+    """Returns what it did.
 
-
-def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byte: bool) -> Copied:
-    """Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing."""
+    Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
+    """
     transcript = source.transcript
     with folder.locked(archive.projects, transcript.name, abort) as destination:
         existing = archive.current_copies(transcript.name)
+        own_project = archive.projects / transcript.parent.name
+        comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
         with copying.open_nonblocking(transcript) as file:
             whole_size = copying.size_of(file)
             size = whole_size if to_last_byte else reading.whole_lines_size(file, whole_size)
             longer = _longer_copy(destination, existing, file, size)
-            project = longer.parent if longer else archive.projects / transcript.parent.name
+            project = longer.parent if longer else own_project
             destination.make_folders(project)
             if not longer:
                 destination.put(file, size, project / transcript.name, is_current=True)
@@ -43,7 +42,7 @@ def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byt
         for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
             _merge_twin(destination, old_project / transcript.name, project)
         destination.commit()
-    return Copied(_summary(destination, longer), is_whole=size == whole_size)
+    return _summary(destination, longer)
 
 
 def _longer_copy(destination: LockedFolder, existing: list[Path], file: BinaryIO, size: int) -> Path | None:

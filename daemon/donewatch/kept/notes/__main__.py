@@ -29,6 +29,8 @@ class NoteRequest(msgspec.Struct):
     """False if the event calls the session unmarked. Any markers in its file are then copies."""
     further_patterns: list[str] | None
     """None turns redaction off."""
+    may_add: bool
+    """False if it may only update a note that is there."""
     seconds: int
     """The daemon ends the process after this time."""
 
@@ -47,7 +49,8 @@ def main(folder: str, path: str) -> int:
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
     try:
         with open(path, "rb") as file:
-            print(one_line(writer.write(Path(folder), describe(request, path, file), file, redact)))
+            info = describe(request, path, file)
+            print(one_line(writer.write(Path(folder), info, file, redact, may_add=request.may_add)))
     except OSError as error:
         # The temporary name means nothing to the user, who will never find that file.
         is_temporary = str(error.filename).endswith(".partial")

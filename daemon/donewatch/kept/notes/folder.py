@@ -5,18 +5,21 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from donewatch.common.text import json_line
 from donewatch.kept.notes.markdown import names
+from donewatch.kept.notes.origin import NoteOrigin
 
 CHECKSUM_KEY = b"checksum: "
 
 _FRONT_MATTER_BYTES = 1 << 20
 # An editor may rewrite the front matter, with other quotes and line endings.
 _SESSION_ID = re.compile(rb"^session_id: *(\S.*?)\r?$", re.MULTILINE)
-_MESSAGES = re.compile(rb"^messages: +(\d{1,12})$", re.MULTILINE)
+_MADE_FROM = re.compile(rb"^made_from: *\W?(\d{1,18}):([0-9a-f]{32})\b", re.MULTILINE)
+_LAST_ACTIVE_AT = re.compile(rb'^last_active_at: "([^"]+)"$', re.MULTILINE)
 _CHECKSUM = re.compile(rb'^%b"([0-9a-f]+)"\n' % CHECKSUM_KEY, re.MULTILINE)
 
 
@@ -28,9 +31,15 @@ class Note(NamedTuple):
     front_matter: bytes
 
     @property
-    def messages(self) -> int:
-        found = _MESSAGES.search(self.front_matter)
-        return int(found[1]) if found else 0
+    def made_from(self) -> NoteOrigin | None:
+        """None for a note of format 1, and for one whose front matter the user has removed."""
+        found = _MADE_FROM.search(self.front_matter)
+        return NoteOrigin(int(found[1]), found[2].decode()) if found else None
+
+    @property
+    def last_active_at(self) -> str | None:
+        found = _LAST_ACTIVE_AT.search(self.front_matter)
+        return found[1].decode() if found else None
 
     @property
     def checksum(self) -> str | None:
@@ -60,7 +69,7 @@ def notes_of(folder: Path, session_id: str) -> list[Note]:
 
 
 def notes_anywhere(folder: Path, session_id: str) -> list[Note]:
-    """Also the notes that the user has renamed or moved. It opens every note, so only `forget` uses it."""
+    """Also the notes that the user has renamed or moved. It opens every note, so it is slow."""
     found = {note.path: note for note in notes_of(folder, session_id)}
     for path in sorted(set(filter(Path.is_file, folder.rglob("*.md"))) - found.keys()):
         front_matter = _front_matter(path)
@@ -78,6 +87,15 @@ def free_path(folder: Path, stem: str, first_number: int) -> Path:
 def temporary_path(folder: Path, session_id: str) -> Path:
     """Where a note is written first. Every attempt uses the same path, and so removes what a crash left."""
     return folder / f".donewatch-{names.id_in_name(session_id)}.partial"
+
+
+def continues(file: BinaryIO, note: Note) -> bool:
+    """Whether the text of a new note, below its front matter, begins with all the text of this one."""
+    with note.path.open("rb") as old:
+        for each in (old, file):
+            each.seek(0)
+            each.seek(max(0, each.read(_FRONT_MATTER_BYTES).find(b"\n---")))
+        return all(chunk == file.read(len(chunk)) for chunk in iter(partial(old.read, 1 << 20), b""))
 
 
 def checksum(file: BinaryIO) -> str:

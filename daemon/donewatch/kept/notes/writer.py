@@ -8,18 +8,25 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from donewatch.claude import parser, reading
 from donewatch.claude.entries import Message
 from donewatch.common import copying
 from donewatch.common.places import open_private
-from donewatch.kept.notes import content
+from donewatch.kept.notes import content, origin
 from donewatch.kept.notes import folder as notes
 from donewatch.kept.notes.markdown import document, front_matter, names
 from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions.describe import time_text
 from donewatch.sessions.event import SessionInfo
 
 
-def write(folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> str:
-    """Returns what it did. It never creates the folder, whose disk may just have been unplugged."""
+def write(
+    folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None, *, may_add: bool
+) -> str:
+    """Returns what it did. It never creates the folder, whose disk may just have been unplugged.
+
+    Without `may_add`, it only updates a note that is there.
+    """
     if redact:
         info = content.redacted_info(info, transcript, redact)
     temporary = notes.temporary_path(folder, info.session_id)
@@ -27,9 +34,11 @@ def write(folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redacto
         temporary.unlink(missing_ok=True)
         try:
             with open(temporary, "x+b", opener=open_private) as file:
-                messages, checksum = _render(file, info, transcript, redact)
-            # This comes after the slow part, so that an edit made meanwhile is seen.
-            target, outcome = _choose_target(folder, info, messages, checksum)
+                _render(file, info, transcript, redact)
+                # This comes after the slow part, so that an edit made meanwhile is seen.
+                target, outcome = _choose_target(folder, info, file, transcript)
+            if target and not (may_add or target.exists()):
+                return "the note must stay as it is, and no new one is made for an update"
             if target:
                 temporary.rename(target)
             copying.sync_folder(folder)
@@ -39,11 +48,9 @@ def write(folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redacto
     return outcome
 
 
-def _render(
-    file: BinaryIO, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None
-) -> tuple[int, str]:
-    """Returns the number of messages and the checksum. The front matter has room kept for both."""
-    messages = 0
+def _render(file: BinaryIO, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> None:
+    """The front matter has room kept for the number of messages and the checksum, which come last."""
+    messages, made_from = 0, origin.of(transcript)
 
     def counted(message: Message) -> Message:
         nonlocal messages
@@ -52,21 +59,22 @@ def _render(
 
     def write_front_matter(checksum: str) -> None:
         file.seek(0)
-        lines = f'messages: {messages:>8}\n{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
+        lines = f'messages: {messages:>8}\nmade_from: "{made_from}"\n'
+        lines += f'{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
         file.write(front_matter.render(info, lines).encode())
 
     write_front_matter("")
     parts = document.parts(info, map(counted, content.messages(transcript)), redact)
     file.writelines(piece.encode() for piece in document.render(parts))
     write_front_matter("")  # The checksum covers the number of messages.
-    checksum = notes.checksum(file)
-    write_front_matter(checksum)
+    write_front_matter(notes.checksum(file))
     file.flush()
     copying.sync(file.fileno())
-    return messages, checksum
 
 
-def _choose_target(folder: Path, info: SessionInfo, messages: int, checksum: str) -> tuple[Path | None, str]:
+def _choose_target(
+    folder: Path, info: SessionInfo, new: BinaryIO, transcript: BinaryIO
+) -> tuple[Path | None, str]:
     """Where the new text goes, and what to tell the user. It goes nowhere if the note is up to date."""
     existing = notes.notes_of(folder, info.session_id)
     if not existing:
@@ -75,14 +83,23 @@ def _choose_target(folder: Path, info: SessionInfo, messages: int, checksum: str
     latest = existing[-1]
     if latest.is_edited():
         reason = "was edited"
-    elif latest.messages > messages:
-        reason = "has more than the transcript has now"  # The client sometimes cuts a transcript to a stub.
-    elif latest.checksum == checksum:
+    elif latest.checksum == notes.checksum(new):
         return None, f"{latest.path.name} is up to date"
-    else:
+    elif _still_holds(transcript, latest) or notes.continues(new, latest):
         return latest.path, f"updated {latest.path.name}"
+    else:
+        reason = "has more than the transcript has now"  # The client sometimes cuts a transcript to a stub.
     target = notes.free_path(folder, latest.stem, latest.number + 1)
     return target, f"wrote {target.name}, because the earlier note {reason}"
+
+
+def _still_holds(transcript: BinaryIO, note: notes.Note) -> bool:
+    """Whether the transcript holds all that the note was made from."""
+    if note.made_from:
+        return note.made_from.is_start_of(transcript)
+    # A note of format 1 tells only when its last prompt or reply was.
+    times = (time_text(entry.time) for entry in reading.entries(transcript, parser.MESSAGES))
+    return note.last_active_at is not None and note.last_active_at in times
 
 
 def _first_path(folder: Path, info: SessionInfo) -> Path:

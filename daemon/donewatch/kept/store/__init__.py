@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from donewatch.common.errors import AlreadyRunningError, UserError, explain
+from donewatch.common.errors import AlreadyRunningError, OlderDaemonError, UserError, explain
 from donewatch.kept.store import damage, database, lock
 from donewatch.kept.store.attempts import Attempts
 from donewatch.kept.store.claims import Claims
@@ -45,10 +45,7 @@ class Store:
         except AlreadyRunningError:
             if database.stored_format(folder) == FORMAT:  # The lock's holder has just migrated it.
                 return cls(database.writable(folder))
-            raise UserError(
-                "an older donewatch is still running on this state, so nothing was changed. Restart it "
-                "first: run `donewatch install`, or stop and start `donewatch run` if you run that yourself."
-            ) from None
+            raise OlderDaemonError from None
 
     @classmethod
     def read(cls, folder: Path) -> "Store | None":

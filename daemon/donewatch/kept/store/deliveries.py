@@ -7,7 +7,6 @@ Commands change deliveries while the daemon runs, so each update names the state
 """
 
 import sqlite3
-import sys
 from collections.abc import Container, Mapping
 from typing import Literal, NamedTuple
 
@@ -21,11 +20,13 @@ ALERT = "(alert)"
 """The hook name under which donewatch queues its own notifications."""
 WAITS_FOR = "waits for"
 """The guard's reasons must begin with these words, which tell its waits from a retry's pause."""
+DISCARDED = "discarded"
+"""The reason of a delivery that the user has given up."""
 
 # This is spelled exactly as in the schema, or SQLite would not use the partial index.
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _IS_REAL = "notice IS NULL AND trigger != 'test'"
-_COLUMNS = "id, hook, type, state, attempts, failures, due_at, reason, notice, stamp, reported"
+_COLUMNS = "id, hook, type, state, attempts, failures, due_at, reason, notice, reported"
 
 
 class Delivery(NamedTuple):
@@ -38,7 +39,6 @@ class Delivery(NamedTuple):
     due_at: float | None
     reason: str
     alert: str | None
-    fingerprint: int | None
     reported: bool
     event_number: int
     event: Event
@@ -75,10 +75,16 @@ class Deliveries:
             return self._select(f"{_UNFINISHED} AND {_IS_REAL} ORDER BY +id")
         return self._select(f"{_UNFINISHED} AND d.session_id = ? AND {_IS_REAL} ORDER BY +id", session_id)
 
-    def latest(self, hook: str, session_id: str, up_to_event: int | None) -> Delivery | None:
-        """The hook's last delivery for a session."""
-        condition = f"d.session_id = ? AND event <= ? AND hook = ? AND {_IS_REAL} ORDER BY event DESC LIMIT 1"
-        return next(iter(self._select(condition, session_id, up_to_event or sys.maxsize, hook)), None)
+    def unfinished_closed(self, session_id: str, types: Container[str]) -> list[Delivery]:
+        return [d for d in self.unfinished(session_id) if d.event.event == "closed" and d.type in types]
+
+    def latest(self, hook: str, session_id: str, up_to_event: int) -> Delivery | None:
+        """The hook's last delivery for a session. A mere update of its copy does not count."""
+        condition = f"d.session_id = ? AND event <= ? AND hook = ? AND {_IS_REAL} AND trigger != 'update'"
+        found = self._select(
+            f"{condition} ORDER BY event DESC, id DESC LIMIT 1", session_id, up_to_event, hook
+        )
+        return next(iter(found), None)
 
     def first_unfinished(self, hook: str, up_to: Delivery) -> Delivery | None:
         condition = f"{_UNFINISHED} AND d.session_id = ? AND hook = ? AND event <= ? ORDER BY event LIMIT 1"
@@ -134,11 +140,8 @@ class Deliveries:
         due_at = None if seconds is None else now + seconds
         self._update(delivery_id, "'waiting', 'running'", change, reason, now, due_at)
 
-    def end(
-        self, delivery_id: int, state: DeliveryState, reason: str = "", fingerprint: int | None = None
-    ) -> None:
-        change = "state = ?, reason = ?, stamp = ?"
-        self._update(delivery_id, "'waiting', 'running'", change, state, reason, fingerprint)
+    def end(self, delivery_id: int, state: DeliveryState, reason: str = "") -> None:
+        self._update(delivery_id, "'waiting', 'running'", "state = ?, reason = ?", state, reason)
 
     def cancel(self, delivery_id: int, reason: str) -> bool:
         """Gives up a delivery, unless it is running or has ended."""
@@ -146,8 +149,7 @@ class Deliveries:
 
     def cancel_closed(self, session_id: str, types: Container[str], reason: str) -> bool:
         """Cancels the session's `closed` deliveries to hooks of these types. True if there was one."""
-        found = [d for d in self.unfinished(session_id) if d.event.event == "closed" and d.type in types]
-        return sum(self.cancel(delivery.id, reason) for delivery in found) > 0
+        return sum(self.cancel(d.id, reason) for d in self.unfinished_closed(session_id, types)) > 0
 
     def try_again(self, delivery_id: int, *, count_anew: bool) -> None:
         change = "state = 'waiting', due_at = 0, reason = ''" + (", failures = 0" if count_anew else "")

@@ -91,7 +91,7 @@ CREATE TABLE deliveries (
     due_at REAL DEFAULT 0,                  -- null while it is parked
     changed_at REAL NOT NULL DEFAULT 0,
     reason TEXT NOT NULL DEFAULT '',
-    stamp INTEGER,                          -- for a copy, the fingerprint of what it copied
+    stamp INTEGER,                          -- unused since format 3
     notice TEXT,                            -- the text of one of donewatch's own alerts
     reported INTEGER NOT NULL DEFAULT 0     -- 1 once the user was told that it keeps failing
 );

@@ -1,12 +1,18 @@
-"""Raises a desktop alert for a wrong config. It needs no store, as the daemon may not have got that far."""
+"""The desktop alerts that cannot go through the store: for a wrong config, and for the store itself."""
 
+import os
+import tempfile
 import threading
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from donewatch.common.errors import ConfigError
 from donewatch.common.text import one_line, shorten
 
 _LONGEST_PAUSE = 300.0
+_LONGEST_PROBLEM = 300
+_STATE_TITLE = "donewatch: the state cannot be written"
 
 
 class ConfigAlert:
@@ -18,26 +24,73 @@ class ConfigAlert:
     def show(self, error: ConfigError, consequence: str) -> None:
         """The same error is shown once, however often the file is saved with it."""
         # The key comes first, since a notification shows only its first few lines.
-        problem = shorten(one_line(str(error).removeprefix(f"{self._file}: ")), 300)
+        problem = shorten(one_line(str(error).removeprefix(f"{self._file}: ")), _LONGEST_PROBLEM)
         text = f"{problem}\n{consequence} Edit {one_line(str(self._file))}"
         if text != self._text:
             self.withdraw()
-            self._text, self._withdrawn = text, threading.Event()
-            threading.Thread(target=_send, args=(text, self._withdrawn), name="alert", daemon=True).start()
+            self._text, self._withdrawn = text, _send("donewatch: the config is wrong", text)
 
     def withdraw(self) -> None:
         self._text = None
         self._withdrawn.set()
 
 
-def _send(text: str, withdrawn: threading.Event) -> None:
-    """Just after login the desktop may not be up yet, so this tries again until the config is mended."""
+class StateAlert:
+    """It is shown once for each outage, whichever errors come in it."""
+
+    def __init__(self) -> None:
+        self._withdrawn: threading.Event | None = None
+
+    @property
+    def is_raised(self) -> bool:
+        return self._withdrawn is not None
+
+    def show(self, problem: str) -> None:
+        self._withdrawn = self._withdrawn or _send(_STATE_TITLE, shorten(one_line(problem), _LONGEST_PROBLEM))
+
+    def withdraw(self) -> None:
+        if self._withdrawn:
+            self._withdrawn.set()
+        self._withdrawn = None
+
+
+def tell_of_failed_start(state: Path, problem: str) -> None:
+    """The service is started again every few seconds, so a flag keeps this to one alert."""
     from donewatch.hooks import desktop
 
-    pause = 0.0
-    while not withdrawn.wait(pause):
+    with suppress(OSError):  # The user has been told, or the flag cannot be set.
+        (flag := _failed_start_flag(state)).touch(exist_ok=False)
         try:
-            desktop.notify("donewatch: the config is wrong", text)
-            return
+            desktop.notify(_STATE_TITLE, f"{shorten(one_line(problem), _LONGEST_PROBLEM)}\nNo hook runs.")
         except OSError:
-            pause = min(pause * 2 or 1, _LONGEST_PAUSE)
+            flag.unlink()
+
+
+def note_good_start(state: Path) -> None:
+    with suppress(OSError):
+        _failed_start_flag(state).unlink()
+
+
+def _failed_start_flag(state: Path) -> Path:
+    """It must not lie on the state's disk, if that can be helped."""
+    folder = os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir()
+    return Path(folder, f"donewatch-failed-start-{zlib.crc32(bytes(state)):08x}")
+
+
+def _send(title: str, text: str) -> threading.Event:
+    """Just after login the desktop may not be up yet. This tries again until its result is set."""
+    withdrawn = threading.Event()
+
+    def keep_trying() -> None:
+        from donewatch.hooks import desktop
+
+        pause = 0.0
+        while not withdrawn.wait(pause):
+            try:
+                desktop.notify(title, text)
+                return
+            except OSError:
+                pause = min(pause * 2 or 1, _LONGEST_PAUSE)
+
+    threading.Thread(target=keep_trying, name="alert", daemon=True).start()
+    return withdrawn

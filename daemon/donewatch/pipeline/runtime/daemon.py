@@ -8,6 +8,7 @@ from donewatch.common.logs import log
 from donewatch.config import Config
 from donewatch.kept.store import damage
 from donewatch.kept.store.lock import Lock
+from donewatch.pipeline.runtime.alerts import StateAlert
 from donewatch.pipeline.runtime.reloading import ConfigSource
 from donewatch.pipeline.runtime.reporting import Reporter, log_config
 from donewatch.pipeline.runtime.runner import Runner
@@ -32,6 +33,7 @@ class Daemon:
         self._lock, self._supervisor = lock, supervisor
         self._reporter = Reporter(lock, supervisor)
         self._state_folder = StateFolder(runner.state)
+        self._state_alert = StateAlert()
         self._watcher = Watcher(self._inbox.hint, self._inbox.request_sweep)
         self._pipeline: Pipeline | None = None
         self._next_tick = self._next_prune = 0.0
@@ -107,7 +109,11 @@ class Daemon:
             if time.monotonic() >= self._next_prune:
                 self._next_prune = time.monotonic() + _PRUNE_SECONDS
                 store.prune(time.time())
-        if not pipeline.is_reading and self._reporter.set_problem("store", None):
+        if self._state_alert.is_raised and not pipeline.is_reading:
+            with store.transaction():  # Only a write proves that the outage is over.
+                store.settings.set("recovered at", time.time())
+            self._state_alert.withdraw()
+            self._reporter.set_problem("store", None)
             log.info("store.recovered")
 
     def _keep_state_folder(self) -> bool:
@@ -152,6 +158,7 @@ class Daemon:
         problem = f"{cause}, so no hook runs. {damage.advice(error)}"
         if self._reporter.set_problem("store", problem):
             log.error("store.failed", problem=problem)
+        self._state_alert.show(problem)
         resume_at = time.monotonic() + RECOVERY_SECONDS
         while not self._inbox.stops and time.monotonic() < resume_at:
             self._supervisor.feed()

@@ -8,7 +8,7 @@ from donewatch.common import files
 from donewatch.common.errors import ConfigError
 from donewatch.common.logs import log
 from donewatch.config import Config
-from donewatch.pipeline.runtime.config_alert import ConfigAlert
+from donewatch.pipeline.runtime.alerts import ConfigAlert
 from donewatch.pipeline.runtime.inbox import Inbox
 from donewatch.pipeline.runtime.supervisor import Supervisor
 

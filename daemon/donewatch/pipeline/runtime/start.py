@@ -1,8 +1,8 @@
 """What `donewatch run` does: takes the lock, and runs the daemon or one catch-up."""
 
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,11 @@ import msgspec
 
 from donewatch import config as configuration
 from donewatch.common import logs, places
-from donewatch.common.errors import UserError, explain
+from donewatch.common.errors import AlreadyRunningError, UserError, explain
 from donewatch.config import Config
 from donewatch.hooks.shell import ShellHook
 from donewatch.kept.store import explained, lock
+from donewatch.pipeline.runtime import alerts
 from donewatch.pipeline.runtime.daemon import Daemon
 from donewatch.pipeline.runtime.inbox import Inbox
 from donewatch.pipeline.runtime.reloading import ConfigSource
@@ -68,15 +69,29 @@ def _run(options: RunOptions, supervisor: Supervisor, show: Callable[[str], None
         state = places.state_folder()
         if options.script:
             state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="donewatch-")))
+        with _alerting(state) if is_service else nullcontext(), explained(state):
+            own_lock = stack.enter_context(lock.acquire(state))
+            runner = Runner(state, inbox, on_outcome)
         stack.enter_context(explained(state))
-        own_lock = stack.enter_context(lock.acquire(state))
-        runner = Runner(state, inbox, on_outcome)
         log_config(config, "daemon.starting")
         if options.once:
             runner.catch_up(config)
             return succeeded
         Daemon(config, source, runner, own_lock, supervisor).run()
         return True
+
+
+@contextmanager
+def _alerting(state: Path) -> Iterator[None]:
+    """Nobody reads a service's error, so a state that it cannot open is told on the desktop."""
+    try:
+        yield
+    except AlreadyRunningError:
+        raise
+    except (UserError, OSError) as error:
+        alerts.tell_of_failed_start(state, explain(error))
+        raise
+    alerts.note_good_start(state)
 
 
 def _load(options: RunOptions) -> Config:

@@ -23,6 +23,7 @@ from donewatch.common.logs import log
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
+    events.FileAttribEvent,  # `mark` sets the old modification time back just after its write.
     events.FileMovedEvent,
     events.FileDeletedEvent,
     events.DirDeletedEvent,

@@ -92,6 +92,12 @@ class Baselines:
                 reading.preexisting.update(typed.id for typed in all_inputs(reading.facts))
         return 0
 
+    def take_out_new_marks(self, reading: Reading) -> None:
+        """A file that was just marked can look like a backup, so only the mark's own date counts."""
+        if reading.preexisting:
+            since = self.watched_since(reading.path)
+            reading.preexisting -= {mark.id for mark in reading.from_the_shell if (mark.time or 0) > since}
+
     def _has_left(self, old_path: str, status: os.stat_result) -> bool:
         """Whether the file at `old_path` is gone, or is this very file under a root's former spelling."""
         try:

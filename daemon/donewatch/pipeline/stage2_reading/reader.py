@@ -50,6 +50,11 @@ class Reading:
         """The markers and prompts that are to be entered in the ledger."""
         return all_inputs(fact for fact in self.facts if not isinstance(fact, Reopened))
 
+    @property
+    def from_the_shell(self) -> list[Input]:
+        """The records of `donewatch mark` and `donewatch reopen`, which leave the file's time as it was."""
+        return all_inputs(f for f in self.facts if isinstance(f, Marked | Reopened) and f.is_from_the_shell)
+
 
 class Interests(NamedTuple):
     """Which commands are markers, and which prompts could begin a visit."""

@@ -21,7 +21,7 @@ class Emitter:
     def emit(self, event: Event, origin: Origin, hooks: dict[str, Hook]) -> None:
         self._store.queue_event(event, origin, types_of(hooks))
         self._wake(hooks)
-        if hooks or event.event == "done":
+        if event.trigger != "update" and (hooks or event.event == "done"):
             details = {"kind": event.event, "session_id": event.session_id, "hooks": list(hooks)}
             self._store.log_later(partial(log.info, "event.fired", **details))
 

@@ -57,15 +57,21 @@ class Markers:
         return True
 
     def reopen(self, reading: Reading, fact: Reopened) -> None:
+        is_too_old = self._age.why_too_old(fact.by, reading.preexisting)
+        stays_forgotten = fact.is_from_the_shell and self._ledger.is_forgotten(reading.session_id)
+        if fact.is_from_the_shell and not (is_too_old or stays_forgotten):
+            self._update_copies(reading, fact.marker)
         fired = self._ledger.current_marker(reading.session_id)
         if fired is None or fired.id != fact.marker.id:
+            return
+        if stays_forgotten:  # An event would store its text again.
+            self._ledger.advance(fired.id, "reopened")
             return
         if not fired.path:  # `forget` has erased its text from the ledger.
             fired = fired._replace(
                 info=_info(reading, fact.marker, fact.title), began_in=reading.session.began_in
             )
         self._emitter.note_new_input(reading.session_id)
-        is_too_old = self._age.why_too_old(fact.by, reading.preexisting)
         for kind in (stages.on_later_marker if is_too_old else stages.on_prompt)(fired.stage):
             info = _later_info(fired, reading.path, fact.title, last_active_at(reading.path))
             self._fire_later_event(fired, kind, info, reading.session)
@@ -86,6 +92,15 @@ class Markers:
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
             reason = SkipReason.PRE_EXISTING.value
             self._store.log_later(partial(log.info, "marker.skipped", reason=reason, count=count, hint=hint))
+
+    def _update_copies(self, reading: Reading, marker: Command) -> None:
+        """No `closed` may follow, so the copies that exist would go on telling the old state."""
+        hooks = {name: hook for name, hook in self._config.hooks.items() if hook.keeps_copy}
+        if hooks and not is_excluded(self._config.exclude, reading.session):
+            info = replace(_info(reading, marker, reading.session.title), state="reopened")
+            now = iso_time(time.time())
+            event = Event.of(info, "reopened", now, "update", key=now)
+            self._emitter.emit(event, Origin.of(reading.session), hooks)
 
     def _end_what_came_before(self, reading: Reading, fact: Marked) -> None:
         """A new marker supersedes the session's earlier one, or ends its visit."""

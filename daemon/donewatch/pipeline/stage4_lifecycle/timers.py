@@ -82,7 +82,8 @@ class Timers:
             self._timers.setdefault(reading.session_id, _Timer()).path = reading.path
         if not (timer := self._timers.get(reading.session_id)) or not reading.changed:
             return
-        if reading.path == timer.path and reading.is_live:
+        # A mark from the shell puts the file's old time back, and says nothing of a client.
+        if reading.path == timer.path and reading.is_live and not reading.from_the_shell:
             timer.written_at = now = time.monotonic()
             self._schedule(reading.session_id, now + min(*self._timing, _AFTER_WRITE_SECONDS))
         else:  # The file may have moved, or this may be another file of the same name. A look will tell.

@@ -4,8 +4,6 @@
 """
 
 import os
-import time
-from pathlib import Path
 
 from donewatch.claude import folders
 from donewatch.claude.project_names import worktree_around
@@ -17,12 +15,12 @@ from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
 from donewatch.pipeline.stage4_lifecycle.emitter import NEW_INPUT
 from donewatch.pipeline.stage4_lifecycle.observer import Observation, SessionObserver
-from donewatch.pipeline.stage5_delivery.verdicts import WAIT_FOR_READING, Cancel, Skip, Verdict, Wait
+from donewatch.pipeline.stage5_delivery.disk_checks import DiskChecks
+from donewatch.pipeline.stage5_delivery.required_copies import RequiredCopies
+from donewatch.pipeline.stage5_delivery.verdicts import WAIT_FOR_READING, Cancel, Verdict, Wait
 
 _HAS_NEW_INPUT = Cancel(NEW_INPUT)
 _SLOW_SECONDS = 30.0
-_QUICK_COPIES = 10
-"""After this many attempts, a copy of files that keep changing is repeated only after a pause."""
 
 
 def waits_for(other: Delivery) -> Wait:
@@ -30,10 +28,11 @@ def waits_for(other: Delivery) -> Wait:
 
 
 class ClosedScriptGuard:
-    def __init__(self, config: Config, store: Store, observer: SessionObserver) -> None:
+    def __init__(self, config: Config, store: Store, observer: SessionObserver, disks: DiskChecks) -> None:
         self._config = config
         self._store = store
         self._observer = observer
+        self._copies = RequiredCopies(config, store, disks)
         self._scripts_ahead = chains.scripts_ahead(config.hooks)
 
     def check(self, delivery: Delivery, hook: Hook) -> Verdict:
@@ -48,7 +47,7 @@ class ClosedScriptGuard:
             self._check_clients(seen)
             or (self._check_directory(delivery) if hook.waits_for_directory else None)
             or self._check_transcript(delivery, seen)
-            or self._check_copies(delivery, seen)
+            or self._copies.check(delivery, seen)
         )
 
     def _check_marker(self, delivery: Delivery) -> Verdict:
@@ -64,8 +63,7 @@ class ClosedScriptGuard:
         for other in self._store.deliveries.unfinished(delivery.event.session_id):
             other_hook = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
             if other_hook.keeps_copy:
-                last = self._last_event_that_counts(other.hook, delivery)
-                if last is None or other.event_number <= last:
+                if other.event_number <= self._copies.last_event_that_counts(other.hook, delivery):
                     return waits_for(other)
             elif other_hook.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
                 return waits_for(other)
@@ -104,39 +102,12 @@ class ClosedScriptGuard:
         last_input = session.last_input.id if session.last_input else None
         return None if event.state == "done" or last_input == delivery.origin.last_input else _HAS_NEW_INPUT
 
-    def _check_copies(self, delivery: Delivery, seen: Observation) -> Verdict:
-        """Each copy must hold the session as it is now. One that does not is queued again here."""
-        requeued = []
-        for name, hook in self._config.hooks.items():
-            if not (hook.keeps_copy and seen.exists):
-                continue
-            copy = self._store.deliveries.latest(
-                name, seen.session_id, self._last_event_that_counts(name, delivery)
-            )
-            if copy is None or copy.state == "cancelled":
-                continue  # The hook does not take this session, or the user has given the copy up.
-            attempt = self._store.attempts.latest(copy.id)
-            if copy.state == "skipped" and not (attempt and attempt.result == "skipped"):
-                return Skip(f"hook {name} has made no copy, as {copy.reason}")  # Its own `after` stopped it.
-            if copy.fingerprint is None or copy.fingerprint != hook.fingerprint(Path(seen.path)):
-                pause = 0 if copy.attempts < _QUICK_COPIES else 2
-                self._store.deliveries.repeat(copy.id, time.time(), pause)
-                requeued.append(copy.id)
-        if requeued:
-            return Wait("waits for a new copy of the session, which has changed", requeued=requeued)
-        return None
-
     def _is_ahead(self, other: Delivery, delivery: Delivery) -> bool:
         if other.event_number != delivery.event_number:
             return other.event_number < delivery.event_number
         if other.hook not in self._config.hooks:  # The deliveries were made in the order of the old config.
             return other.id < delivery.id
         return other.hook in self._scripts_ahead[delivery.hook]
-
-    def _last_event_that_counts(self, copy_hook: str, delivery: Delivery) -> int | None:
-        """A copy for a later event, such as a replay, is waited for too, unless that could deadlock."""
-        could_deadlock = chains.waits_for_a_closed_script(copy_hook, self._config.hooks)
-        return delivery.event_number if could_deadlock else None
 
 
 def _session_directory(cwd: str | None, began_in: str | None) -> str | None:

@@ -58,7 +58,8 @@ class Deliverer:
 
     @property
     def is_caught_up(self) -> bool:
-        return not self._workers.in_hand and self.next_due > self.exit_wait_ends_at
+        is_busy = self._workers.in_hand or self._dispatcher.disks.are_under_way
+        return not is_busy and self.next_due > self.exit_wait_ends_at
 
     def wake(self, hooks: Iterable[str] | None = None) -> None:
         """Tells it that these hooks, or all, may have a delivery that is due."""

@@ -15,8 +15,10 @@ from donewatch.hooks.notify import NotifyHook
 from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import ALERT, Delivery
 from donewatch.pipeline.stage4_lifecycle.observer import SessionObserver
+from donewatch.pipeline.stage5_delivery.disk_checks import DiskChecks
 from donewatch.pipeline.stage5_delivery.guard import Guard
-from donewatch.pipeline.stage5_delivery.verdicts import Cancel, Skip, Verdict, Wait
+from donewatch.pipeline.stage5_delivery.outages import Outages
+from donewatch.pipeline.stage5_delivery.verdicts import Cancel, Pause, Skip, Verdict, Wait
 from donewatch.pipeline.stage5_delivery.workers import Task, Workers
 
 NEVER = float("inf")
@@ -42,7 +44,9 @@ class Dispatcher:
         self._folder, self._state, self._commands = config.folder, state, config.commands
         self._store, self._deliveries = store, store.deliveries
         self._workers, self._observer, self._warnings = workers, observer, warnings
-        self._guard = Guard(config, store, observer)
+        self.disks = DiskChecks(state, workers.abort)
+        self.outages = Outages()
+        self._guard = Guard(config, store, observer, self.disks)
         self._only = None if only is None else set(only)
         self._look_at = dict.fromkeys(self.hooks, 0.0)
         """When to look at each hook's queue next, on the monotonic clock."""
@@ -70,6 +74,8 @@ class Dispatcher:
         if (first := self._deliveries.next_due(name, wall)) is None:
             deadline = self._deliveries.next_deadline(name)
             return NEVER if deadline is None else now + deadline - wall
+        if now < (allowed_at := self.outages.next_attempt_at(name)):
+            return allowed_at
         candidates = [first]
         if hook.digest_above is not None and first.event.trigger != "test":
             if more_is_coming and now < self._gather_until.setdefault(name, now + _GATHER_SECONDS):
@@ -80,8 +86,13 @@ class Dispatcher:
 
         cleared: dict[int, Delivery] = {}
         for delivery in candidates:
-            if self._may_run(delivery, hook, cleared, wall):
-                cleared[delivery.id] = delivery
+            match self._verdict(delivery, hook, cleared, wall):
+                case None:
+                    cleared[delivery.id] = delivery
+                case Pause(seconds):
+                    return now + seconds
+                case verdict:
+                    self._put_aside(delivery, verdict, wall)
         batch = list(cleared.values())
         if len(batch) <= (hook.digest_above or 1):  # There are too few for a digest.
             batch = [delivery for delivery in batch if (delivery.due_at or 0) <= wall][:1]
@@ -91,12 +102,10 @@ class Dispatcher:
             self._store.afterwards(partial(self._workers.start, task))
         return 0
 
-    def _may_run(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> bool:
-        """If the answer is no, the delivery has been postponed or ended."""
+    def _put_aside(self, delivery: Delivery, verdict: Wait | Cancel | Skip, now: float) -> None:
+        """Postpones or ends a delivery that may not run."""
         session_id = delivery.event.session_id
-        match self._verdict(delivery, hook, in_digest, now):
-            case None:
-                return True
+        match verdict:
             case Wait(reason, seconds, for_clients, requeued):
                 self._deliveries.postpone(delivery.id, clean(reason), now, seconds)
                 if for_clients:
@@ -105,13 +114,12 @@ class Dispatcher:
                     self.wake()
                 if self._only is not None:
                     self._only.update(requeued)
-            case Cancel(reason) | Skip(reason) as verdict:
+            case Cancel(reason) | Skip(reason):
                 self._deliveries.end(
                     delivery.id, "skipped" if isinstance(verdict, Skip) else "cancelled", reason
                 )
                 if self._deliveries.unpark(session_id):
                     self.wake()
-        return False
 
     def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> Verdict:
         if self._only is not None and delivery.id not in self._only:

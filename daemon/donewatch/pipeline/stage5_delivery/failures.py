@@ -32,14 +32,14 @@ class FailureReporter:
         self._alert(delivery, f"hook {delivery.hook} failed", error, advice)
         self._fire_failed(delivery, error)
 
-    def will_retry(self, delivery: Delivery, hook: Hook, failures: int, error: str) -> None:
-        if not hook.never_gives_up or failures < FAILURES_BEFORE_REPORT or delivery.reported:
+    def will_retry(self, delivery: Delivery, failures: int, error: str, *, is_long_outage: bool) -> None:
+        """For a hook that never gives up. An unplugged disk raises one alert, not one for each session."""
+        is_news = delivery.hook not in self._outages
+        if delivery.reported or not (failures >= FAILURES_BEFORE_REPORT or (is_long_outage and is_news)):
             return
         self._store.deliveries.set_reported(delivery.id)
         self._fire_failed(delivery, error)
-        if (
-            delivery.hook not in self._outages
-        ):  # An unplugged disk raises one alert, not one for each session.
+        if is_news:
             self._set_outages(self._outages | {delivery.hook})
             advice = "It is tried again until it succeeds. `donewatch status` shows what waits."
             self._alert(delivery, f"hook {delivery.hook} keeps failing", error, advice)
@@ -64,7 +64,8 @@ class FailureReporter:
         if cause.event == "failed":
             return  # Otherwise a broken hook on `failed` would feed itself.
         key = f"{cause.id} {delivery.hook} {delivery.attempts}"
-        event = Event.of(cause, "failed", iso_time(time.time()), cause.trigger, key)
+        trigger = "live" if cause.trigger == "update" else cause.trigger
+        event = Event.of(cause, "failed", iso_time(time.time()), trigger, key)
         event = replace(event, hook=delivery.hook, error=error)
         if hooks := self._config.hooks_for(event):
             self._emitter.emit(event, delivery.origin, hooks)

@@ -6,19 +6,21 @@ from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
 from donewatch.pipeline.stage4_lifecycle.observer import SessionObserver
 from donewatch.pipeline.stage5_delivery.closed_scripts import ClosedScriptGuard, waits_for
+from donewatch.pipeline.stage5_delivery.disk_checks import DiskChecks
 from donewatch.pipeline.stage5_delivery.verdicts import WAIT_FOR_READING, Cancel, Skip, Verdict
 from donewatch.sessions.event import Event
 from donewatch.sessions.exclusion import is_excluded
 
 _EXCLUDED = Cancel("its directory is excluded")
+_NOT_TAKEN = Cancel("the hook no longer takes this event")
 
 
 class Guard:
-    def __init__(self, config: Config, store: Store, observer: SessionObserver) -> None:
+    def __init__(self, config: Config, store: Store, observer: SessionObserver, disks: DiskChecks) -> None:
         self._config = config
         self._deliveries = store.deliveries
         self._observer = observer
-        self._closed_scripts = ClosedScriptGuard(config, store, observer)
+        self._closed_scripts = ClosedScriptGuard(config, store, observer, disks)
 
     def check(self, delivery: Delivery, hook: Hook) -> Verdict:
         """None means that the delivery may run."""
@@ -29,10 +31,12 @@ class Guard:
             return verdict
         if delivery.alert is not None:
             return None
-        if not hook.matches(event):
-            # A copy is also made for the sake of a hook that waits for it, though its `on` has no `closed`.
-            is_waited_for = event.event == "closed" and hook.keeps_copy and hook.takes_session(event)
-            return None if is_waited_for else Cancel("the hook no longer takes this event")
+        if event.trigger == "update":
+            return None if hook.keeps_copy else _NOT_TAKEN
+        # A copy is also made for the sake of a hook that waits for it, though its `on` has no `closed`.
+        is_waited_for = event.event == "closed" and delivery.hook in self._config.copies_for(event)
+        if not (hook.matches(event) or is_waited_for):
+            return _NOT_TAKEN
         for name in hook.after or ():
             # The report of a hook's failure cannot wait for that hook to succeed.
             if name != event.hook and (verdict := self._check_chain(delivery, name)):

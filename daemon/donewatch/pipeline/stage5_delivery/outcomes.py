@@ -53,7 +53,8 @@ class Outcomes:
             self._deliveries.count_failure(delivery.id)
 
         if result.verdict == "ok":
-            self._deliveries.end(delivery.id, "ok", fingerprint=result.fingerprint)
+            self._deliveries.end(delivery.id, "ok")
+            self._dispatcher.outages.succeeded(delivery.hook)
             self._reporter.succeeded(delivery, hook)
             log_line = partial(log.info, "hook.ok", **details, seconds=round(outcome.seconds, 3))
         elif result.verdict == "interrupted":
@@ -62,7 +63,10 @@ class Outcomes:
         elif has_failed and failures <= hook.retries and result.then != "give up" and not is_test:
             pause = pause_after(failures)
             self._deliveries.postpone(delivery.id, result.detail, time.time(), pause)
-            self._reporter.will_retry(delivery, hook, failures, result.detail)
+            if hook.never_gives_up:
+                now = time.monotonic()
+                is_long = self._dispatcher.outages.failed(delivery.hook, now - outcome.seconds, now)
+                self._reporter.will_retry(delivery, failures, result.detail, is_long_outage=is_long)
             log_line = partial(log.warning, "hook.retry", **details, error=result.detail, pause=pause)
         elif not has_failed or (result.then == "retry, else skip" and not is_test):
             self._deliveries.end(delivery.id, "skipped", result.detail)

@@ -1,0 +1,86 @@
+"""The rule for which copies a session needs before a closed script. It believes only the disks.
+
+Every hook that keeps copies, and whose filters and `states` take the session, must have a current one.
+No copy is needed if the transcript is gone or the session is forgotten. Nor is one that the user has
+discarded, or one that waits for this very script.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+from donewatch.config import Config, chains
+from donewatch.hooks.base import Hook
+from donewatch.kept.store import Store
+from donewatch.kept.store.deliveries import DISCARDED, Delivery
+from donewatch.pipeline.stage4_lifecycle.observer import Observation
+from donewatch.pipeline.stage5_delivery.disk_checks import DiskChecks
+from donewatch.pipeline.stage5_delivery.verdicts import Skip, Verdict, Wait
+
+_QUICK_COPIES = 10
+"""After this many attempts, a copy of files that keep changing is repeated only after a pause."""
+
+
+class RequiredCopies:
+    def __init__(self, config: Config, store: Store, disks: DiskChecks) -> None:
+        self._config, self._store, self._disks = config, store, disks
+        self._behind = chains.copies_behind(config.hooks)
+
+    def check(self, script: Delivery, seen: Observation) -> Verdict:
+        """None only if every required copy is on its disk now. One that is not is queued here."""
+        if not (required := self._required(script, seen)):
+            return None
+        for name in required:
+            if (copy := self._last_copy(name, script)) and self._was_stopped_by_its_after(copy):
+                return Skip(f"hook {name} has made no copy, as {copy.reason}")
+        missing = self._disks.missing_copies(script, Path(seen.path), required)
+        if not isinstance(missing, list):
+            return missing
+        requeued = [self._queue_copy(name, script) for name in missing]
+        return Wait("waits for a new copy of the session", requeued=requeued) if requeued else None
+
+    def last_event_that_counts(self, name: str, script: Delivery) -> int:
+        """A script also waits for the copies of later events, as of a replay, unless that could deadlock."""
+        if name in self._behind[script.hook]:
+            return script.event_number - 1
+        could_deadlock = chains.waits_for_a_closed_script(name, self._config.hooks)
+        return script.event_number if could_deadlock else sys.maxsize
+
+    def _required(self, script: Delivery, seen: Observation) -> dict[str, Hook]:
+        if not seen.exists or self._store.ledger.is_forgotten(seen.session_id):
+            return {}
+        required = {}
+        for name, hook in self._config.copies_for(script.event).items():
+            copy = self._last_copy(name, script)
+            is_discarded = copy is not None and (copy.state, copy.reason) == ("cancelled", DISCARDED)
+            # A copy for an earlier event can be made again without waiting for this script.
+            waits_for_script = name in self._behind[script.hook] and not _can_be_repeated(copy)
+            if not (is_discarded or waits_for_script):
+                required[name] = hook
+        return required
+
+    def _last_copy(self, name: str, script: Delivery) -> Delivery | None:
+        """The hook's last delivery, unless the session has had a new prompt or marker since."""
+        event = script.event
+        copy = self._store.deliveries.latest(
+            name, event.session_id, self.last_event_that_counts(name, script)
+        )
+        if copy is None or copy.event.marker_id != event.marker_id:
+            return None
+        return copy if event.state == "done" or copy.event_number >= script.event_number else None
+
+    def _was_stopped_by_its_after(self, copy: Delivery) -> bool:
+        attempt = self._store.attempts.latest(copy.id)
+        return copy.state == "skipped" and not (attempt and attempt.result == "skipped")
+
+    def _queue_copy(self, name: str, script: Delivery) -> int:
+        deliveries, copy = self._store.deliveries, self._last_copy(name, script)
+        if copy and _can_be_repeated(copy):
+            deliveries.repeat(copy.id, time.time(), 0 if copy.attempts < _QUICK_COPIES else 2)
+            return copy.id
+        hook_type = self._config.hooks[name].type
+        return deliveries.add(script.event_number, script.event.session_id, {name: hook_type})[0]
+
+
+def _can_be_repeated(copy: Delivery | None) -> bool:
+    return copy is not None and copy.state in ("ok", "skipped")

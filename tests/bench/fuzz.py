@@ -14,6 +14,7 @@ with atheris.instrument_imports(include=["donewatch"]):
     from donewatch.sessions.session import Marked, Session
     from donewatch.sessions.transcript import Transcript, outline_of
 
+from tests.support import shapes
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 
 LIMIT = 300
@@ -52,6 +53,7 @@ with tempfile.TemporaryDirectory() as corpus:
         lines(prompt(), title("A \ud83d title"), marker("café #tag"), reply(), prompt()),
         line(prompt())[:90] + line(marker(forkedFrom={"sessionId": "x"}, uuid=None)),
         *(lines(marker(), row) for row in look_alikes().values()),
+        *(lines(marker(), *make("word")) for make in shapes.EVERY_SHAPE.values()),
     ]
     for count, seed in enumerate(seeds):
         Path(corpus, str(count)).write_bytes(b"\x40" + seed)

@@ -3,6 +3,7 @@
 import io
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import atheris
@@ -14,11 +15,11 @@ with atheris.instrument_imports(include=["donewatch"]):
     from donewatch.kept.notes.markdown.redaction import Redactor
     from donewatch.sessions.event import SessionInfo
 
-from tests.support import viewers
+from tests.support import shapes, viewers
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
 
 TOKEN = "ghp_" + "a1B2" * 9
-PIECES = [*viewers.TOKENS, *viewers.LINE_STARTS, *["\n"] * 16]
+PIECES = [*viewers.TOKENS, *viewers.LINE_STARTS, *viewers.OF_PLUGINS, *["\n"] * 16]
 redact = Redactor()
 
 
@@ -38,6 +39,12 @@ def check(data):
     assert viewers.front_matter(rendered)["title"] == info.title
     assert TOKEN not in rendered
     viewers.assert_inert(rendered)
+    parts = document.parts(
+        info, content.messages(transcript), redact, content.label(info, transcript, redact)
+    )
+    note = "".join(document.render(parts, partial(document.as_markdown, for_a_vault=True)))
+    viewers.assert_inert(note)
+    viewers.assert_nothing_runs(note)
 
 
 with tempfile.TemporaryDirectory() as corpus:
@@ -46,9 +53,10 @@ with tempfile.TemporaryDirectory() as corpus:
         b"\0" + line(prompt())[:90] + line(reply()),
         *(b"\0" + line(row) for row in look_alikes().values()),
         *(b"\1" + f"{start}{token}\n{start}<b>".encode() for start in ("", "- ") for token in viewers.TOKENS),
+        *(b"\0" + lines(*make("word")) for make in shapes.EVERY_SHAPE.values()),
         b"\2" + bytes(range(len(PIECES))),
     ]
     for count, seed in enumerate(seeds):
         Path(corpus, str(count)).write_bytes(seed)
-    atheris.Setup([*sys.argv, "-timeout=5", "-max_len=1000", "-print_final_stats=1", corpus], check)
+    atheris.Setup([*sys.argv, "-timeout=5", "-max_len=2000", "-print_final_stats=1", corpus], check)
     atheris.Fuzz()

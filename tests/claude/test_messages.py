@@ -84,13 +84,13 @@ SEEN = {
     "an API error": (reply("API Error: 400", isApiErrorMessage=True), [Message("notice", "API Error: 400")]),
     "a tool call": (
         call("Bash", {"description": "Test it", "command": "make test"}),
-        [Message("tool", "make test", "Bash")],
+        [Message("tool", "make test", "Bash", "t1")],
     ),
     "an unknown tool": (
         call("mcp__db", {"limit": 5, "sql": "select"}),
-        [Message("tool", "select", "mcp__db")],
+        [Message("tool", "select", "mcp__db", "t1")],
     ),
-    "a tool call of no known shape": (call(None, [1]), [Message("tool", "", "Tool")]),
+    "a tool call of no known shape": (call(None, [1]), [Message("tool", "", "Tool", "t1")]),
 }
 
 UNSEEN = {

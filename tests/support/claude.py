@@ -16,12 +16,19 @@ class _Api(BaseHTTPRequestHandler):
         self.server.requests.append(body)
         message = {"id": f"msg_{new_id()}", "type": "message", "role": "assistant", "content": []}
         message |= {"model": json.loads(body).get("model"), "usage": {"input_tokens": 1, "output_tokens": 1}}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Understood."}
+        if json.loads(body).get("tools") and self.server.tool_calls:
+            name, inputs, may_answer = self.server.tool_calls.pop(0)
+            may_answer.wait(60)
+            block = {"type": "tool_use", "id": f"toolu_{new_id()[:8]}", "name": name, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(inputs)}
+        stop_reason = "end_turn" if block["type"] == "text" else "tool_use"
         stream = {
             "message_start": {"message": message},
-            "content_block_start": {"index": 0, "content_block": {"type": "text", "text": ""}},
-            "content_block_delta": {"index": 0, "delta": {"type": "text_delta", "text": "Understood."}},
+            "content_block_start": {"index": 0, "content_block": block},
+            "content_block_delta": {"index": 0, "delta": delta},
             "content_block_stop": {"index": 0},
-            "message_delta": {"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 2}},
+            "message_delta": {"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 2}},
             "message_stop": {},
         }
         self.send_response(200)
@@ -38,7 +45,7 @@ class Claude:
     def __init__(self, home, executable):
         self.executable = executable
         self.api = ThreadingHTTPServer(("127.0.0.1", 0), _Api)
-        self.api.requests = []
+        self.api.requests, self.api.tool_calls = [], []
         threading.Thread(target=self.api.serve_forever, daemon=True).start()
         self.project = home.path / "shop"
         self.project.mkdir()
@@ -57,6 +64,11 @@ class Claude:
         command = [self.executable, "-p", *arguments]
         quiet = {"stdin": subprocess.DEVNULL, "capture_output": True}
         subprocess.run(command, env=self.env, cwd=self.project, timeout=120, check=True, **quiet)
+
+    def will_call(self, name, **inputs):
+        """The model's next answer is this tool call. It waits until the event that is returned is set."""
+        self.api.tool_calls.append((name, inputs, may_answer := threading.Event()))
+        return may_answer
 
     @contextmanager
     def kept_open(self):

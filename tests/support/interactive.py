@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from tests.support import needs
@@ -36,6 +37,19 @@ class Interactive:
         self._tmux("send-keys", "-l", prompt)
         self.wait_for(prompt, before + 1)
         self._tmux("send-keys", "Enter")
+
+    def wait_for_dialog(self, text):
+        """A dialog distrusts the keys that come just after it has opened, and does not show for how long."""
+        self.wait_for(text)
+        time.sleep(2)
+
+    def press(self, key, then_shows):
+        self._tmux("send-keys", key)
+        self.wait_for(then_shows)
+
+    def paste(self, text):
+        self._tmux("set-buffer", text)
+        self._tmux("paste-buffer", "-p")
 
     def exit(self):
         self.enter("/exit")

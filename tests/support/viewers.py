@@ -1,11 +1,14 @@
 """Real Markdown and YAML parsers, which stand for the programs that people read notes with."""
 
+import html
 import re
 
 import cmarkgfm
 import yaml
 from cmarkgfm.cmark import Options
 from markdown_it import MarkdownIt
+
+from donewatch.kept.notes.markdown.languages import HIGHLIGHTED
 
 _RAW_HTML = Options.CMARK_OPT_UNSAFE
 VIEWERS = {
@@ -25,6 +28,7 @@ TOKENS = [
     *("[", "]", "(", ")", '"', "'", "[a](", "[a]:", "[^1]: ", "http://a.b/", "www.a.b", "<http://a>"),
     *("<1", "@a.b>"),
 ]
+OF_PLUGINS = ["<%", "<", "%", "=", "$=", "`=", "```dataview", "\ufeff", "## ", "--", "\0"]
 
 _MARKDOWNS_OWN_TAG = re.compile(
     r"</?(?:p|h[1-6]|ul|ol|li|blockquote|pre|code|em|strong|del|a|hr|br|table|thead|tbody|tr|th|td)"
@@ -35,10 +39,21 @@ _MARKDOWNS_OWN_TAG = re.compile(
 def assert_inert(markdown):
     """No viewer finds HTML or an image in it, and each still sees a heading that follows it."""
     for name, viewer in VIEWERS.items():
-        html = viewer(markdown + "\n## The next message\n")
-        assert "<" not in _MARKDOWNS_OWN_TAG.sub("", html), (name, markdown, html)
-        assert html.endswith("<h2>The next message</h2>\n"), (name, markdown, html)
+        page = viewer(markdown + "\n## The next message\n")
+        assert "<" not in _MARKDOWNS_OWN_TAG.sub("", page), (name, markdown, page)
+        assert page.endswith("<h2>The next message</h2>\n"), (name, markdown, page)
     assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e]", markdown), markdown
+
+
+def assert_nothing_runs(markdown):
+    """Templater reads the file and the displayed text. Dataview reads all code, and its language."""
+    assert "<%" not in markdown
+    for name, viewer in VIEWERS.items():
+        page = viewer(markdown)
+        assert "<%" not in html.unescape(page), (name, markdown)
+        for language, code in re.findall(r'(?s)<code(?: class="language-([^"]*)")?>(.*?)</code>', page):
+            assert not re.match(r"[\s\ufeff]*\$?=", html.unescape(code)), (name, markdown)
+            assert language.lower() in {"", *HIGHLIGHTED}, (name, markdown)
 
 
 def front_matter(document):

@@ -1,11 +1,13 @@
-"""Looks for a typed `/done` that was not read as a marker, which means that the format has changed."""
+"""Looks for signs that the format has changed: a `/done` that is no marker, or words that were not read."""
 
 import json
 import re
 from collections.abc import Iterator
 
-from donewatch.claude import reading
-from donewatch.claude.raw import fields, user_input
+from donewatch.claude import parser, reading
+from donewatch.claude.entries import QUESTION_TOOL, Entry, QueueChange, ToolResult, UserInput
+from donewatch.claude.lines import Selection
+from donewatch.claude.raw import fields, records, tool_results, user_input
 from donewatch.claude.raw.decode import Record, decode
 
 _END_BYTES = 2 << 20
@@ -24,13 +26,12 @@ def missed_command(
     """
     plain = re.compile(rf"/{re.escape(name)}(\s|$)")
     shape, has_own_record = None, False
-    for record in _last_records(path, name):
-        typed_at, submitted = fields.timestamp(record) or modified_at, user_input.user_blocks(record)
-        typed = user_input.read(record, submitted)
-        if typed and typed.command:
-            if typed.command.name == name:
+    for record in _last_records(path, (name.encode(), json.dumps(name)[1:-1].encode())):
+        typed_at, entry = fields.timestamp(record) or modified_at, records.entry_of(record, 0)
+        if isinstance(entry, UserInput) and entry.command:
+            if entry.command.name == name:
                 shape, has_own_record = None, True
-        elif any(map(plain.match, fields.texts(submitted))):
+        elif any(map(plain.match, _typed_at_the_prompt(record))):
             has_own_record = True
             # The client writes a command as plain text until its file is installed.
             if typed_at >= max(installed_at, since):
@@ -46,10 +47,63 @@ def missed_command(
     return shape
 
 
-def _last_records(path: str, word: str) -> Iterator[Record]:
-    """The records near the end of the file that hold the word, in the file's order."""
-    spellings = (word.encode(), json.dumps(word)[1:-1].encode())
-    for line in reversed(list(reading.lines_from_the_end(path, spellings, _END_BYTES))):
+def missed_words(path: str, *, modified_at: float, since: float) -> str | None:
+    """Describes a record near the file's end that may hold words which `show` and `search` do not get."""
+    questions = set()
+    for record in _last_records(path, (*parser.MESSAGES, b'"origin"')):
+        if record.get("isSidechain") or (fields.timestamp(record) or modified_at) < since:
+            continue
+        entry, blocks = (
+            records.entry_of(record, 0),
+            fields.blocks(fields.nested(record, "message").get("content")),
+        )
+        questions |= {fields.short_text(b, "id") for b in blocks if b.get("name") == QUESTION_TOOL}
+        if shape := _unread_input(record, entry) or _unread_result(record, blocks, entry, questions):
+            return shape
+    return None
+
+
+def _unread_input(record: Record, entry: Entry) -> str | None:
+    if record.get("type") == "queue-operation":
+        is_read = isinstance(entry, QueueChange) and (entry.queued is not None or not record.get("content"))
+        return None if is_read else "a change to the queue"
+    part = fields.nested(record, "attachment") or record
+    if part.get("isMeta") or not str(record.get("type")).startswith(("user", "attachment")):
+        return None
+    origin = fields.whole_text(fields.nested(part, "origin"), "kind")
+    if origin not in user_input.KNOWN_ORIGINS:
+        return "a prompt of an unknown origin"
+    given = user_input.submitted(record)
+    has_content = given is not None and bool(fields.texts(given.blocks) or entry.messages)
+    is_read = has_content or isinstance(entry, ToolResult) or part.get("commandMode") not in (None, "prompt")
+    return "a prompt" if origin == "human" and not is_read else None
+
+
+def _unread_result(
+    record: Record, blocks: list[Record], entry: Entry, questions: set[str | None]
+) -> str | None:
+    if entry.messages:
+        return None
+    for result in tool_results.results_in(blocks):
+        is_error, text = result.get("is_error") is True, tool_results.text_of(result)
+        if not is_error and fields.short_text(result, "tool_use_id") in questions and '"="' in text:
+            return "an answer to a question"
+        lead, _, reason = text.partition(tool_results.BEFORE_THE_REASON)
+        has_reason = (lead.startswith("The user") and reason.strip()) or record.get("feedbackTyped") is True
+        if is_error and has_reason and not reason.startswith(tool_results.CLIENTS_REASONS):
+            return "the reason for refusing a tool"
+    return None
+
+
+def _typed_at_the_prompt(record: Record) -> list[str]:
+    given = user_input.submitted(record)
+    is_typed = given and not (given.is_meta or given.is_queued or tool_results.results_in(given.blocks))
+    return fields.texts(given.blocks) if given and is_typed else []
+
+
+def _last_records(path: str, wanted: Selection) -> Iterator[Record]:
+    """The records near the end of the file that the selection picks, in the file's order."""
+    for line in reversed(list(reading.lines_from_the_end(path, wanted, _END_BYTES))):
         yield from decode(line.data or b"")[0]
 
 

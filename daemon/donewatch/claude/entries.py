@@ -10,29 +10,43 @@ import msgspec
 
 TurnChange = Literal["ended", "interrupted", "resumed"]
 """The model's turn has ended, the user has interrupted it, or the client has begun one without a prompt."""
+QueueOperation = Literal["added", "sent", "started", "withdrawn", "all withdrawn"]
+PLAN_OPENING = "Implement the following plan:"
+"""The client begins the first prompt with this when the user approves a plan for a fresh session."""
+QUESTION_TOOL = "AskUserQuestion"
 
 
 class Message(NamedTuple):
     """A piece of the conversation, as a reader sees it.
 
-    | kind       | name             | text                                               |
-    | prompt     |                  | what the user wrote                                |
-    | attachment |                  | "image" or "document"                              |
-    | command    | "/done"          | the arguments, which for a marker are its note     |
-    | shell      |                  | a command that the user ran with `!`               |
-    | reply      |                  | what the model wrote                               |
-    | tool       | the tool's name  | its main input, such as a command or a path        |
-    | notice     |                  | an interruption, a compaction or an error          |
+    | kind       | name             | text                                                        |
+    | prompt     |                  | what the user wrote                                         |
+    | remark     |                  | the user's reason for a refusal, or words beside a result   |
+    | answer     |                  | what the user picked or typed when the model asked          |
+    | attachment |                  | "image" or "document"                                       |
+    | command    | "/done"          | the arguments, which for a marker are its note              |
+    | shell      |                  | a command that the user ran with `!`                        |
+    | reply      |                  | what the model wrote, its questions and plans included      |
+    | tool       | the tool's name  | its main input, such as a command or a path                 |
+    | peer       | who sent it      | the message of a teammate or of another session             |
+    | notice     |                  | an interruption, a compaction, a rewind or an error         |
     """
 
-    kind: Literal["prompt", "attachment", "command", "shell", "reply", "tool", "notice"]
+    kind: Literal[
+        "prompt", "remark", "answer", "attachment", "command", "shell", "reply", "tool", "peer", "notice"
+    ]
     text: str
     name: str = ""
+    call_id: str | None = None
+    """The tool call that it is, or that it answers. A question and a plan are tool calls too."""
+    # Only the whole conversation can tell these two.
+    is_refused: bool = False
+    begins_exchange: bool = False
 
     @property
     def is_searched(self) -> bool:
-        """Whether `search` looks at the text: it does for prompts, replies and notes."""
-        return self.kind in ("prompt", "reply", "command")
+        """Whether `search` looks at the text."""
+        return self.kind in ("prompt", "remark", "answer", "command", "reply", "peer")
 
 
 class SlashCommand(NamedTuple):
@@ -69,6 +83,32 @@ class UserInput(Entry, kw_only=True):
     command: SlashCommand | None
     submission: str | None
     """Commands that were typed in one go, as in `/done /review`, have the same value here."""
+    parent_id: str | None = None
+    """The record that it follows. After a rewind, two prompts follow the same one."""
+    is_from_the_queue: bool = False
+    """The model got it in the middle of a turn."""
+
+
+class ToolResult(Entry, kw_only=True):
+    """What came back from tool calls. Its messages are the user's words, and never the tools' output."""
+
+    refused_calls: Sequence[str | None]
+
+
+class QueueChange(Entry, kw_only=True):
+    """A change to the queue in which input waits while the model works.
+
+    | operation     | what has happened                                                                |
+    | added         | The input has joined the queue.                                                  |
+    | sent          | The model has got it in the middle of its turn. It may get no record of its own. |
+    | started       | It begins a new turn, and its own record follows.                                |
+    | withdrawn     | The user has taken it back.                                                      |
+    | all withdrawn | The user has taken back all that was waiting.                                    |
+    """
+
+    operation: QueueOperation
+    queued: Sequence[Message] | None
+    """The input, if the record names it. It is empty for the client's own notices."""
 
 
 class Reply(Entry):

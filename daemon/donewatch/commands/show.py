@@ -2,14 +2,17 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
+from donewatch.claude.entries import Message
 from donewatch.commands import catalog
 from donewatch.commands.catalog import finder
+from donewatch.commands.catalog.word import Word
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import warn
 from donewatch.common import places
@@ -19,14 +22,18 @@ from donewatch.hooks.markdown import MarkdownHook
 from donewatch.kept.notes import content
 from donewatch.kept.notes.markdown import document, front_matter
 from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.sessions import conversation
 from donewatch.sessions.event import SessionInfo
 
 
 @click.command("show")
 @click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_session)
 @click.option("--redact", is_flag=True, help="Replace keys, tokens and passwords of known shapes.")
+@click.option(
+    "--matching", multiple=True, metavar="WORD", help="Only the exchanges that hold WORD. May be repeated."
+)
 @options.config
-def command(session: str, redact: bool, config_path: Path | None) -> None:
+def command(session: str, redact: bool, matching: tuple[str, ...], config_path: Path | None) -> None:
     """Read a session's conversation, live or archived.
 
     SESSION is an id or its beginning. On a terminal it is rendered and paged. In a pipe it is Markdown.
@@ -34,10 +41,13 @@ def command(session: str, redact: bool, config_path: Path | None) -> None:
     \b
     Examples:
       donewatch show 3821dc0d
+      donewatch show 3821dc0d --matching cache
       donewatch show 3821dc0d --redact > login-bug.md
     """
-    config = options.load(config_path)
-    with opened(config, places.state_folder(), session, warn, redact=redact) as (info, parts):
+    if not all(word.strip() for word in matching):
+        raise click.UsageError("A WORD is empty. Give the word to look for, or leave --matching out.")
+    config, words = options.load(config_path), [Word(word) for word in matching]
+    with opened(config, places.state_folder(), session, warn, words, redact=redact) as (info, parts):
         if sys.stdout.isatty():
             from donewatch.commands.terminal import reading_view  # It loads rich, which a pipe does not need.
 
@@ -50,7 +60,13 @@ def command(session: str, redact: bool, config_path: Path | None) -> None:
 
 @contextmanager
 def opened(
-    config: Config, state: Path, session: str, complain: finder.Complain, *, redact: bool
+    config: Config,
+    state: Path,
+    session: str,
+    complain: finder.Complain,
+    words: Sequence[Word] = (),
+    *,
+    redact: bool,
 ) -> Iterator[tuple[SessionInfo, Iterator[document.Part]]]:
     """The session's fields and its parts, which are read from the file as they are asked for."""
     found = finder.find_session(config, session, complain=complain)
@@ -68,7 +84,16 @@ def opened(
         redactor = _redactor(config) if redact else None
         if redactor:
             info = content.redacted_info(info, transcript, redactor)
-        yield info, document.parts(info, content.messages(transcript), redactor)
+        label = content.label(info, transcript, redactor)
+        messages = _matching(transcript, words) if words else content.messages(transcript)
+        yield info, document.parts(info, messages, redactor, label)
+
+
+def _matching(transcript: BinaryIO, words: Sequence[Word]) -> Iterator[Message]:
+    """It reads the file twice, as an exchange can be too large to hold in memory."""
+    messages = content.messages(transcript)
+    exchanges = conversation.exchanges_with(messages, lambda text: any(word.is_in(text) for word in words))
+    return conversation.only(content.messages(transcript), exchanges)
 
 
 def _redactor(config: Config) -> Redactor:

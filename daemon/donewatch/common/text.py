@@ -1,5 +1,6 @@
 """Keeps text from a transcript harmless, and writes times one way."""
 
+import itertools
 import json
 import re
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What a terminal or a line-oriented reader would act on: controls, line separators, direction overrides.
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_WORD = re.compile(r"\S+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
 
 
@@ -33,6 +35,12 @@ def is_windows_path(path: str) -> bool:
 
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def first_words(text: str, most: int) -> str:
+    """The beginning of a text of any size, on one line of at most `most` characters."""
+    words = (word[0][: most + 1] for word in itertools.islice(_WORD.finditer(text), most))
+    return shorten(" ".join(words), most)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

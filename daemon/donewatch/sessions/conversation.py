@@ -1,37 +1,157 @@
-"""The messages of a session of any size: in the file's order, and each once."""
+"""The messages of a session of any size: in the order of the conversation, and each once.
+
+`show`, the notes and `search` all get them here, so they cannot disagree.
+"""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections import defaultdict, deque
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
-from donewatch.claude.entries import Entry, Message
+from donewatch.claude.entries import (
+    PLAN_OPENING,
+    QUESTION_TOOL,
+    Entry,
+    Message,
+    QueueChange,
+    ToolResult,
+    UserInput,
+)
 from donewatch.common.iterators import flat_map
+from donewatch.sessions.queued_messages import QueuedMessages
+
+_REWIND = Message("notice", "The conversation was rewound. The next prompt replaces earlier turns.")
+_REFUSAL = Message("notice", "Refused by the user.")
+_GAP = Message("notice", "Exchanges that do not match are left out here.")
+_BEGINS_AN_EXCHANGE = ("prompt", "attachment", "command", "shell")
+# A tool call is held back until this much has followed it, as its refusal comes in a later record.
+_HELD_MESSAGES = 100
+_HELD_CHARACTERS = 1 << 20
 
 
 def messages(entries: Iterable[Entry]) -> Iterator[Message]:
-    seen = _SeenIds()
-
-    def new_messages(entry: Entry) -> Sequence[Message]:
-        if not entry.messages:
-            return ()
-        # Compaction and resuming append old records again. One with no id is known by its time and text.
-        identity = entry.id or (entry.time and (entry.time, hash(tuple(entry.messages))))
-        return entry.messages if not identity or seen.add(ascii(identity)) else ()
-
-    return flat_map(new_messages, entries)
+    conversation = _Conversation()
+    return flat_map(conversation.add, itertools.chain(entries, [None]))
 
 
-def first_prompt(entries: Iterable[Entry]) -> str:
-    """The text of the first prompt, which may be a slash command. Empty if there is none."""
+def depends_on_other_records(entry: Entry) -> bool:
+    """Whether only the whole conversation can tell if the entry's words are in it."""
+    return isinstance(entry, QueueChange) or any(message.kind == "answer" for message in entry.messages)
+
+
+def first_prompt(conversation: Iterable[Message], marker_name: str | None) -> str:
+    """The text of the first prompt, which may be a slash command. Empty if there is none but the marker."""
     command = ""
-    for message in flat_map(lambda entry: entry.messages, entries):
+    for message in conversation:
         if message.kind == "prompt":
-            return message.text
+            return message.text.removeprefix(PLAN_OPENING)
         if message.kind == "command":
-            command = f"{message.name} {message.text}"
+            command = "" if message.name == f"/{marker_name}" else f"{message.name} {message.text}"
         elif message.kind in ("reply", "tool") and command:
             return command  # The model answered it, so it was the prompt, unlike /clear.
     return ""
+
+
+def exchanges_with(conversation: Iterable[Message], is_match: Callable[[str], bool]) -> set[int]:
+    """The numbers of the exchanges that hold a match. An exchange is a prompt and all that answers it."""
+    numbered = _numbered(conversation)
+    return {
+        number
+        for number, m in numbered
+        if (m.is_searched or m.kind in ("tool", "shell")) and is_match(m.text)
+    }
+
+
+def only(conversation: Iterable[Message], exchanges: Container[int]) -> Iterator[Message]:
+    """The messages of these exchanges, with a notice in each gap."""
+    for is_wanted, run in itertools.groupby(_numbered(conversation), lambda pair: pair[0] in exchanges):
+        yield from (message for _, message in run) if is_wanted else [_GAP]
+
+
+def _numbered(conversation: Iterable[Message]) -> Iterator[tuple[int, Message]]:
+    number = 0
+    for message in conversation:
+        number += message.begins_exchange
+        yield number, message
+
+
+class _Conversation:
+    def __init__(self) -> None:
+        self._records, self._parents_of_prompts = _SeenIds(), _SeenIds()
+        self._queue = QueuedMessages()
+        self._held: deque[Message] = deque()
+        self._held_characters = 0
+
+    def add(self, entry: Entry | None) -> list[Message]:
+        """Returns the messages that are now final. None stands for the end of the transcript."""
+        if entry is None:
+            for said in self._queue.rest():
+                self._hold(said)
+            return list(self._held)
+        if self._is_new(entry):
+            self._follow(entry)
+        final = []
+        while len(self._held) > _HELD_MESSAGES or self._held_characters > _HELD_CHARACTERS:
+            final.append(self._held.popleft())
+            self._held_characters -= len(final[-1].text)
+        return final
+
+    def _is_new(self, entry: Entry) -> bool:
+        """Compaction and resuming append old records again. One with no id is known by its time and text."""
+        said: Sequence[object] = entry.messages
+        if isinstance(entry, QueueChange) and entry.operation == "added":
+            said = entry.queued or ()
+        elif isinstance(entry, ToolResult):
+            said = (*said, *entry.refused_calls)
+        identity = said and (entry.id or (entry.time and (entry.time, hash(tuple(said)))))
+        return not identity or self._records.add(ascii(identity))
+
+    def _follow(self, entry: Entry) -> None:
+        if isinstance(entry, QueueChange):
+            self._queue.change(entry)
+            return
+        earlier, own = self._queue.around(entry)
+        for said in earlier:
+            self._hold(said)
+        if isinstance(entry, ToolResult):
+            for call_id in entry.refused_calls:
+                self._refuse(call_id)
+            # Another tool's output may have the form of answers.
+            own = [m for m in own if m.kind != "answer" or not self._is_tool_call(m.call_id)]
+        self._hold(own, is_rewind=self._is_rewind(entry))
+
+    def _hold(self, said: Sequence[Message], *, is_rewind: bool = False) -> None:
+        begins_exchange = any(message.kind in _BEGINS_AN_EXCHANGE for message in said)
+        for position, message in enumerate([_REWIND, *said] if is_rewind else said):
+            self._held.append(
+                message._replace(begins_exchange=True) if begins_exchange and not position else message
+            )
+            self._held_characters += len(message.text)
+
+    def _is_rewind(self, entry: Entry) -> bool:
+        if (
+            not (isinstance(entry, UserInput) and entry.is_prompt and entry.parent_id)
+            or entry.is_from_the_queue
+        ):
+            return False
+        return not self._parents_of_prompts.add(entry.parent_id)
+
+    def _refuse(self, call_id: str | None) -> None:
+        if (position := self._position_of(call_id)) is not None and self._held[position].kind == "tool":
+            self._held[position] = self._held[position]._replace(is_refused=True)
+        else:  # It was a question or a plan, which have no line of their own.
+            self._hold([_REFUSAL])
+
+    def _is_tool_call(self, call_id: str | None) -> bool:
+        position = self._position_of(call_id)
+        call = None if position is None else self._held[position]
+        return call is not None and call.kind == "tool" and call.name != QUESTION_TOOL
+
+    def _position_of(self, call_id: str | None) -> int | None:
+        calls = (
+            at for at, m in enumerate(self._held) if call_id and m.call_id == call_id and m.kind != "answer"
+        )
+        return max(calls, default=None)
 
 
 class _SeenIds:

@@ -6,6 +6,7 @@ import msgspec
 
 from donewatch.claude.entries import Unreadable
 from donewatch.sessions.event import SessionState
+from donewatch.sessions.queue import QueuedInput
 
 UNKNOWN_DIRECTORY = ""
 """Stands in `Session.directories` for a marker that names none."""
@@ -80,6 +81,8 @@ class Session(Outline, omit_defaults=True):
     last_before_rewrite: Command | None = None
     """The last marker from before the file was rewritten, whether or not it was reopened."""
 
+    queued: list[QueuedInput] = []
+    """What has joined the queue since the last marker, and still waits there."""
     turn_ended: bool = False
     idle: bool = False
     """The model waits for the user."""
@@ -107,7 +110,7 @@ class Session(Outline, omit_defaults=True):
         self.markers[marker.id] = marker.points_elsewhere
         if marker.forked:
             self.forked_markers.add(marker.id)
-        self.marker, self.reopened = marker, False
+        self.marker, self.reopened, self.queued = marker, False, []
         self.begin_turn(marker)
         if (lost := self.done_before_rewrite) and (
             marker.id == lost.id or (marker.time or 0) >= (lost.time or 0)

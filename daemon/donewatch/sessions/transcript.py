@@ -7,11 +7,24 @@ bytes are cut into chunks.
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from msgspec import structs
+
 from donewatch.claude import parser
-from donewatch.claude.entries import TOO_LONG, Entry, Mark, Reopen, Reply, Title, Unreadable, UserInput
+from donewatch.claude.entries import (
+    TOO_LONG,
+    Entry,
+    Mark,
+    QueueChange,
+    Reopen,
+    Reply,
+    Title,
+    Unreadable,
+    UserInput,
+)
 from donewatch.claude.lines import Line, LineSplitter, Selection
 from donewatch.common.text import clean
-from donewatch.sessions import limits
+from donewatch.sessions import limits, queue
+from donewatch.sessions.queue import QueuedInput
 from donewatch.sessions.session import (
     Command,
     Fact,
@@ -86,7 +99,7 @@ class Transcript:
         return parser.PROMPTS + parser.TURN_ENDS
 
     def _read(self, line: Line) -> Iterator[Fact]:
-        for entry in parser.entries_in(line):
+        for entry in parser.entries_in(line, with_tool_results=False):
             if isinstance(entry, Unreadable):
                 if entry.reason == TOO_LONG:
                     self.session.after_long_line = self.session.idle
@@ -114,6 +127,9 @@ class Transcript:
         if isinstance(entry, Reopen):
             yield from self._reopen(self._input(entry), is_from_the_shell=True)
             return
+        if isinstance(entry, QueueChange):
+            yield from self._follow_queue(entry)
+            return
         session, command = self.session, self._command(entry)
         if command and command.name in self._commands:
             is_new = command.id not in session.markers
@@ -133,6 +149,22 @@ class Transcript:
         if change:
             session.idle = change != "resumed"
             session.turn_ended |= change == "ended"
+
+    def _follow_queue(self, change: QueueChange) -> Iterator[Fact]:
+        """A prompt counts once the model has got it, since the user can take it back until then."""
+        waiting, messages = self.session.queued, change.queued or ()
+        item = QueuedInput(
+            digest=queue.digest_of(messages), time=change.time, is_prompt=queue.is_prompt(messages)
+        )
+        if change.operation == "added":
+            if not _is_older(change.time, self.session.marker):
+                waiting[:] = [*waiting, item][-queue.MOST_QUEUED :]
+            return
+        for taken in queue.take(waiting, change):
+            if change.operation == "sent" and taken.is_prompt:
+                # Its id must not depend on the file, so that a copy of the record is not new.
+                prompt_id = _made_up_id(f"{taken.digest} {taken.time}") if taken.time else None
+                yield from self._prompt(structs.replace(change, id=prompt_id, time=taken.time))
 
     def _prompt(self, entry: Entry) -> Iterator[Fact]:
         session, prompt = self.session, self._input(entry)

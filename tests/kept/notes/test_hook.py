@@ -70,11 +70,14 @@ def test_a_note_is_private_and_describes_the_session_as_it_is_now(vault):
     assert (fields["last_active_at"], fields["messages"]) == ("2026-03-02T08:00:00.000Z", 3)
 
 
-def test_the_date_is_local_and_an_untitled_fork_is_named_for_its_workspace(vault, monkeypatch):
+def test_the_date_is_local_and_an_untitled_fork_is_named_for_its_first_prompt(vault, monkeypatch):
     monkeypatch.setenv("TZ", "EAST-13")
     vault.transcript.write_bytes(lines(marker(), prompt(timestamp="2026-03-01T12:00:00.000Z")))
     vault.run(marker_id=None, command=None)
-    assert viewers.front_matter(vault.texts()["2026-03-02 shop 3821dc0d.md"])["state"] == "unmarked"
+    assert (
+        viewers.front_matter(vault.texts()["2026-03-02 fix the login redirect 3821dc0d.md"])["state"]
+        == "unmarked"
+    )
 
 
 def test_the_name_survives_a_new_title_a_later_marker_and_the_loss_of_the_state(vault):
@@ -263,7 +266,7 @@ def test_a_session_of_the_real_client_becomes_a_note(home, claude):
     claude("--continue", "/done shipped #db")
     until(home.events)
     (note,) = (home.path / "vault").iterdir()
-    assert note.read_text().partition("\n# shop\n\n")[2].split("\n\n") == [
+    assert note.read_text().partition("\n# why does [redacted] fail?\n\n")[2].split("\n\n") == [
         *("## You", "why does [redacted] fail?", "## Claude", "Understood."),
         *("*The conversation was compacted here.*", "## You", "/compact", "/done shipped #db"),
         *("## Claude", "Understood.\n"),

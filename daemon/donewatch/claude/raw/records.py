@@ -3,8 +3,18 @@
 from typing import Any
 
 from donewatch.claude import own_records
-from donewatch.claude.entries import Entry, Mark, Message, Reopen, Reply, SlashCommand, Title, UserInput
-from donewatch.claude.raw import fields, replies, turns, user_input
+from donewatch.claude.entries import (
+    Entry,
+    Mark,
+    Message,
+    Reopen,
+    Reply,
+    SlashCommand,
+    Title,
+    ToolResult,
+    UserInput,
+)
+from donewatch.claude.raw import fields, queue, replies, tool_results, turns, user_input
 from donewatch.claude.raw.decode import Record
 
 _CLOCK_SLACK_SECONDS = 1.0
@@ -12,8 +22,9 @@ _CLOCK_SLACK_SECONDS = 1.0
 
 
 def entry_of(record: Record, offset: int) -> Entry:
-    submitted = user_input.user_blocks(record)
-    common = _common_fields(record, offset, fields.first_text(submitted))
+    if given := user_input.submitted(record):
+        return _in_the_users_name(record, offset, given)
+    common = _common_fields(record, offset)
     if record.get("isSidechain"):
         return Entry(**common)
     if record.get("isCompactSummary"):
@@ -27,16 +38,37 @@ def entry_of(record: Record, offset: int) -> Entry:
             return Title(**common, text=fields.whole_text(record, "aiTitle"), is_custom=False)
         case own_records.MARK | own_records.REOPEN:
             return _own_entry(record, common)
-    if typed := user_input.read(record, submitted):
-        is_prompt, command, messages = typed
-        submission = fields.short_text(record, "promptId") if command else None
-        return UserInput(
-            **common, is_prompt=is_prompt, command=command, messages=messages, submission=submission
-        )
+        case "queue-operation":
+            return queue.entry_of(record, common)
+        case "system" if record.get("subtype") == "local_command":
+            return Entry(**common, messages=user_input.built_in_command(fields.whole_text(record, "content")))
     return Entry(**common)
 
 
-def _common_fields(record: Record, offset: int, user_text: str) -> dict[str, Any]:
+def _in_the_users_name(record: Record, offset: int, given: user_input.Submitted) -> Entry:
+    if results := tool_results.results_in(given.blocks):
+        words = [] if given.is_meta else list(tool_results.messages(record, given.blocks))
+        refused = tool_results.refused_calls(results)
+        return ToolResult(**_common_fields(record, offset), messages=words, refused_calls=refused)
+    said = user_input.read(given)
+    common = _common_fields(record, offset, "" if said.is_prompt or given.is_queued else given.first_text)
+    if said.is_from_a_peer:
+        common["turn_change"] = "resumed"
+        return Entry(**common, messages=said.messages)
+    if not said.messages:
+        return Entry(**common)
+    return UserInput(
+        **common,
+        messages=said.messages,
+        is_prompt=said.is_prompt,
+        command=said.command,
+        submission=fields.short_text(record, "promptId") if said.command else None,
+        parent_id=fields.short_text(record, "parentUuid"),
+        is_from_the_queue=given.is_queued,
+    )
+
+
+def _common_fields(record: Record, offset: int, user_text: str = "") -> dict[str, Any]:
     time, turn_change = fields.timestamp(record), turns.change(record, user_text)
     if time is not None and turn_change == "ended" and turns.is_stopped_by_hook(record, user_text):
         time += _CLOCK_SLACK_SECONDS

@@ -6,7 +6,7 @@ from donewatch.claude.raw.decode import Record
 
 
 def change(record: Record, user_text: str) -> TurnChange | None:
-    """`user_text` is the first text that stands in the user's name in the record, if there is one."""
+    """`user_text` is a text that the client has put in the user's name, if the record has one."""
     if record.get("isSidechain"):
         return None
     if record.get("type") == "assistant":

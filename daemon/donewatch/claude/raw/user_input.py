@@ -1,19 +1,24 @@
-"""The rule for what the user typed. The client puts much text of its own into records of the same shape."""
+"""The rule for what the user typed. The client puts much text of its own into records of the same shape.
+
+Where a record says who wrote it, that is believed. Otherwise the beginning of its text decides. The words
+that come with a tool's result are in `tool_results.py`, which asks `is_the_clients` too.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from donewatch.claude.entries import Message, SlashCommand
-from donewatch.claude.raw import fields
+from donewatch.claude.raw import fields, peers, wrappers
 from donewatch.claude.raw.decode import Record
 from donewatch.common.text import clean
 
 INTERRUPTED = "[Request interrupted"
+INTERRUPTION = Message("notice", "Interrupted by the user.")
 STOPPED_BY_HOOK = "Operation stopped by hook"
 STARTS_A_TURN = ("<task-notification>", "Stop hook feedback:")
 # The client writes the texts that begin like this.
-_NOT_PROMPTS = (
+_OF_THE_CLIENT = (
     "<command-name>",  # Built-in commands put the name first.
     "<local-command-",
     "<bash-",
@@ -22,6 +27,12 @@ _NOT_PROMPTS = (
     STOPPED_BY_HOOK,
     *STARTS_A_TURN,
 )
+# What follows from the user's keys can be recorded as the user's. It is then all of the text.
+_OUTCOME = re.compile(
+    r"<(local-command|bash)-\w+>.*</\1-\w+>\s*|\[Request interrupted by user[ a-z]*\]", re.DOTALL
+)
+_CLIENTS_ORIGINS = ("task-notification", "auto-continuation")
+KNOWN_ORIGINS = ("", "human", "channel", "peer", "coordinator", *_CLIENTS_ORIGINS)
 _FILES = ("image", "document")
 
 _MESSAGE = r"(?:<command-message>[^<]*</command-message>\s*)?"
@@ -31,74 +42,104 @@ _COMMAND = re.compile(
     re.DOTALL,
 )
 _SHELL_INPUT = re.compile(r"<bash-input>(.*)</bash-input>\s*", re.DOTALL)
-# The client and its editor plugins add such blocks to a prompt. The user did not write them.
-_ADDED_BLOCK = re.compile(
-    r"\s*<(system-reminder|ide_opened_file|ide_selection|local-command-\w+)>.*?</\1>\s*", re.DOTALL
-)
 
 
-class Typed(NamedTuple):
-    """What the user typed in one record."""
+class Submitted(NamedTuple):
+    """What stands in the user's name in one record, whoever wrote it."""
 
-    is_prompt: bool
-    command: SlashCommand | None
-    """The command that the client has run. One that only waits in the queue is just a message."""
+    blocks: list[Record]
+    origin: str = ""
+    """Who wrote it, by the record's own word. Older clients and `claude -p` do not say."""
+    is_meta: bool = False
+    is_queued: bool = False
+
+    @property
+    def first_text(self) -> str:
+        return "" if self.is_meta else fields.first_text(self.blocks)
+
+
+class Said(NamedTuple):
     messages: list[Message]
+    is_prompt: bool = False
+    command: SlashCommand | None = None
+    """The command that the client has run. One that only waits in the queue is just a message."""
+
+    @property
+    def is_from_a_peer(self) -> bool:
+        return any(message.kind == "peer" for message in self.messages)
 
 
-def read(record: Record, submitted: list[Record]) -> Typed | None:
-    """None for a record that holds nothing of the user's. `submitted` is what `user_blocks` gave for it."""
-    if not (blocks := submitted or _queued_blocks(record)):
-        return None
-    has_file = any(block.get("type") in _FILES for block in blocks)
-    is_prompt = has_file or any(text and not text.startswith(_NOT_PROMPTS) for text in fields.texts(blocks))
-    messages = list(_messages(blocks if is_prompt else submitted, is_prompt))
-    if not (is_prompt or messages):
-        return None
-    commands = (SlashCommand(m.name[1:], m.text) for m in messages if m.kind == "command" and submitted)
-    return Typed(is_prompt, next(commands, None), messages)
+NOTHING = Said([])
 
 
-def user_blocks(record: Record) -> list[Record]:
-    """The content of a record that stands in the user's name, whoever wrote it. Empty for any other."""
-    if record.get("type") != "user" or any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary"))):
-        return []
-    return _without_tool_results(fields.nested(record, "message").get("content"))
-
-
-def _queued_blocks(record: Record) -> list[Record]:
+def submitted(record: Record) -> Submitted | None:
     """A prompt that is typed while the model works can arrive as an attachment, with no `user` record."""
-    if record.get("type") != "attachment" or record.get("isSidechain"):
-        return []
-    queued = fields.nested(record, "attachment")
-    is_prompt = (queued.get("type"), queued.get("commandMode")) == ("queued_command", "prompt")
-    return _without_tool_results(queued.get("prompt")) if is_prompt and not queued.get("isMeta") else []
+    if record.get("isSidechain") or record.get("isCompactSummary"):
+        return None
+    if record.get("type") == "user":
+        part, content = record, fields.nested(record, "message").get("content")
+    elif record.get("type") == "attachment":
+        part = fields.nested(record, "attachment")
+        if (part.get("type"), part.get("commandMode")) != ("queued_command", "prompt"):
+            return None
+        content = part.get("prompt")
+    else:
+        return None
+    origin = fields.whole_text(fields.nested(part, "origin"), "kind")
+    return Submitted(fields.blocks(content), origin, bool(part.get("isMeta")), part is not record)
 
 
-def _without_tool_results(content: object) -> list[Record]:
-    blocks = fields.blocks(content)
-    return [] if any(block.get("type") == "tool_result" for block in blocks) else blocks
+def read(given: Submitted) -> Said:
+    texts = fields.texts(given.blocks)
+    if given.origin == "channel":
+        sent = [Message("prompt", wrappers.removed(wrappers.inside_channel(text))) for text in texts]
+        return Said(sent, is_prompt=bool(sent))
+    if given.origin == "peer" or (given.origin != "human" and texts and peers.is_message(texts[0])):
+        return Said(peers.messages("\n\n".join(texts)))
+    if given.is_meta or given.origin in _CLIENTS_ORIGINS:
+        return NOTHING
+    if given.origin not in ("", "human") and not any(map(_COMMAND.fullmatch, texts)):
+        return Said(peers.messages("\n\n".join(texts), f"From {given.origin}"))
+    return _typed(given)
 
 
-def _messages(blocks: list[Record], is_prompt: bool) -> Iterator[Message]:
-    for block in blocks:
+def built_in_command(text: str) -> list[Message]:
+    """Some built-in commands are written to a `system` record. They are no prompts, and never markers."""
+    return [_command_message(command)] if (command := _COMMAND.fullmatch(text)) else []
+
+
+def is_the_clients(text: str, origin: str = "") -> bool:
+    if origin != "human":
+        return text.startswith(_OF_THE_CLIENT)
+    is_built_in = text.startswith("<command-name>") and _COMMAND.fullmatch(text) is not None
+    return is_built_in or _OUTCOME.fullmatch(text) is not None
+
+
+def _typed(given: Submitted) -> Said:
+    found = list(_messages(given))
+    is_prompt = any(is_for_the_model for _, is_for_the_model in found)
+    if given.is_queued:
+        return Said([message for message, _ in found], is_prompt) if is_prompt else NOTHING
+    commands = (SlashCommand(m.name[1:], m.text) for m, _ in found if m.kind == "command")
+    return Said([message for message, _ in found], is_prompt, next(commands, None))
+
+
+def _messages(given: Submitted) -> Iterator[tuple[Message, bool]]:
+    """Each message, and whether it is for the model."""
+    for block in given.blocks:
         if block.get("type") in _FILES:
-            yield Message("attachment", block["type"])
+            yield Message("attachment", block["type"]), True
         for text in fields.texts([block]):
+            is_written = not is_the_clients(text, given.origin)
             if command := _COMMAND.fullmatch(text):
-                yield Message(
-                    "command", command["args"] or "", "/" + clean(command["name"][: fields.LONGEST])
-                )
+                yield _command_message(command), is_written
             elif shell := _SHELL_INPUT.fullmatch(text):
-                yield Message("shell", shell[1])
-            elif text.startswith(INTERRUPTED):
-                yield Message("notice", "Interrupted by the user.")
-            elif is_prompt and (written := _without_added_blocks(text)).strip():
-                yield Message("prompt", written)
+                yield Message("shell", shell[1]), False
+            elif not is_written and text.startswith(INTERRUPTED):
+                yield INTERRUPTION, False
+            elif is_written and (own := wrappers.removed(text)).strip():
+                yield Message("prompt", own), True
 
 
-def _without_added_blocks(text: str) -> str:
-    start = 0
-    while added := _ADDED_BLOCK.match(text, start):
-        start = added.end()
-    return text[start:]
+def _command_message(command: re.Match[str]) -> Message:
+    return Message("command", command["args"] or "", "/" + clean(command["name"][: fields.LONGEST]))

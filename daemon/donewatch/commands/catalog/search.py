@@ -1,17 +1,19 @@
 """Finds the sessions whose prompts, replies, title or notes hold every one of some words."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from donewatch.claude import names, parser, reading
-from donewatch.claude.entries import TOO_LONG, Entry, Title
+from donewatch.claude import names, reading
+from donewatch.claude.entries import TOO_LONG, Message, Title
 from donewatch.claude.reading import Advance
 from donewatch.commands.catalog import finder, scan, threads
 from donewatch.commands.catalog.finder import Complain, Found
 from donewatch.commands.catalog.threads import Progress
 from donewatch.commands.catalog.word import Word
 from donewatch.config import Config
+from donewatch.kept.notes import content
+from donewatch.sessions import conversation
 
 _CONTEXT_BEFORE = 30
 _CONTEXT_AFTER = 120
@@ -80,18 +82,27 @@ class _SessionSearch(NamedTuple):
 
     def _text_in_file(self, path: str, word: Word) -> str | None:
         """The first message that holds the word, else the title if that does."""
-        may_be_in_title = False
+        may_be_in_title = needs_conversation = False
         for line in reading.search(path, word.lines, self.advance):
             if line.data is None:
                 self.complain(f"{path}: a line that may match is {TOO_LONG}, and was skipped")
-            for entry in parser.entries_in(line):
+            for entry in reading.entries_of([line]):
                 may_be_in_title |= isinstance(entry, Title)
-                for message in entry.messages if isinstance(entry, Entry) else ():
-                    if message.is_searched and word.is_in(message.text):
-                        return message.text
+                if conversation.depends_on_other_records(entry):
+                    needs_conversation = True
+                elif text := _first_with(word, entry.messages):
+                    return text
+        if needs_conversation:
+            with reading.opened(path) as file:
+                if text := _first_with(word, content.messages(file)):
+                    return text
         # A later record can replace a title, so only the whole file tells which one counts.
         title = may_be_in_title and scan.read_outline(path, ()).title
         return title if title and word.is_in(title) else None
+
+
+def _first_with(word: Word, messages: Iterable[Message]) -> str | None:
+    return next((m.text for m in messages if m.is_searched and word.is_in(m.text)), None)
 
 
 def _around(word: Word, text: str) -> str:

@@ -71,4 +71,12 @@ def check(config: Config, recent: list[Recent]) -> Iterator[Finding]:
                     "Claude Code may have changed how it writes commands: upgrade donewatch.",
                 )
                 return
+    for transcript in recent:
+        if shape := drift.missed_words(transcript.path, modified_at=transcript.modified_at, since=since):
+            yield problem(
+                "format",
+                f"format drift: {shape} in {tilde(transcript.path)} has an unknown shape",
+                "`show`, `search` and the notes may miss what you typed there: upgrade donewatch.",
+            )
+            return
     yield ok("format", f"no missed marker in {count(len(recent), 'recent transcript')}")

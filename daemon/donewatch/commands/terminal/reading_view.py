@@ -45,12 +45,12 @@ class _Screen:
             yield self._lines(_summary(self._info))
         elif part.kind == "heading":
             if part.text not in self._headings:
-                speaker = Text(part.text.removeprefix("## "), style="bold")
+                speaker = Text(one_line(part.text.removeprefix("## ")), style="bold")
                 self._headings[part.text] = self._lines(Rule(speaker, align="left", style="dim"))
             yield self._headings[part.text]
         elif len(part.text) <= _LONGEST_RENDERED and self._rendered < _RENDERED_IN_ALL:
             self._rendered += len(part.text) + _COST_OF_A_MESSAGE
-            yield self._lines(_Message("".join(blocks.escape(part.text))))
+            yield self._lines(_Message("".join(document.as_markdown(part))))
         else:
             for start in range(0, len(part.text), _PIECE_LENGTH):
                 yield _inert(part.text[start : start + _PIECE_LENGTH])

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from donewatch.claude import parser, reading
+from donewatch.claude import reading
 from donewatch.commands.catalog import Row, threads
 from donewatch.commands.terminal import output
-from donewatch.common.text import one_line, shorten
+from donewatch.common.text import first_words, one_line, shorten
+from donewatch.kept.notes import content
 from donewatch.sessions import conversation
 
 if TYPE_CHECKING:
@@ -80,10 +81,8 @@ def _title(row: Row) -> "Text":
         return Text(one_line(row.info.title))
     prompt = ""
     with suppress(OSError), reading.opened(row.info.transcript) as file:
-        prompt = conversation.first_prompt(reading.entries(file, parser.MESSAGES))
-    start = " ".join(prompt.split(maxsplit=_PROMPT_LENGTH)[:_PROMPT_LENGTH])
-    is_the_marker = row.marker and start.partition(" ")[0] == f"/{row.marker.name}"
-    return Text("" if is_the_marker else one_line(shorten(start, _PROMPT_LENGTH)), "dim")
+        prompt = conversation.first_prompt(content.messages(file), row.info.command)
+    return Text(one_line(first_words(prompt, _PROMPT_LENGTH)), "dim")
 
 
 @contextmanager

@@ -4,21 +4,34 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from donewatch.claude import parser, reading
-from donewatch.claude.entries import Message, Title
+from donewatch.claude.entries import Message, QueueChange, Title
+from donewatch.common.text import clean, first_words
 from donewatch.kept.notes.markdown import front_matter
 from donewatch.kept.notes.markdown.redaction import Redactor
 from donewatch.sessions import conversation
 from donewatch.sessions.event import SessionInfo
+
+_LABEL_LENGTH = 60
 
 
 def messages(transcript: BinaryIO) -> Iterator[Message]:
     return conversation.messages(reading.entries(transcript, parser.MESSAGES))
 
 
+def label(info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> str | None:
+    """What a document is headed and a new note is named by: the title, or else the first prompt's start."""
+    if info.title:
+        return info.title
+    prompt = clean(conversation.first_prompt(messages(transcript), info.command))
+    start = first_words((redact(prompt) if redact else prompt).lstrip("# \t\r\n"), _LABEL_LENGTH)
+    whole_words = start.rpartition(" ")[0] if start.endswith("…") else ""
+    return f"{whole_words}…" if len(whole_words) > _LABEL_LENGTH / 2 else start or None
+
+
 def has_any(transcript: BinaryIO) -> bool:
     """False for a file that is no transcript."""
     entries = reading.entries(transcript, parser.MESSAGES + parser.TITLES)
-    return any(entry.messages or isinstance(entry, Title) for entry in entries)
+    return any(entry.messages or isinstance(entry, Title | QueueChange) for entry in entries)
 
 
 def redacted_info(info: SessionInfo, transcript: BinaryIO, redact: Redactor) -> SessionInfo:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,14 +30,15 @@ def write(
     """
     if redact:
         info = content.redacted_info(info, transcript, redact)
+    label = content.label(info, transcript, redact)
     temporary = notes.temporary_path(folder, info.session_id)
     with _locked(folder):
         temporary.unlink(missing_ok=True)
         try:
             with open(temporary, "x+b", opener=open_private) as file:
-                _render(file, info, transcript, redact)
+                _render(file, info, label, transcript, redact)
                 # This comes after the slow part, so that an edit made meanwhile is seen.
-                target, outcome = _choose_target(folder, info, file, transcript)
+                target, outcome = _choose_target(folder, info, label, file, transcript)
             if target and not (may_add or target.exists()):
                 return "the note must stay as it is, and no new one is made for an update"
             if target:
@@ -48,7 +50,9 @@ def write(
     return outcome
 
 
-def _render(file: BinaryIO, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> None:
+def _render(
+    file: BinaryIO, info: SessionInfo, label: str | None, transcript: BinaryIO, redact: Redactor | None
+) -> None:
     """The front matter has room kept for the number of messages and the checksum, which come last."""
     messages, made_from = 0, origin.of(transcript)
 
@@ -61,11 +65,11 @@ def _render(file: BinaryIO, info: SessionInfo, transcript: BinaryIO, redact: Red
         file.seek(0)
         lines = f'messages: {messages:>8}\nmade_from: "{made_from}"\n'
         lines += f'{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
-        file.write(front_matter.render(info, lines).encode())
+        file.write(front_matter.render(front_matter.for_a_vault(info), lines).encode())
 
     write_front_matter("")
-    parts = document.parts(info, map(counted, content.messages(transcript)), redact)
-    file.writelines(piece.encode() for piece in document.render(parts))
+    parts = document.parts(info, map(counted, content.messages(transcript)), redact, label)
+    file.writelines(map(str.encode, document.render(parts, partial(document.as_markdown, for_a_vault=True))))
     write_front_matter("")  # The checksum covers the number of messages.
     write_front_matter(notes.checksum(file))
     file.flush()
@@ -73,12 +77,12 @@ def _render(file: BinaryIO, info: SessionInfo, transcript: BinaryIO, redact: Red
 
 
 def _choose_target(
-    folder: Path, info: SessionInfo, new: BinaryIO, transcript: BinaryIO
+    folder: Path, info: SessionInfo, label: str | None, new: BinaryIO, transcript: BinaryIO
 ) -> tuple[Path | None, str]:
     """Where the new text goes, and what to tell the user. It goes nowhere if the note is up to date."""
     existing = notes.notes_of(folder, info.session_id)
     if not existing:
-        target = _first_path(folder, info)
+        target = _first_path(folder, info, label)
         return target, f"wrote {target.name}"
     latest = existing[-1]
     if latest.is_edited():
@@ -102,11 +106,11 @@ def _still_holds(transcript: BinaryIO, note: notes.Note) -> bool:
     return note.last_active_at is not None and note.last_active_at in times
 
 
-def _first_path(folder: Path, info: SessionInfo) -> Path:
+def _first_path(folder: Path, info: SessionInfo, label: str | None) -> Path:
     """The name has the whole id if another session's note has taken the short one."""
     time = info.done_at or info.last_active_at
     day = (datetime.fromisoformat(time) if time else datetime.now()).astimezone().date()  # noqa: DTZ005
-    labels, whole_id = [info.title, info.workspace], names.id_in_name(info.session_id)
+    labels, whole_id = [label and label.removesuffix("…"), info.workspace], names.id_in_name(info.session_id)
     path = folder / names.name(names.stem(day, labels, whole_id[: names.SHORT_ID]), 1)
     return notes.free_path(folder, names.stem(day, labels, whole_id), 1) if os.path.lexists(path) else path
 

@@ -3,7 +3,7 @@
 Code must stay as it is, so this follows CommonMark's quotes, lists and fences to know which lines are code.
 A Markdown library cannot do that job: it keeps a whole message in memory many times over, takes quadratic
 time on some texts, and speaks for one viewer only. Where viewers disagree about a line, it is rewritten in a
-form that they all read alike. Ordinary Markdown comes out as it went in.
+form that they all read alike. Ordinary Markdown comes out as it went in, apart from its headings' levels.
 """
 
 import re
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from donewatch.common.text import clean, inert
-from donewatch.kept.notes.markdown import inline
+from donewatch.kept.notes.markdown import inline, vault
 
 _PIECE_LENGTH = 1 << 16
 _DEEPEST = 8
@@ -27,6 +27,8 @@ _QUOTE_MARKER = re.compile(r" {0,3}> ?")
 _LIST_MARKER = re.compile(r" {0,3}(?:[-+*]|[0-9]{1,9}[.)]) {1,4}(?=[^ ])")
 _RULE = re.compile(r" {0,3}(?:(?:\* *+){3}[* ]*|(?:- *+){3}[- ]*|(?:_ *+){3}[_ ]*)$")
 _HEADING = re.compile(r" {0,3}#{1,6}(?: |$)")
+_HEADING_MARKS = re.compile("#+")
+_UNDERLINE = re.compile(r" {0,3}(?:=++|-++) *+")
 _FENCE = re.compile(r" {0,3}(?P<fence>`{3,}+(?!.*`)|~{3,}+)")
 _CLOSING_FENCE = re.compile(r"(?P<indent> *+)(?P<fence>`{3,}+|~{3,}+) *$")
 _TABLE_RULE = re.compile(r"[ \t>]*+[|: \t]*+-[-|: \t]*+(?![^\r\n])")
@@ -38,10 +40,14 @@ _BLOCK_START = re.compile(
 )
 
 
-def escape(text: str) -> Iterator[str]:
-    """The message in pieces of a bounded size. Each line ends with a newline."""
+def escape(text: str, *, lower_headings: bool = False, for_a_vault: bool = False) -> Iterator[str]:
+    """The message in pieces of a bounded size. Each line ends with a newline.
+
+    With `lower_headings`, no heading in it has level 1 or 2, which the title and the speakers have.
+    """
     pieces, length = [], 0
-    for piece in _Escaper(clean(text)).pieces():
+    text = vault.without_templates(clean(text)) if for_a_vault else clean(text)
+    for piece in _Escaper(text, lower_headings, for_a_vault).pieces():
         pieces.append(piece)
         length += len(piece)
         if length >= _PIECE_LENGTH:
@@ -75,9 +81,13 @@ class _Line(NamedTuple):
 
 
 class _Escaper:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._may_be_live = inline.MAY_BE_LIVE.search(text) is not None
+    def __init__(self, text: str, lower_headings: bool, for_a_vault: bool) -> None:
+        self._text, self._lower_headings, self._for_a_vault = text, lower_headings, for_a_vault
+        self._may_be_live = bool(
+            inline.MAY_BE_LIVE.search(text) or (for_a_vault and vault.may_hold_a_query(text))
+        )
+        self._may_begin_a_query = False
+        """The note is for a vault, and the open fence has had only blank lines so far."""
         self._containers: list[str] = []
         """The open quotes and list items, each as the prefix that continues it."""
         self._fence = ""
@@ -88,7 +98,7 @@ class _Escaper:
         text, at = self._text, 0
         while at < len(text):
             plain = _PLAIN_CODE if self._fence else _PLAIN_TEXT
-            if not self._containers and (match := plain.match(text, at)):
+            if not (self._containers or self._may_begin_a_query) and (match := plain.match(text, at)):
                 yield match[0]
                 if not self._fence:
                     self._previous = _Line("text", 0, [], "")
@@ -134,15 +144,36 @@ class _Escaper:
         prefix += "".join(line.markers)
         yield prefix if line.content else prefix.rstrip()
         if line.kind == "fence":
-            self._fence = _fence_of(line.content)
-            yield from _slices(line.content.replace("|", " "))  # With a bar, it could head a table.
+            yield from _slices(self._open_fence(line.content))
         elif line.kind != "blank":
             # The prefix may have moved the line's tab stops, so its indentation is given in spaces.
             words = line.content.lstrip(" ")
             indent = " " * (len(line.content) - len(words))
             text = indent + _from_column(original, spaced, len(spaced) - len(words)) if prefix else original
+            text = self._without_heading_or_query(line, text)
             yield from _slices(text) if line.kind in ("indented code", "rule") else self._text_line(text)
         yield "\n"
+
+    def _open_fence(self, content: str) -> str:
+        self._fence, self._may_begin_a_query = _fence_of(content), self._for_a_vault
+        indent, _, info = content.partition(self._fence)
+        # With a bar, the line could head a table.
+        return (
+            indent
+            + self._fence
+            + (vault.fence_language(info) if self._for_a_vault else info.replace("|", " "))
+        )
+
+    def _without_heading_or_query(self, line: _Line, text: str) -> str:
+        if line.kind == "indented code" and self._for_a_vault:
+            continues_code = self._previous.kind == line.kind and not vault.is_blank(self._previous.content)
+            is_same_block = continues_code and not line.markers and line.depth == self._previous.depth
+            return text if is_same_block else vault.without_query(text)
+        if line.kind == "heading" and self._lower_headings:
+            return _HEADING_MARKS.sub(lambda marks: "#" * min(len(marks[0]) + 2, 6), text, count=1)
+        if line.kind == "more text" and self._lower_headings and _UNDERLINE.fullmatch(line.content):
+            return "\\" + text.lstrip(" \t")
+        return text
 
     def _needs_blank_line_before(self, line: _Line) -> bool:
         """Whether viewers would read the line differently, each by what it makes of the line before."""
@@ -151,6 +182,8 @@ class _Escaper:
             # Only a list that counts from 1 may interrupt a paragraph, but any list may end a table.
             interrupts = previous.kind in _PARAGRAPH and line.depth == len(self._containers)
             return interrupts and line.markers[0].strip(" .)") not in ("1", "-", "+", "*", ">")
+        if line.kind == "rule" and self._lower_headings and _UNDERLINE.fullmatch(line.content):
+            return previous.kind in _PARAGRAPH  # Dashes would turn that into a heading.
         if line.kind == "indented code":
             return previous.kind not in ("blank", "indented code") or line.depth < len(self._containers)
         # Some viewers look for a table's first row before they look for a list item.
@@ -177,19 +210,24 @@ class _Escaper:
             self._fence = ""
         prefix = "".join(self._containers)
         yield prefix if spaced else prefix.rstrip()
-        yield from _slices(spaced if closing else original)
+        text = spaced if closing else original
+        if self._may_begin_a_query and not vault.is_blank(text):
+            text, self._may_begin_a_query = vault.without_query(text), False
+        yield from _slices(text)
         yield "\n"
 
     def _close_fence(self) -> Iterator[str]:
         if self._fence:
             yield "".join(self._containers) + self._fence + "\n"
-            self._fence = ""
+            self._fence, self._may_begin_a_query = "", False
 
     def _text_line(self, text: str) -> Iterator[str]:
         if len(text) > _PIECE_LENGTH:
             pieces: Iterator[str] = map(inline.literal, _slices(text))
+        elif self._may_be_live:
+            pieces = iter([inline.escape(text, in_table=self._in_table, for_a_vault=self._for_a_vault)])
         else:
-            pieces = iter([inline.escape(text, in_table=self._in_table) if self._may_be_live else text])
+            pieces = iter([text])
         first = next(pieces)
         start = _BLOCK_START.match(first)
         yield f"{start[0]}\\{first[start.end() :]}" if start else first

@@ -1,13 +1,12 @@
 """Lays a conversation out as Markdown: a title, a heading for each turn, and a line for each tool call."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from donewatch.claude.entries import Message
 from donewatch.common.iterators import flat_map
-from donewatch.common.text import clean, shorten
+from donewatch.common.text import clean, first_words
 from donewatch.kept.notes.markdown import blocks
 from donewatch.kept.notes.markdown.inline import code_span
 from donewatch.kept.notes.markdown.redaction import Redactor
@@ -15,10 +14,9 @@ from donewatch.sessions.event import SessionInfo
 
 _LINE_LENGTH = 200
 _SPEAKERS = {
-    **dict.fromkeys(("prompt", "attachment", "command", "shell"), "You"),
+    **dict.fromkeys(("prompt", "remark", "answer", "attachment", "command", "shell"), "You"),
     **dict.fromkeys(("reply", "tool"), "Claude"),
 }
-_WORD = re.compile(r"\S+")
 _BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
 
 
@@ -29,29 +27,36 @@ class Part(NamedTuple):
     text: str
 
 
-def parts(info: SessionInfo, messages: Iterable[Message], redact: Redactor | None) -> Iterator[Part]:
-    """`info` must be redacted already."""
+def parts(
+    info: SessionInfo, messages: Iterable[Message], redact: Redactor | None, label: str | None = None
+) -> Iterator[Part]:
+    """`info` and `label` must be redacted already."""
     speaker = None
 
     def parts_of(message: Message) -> list[Part]:
         nonlocal speaker
         text, name = (redact(clean(raw)) if redact else clean(raw) for raw in (message.text, message.name))
-        part = Part(
-            "tool" if message.kind == "tool" else "message", _markdown(Message(message.kind, text, name))
-        )
-        previous_speaker, speaker = speaker, _SPEAKERS.get(message.kind, speaker)
+        kind: Literal["tool", "message"] = "tool" if message.kind == "tool" else "message"
+        part = Part(kind, _markdown(message._replace(text=text, name=name)))
+        previous_speaker = speaker
+        speaker = _one_short_line(name) if message.kind == "peer" else _SPEAKERS.get(message.kind, speaker)
         # Without a heading before it, indented text would become part of the list that it follows.
         needs_heading = speaker != previous_speaker or part.text.startswith((" ", "\t"))
         return [Part("heading", f"## {speaker}"), part] if needs_heading else [part]
 
-    yield Part("title", f"# {_one_short_line(info.title or info.workspace or info.session_id)}")
+    yield Part("title", f"# {_one_short_line(label or info.title or info.workspace or info.session_id)}")
     yield from flat_map(parts_of, messages)
 
 
-def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] | None = None) -> Iterator[str]:
+def as_markdown(part: Part, *, for_a_vault: bool = False) -> Iterator[str]:
+    is_message = part.kind in ("tool", "message")
+    return blocks.escape(part.text, lower_headings=is_message, for_a_vault=for_a_vault)
+
+
+def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] = as_markdown) -> Iterator[str]:
     """The text that follows the front matter, in pieces of a bounded size.
 
-    `draw` gives a part's lines in another form than Markdown.
+    `draw` gives a part's lines.
     """
     previous_kind = None
 
@@ -60,7 +65,7 @@ def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] | Non
         if not previous_kind == part.kind == "tool":
             yield "\n"
         previous_kind = part.kind
-        yield from draw(part) if draw else blocks.escape(part.text)
+        yield from draw(part)
 
     return flat_map(pieces_of, document)
 
@@ -69,7 +74,7 @@ def _markdown(message: Message) -> str:
     match message.kind:
         case "tool":
             main_input = _one_short_line(message.text)
-            name = _one_short_line(message.name)
+            name = _one_short_line(message.name) + (" (refused)" if message.is_refused else "")
             return f"- {name}: {code_span(main_input)}" if main_input else f"- {name}"
         case "shell":
             return code_span(f"! {_one_short_line(message.text)}")
@@ -85,5 +90,4 @@ def _markdown(message: Message) -> str:
 
 
 def _one_short_line(text: str) -> str:
-    words = (word[0][: _LINE_LENGTH + 1] for word in itertools.islice(_WORD.finditer(text), _LINE_LENGTH))
-    return shorten(" ".join(words), _LINE_LENGTH)
+    return first_words(text, _LINE_LENGTH)

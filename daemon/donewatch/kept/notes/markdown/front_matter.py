@@ -7,6 +7,7 @@ import msgspec
 
 from donewatch.claude.entries import Entry, Title
 from donewatch.common.text import clean, json_line
+from donewatch.kept.notes.markdown import vault
 from donewatch.kept.notes.markdown.redaction import Redactor
 from donewatch.sessions import describe, limits
 from donewatch.sessions.event import SessionInfo
@@ -22,6 +23,13 @@ def render(info: SessionInfo, further_lines: str = "") -> str:
     lines = "".join(f"{name}: {json_line(getattr(info, name))}\n" for name in SessionInfo.__struct_fields__)
     lines = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
     return f"---\n{lines}{further_lines}---\n"
+
+
+def for_a_vault(info: SessionInfo) -> SessionInfo:
+    texts = {name: getattr(info, name) for name in (*_REDACTED_FIELDS, "title", "note")}
+    return msgspec.structs.replace(
+        info, **{name: vault.harmless_value(text) for name, text in texts.items() if text}
+    )
 
 
 def redacted(info: SessionInfo, entries: Iterable[Entry], redact: Redactor) -> SessionInfo:

@@ -6,6 +6,8 @@ every other backtick is escaped, and so is whatever could swallow a span's openi
 
 import re
 
+from donewatch.kept.notes.markdown import vault
+
 MAY_BE_LIVE = re.compile(r"<(?![-=<]? )|!\[|%%|&#?\w{1,32};")
 """Text with no match needs no escaping. Obsidian hides what follows `%%`."""
 
@@ -27,7 +29,7 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _LITERAL = str.maketrans({"<": "&lt;", "&": "&amp;", "\\": "\\\\", "`": "\\`", "[": "\\["})
 
 
-def escape(line: str, *, in_table: bool) -> str:
+def escape(line: str, *, in_table: bool, for_a_vault: bool = False) -> str:
     last_run = {len(run[0]): run.start() for run in _BACKTICKS.finditer(line)}
     pieces, done, url_end = [], 0, 0
     while token := _TOKEN.search(line, done):
@@ -37,7 +39,7 @@ def escape(line: str, *, in_table: bool) -> str:
             # GitHub makes a link of a bare URL, with any backticks up to the next space.
             if token.start() >= url_end and len(text) <= MOST_BACKTICKS and last_run.get(len(text), 0) > done:
                 done = next(run.end() for run in _BACKTICKS.finditer(line, done) if run[0] == text)
-                span = line[token.start() : done]
+                span = text + (vault.without_query if for_a_vault else str)(line[token.end() : done])
                 # A table is cut into cells before its code spans are found.
                 text = _CELL_BORDER.sub(r"\\|", span) if in_table else span
             else:

@@ -10,7 +10,7 @@ SHORT_ID = 8
 # decomposed its accents.
 _LABEL_BYTES = 120
 _ID_LENGTH = 64
-_RESERVED = frozenset('/\\:*?"<>|#^[]')
+_RESERVED = frozenset('/\\:*?"<>|#^[]`')
 _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
 _NAME = re.compile(r"(?P<stem>\d{4}-\d\d-\d\d (?:.* )?(?P<id>[\w-]+))(?: \((?P<number>[1-9]\d{0,8})\))?\.md")
 

@@ -1,0 +1,58 @@
+"""Words are typed into the real, interactive client in each way that it offers, and are found again."""
+
+from tests.sessions.test_conversation import speakers
+from tests.support.home import until
+from tests.support.interactive import Interactive
+
+OPTIONS = [{"label": label, "description": "A store"} for label in ("Redis", "Disk")]
+QUESTION = {"question": "Where do carts go?", "header": "Carts", "multiSelect": False, "options": OPTIONS}
+CURSOR = "❯"  # noqa: RUF001
+
+
+def test_a_refusal_an_answer_a_queued_prompt_and_a_paste(home, claude):
+    with Interactive(claude, "--permission-mode", "default") as client:
+        claude.will_call("Bash", command="touch schema.sql").set()
+        client.enter("write the schema")
+        client.wait_for_dialog("Do you want to proceed?")
+        client.press("Up", f"{CURSOR} 4. No")
+        client.press("Tab", "No, and tell Claude")
+        client.enter("keep the walnut table")
+        client.wait_for("Understood.")
+
+        claude.will_call("AskUserQuestion", questions=[QUESTION]).set()
+        client.enter("ask me")
+        client.wait_for_dialog("Type something")
+        client.press("Down", f"{CURSOR} 2.")
+        client.press("Down", f"{CURSOR} 3.")
+        client.enter("in the otter cache")
+        client.wait_for("Understood.", 2)
+
+        may_answer = claude.will_call("Bash", command="ls")
+        client.enter("look around")
+        until(lambda: not claude.api.tool_calls)
+        client.enter("rename the heron flag")
+        (path,) = home.root.glob("*/*.jsonl")
+        until(lambda: b"heron" in path.read_bytes())
+        may_answer.set()
+        client.wait_for("Understood.", 3)
+
+        client.paste("".join(f"pelican {number}.\n" for number in range(80)))
+        client.wait_for("Pasted text")
+        client.enter(" why this?")
+        until(lambda: path.read_bytes().count(b'"subtype":"turn_duration"') >= 4)
+        client.enter("!echo ok$((6*7))")
+        client.wait_for("ok42")
+        client.exit()
+
+    shown = home.cli("show", path.stem).stdout
+    for words in ("walnut table", "otter cache", "heron flag", "pelican 79.", "why this?"):
+        assert (speakers(shown, words), home.cli("search", words, "--ids").stdout) == (
+            ["You"],
+            f"{path.stem}\n",
+        )
+    assert (speakers(shown, QUESTION["question"]), speakers(shown, "Bash (refused)")) == (
+        ["Claude"],
+        ["Claude"],
+    )
+    assert ("pasted_content" in shown, "ok42" in shown, "rewound" in shown) == (False, False, False)
+    assert "format drift" not in home.cli("doctor", code=None).stdout

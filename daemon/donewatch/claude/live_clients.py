@@ -18,7 +18,8 @@ class ClientEntry(NamedTuple):
     pid: int
     session_id: str | None
     cwd: str | None
-    started: str | None
+    started: str
+    """The start time of its process. It is empty if the entry gives none."""
     is_elsewhere: bool
 
 
@@ -78,7 +79,8 @@ def _entry(values: dict[str, object], pid_in_name: int | None) -> ClientEntry | 
     pid = values.get("pid", pid_in_name)
     if not isinstance(pid, int) or not 0 < pid < 2**31:
         return None
-    cwd, started = fields.short_text(values, "cwd"), str(values.get("procStart", ""))
+    cwd = fields.short_text(values, "cwd")
+    started = processes.single_spaced(str(values.get("procStart", "")))
     is_elsewhere = processes.is_elsewhere(fields.short_text(values, "pidDomain"), cwd)
     session_id = fields.short_text(values, "sessionId")
-    return ClientEntry(pid, session_id, cwd, started if started.isdecimal() else None, is_elsewhere)
+    return ClientEntry(pid, session_id, cwd, started, is_elsewhere)

@@ -1,21 +1,26 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from donewatch.claude import processes
 from donewatch.claude.roots import Roots
 from donewatch.kept.store import Store
+from donewatch.kept.store.holders import Process
 from donewatch.pipeline.stage4_lifecycle.clients import Clients
 from donewatch.sessions import closing
 from donewatch.sessions.session import Session
 from tests.support.home import is_alive, until
+from tests.support.records import append
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+LONG_AGO = "Thu Oct  1 18:05:48 2020"
 
 
 def hold(home, clients=None):
@@ -49,7 +54,6 @@ def test_other_files_hold_nothing(home, name, fields):
     assert not is_held(home, entry(**fields), name)
 
 
-@linux_only
 def test_killed_client_holds_nothing_even_before_it_is_reaped(home):
     with subprocess.Popen(["true"]) as client:
         until(lambda: not is_alive(client.pid))
@@ -63,9 +67,9 @@ def test_reused_pid_holds_nothing(home):
         started = file.read().rpartition(")")[2].split()[19]
     assert is_held(home, entry(procStart=started))
     assert not is_held(home, entry(procStart=str(int(started) - 1)))
+    assert is_held(home, entry(procStart=LONG_AGO))
 
 
-@linux_only
 def test_client_in_a_container_is_believed(home):
     assert is_held(home, entry(pid=2**30, pidDomain="linux:abc:pid:[1]"))
 
@@ -91,8 +95,95 @@ def test_torn_entry_that_is_dated_in_the_future_holds_for_five_seconds_at_most(h
     assert hold(home).seconds <= 5
 
 
-def test_on_macos_a_containers_entry_is_believed_and_a_local_one_is_checked(home, monkeypatch):
+@pytest.fixture
+def macos(monkeypatch):
+    """Start times then come from the real `ps`, for a user who does not live in UTC."""
     monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setenv("TZ", "JST-9")
+    processes._last_answer.cache_clear()
+    yield
+    processes._last_answer.cache_clear()
+
+
+@pytest.fixture
+def ps(home, monkeypatch):
+    """A script that counts its calls in the file `asked`, and runs the real `ps`."""
+    script = append(home.path / "bin/ps", b"")
+    script.write_text(f'#!/bin/sh\necho >> ~/asked\nexec {shutil.which("ps")} "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(script.parent), prepend=os.pathsep)
+    return script
+
+
+def date_that_the_client_writes():
+    command = f"LC_ALL=C TZ=UTC ps -o lstart= -p {os.getpid()}"
+    return subprocess.check_output(command, shell=True, text=True).strip()
+
+
+def set_the_clock(monkeypatch):
+    real = psutil.Process.create_time
+    monkeypatch.setattr(psutil.Process, "create_time", lambda process: real(process) + 3600)
+
+
+def test_on_macos_a_containers_entry_is_believed_and_a_local_one_is_checked(home, macos):
     assert is_held(home, entry(pid=2**30, pidDomain="linux:abc:pid:[1]"))
     assert not is_held(home, entry(pid=2**30))
-    assert is_held(home, entry(procStart="Sat Dec 26 09:00:00 2026"))
+    assert is_held(home, entry(procStart=date_that_the_client_writes()))
+    assert not is_held(home, entry(procStart=LONG_AGO))
+
+
+@pytest.mark.parametrize("written", ["12345", 12345, "", None, "2020-10-01T18:05:48Z"])
+def test_on_macos_a_start_time_of_another_form_is_believed(home, macos, written):
+    assert is_held(home, entry(procStart=written))
+
+
+def test_on_macos_a_padded_day_is_the_same_day(home, macos, ps):
+    ps.write_text(f"#!/bin/sh\necho '{LONG_AGO}    '\n")
+    assert is_held(home, entry(procStart=LONG_AGO))
+    assert not is_held(home, entry(procStart=LONG_AGO.replace(":48", ":47")))
+
+
+def test_on_macos_polling_asks_ps_once_and_sees_the_client_end(home, macos, ps):
+    with home.client_holding(home.root / "-p/s.jsonl") as client:
+        assert all(hold(home) for _ in range(5))
+        client.kill()
+        until(lambda: hold(home) is None)  # It has not been reaped yet.
+    assert home.text("asked") == "\n"
+
+
+def test_on_macos_a_holder_with_no_entry_is_remembered_when_the_clock_is_set(home, macos, ps, monkeypatch):
+    clients = Clients(Roots([home.root]), Store.empty().holders)
+    with home.client_holding(home.root / "-p/s.jsonl") as client:
+        assert hold(home, clients)
+        (home.claude / "sessions" / f"{client.pid}.json").unlink()
+        set_the_clock(monkeypatch)
+        assert hold(home, clients)
+        assert home.text("asked") == "\n\n"
+    assert hold(home, clients) is None
+
+
+@pytest.mark.parametrize(
+    "script", ["#!/bin/sh\nexit 1", "#!/bin/sh\necho what", "#!/bin/sh\nexec sleep 600", ""]
+)
+def test_on_macos_a_session_stays_open_until_ps_works_again(home, macos, ps, monkeypatch, script):
+    working = ps.read_text()
+    ps.write_text(script)
+    with monkeypatch.context() as patch:
+        if not script:
+            patch.setenv("PATH", str(home.path / "empty"))
+        assert is_held(home, entry(procStart=LONG_AGO))
+    ps.write_text(working)
+    assert hold(home)
+    assert home.text("asked") == ""
+    monkeypatch.setattr(processes, "_PS_RETRY_SECONDS", 0)
+    assert hold(home) is None
+
+
+@pytest.mark.parametrize("platform", [pytest.param("linux", marks=linux_only), "darwin"])
+@pytest.mark.parametrize("stored", ["1", " ".join(LONG_AGO.split()), "at 123", ""])
+def test_stored_holder_is_dropped_only_for_another_time_of_the_same_form(home, monkeypatch, platform, stored):
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform=platform))
+    holders = Store.empty().holders
+    holders.save("s", [Process(os.getpid(), stored, None)])
+    is_another_process = stored == "1" if platform == "linux" else stored.endswith("2020")
+    assert (hold(home, Clients(Roots([home.root]), holders)) is None) == is_another_process

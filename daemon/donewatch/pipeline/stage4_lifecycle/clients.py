@@ -91,7 +91,8 @@ class Clients:
         started = cache(processes.started)
         clients = []
         for entry in self._entries.all:
-            if entry.is_elsewhere or _is_same_process(entry.started, started(entry.pid)):
+            # A killed client leaves its entry behind, and its pid may since have gone to another process.
+            if entry.is_elsewhere or processes.is_same(entry.started, started(entry.pid)):
                 clients.append(Client(entry.pid, entry.session_id, entry.cwd, entry.is_elsewhere))
 
         with_entry = {client.pid for client in clients if client.session_id and not client.is_elsewhere}
@@ -103,7 +104,7 @@ class Clients:
                     named.add(Process(client.pid, started(client.pid) or "", client.cwd))
         for session_id, remembered in before.items():
             for process in remembered:
-                if process.pid not in with_entry and started(process.pid) == process.started:
+                if process.pid not in with_entry and processes.is_same(process.started, started(process.pid)):
                     self._holders.setdefault(session_id, set()).add(process)
                     clients.append(Client(process.pid, session_id, process.cwd, has_entry=False))
         self._ended |= dict.fromkeys(before.keys() - self._holders.keys())
@@ -116,8 +117,3 @@ class Clients:
         return (
             session_id in self._holders or session_id in self._ended or self._stored.was_ever_open(session_id)
         )
-
-
-def _is_same_process(written: str | None, actual: str | None) -> bool:
-    """A killed client leaves its entry behind, and its pid may since have gone to another process."""
-    return actual is not None and (written is None or not actual.isdecimal() or written == actual)

@@ -30,6 +30,26 @@ def test_reader_keeps_its_view_while_another_process_writes_and_checkpoints(home
         assert [row[0][0] for row in (first, *rows)] == ["a"] * 5000
 
 
+@pytest.mark.parametrize("connect", [database.writable, database.connect_to_read])
+def test_each_connection_that_may_checkpoint_has_macos_empty_the_drives_cache(home, connect):
+    Store.open(home.state).close()
+    with closing(connect(home.state)) as db:
+        assert db.execute("PRAGMA checkpoint_fullfsync").fetchone() == (1,)
+
+
+def test_database_that_is_written_back_has_macos_empty_the_drives_cache_too(home):
+    settings = []
+
+    class Watched(sqlite3.Connection):
+        def backup(self, target):
+            settings.append(target.execute("PRAGMA fullfsync").fetchone())
+            super().backup(target)
+
+    with closing(sqlite3.connect(":memory:", factory=Watched)) as db:
+        database.write_back(db, home.path)
+    assert settings == [(1,)]
+
+
 def test_one_report_of_damage_that_a_second_look_denies_costs_nothing(home):
     home.once()
     home.write(marker("while down"))

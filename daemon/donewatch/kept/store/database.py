@@ -14,6 +14,8 @@ from donewatch.kept.store.migrations import FORMAT, format_of, migrate
 NAME = "state.db"
 LOCK_SECONDS = 10
 """How long a statement waits while another process writes."""
+_SYNC_CHECKPOINTS_FULLY = "PRAGMA checkpoint_fullfsync = ON"
+"""On macOS, a plain `fsync` leaves writes in the drive's cache. Other systems ignore this setting."""
 
 
 def stored_format(folder: Path) -> int:
@@ -46,6 +48,7 @@ def writable(folder: Path) -> sqlite3.Connection:
     if not (folder / NAME).exists():
         os.close(open_private(str(folder / NAME), os.O_CREAT | os.O_WRONLY))
     with _closed_on_error(sqlite3.connect(folder / NAME, LOCK_SECONDS, isolation_level="IMMEDIATE")) as db:
+        db.execute(_SYNC_CHECKPOINTS_FULLY)
         _use_write_ahead_log(db)
         # NORMAL syncs only at checkpoints. A crash then loses nothing, and a power cut the last few commits.
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
@@ -66,6 +69,7 @@ def connect_to_read(folder: Path) -> sqlite3.Connection:
         sqlite3.connect(f"{(folder / NAME).as_uri()}?{mode}", LOCK_SECONDS, uri=True)
     ) as db:
         db.execute("PRAGMA query_only = ON")
+        db.execute(_SYNC_CHECKPOINTS_FULLY)  # The last connection to close checkpoints, even if it only read.
         return db
 
 
@@ -83,6 +87,7 @@ def write_back(db: sqlite3.Connection, folder: Path) -> None:
     temporary = folder / f"{NAME}.partial"
     os.close(open_private(str(temporary), os.O_CREAT | os.O_WRONLY | os.O_TRUNC))
     with closing(sqlite3.connect(temporary)) as copy:
+        copy.execute("PRAGMA fullfsync = ON")  # This copy is written directly, with no checkpoint.
         db.backup(copy)
     for suffix in ("-wal", "-shm"):
         (folder / f"{NAME}{suffix}").unlink(missing_ok=True)

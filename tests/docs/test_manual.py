@@ -9,7 +9,9 @@ from donewatch import config
 from donewatch.commands import COMMANDS, cli
 from donewatch.hooks import TYPES
 from donewatch.sessions.event import FIELDS
+from tests.support.home import until
 from tests.support.needs import PROJECT
+from tests.support.records import marker, reply
 
 PAGES = {path: path.read_text() for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md")))}
 CONFIGS = [block for text in PAGES.values() for block in re.findall(r"(?s)```toml\n(.*?)```", text)]
@@ -33,6 +35,18 @@ def test_links_lead_somewhere():
             headings = re.findall(r"(?m)^#+ (.*)", (path.parent / target).read_text())
             anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
             assert anchor in ["", *anchors], (path, anchor)
+
+
+def test_every_file_of_the_state_is_named(home):
+    """On macOS they share a folder with the config and the archive, so people must know them by name."""
+    copies = '[hooks.keep]\ntype = "archive"\npath = "kept"\n[hooks.notes]\ntype = "markdown"\npath = "notes"'
+    home.configure("settle_seconds = 0", copies)
+    home.cli("install", "--no-service")
+    home.start()
+    home.write(marker(), reply())
+    until(lambda: {entry["hook"] for entry in home.logged("hook.ok")} == {"seen", "keep", "notes"})
+    for path in home.state.iterdir():
+        assert f"`{path.name}{'/' * path.is_dir()}`" in page("config.md")
 
 
 def test_every_flag_key_and_field_is_described():

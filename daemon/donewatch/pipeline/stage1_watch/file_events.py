@@ -27,7 +27,7 @@ _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileMovedEvent,
     events.FileDeletedEvent,
     events.DirDeletedEvent,
-    events.EventsLostEvent,
+    events.EventsLostEvent,  # On macOS watchdog never sends this, so only a routine sweep finds the change.
 ]
 LIMITS_FIX = "raise fs.inotify.max_user_watches (or max_user_instances) with sysctl, then reload donewatch"
 _QUICK_DEATHS = 3

@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 def _nothing_of_the_real_user(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path.resolve()))
     if sys.platform == "darwin":
-        monkeypatch.setenv("PATH", str(needs.PROJECT / "tests/support/no-launchd"), prepend=os.pathsep)
+        monkeypatch.setenv("PATH", str(needs.PROJECT / "tests/support/on-macos"), prepend=os.pathsep)
     for name in list(os.environ):
         if name.startswith(("XDG_", "DONEWATCH_", "CLAUDE_", "DBUS_")):
             monkeypatch.delenv(name)

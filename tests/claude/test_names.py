@@ -54,7 +54,7 @@ def test_all_that_ask(home, ending):
     assert [event["session_id"] for event in home.events()] == [ID] * is_session
     assert [row["session_id"] for row in home.json("list")] == [ID] * is_session
 
-    copy = append(home.path / ".local/share/donewatch/archive/projects/-shop" / live.name, live.read_bytes())
+    copy = append(home.default_archive / "projects/-shop" / live.name, live.read_bytes())
     live.unlink()
     assert [row["session_id"] for row in home.json("list", "--archived")] == [ID] * is_listed
     assert viewers.front_matter(home.cli("show", copy).stdout)["session_id"] == ID

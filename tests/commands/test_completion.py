@@ -71,21 +71,23 @@ def test_tab_completes_an_id(home, sessions, shell):
     login = f"import os, sys; os.login_tty(os.dup({theirs})); os.execvp(sys.argv[1], sys.argv[1:])"
     screen = bytearray()
 
-    def shows(text):
+    def read_screen():
         while select.select([ours], [], [], 0)[0]:
             screen.extend(os.read(ours, 1 << 16))
-        return text in screen
+        return screen
+
+    def is_ready():
+        """The line editor is ready for a tab once it has turned off the terminal's own editing."""
+        read_screen()  # On macOS, that change of mode can wait until the shell's output has been read.
+        return (home.path / "ready").exists() and not termios.tcgetattr(theirs)[3] & termios.ICANON
 
     with subprocess.Popen(
         [sys.executable, "-c", login, *SHELLS[shell]], env=env, cwd=home.path, pass_fds=[theirs]
     ) as process:
         try:
-            # The line editor is ready for a tab once it has turned off the terminal's own editing.
-            until(
-                lambda: (home.path / "ready").exists() and not termios.tcgetattr(theirs)[3] & termios.ICANON
-            )
+            until(is_ready)
             os.write(ours, b"donewatch restore ab\t")
-            until(lambda: shows(b"-kept"))
+            until(lambda: b"-kept" in read_screen())
         finally:
             process.kill()
             os.close(ours)

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.home import shell_hook, tree, until
+from tests.support.needs import ANY_BYTES_IN_NAMES
 from tests.support.records import ago, append, marker, prompt, reply
 
 
@@ -128,6 +129,7 @@ def test_request_right_after_an_edit_runs_the_new_hook(home):
     assert "| new" in home.cli("test", "up").stdout
 
 
+@pytest.mark.skipif(not ANY_BYTES_IN_NAMES, reason="APFS refuses such a name")
 def test_error_that_quotes_a_path_which_is_not_utf8_is_stored(home):
     home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"\non = "done"')
     home.once()

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.support.home import EVERY_EVENT, tree
+from tests.support.needs import ODD_NAME
 from tests.support.records import append, line, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"'
@@ -94,7 +95,7 @@ def test_copy_that_a_deduplicator_has_turned_into_a_symlink(home, archived):
 def test_session_that_had_not_settled_still_does_even_with_a_name_that_is_not_utf8(home):
     home.configure(hooks=f'{KEEP}\non = "done"', on=EVERY_EVENT)
     home.once()
-    path = append(home.root / "-p" / os.fsdecode(b"caf\xe9.jsonl"), marker())
+    path = append(home.root / "-p" / f"{ODD_NAME}.jsonl", marker())
     home.once()
     path.unlink()
     home.cli("restore", "caf")

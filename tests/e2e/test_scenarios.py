@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.home import until
+from tests.support.needs import ODD_NAME
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
 
 NO_EVENTS = (
@@ -138,7 +139,7 @@ def test_only_sessions_are_read_and_odd_things_warn_once(home):
     (project / "loop.jsonl").symlink_to("loop.jsonl")
     (project / "device.jsonl").symlink_to("/dev/zero")
     home.write(b"\xff command-name\n" * 3, b"x" * (17 << 20) + b"\n", marker("after the junk"))
-    append(home.root / "-проект" / os.fsdecode(b"caf\xe9.jsonl"), marker("odd name"))
+    append(home.root / "-проект" / f"{ODD_NAME}.jsonl", marker("odd name"))
     home.expect("after the junk", "odd name")
     home.fence()
     warned = [entry["path"] for entry in home.logged("file.unreadable") + home.logged("line.skipped")]

@@ -114,7 +114,7 @@ def test_with_no_state_a_fork_in_another_project_or_in_the_archive_is_unmarked_t
     parent = home.write(done := marker(timestamp=ago(60)))
     until(lambda: append(home.path / "clock", b".").stat().st_mtime > parent.stat().st_mtime)
     moved = append(home.session("-moved"), done)
-    archived = append(home.path / ".local/share/donewatch/archive/projects/-x/fork.jsonl", done)
+    archived = append(home.default_archive / "projects/-x/fork.jsonl", done)
     assert home.cli("list", "--ids").stdout.split() == [parent.stem]
     assert home.json("list", "--archived") == home.json("list", moved) == []
     for fork in (moved, archived):

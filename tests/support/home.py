@@ -46,6 +46,8 @@ class Home:
         (self.claude / "sessions").mkdir()
         self.config = self.path / "config.toml"
         self.state = self.path / "state"
+        data = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+        self.default_archive = self.path / data / "donewatch/archive"
         self.env = {
             "HOME": str(self.path),
             "PATH": os.environ["PATH"],

@@ -3,11 +3,16 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 PROJECT = Path(__file__).parents[2]
+ANY_BYTES_IN_NAMES = sys.platform != "darwin"
+"""APFS refuses a file name that is not UTF-8."""
+ODD_NAME = os.fsdecode(b"caf\xe9") if ANY_BYTES_IN_NAMES else "caf\u00e9"
+"""A file name that is not UTF-8, or where there can be none, one that is not ASCII."""
 
 
 def lacking(reason):

@@ -1,30 +1,30 @@
 """Each test breaks one thing in a sound set-up, and sees just that named."""
 
-import os
 import shutil
 import sys
 
 import pytest
 
+from donewatch.commands.service import local_manager
 from donewatch.commands.service.manager import Launch
 from donewatch.commands.service.systemd import Systemd
 from tests.support.home import EXECUTABLE, shell_hook, until
 from tests.support.records import ago, append, look_alikes, marker, prompt, reply, tags
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads a systemd unit")
+ON_LINUX = sys.platform == "linux"
 
 
-def write_unit(home, executable=EXECUTABLE):
+def write_service_file(home, executable=EXECUTABLE):
     environment = {name: value for name, value in home.env.items() if name.startswith(("DONEWATCH", "PATH"))}
-    append(Systemd().file, b"").write_text(
-        Systemd().render(Launch([str(executable), "run", "--wait-for-config"], environment))
+    append(local_manager().file, b"").write_text(
+        local_manager().render(Launch([str(executable), "run", "--wait-for-config"], environment))
     )
 
 
 @pytest.fixture(autouse=True)
 def _sound(home):
     home.cli("install", "--no-service")
-    write_unit(home)
+    write_service_file(home)
     home.start()
 
 
@@ -48,13 +48,15 @@ def reconfigure(home, settings="", hooks=""):
     until(lambda: home.logged("config.reloaded"))
 
 
-def test_sound_set_up_has_no_problem(home, desktop):
+def test_sound_set_up_has_no_problem(home, request):
+    if ON_LINUX:
+        request.getfixturevalue("desktop")
     reconfigure(home, hooks='[hooks.pop]\ntype = "notify"\n[hooks.keep]\ntype = "archive"')
     home.write(*look_alikes().values(), prompt("/done", timestamp=ago(3600)))
     home.write(marker(), {"type": "last-prompt", "lastPrompt": "/done"})
     assert problems(home) == []
     said = home.cli("doctor").stdout
-    assert "notifications go to dunst" in said
+    assert ("notifications go to dunst" if ON_LINUX else "open Script Editor") in said
     assert "cleanupPeriodDays" not in said
 
 
@@ -149,6 +151,7 @@ def test_closed_script_that_takes_a_state_with_no_copy(home):
     assert_only(home, "tidy", "unmarked", "`states`")
 
 
+@pytest.mark.skipif(not ON_LINUX, reason="reads a systemd unit")
 def test_unit_of_an_earlier_version_is_read(home):
     Systemd().file.write_text(f'[Service]\nExecStart=:"{EXECUTABLE}" "run"\n')
     assert Systemd().installed().command == [str(EXECUTABLE), "run"]
@@ -167,6 +170,7 @@ def test_what_holds_a_session_is_named(home):
     assert "sessions:" not in home.cli("doctor").stdout
 
 
+@pytest.mark.skipif(not ON_LINUX, reason="reads a systemd unit")
 def test_unit_is_one_that_systemd_239_accepts(home):
     launch = Launch(["/opt/a $b/donewatch", "run", "$HOME 50%"], {"PATH": "/$x"})
     Systemd().file.write_text(Systemd().render(launch))
@@ -177,7 +181,7 @@ def test_unit_is_one_that_systemd_239_accepts(home):
 def test_service_not_running_or_not_installed(home):
     home.stop()
     assert_only(home, "installed, but not running")
-    Systemd().file.unlink()
+    local_manager().file.unlink()
     assert_only(home, "not installed")
 
 
@@ -187,7 +191,7 @@ def test_service_runs_an_older_version(home):
 
 
 def test_executable_gone(home):
-    write_unit(home, home.path / "old venv/donewatch")
+    write_service_file(home, home.path / "old venv/donewatch")
     assert_only(home, "executable is gone", "old venv")
 
 
@@ -210,7 +214,7 @@ def test_shell_and_service_disagree(home, variable, named):
 
 
 def test_program_is_on_the_shells_path_but_not_the_services(home):
-    (home.path / "uploader").symlink_to("/bin/true")
+    (home.path / "uploader").symlink_to(shutil.which("true"))
     home.env["PATH"] += f":{home.path}"
     reconfigure(home, hooks=shell_hook("up", "cd /tmp && uploader x"))
     assert_only(home, "up runs uploader", "PATH")
@@ -256,15 +260,10 @@ def test_too_few_inotify_watches(home, namespace):
 
 
 def test_root_on_a_file_system_that_sends_no_events(home):
-    mounts = f"/dev/a / ext4 rw 0 0\nC: {home.claude} 9p rw 0 0\n"
-    append(home.path / "proc/self/mounts", os.fsencode(mounts))
     home.patch(
-        "import psutil; real = psutil.disk_partitions\n"
-        "def from_the_file(all):\n"
-        f"    psutil.PROCFS_PATH = {str(home.path / 'proc')!r}\n"
-        "    mounts, psutil.PROCFS_PATH = real(all), '/proc'\n"
-        "    return mounts\n"
-        "psutil.disk_partitions = from_the_file"
+        "import psutil; real = psutil.disk_partitions(all=True)\n"
+        f"share = real[0]._replace(mountpoint={str(home.claude)!r}, fstype='9p')\n"
+        "psutil.disk_partitions = lambda all: [*real, share] if all else real"
     )
     assert_only(home, "9p", "30 s late", "sweep_seconds")
     reconfigure(home, "sweep_seconds = 2")

@@ -9,6 +9,7 @@ import pytest
 
 from donewatch.kept.archive import copy_names
 from tests.support.archive_bench import agent_record
+from tests.support.needs import ODD_NAME
 from tests.support.records import append
 
 
@@ -40,7 +41,7 @@ def test_side_file_and_side_folder_that_swap_names(bench):
     assert bench.kept() == {"-shop/s.jsonl": b"one\n"} | side
 
 
-@pytest.mark.parametrize("name", ["n" * 255, os.fsdecode(b"caf\xe9"), "a\nb", ".hidden", "empty.partial"])
+@pytest.mark.parametrize("name", ["n" * 255, ODD_NAME, "a\nb", ".hidden", "empty.partial"])
 def test_side_file_with_an_odd_name_keeps_both_versions(bench, name):
     path = append(bench.side_folder / name, b"first")
     bench.copy()

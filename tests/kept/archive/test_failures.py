@@ -112,6 +112,8 @@ def test_error_names_the_cause_and_the_archive_and_no_temporary_file(bench, monk
         return (real if call == "open" and not rest[0] & os.O_CREAT else fail)(path, *rest)
 
     monkeypatch.setattr(os, call, failing)
+    if call == "fsync":
+        monkeypatch.setattr(fcntl, "fcntl", fail)  # On macOS, F_FULLFSYNC is tried first.
     result = bench.copy()
     assert result.detail.startswith(f"cannot copy to the archive {bench.mount_point}: ")
     assert result.detail.endswith(os.strerror(number))

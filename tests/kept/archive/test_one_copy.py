@@ -91,6 +91,7 @@ def test_twin_is_removed_only_after_the_new_copy_is_synced(bench, monkeypatch):
             synced_in_time.add(os.fstat(descriptor).st_ino)
         fsync(descriptor)
 
+    monkeypatch.delattr(fcntl, "F_FULLFSYNC", raising=False)  # macOS then syncs with `fsync` too.
     monkeypatch.setattr(os, "fsync", record)
     bench.copy()
     assert list(bench.projects.iterdir()) == [bench.projects / "-shop"]
@@ -114,7 +115,8 @@ def test_side_folder_that_a_move_left_in_the_old_project_is_copied(bench):
 
 def test_second_name_of_the_project_folder_is_not_a_twin(bench):
     bench.copy()
-    (bench.projects / "-SHOP").symlink_to("-shop")
+    if not (bench.projects / "-SHOP").exists():  # It does on a disk that ignores letter case.
+        (bench.projects / "-SHOP").symlink_to("-shop")
     assert bench.copy().verdict == "ok"
     assert (bench.projects / "-shop/s.jsonl").read_bytes() == b"one\n"
 

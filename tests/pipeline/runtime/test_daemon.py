@@ -26,7 +26,11 @@ def test_with_no_config_it_logs_and_says_what_is_missing(home):
         ("Login", "one"),
         ("Login", "two"),
     ]
-    assert len(until(lambda: home.logged("hook.skipped"))) == 1
+    if sys.platform == "darwin":  # A Mac always has a desktop.
+        until(lambda: [entry["hook"] for entry in home.logged("hook.ok")].count("notify") == 2)
+        assert home.logged("hook.skipped") == []
+    else:
+        assert len(until(lambda: home.logged("hook.skipped"))) == 1
     assert "secret" not in home.text("log")
 
 

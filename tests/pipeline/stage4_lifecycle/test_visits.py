@@ -181,7 +181,7 @@ def test_restore_cancels_the_closed_that_is_owed_and_its_prompts_are_not_new(hom
         append(path, prompt(), reply())
         home.once()
         append(path, prompt("never read"), reply())
-        copy = home.path / ".local/share/donewatch/archive/projects/-home-me-shop" / path.name
+        copy = home.default_archive / "projects/-home-me-shop" / path.name
         append(copy, path.read_bytes())
         path.unlink()
     home.cli("restore", path.stem)

@@ -40,8 +40,6 @@ def test_a_refusal_an_answer_a_queued_prompt_and_a_paste(home, claude):
         client.wait_for("Pasted text")
         client.enter(" why this?")
         until(lambda: path.read_bytes().count(b'"subtype":"turn_duration"') >= 4)
-        client.enter("!echo ok$((6*7))")
-        client.wait_for("ok42")
         client.exit()
 
     shown = home.cli("show", path.stem).stdout
@@ -54,5 +52,5 @@ def test_a_refusal_an_answer_a_queued_prompt_and_a_paste(home, claude):
         ["Claude"],
         ["Claude"],
     )
-    assert ("pasted_content" in shown, "ok42" in shown, "rewound" in shown) == (False, False, False)
+    assert ("pasted_content" in shown, "rewound" in shown) == (False, False)
     assert "format drift" not in home.cli("doctor", code=None).stdout

@@ -170,6 +170,7 @@ LEFT_OUT = {
     "a command's output": lambda w: [
         prompt(f"<bash-stdout>{w}</bash-stdout><bash-stderr></bash-stderr>", **HUMAN)
     ],
+    "a request that quotes a refusal": lambda w: [refusal(w) | {"type": "api-request-blob"}],
     "the to-do list": lambda w: [call("TaskCreate", subject=w)],
     "a record of an unknown shape": lambda w: [
         queue("shuffle", w),

@@ -82,7 +82,7 @@ def _unread_input(record: Record, entry: Entry) -> str | None:
 def _unread_result(
     record: Record, blocks: list[Record], entry: Entry, questions: set[str | None]
 ) -> str | None:
-    if entry.messages:
+    if entry.messages or not isinstance(entry, ToolResult):
         return None
     for result in tool_results.results_in(blocks):
         is_error, text = result.get("is_error") is True, tool_results.text_of(result)

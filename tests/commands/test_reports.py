@@ -20,6 +20,7 @@ def eventful(home):
     home.configure(hooks=BAD + shell_hook("later", "false", retries=9))
     home.write(marker("from before"))
     home.start()
+    until(lambda: home.logged("marker.skipped"))
     path = home.write(title("A title"), marker("a long \x1b[2J note " * 9))
     until(lambda: home.logged("hook.failed") and home.logged("hook.retry") and home.logged("hook.ok"))
     return path

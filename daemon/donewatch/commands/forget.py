@@ -90,8 +90,11 @@ def make_plan(config: Config, state: Path, given: str) -> Plan:
 
 
 def _covers(plan: Plan, named: Path) -> bool:
-    """Whether the plan removes this very name, or names the file as the live transcript."""
-    return any(copying.is_same(named, path) for path in plan.live) or any(
+    """Whether the plan removes this very name, or it is the live transcript's name in its root."""
+    return any(
+        path.parts[-2:] == named.parts[-2:] and copying.is_same(path.parents[1], named.parents[1])
+        for path in plan.live
+    ) or any(
         path.name == named.name and copying.is_same(path.parent, named.parent) for path in plan.removable
     )
 
@@ -156,7 +159,14 @@ def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) ->
 def _holding_live_files(kept: list[Path], live: list[Path]) -> list[Path]:
     """The files and folders in which a link or a mount has put the session's only bytes."""
     own = [path for source in filter(None, map(session_files.find, live)) for _, path in source.files]
-    own += [names.side_folder(path.parent, names.id_as_spelled(path)) for path in live]
+    side_folders = [names.side_folder(path.parent, names.id_as_spelled(path)) for path in live]
+    links = [
+        path
+        for folder in side_folders
+        for path in (folder, *copying.files_below(folder))
+        if path.is_symlink()
+    ]
+    own += [*side_folders, *(place for link in links for place in (link, *places.real_path(link).parents))]
     return [path for path in dict.fromkeys(kept) if any(copying.is_same(path, other) for other in own)]
 
 

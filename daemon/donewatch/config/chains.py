@@ -38,25 +38,20 @@ def check(hooks: Mapping[str, Hook]) -> None:
 
 def scripts_ahead(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
     """For each closed script with no `after`: those above it in the file, except any that wait for it."""
-    waits_for = _after(hooks)
+    waits_for = _with_copies(hooks)
     scripts = [name for name, hook in hooks.items() if hook.is_closed_script]
     ahead = {}
     for position, name in enumerate(scripts):
         if hooks[name].after is None:
             ahead[name] = {other for other in scripts[:position] if name not in _reached(other, waits_for)}
-            waits_for[name] = ahead[name]
+            waits_for[name] |= ahead[name]
     return ahead
 
 
 def copies_behind(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
     """For each closed script: the hooks that keep a copy and wait for it, so that it cannot wait for them."""
-    waits_for = _after(hooks) | scripts_ahead(hooks)
-    copies = {name for name, hook in hooks.items() if hook.keeps_copy}
-    behind = {}
-    for name in (name for name, hook in hooks.items() if hook.is_closed_script):
-        behind[name] = {copy for copy in copies if name in _reached(copy, waits_for)}
-        waits_for[name] = waits_for[name] | (copies - behind[name])
-    return behind
+    waits_for, copies = _with_copies(hooks), {name for name, hook in hooks.items() if hook.keeps_copy}
+    return {name: copies - waits_for[name] for name, hook in hooks.items() if hook.is_closed_script}
 
 
 def waits_for_a_closed_script(name: str, hooks: Mapping[str, Hook]) -> bool:
@@ -65,6 +60,14 @@ def waits_for_a_closed_script(name: str, hooks: Mapping[str, Hook]) -> bool:
 
 def _after(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
     return {name: set(hook.after or ()) for name, hook in hooks.items()}
+
+
+def _with_copies(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
+    """Whom each hook waits for. A closed script also waits for each copy that does not wait for it."""
+    waits_for, copies = _after(hooks), [name for name, hook in hooks.items() if hook.keeps_copy]
+    for name in (name for name, hook in hooks.items() if hook.is_closed_script):
+        waits_for[name] |= {copy for copy in copies if name not in _reached(copy, waits_for)}
+    return waits_for
 
 
 def _reached(start: str, waits_for: Mapping[str, set[str]]) -> set[str]:

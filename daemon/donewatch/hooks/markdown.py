@@ -64,7 +64,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             whole = origin.of(file)
         folder, session_id = Path(self.path), names.session_id(transcript)
         return any(
-            note.made_from == whole
+            note.made_from == whole and not note.is_thrown_away(folder)
             for find in (notes.notes_of, notes.notes_anywhere)
             for note in find(folder, session_id)
         )

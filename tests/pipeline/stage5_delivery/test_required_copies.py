@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,11 @@ import pytest
 from donewatch.config import chains
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.shell import ShellHook
+from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
 from donewatch.pipeline.stage5_delivery import disk_checks
 from tests.support.home import shell_hook, tree, until
-from tests.support.records import append, marker, prompt, reply, title
+from tests.support.records import append, lines, marker, prompt, reply, title
 
 QUICK = "settle_seconds = 0"
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
@@ -107,6 +109,82 @@ def test_copy_that_waits_for_the_script_is_not_waited_for(home):
     assert list(tree(home.path / "kept").values()) == [path.read_bytes()]
 
 
+def test_script_waits_for_a_copy_that_waits_for_a_script_further_down(home):
+    path = script_has_failed_once(home, "")
+    whole, prepare = path.read_bytes(), shell_hook("prepare", "true", on=["settled", "closed"])
+    home.configure(QUICK, f'{REMOVE}{prepare}{KEEP}on = "settled"\nafter = ["prepare"]\n', on="reopened")
+    home.cli("retry")
+    assert path.exists()
+    append(path, again := marker("again"), last := reply())
+    home.once()
+    assert (path.exists(), list(tree(home.path / "kept").values())) == (False, [whole + lines(again, last)])
+
+
+def test_new_copy_that_comes_after_a_renamed_one_is_made(home):
+    path = script_has_failed_once(home, KEEP)
+    home.configure(QUICK, f'{KEEP.replace("keep", "new")}{NOTES}after = ["new"]\n{REMOVE}', on="reopened")
+    home.cli("retry")
+    assert (path.exists(), len(tree(home.path / "vault"))) == (False, 1)
+
+
+def test_copy_that_was_skipped_for_a_missing_file_and_then_by_its_after_skips_the_script(home):
+    path = script_has_failed_once(home, f'{KEEP}on = "settled"\n')
+    with closing(Store.open(home.state)) as store, store.transaction():
+        store.db.execute("UPDATE attempts SET result = 'skipped', detail = 'gone' WHERE result = 'ok'")
+        store.db.execute("UPDATE deliveries SET state = 'skipped', reason = 'gone' WHERE hook = 'keep'")
+    append(path, title("late"))
+    scan = shell_hook("scan", "true", on="settled", tags=["never"])
+    home.configure(QUICK, f'{scan}{KEEP}on = "settled"\nafter = ["scan"]\n{REMOVE}', on="reopened")
+    home.cli("retry")
+    assert (path.exists(), home.status()["waiting"]) == (True, [])
+
+
+def test_failed_copy_that_a_later_one_has_made_up_for_holds_nothing_back(home):
+    home.configure(QUICK, f"{KEEP}retries = 0\n{REMOVE}", on="reopened")
+    home.once()
+    (home.path / "go").touch()
+    (home.path / "kept").touch()
+    with home.client_holding(path := home.session()):
+        append(path, marker(), reply())
+        home.once(code=1)
+    (home.path / "kept").unlink()
+    home.once()
+    assert (path.exists(), len(tree(home.path / "kept"))) == (False, 1)
+
+
+def test_update_for_a_disk_that_the_session_does_not_need_holds_nothing_back(home):
+    path = script_has_failed_once(home, f'{KEEP}tags = ["work"]\n')
+    home.cli("test", "keep")
+    shutil.rmtree(home.path / "kept")
+    home.cli("reopen", path.stem)
+    append(path, marker(), reply())
+    home.once(code=1)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("how", ["emptied", "in the trash"])
+def test_note_that_was_thrown_away_is_made_again(home, how):
+    path = script_has_failed_once(home, NOTES)
+    (note,) = (home.path / "vault").iterdir()
+    if how == "emptied":
+        note.write_text(note.read_text().partition("checksum")[0])
+    else:
+        (note.parent / ".trash").mkdir()
+        note.rename(note.parent / ".trash" / note.name)
+    home.cli("retry")
+    assert (path.exists(), sum("redirect" in n.read_text() for n in note.parent.glob("*.md"))) == (False, 1)
+
+
+def test_forget_leaves_what_a_link_in_the_side_folder_leads_to(home):
+    path = script_has_failed_once(home, KEEP)
+    (copy,) = (home.path / "kept").glob("*/*/*.jsonl")
+    only = append(copy.with_suffix("") / "subagents/agent-1.jsonl", b"the only bytes")
+    path.with_suffix("").mkdir()
+    (path.with_suffix("") / "subagents").symlink_to(only.parent)
+    home.cli("forget", path.stem, "--yes")
+    assert (only.exists(), copy.exists()) == (True, False)
+
+
 def test_two_copies_that_wait_for_a_script_each_leave_no_cycle():
     hooks = {name: ShellHook(command="true", on=("settled", "closed"), after=()) for name in "ab"}
     hooks |= {f"after {name}": ArchiveHook(on="settled", after=(name,)) for name in "ab"}
@@ -130,6 +208,7 @@ def test_transcript_itself_is_no_copy_and_forget_leaves_it(home, link, request):
         live.symlink_to(copy) if link == "symlink" else live.hardlink_to(copy)
     home.once(code=1)
     assert "is no copy" in home.cli("status", code=3).stdout
+    home.cli("forget", copy, "--yes", code=1)
     assert "which is no copy" in home.cli("forget", "abc", "--yes").stdout
     assert copy.exists()
     assert [row["session_id"] for row in home.json("list")] == ["abc"]
@@ -184,5 +263,12 @@ def test_session_that_grows_while_its_copy_is_checked_needs_a_new_one(home):
 
 def test_disk_is_asked_again_if_another_was_slow(home, monkeypatch):
     monkeypatch.setattr(disk_checks, "_QUICK_SECONDS", 0)
-    hooks = {"gone since": Disk(answers=[lambda: True, lambda: False]), "slow": Disk(answers=[time.time] * 2)}
-    assert missing(disk_checks.DiskChecks(Path(), None), home.write(marker()), hooks) == ["gone since"]
+    unplugged = []
+
+    def slow():
+        time.sleep(0.05)
+        unplugged.append(True)
+        return True
+
+    hooks = {"gone": Disk(answers=[lambda: len(unplugged) < 2] * 2), "slow": Disk(answers=[slow] * 2)}
+    assert missing(disk_checks.DiskChecks(Path(), None), home.write(marker()), hooks) == ["gone"]

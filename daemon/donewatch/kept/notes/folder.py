@@ -46,6 +46,11 @@ class Note(NamedTuple):
         found = _CHECKSUM.search(self.front_matter)
         return found[1].decode() if found else None
 
+    def is_thrown_away(self, folder: Path) -> bool:
+        """Whether all its text was cut off, or it lies in a hidden folder, such as Obsidian's `.trash`."""
+        has_text = self.path.stat().st_size > len(self.front_matter + b"---\r\n\r\n")
+        return not has_text or any(part.startswith(".") for part in self.path.relative_to(folder).parts)
+
     def is_edited(self) -> bool:
         if self.checksum is None or self.path.is_symlink():
             return True

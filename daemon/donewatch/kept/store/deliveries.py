@@ -87,7 +87,8 @@ class Deliveries:
         return next(iter(found), None)
 
     def first_unfinished(self, hook: str, up_to: Delivery) -> Delivery | None:
-        condition = f"{_UNFINISHED} AND d.session_id = ? AND hook = ? AND event <= ? ORDER BY event LIMIT 1"
+        condition = f"{_UNFINISHED} AND d.session_id = ? AND hook = ? AND event <= ? AND trigger != 'update'"
+        condition += " ORDER BY event LIMIT 1"
         return next(iter(self._select(condition, up_to.event.session_id, hook, up_to.event_number)), None)
 
     def next_due(self, hook: str, now: float) -> Delivery | None:

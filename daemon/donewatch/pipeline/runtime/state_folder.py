@@ -1,16 +1,18 @@
 """Notices when the state folder is deleted under the daemon, and puts back what it held."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
 from donewatch.common import files
 from donewatch.common.places import make_private_folder, open_private
-from donewatch.kept.store import database, lock
+from donewatch.kept.store import database
+
+# On macOS the folder also holds the config and the archive, which are not the daemon's to put back.
+_SMALL_FILES = ("ignore-before", "archives/*", "note-folders/*")
 
 
 class StateFolder:
-    """The open connection still has the database. The folder's other files are tiny, and are kept here."""
+    """The open connection still has the database. The state's other files are tiny, and are kept here."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -26,8 +28,8 @@ class StateFolder:
     def remember_small_files(self) -> None:
         """Some say that an archive has been used. Without them, it could be made on the wrong disk."""
         with suppress(OSError):
-            paths = [*self._path.glob("*"), *self._path.glob("*/*")]
-            found = {path: path.read_bytes() for path in paths if _is_small_file(path)}
+            paths = (path for pattern in _SMALL_FILES for path in self._path.glob(pattern))
+            found = {path: path.read_bytes() for path in paths if path.is_file()}
             if (self._path / database.NAME).exists():  # Otherwise the folder is being deleted.
                 self._small_files = found
 
@@ -36,9 +38,3 @@ class StateFolder:
             make_private_folder(path.parent)
             with suppress(FileExistsError), open(path, "xb", opener=open_private) as file:
                 file.write(data)
-
-
-def _is_small_file(path: Path) -> bool:
-    # Closing any descriptor of the database would drop SQLite's locks on it, so it must not be opened here.
-    is_open_elsewhere = path.name.startswith((database.NAME, lock.NAME))
-    return not is_open_elsewhere and path.is_file() and os.path.getsize(path) <= 100

@@ -63,7 +63,7 @@ class ClosedScriptGuard:
         for other in self._store.deliveries.unfinished(delivery.event.session_id):
             other_hook = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
             if other_hook.keeps_copy:
-                if other.event_number <= self._copies.last_event_that_counts(other.hook, delivery):
+                if self._copies.must_wait_for(other, delivery):
                     return waits_for(other)
             elif other_hook.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
                 return waits_for(other)

@@ -41,10 +41,16 @@ class _Check:
         ]
 
     def _run(self) -> None:
-        self._current = set(filter(self._has_current_copy, self._hooks))
-        if len(self._hooks) > 1 and time.monotonic() > self.began_at + _QUICK_SECONDS:
-            # One disk may have been unplugged while another was slow to answer.
-            self._current = set(filter(self._has_current_copy, self._current))
+        seconds: dict[str, float] = {}
+        for name in self._hooks:
+            began_at = time.monotonic()
+            if self._has_current_copy(name):
+                seconds[name] = time.monotonic() - began_at
+        self._current = set(seconds)
+        if len(seconds) > 1 and time.monotonic() > self.began_at + _QUICK_SECONDS:
+            # One disk may have been unplugged while another was slow to answer, so the quickest comes last.
+            slowest_first = sorted(seconds, key=seconds.__getitem__, reverse=True)
+            self._current = set(filter(self._has_current_copy, slowest_first))
         self.ended_at = time.monotonic()
 
     def _has_current_copy(self, name: str) -> bool:

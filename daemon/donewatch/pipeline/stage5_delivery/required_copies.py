@@ -36,10 +36,24 @@ class RequiredCopies:
         missing = self._disks.missing_copies(script, Path(seen.path), required)
         if not isinstance(missing, list):
             return missing
+        if any(required[name].after for name in missing):
+            # `after` asks for a delivery, even where the disk has the copy already.
+            missing += [
+                name for name in required if name not in missing and not self._last_copy(name, script)
+            ]
         requeued = [self._queue_copy(name, script) for name in missing]
         return Wait("waits for a new copy of the session", requeued=requeued) if requeued else None
 
-    def last_event_that_counts(self, name: str, script: Delivery) -> int:
+    def must_wait_for(self, copy: Delivery, script: Delivery) -> bool:
+        """`copy` is a delivery that waits, runs or has failed, to a hook that keeps copies."""
+        last_event = self._last_event_that_counts(copy.hook, script)
+        if copy.event_number > last_event or copy.event.trigger == "update":
+            return False
+        latest = self._store.deliveries.latest(copy.hook, script.event.session_id, last_event)
+        is_made_up_for = copy.state == "failed" and latest is not None and latest.state == "ok"
+        return not is_made_up_for
+
+    def _last_event_that_counts(self, name: str, script: Delivery) -> int:
         """A script also waits for the copies of later events, as of a replay, unless that could deadlock."""
         if name in self._behind[script.hook]:
             return script.event_number - 1
@@ -63,7 +77,7 @@ class RequiredCopies:
         """The hook's last delivery, unless the session has had a new prompt or marker since."""
         event = script.event
         copy = self._store.deliveries.latest(
-            name, event.session_id, self.last_event_that_counts(name, script)
+            name, event.session_id, self._last_event_that_counts(name, script)
         )
         if copy is None or copy.event.marker_id != event.marker_id:
             return None
@@ -71,7 +85,7 @@ class RequiredCopies:
 
     def _was_stopped_by_its_after(self, copy: Delivery) -> bool:
         attempt = self._store.attempts.latest(copy.id)
-        return copy.state == "skipped" and not (attempt and attempt.result == "skipped")
+        return copy.state == "skipped" and not (attempt and attempt.detail == copy.reason)
 
     def _queue_copy(self, name: str, script: Delivery) -> int:
         deliveries, copy = self._store.deliveries, self._last_copy(name, script)

@@ -22,8 +22,63 @@ UNFINISHED = [
     *("-----BEGIN PRIVATE KEY-----", "-----BEGIN PRIVATE KEY-----\n", "-----END", "-", " ", "\t", "\n", "\\"),
     *("`", "` ``", "`<a", "~", "> ", "- ", "* ", "1. ", "[", "[a", "](", "](a", "](()", '](a "', "![", "<"),
     *("<http://", "www.", "&a", "|", "|-", "-|\n", "- a\n  ", "> a\n", "```\n", "\x1b"),
+    *(
+        "hf_",
+        "re_A",
+        "AQ.",
+        "hvs.",
+        "nvapi-",
+        "EAAB",
+        "SG.",
+        "pat",
+        "dp.st.",
+        "key-",
+        "pscale_pw_.",
+        ":aa1",
+        "Q~",
+    ),
+    *(
+        ":a@tcp",
+        "key",
+        "key=",
+        "key=a.",
+        "token:",
+        "token ",
+        "password=$",
+        "password=a(",
+        "password='",
+        'pw=\\"',
+    ),
+    *(
+        "password: |\n",
+        "<password>",
+        "password for ",
+        "password\n",
+        "key\ntype:",
+        "secret:-",
+        "a",
+        "aB",
+        "a.",
+    ),
+    *(
+        "authorization:",
+        "bearer ",
+        "cookie:a=",
+        "a=",
+        "=",
+        "'",
+        '"',
+        "curl ",
+        " -u ",
+        " -u a:",
+        " -p",
+        "echo ",
+    ),
+    *("a|token\n", "a,password\n", "a  token  ", "token|", "data:\n", " a: b\n", "apiVersion:", "\n---"),
 ]
 OPENINGS = ("<a ", "-----BEGIN PRIVATE KEY-----", "<a ://a:", "<a\n* * *", "<a\n[", "<a\n```\n")
+# These bring a finder of named secrets as far as the value.
+OPENINGS += ("password=", "curl mysql cookie: a=", "kind: Secret\ndata:\n a|password\n")
 
 
 def _transcript(home, size):

@@ -1,16 +1,22 @@
 """Secrets of known shapes go, and what only looks random stays. Every sample here is made up."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from donewatch.kept.notes.markdown.redaction import SHAPES, Redactor
+from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.kept.notes.markdown.secrets import shapes, vendors
 
 redact = Redactor()
 
 
 def random(length):
     return ("a1B2c3D4e5" * 30)[:length]
+
+
+def digits(length):
+    return ("0a1b2c3d4e" * 30)[:length]
 
 
 def key_block(label, gap="\n"):
@@ -25,7 +31,7 @@ SECRETS = [
     "sk-proj-" + random(30) + "_" + random(100),
     "sk-svcacct-" + random(100),
     "sk-my-bot-" + random(20) + "T3Blbk" + "FJ" + random(20),
-    *(start + "IOSFODNN7EXAMPLE" for start in ("AKIA", "ASIA")),
+    *(start + "IOSFODNN7EXAMPLE" for start in ("AKIA", "ASIA", "ABIA", "ACCA")),
     "ABSK" + random(128),
     *(f"gh{kind}_" + random(36) for kind in "pousr"),
     "github_pat_" + random(22) + "_" + random(59),
@@ -42,6 +48,52 @@ SECRETS = [
     *map(key_block, ("PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK")),
     *(key_block("EC PRIVATE KEY", gap) for gap in ("\\n", "\r\n", " ", "\n    ", "\n-", "\n> ")),
     "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxIn0." + random(41) + "-_",
+    *(
+        start + random(40)
+        for start in ("hf_", "api_org_", "r8_", "npm_", "sbp_", "squ_", "sqp_", "sqa_", "lin_api_")
+    ),
+    *(
+        start + random(48)
+        for start in ("gsk_", "pplx-", "xai-", "cfk_", "cfut_", "cfat_", "vcp_", "vck_", "ntn_")
+    ),
+    *(
+        start + random(20) + "_" + random(30)
+        for start in ("pcsk_", "wandb_v1_", "glsa_", "lsv2_pt_", "lsv2_sk_")
+    ),
+    *(
+        start + random(20) + "-" + random(30)
+        for start in ("AQ.", "nvapi-", "HRKU-", "fo1_", "sha256~", "hvs.", "hvb.")
+    ),
+    *(
+        start + random(27)
+        for start in ("sb_secret_", "dckr_pat_", "dckr_oat_", "NRAK-", "NRII-", "sq0atp-", "sq0csp-")
+    ),
+    *(
+        start + random(120) + "=="
+        for start in ("bedrock-api-key-", "fm1a_", "fm1r_", "fm2_", "ops_eyJ", "glc_")
+    ),
+    *(start + random(120) for start in ("pypi-AgE", "AKCp", "cmVmd", "sntrys_", "sntryu_", "ATATT3", "EAAG")),
+    *(start + digits(32) for start in ("dapi", "key-", "SK", "shpat_", "shpca_", "shppa_", "shpss_")),
+    *(
+        start + digits(64)
+        for start in ("sk_", "dop_v1_", "doo_v1_", "dor_v1_", "pul-", "rubygems_", "xkeysib-")
+    ),
+    *(
+        start + random(43)
+        for start in ("dp.pt.", "dp.st.dev.", "dp.ct.", "dp.sa.", "pscale_pw_", "tvly-dev-")
+    ),
+    "sk-lf-" + "-".join(map(digits, (8, 4, 4, 4, 12))),
+    "LTAI" + random(20),
+    "tskey-auth-" + random(12) + "-" + random(32),
+    "PMAK-" + digits(24) + "-" + digits(34),
+    "AGE-SECRET-KEY-1" + random(58).upper(),
+    "dt0c01." + random(24) + "." + random(64),
+    "re_" + random(8) + "_" + random(24),
+    "SG." + random(22) + "." + random(43),
+    "pat" + random(14) + "." + digits(64),
+    "rk_" + "test_" + random(24),
+    "xoxb-" + random(10),
+    random(14) + ".atlasv1." + random(67),
 ]
 IN_CONTEXT = [
     ("postgres://me:{}@db.example.com:5432/shop", "hunter2"),
@@ -54,6 +106,12 @@ IN_CONTEXT = [
     ('export AWS_SECRET_ACCESS_KEY="{}"', random(40)),
     ('"SessionToken": "{}"', random(200) + "=="),
     ("https://hooks.slack.com/services/{} is the hook", "T00000000/B00000000/" + random(24)),
+    ("https://discord.com/api/webhooks/1234567890/{}", random(68)),
+    ("https://shop.webhook.office.com/webhookb2/{}", digits(36) + "@" + digits(36) + "/IncomingWebhook/a"),
+    ("https://api.telegram.org/bot{}/getMe", "1234567890:" + "AA" + random(33)),
+    ("https://{}@o1.ingest.example.com/2", digits(32)),
+    ("me:{}@tcp(db)/shop", "hunter2"),
+    ("use {} for now", "abc8" + "Q~" + random(34)),
     ("{}\n\nWhy does this fail?", key_block("RSA PRIVATE KEY").rpartition("\n")[0]),
 ]
 HARMLESS = [
@@ -94,12 +152,24 @@ def test_only_the_secret_is_replaced(text, secret):
 
 def test_every_shape_has_a_sample():
     samples = "\n\n".join(SECRETS + [text.format(secret) for text, secret in IN_CONTEXT])
-    assert [name for name, shape in SHAPES.items() if not re.search(shape, samples)] == []
+    patterns = [pattern for _, pattern in shapes.SHAPES.values()]
+    patterns += [
+        vendors.pattern_of(prefix, token) for token in vendors.TOKENS for prefix in token.prefixes.split()
+    ]
+    assert [pattern for pattern in patterns if not re.search(pattern, samples)] == []
 
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_hashes_ids_and_plain_urls_survive(text):
     assert redact(text) == text
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5 gets `(?:...)++` wrong, and Debian 12 has 3.11.2."""
+    sources = {path.name: path.read_text() for path in Path(shapes.__file__).parent.glob("[a-z]*.py")}
+    assert "pairs.py" in sources
+    possessive = r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+"
+    assert [name for name, source in sources.items() if re.search(possessive, source)] == []
 
 
 def test_text_between_two_keys_stays():

@@ -1,0 +1,63 @@
+"""Finds the passwords that a command takes without naming them, as in `curl -u` or `mysql -p`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from donewatch.kept.notes.markdown.secrets import values
+from donewatch.kept.notes.markdown.secrets.patterns import Span, compiled
+
+
+class Command(NamedTuple):
+    keyword: str
+    """The command's name holds it."""
+    name: str
+    flag: str
+    """The pattern for all that stands between a space and the password."""
+
+
+_USER = r"""["']?[^\s:"']{0,100}+:"""
+
+COMMANDS = [
+    Command("curl", r"curl(?:\.exe)?", rf"(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =]){_USER}"),
+    # Some services take a key as the user, with no password.
+    Command("curl", r"curl", r"""(?:-u|--user) ["']?(?=[\w+/=-]{20,200}+:["'\s])"""),
+    Command("mysql", r"mysql[a-z]{0,6}", r"-p(?!\d+:\d|rint)"),
+    Command("mariadb", r"mariadb(?:-[a-z]{1,6})?", r"-p(?!\d+:\d)"),
+    Command("mongo", r"mongo(?:sh|dump|restore|export|import)?", r"-p (?!\d+:\d)"),
+    Command("redis-cli", r"redis-cli", r"-a "),
+    Command("sqlcmd", r"sqlcmd", r"-P ?"),
+    Command("sshpass", r"sshpass(?= -p)", r"(?<=sshpass )-p ?"),
+    Command(" login", r"(?:docker|podman|registry|az|oc|cf) login", r"-p "),
+    Command("ldap", r"ldap(?:search|add|modify|delete|whoami)", r"-w "),
+    Command("smbclient", r"smbclient", r"-U [^\s%]{1,100}+%"),
+    Command("zip ", r"(?:un)?zip", r"-P "),
+    Command("openssl", r"openssl", r"(?:-k |pass:)"),
+    Command("htpasswd", r"htpasswd", r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4}(?: [^\s|>]{1,200}+){1,2} (?![|>])"),
+    Command("gh secret", r"gh secret set", r"(?:-b ?|--body[ =])"),
+    Command("identified ", r"(?i:identified)(?= (?i:by|with) )", r"(?i:by) (?=['\"])"),
+]
+
+# A command goes on after a backslash, and ends with its line or where the next one begins.
+_ARGUMENTS = r" (?s:.*?)(?=(?<!\\)(?<!\\\r)\n|`| && | \|\|? |\Z)"
+_PASSWORD = r"""(?:'([^'\n]{1,200})'(?!\w)|"([^"\n]{1,200})"(?!\w)|(?!-)([^\s'"`]*[^\s'"`;:,)\\]))"""
+# The password comes first when it is piped into the command.
+_PIPED = (
+    rf"echo (?:-n )?(?=[^\n|]{{1,200}}+\|[^\n|]{{0,200}}(?:--password-stdin|--with-token|sudo -S)){_PASSWORD}"
+)
+_STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "token", "api_key", "api_token", "apikey"])
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    for keyword, name, flag in COMMANDS:
+        if keyword in lowered:
+            for command in compiled(rf"\b{name}{_ARGUMENTS}").finditer(text):
+                yield from _passwords(rf"[ \t]{flag}{_PASSWORD}", text, *command.span())
+    if "echo " in lowered:
+        yield from _passwords(_PIPED, text, 0, len(text))
+
+
+def _passwords(pattern: str, text: str, start: int, end: int) -> Iterator[Span]:
+    for match in compiled(pattern).finditer(text, start, end):
+        group = match.lastindex or 0
+        if not values.is_placeholder(match[group]) and match[group].lower() not in _STAND_INS:
+            yield match.span(group)

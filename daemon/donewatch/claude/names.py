@@ -21,7 +21,7 @@ from donewatch.common.text import clean
 _SUFFIX = ".jsonl"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _CONFLICT = r" \([^)]*conflict"
-_ID = rf"(?!agent-)(?:[^. ]++|(?!{_CONFLICT}) )++"
+_ID = rf"(?!agent-)(?>(?:[^. ]++|(?!{_CONFLICT}) )+)"
 _TRANSCRIPT = re.compile(rf"{_ID}\.jsonl")
 _ARCHIVED_COPY = re.compile(rf"{_ID}(?:\.\d+)?\.jsonl")
 _ID_AT_THE_START = re.compile(

@@ -47,7 +47,7 @@ def test_any_directory_and_config_folder_in_any_shell(home, run, shell):
     needs.programs(shell, package=shell)
     for name in ODD_NAMES:
         (folder := home.path / name).mkdir(parents=True)
-        command = resume.build("abc1", folder, Directory(str(folder), exists=True))
+        command = resume.Resumption("abc1", folder, Directory(str(folder), exists=True)).shell_command()
         assert command.isprintable()
         assert run(command, shell) == [str(folder), str(folder), "--resume", "abc1"]
     assert not list(home.path.rglob("ran"))

@@ -11,6 +11,8 @@ import msgspec
 TurnChange = Literal["ended", "interrupted", "resumed"]
 """The model's turn has ended, the user has interrupted it, or the client has begun one without a prompt."""
 QueueOperation = Literal["added", "sent", "started", "withdrawn", "all withdrawn"]
+LEFT_OUT = "MB of text are left out here. The transcript has them."
+"""It follows a number, in place of a text that is too long to read."""
 PLAN_OPENING = "Implement the following plan:"
 """The client begins the first prompt with this when the user approves a plan for a fresh session."""
 QUESTION_TOOL = "AskUserQuestion"
@@ -125,6 +127,8 @@ class Mark(Entry, kw_only=True):
     """The record that `donewatch mark` appends."""
 
     command: SlashCommand
+    quiet_as_of: float | None
+    """For `mark --quiet`: the time as of which the session is done."""
 
 
 class Reopen(Entry):

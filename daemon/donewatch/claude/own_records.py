@@ -1,6 +1,6 @@
 """The lines that `donewatch mark` and `donewatch reopen` append to a transcript.
 
-Claude Code ignores a record that has an unknown `type` and no `uuid`, so these have an `id` instead. Both
+Claude Code ignores a record that has an unknown `type` and no `uuid`, so these have an `id` instead. All
 have the key `command-name`, so the byte search that finds typed commands finds them too.
 """
 
@@ -10,11 +10,25 @@ import uuid
 from donewatch.common.text import iso_time
 
 MARK = "donewatch-mark"
+QUIET_MARK = "donewatch-quiet-mark"
 REOPEN = "donewatch-reopen"
 
 
-def line(kind: str, command: str, note: str, time: float, cwd: str | None, git_branch: str | None) -> bytes:
-    """`kind` is `MARK` or `REOPEN`. For the latter, `command` is the one that is taken back."""
+def line(
+    kind: str,
+    command: str,
+    note: str,
+    time: float,
+    cwd: str | None,
+    git_branch: str | None,
+    done_at: float | None = None,
+) -> bytes:
+    """For a `REOPEN`, `command` is the one that is taken back. Only a `QUIET_MARK` has `done_at`."""
     record = {"type": kind, "id": str(uuid.uuid4()), "command-name": command, "note": note}
-    place = {"timestamp": iso_time(time), "cwd": cwd, "gitBranch": git_branch}
-    return json.dumps(record | {key: value for key, value in place.items() if value}).encode() + b"\n"
+    more = {
+        "timestamp": iso_time(time),
+        "doneAt": done_at and iso_time(done_at),
+        "cwd": cwd,
+        "gitBranch": git_branch,
+    }
+    return json.dumps(record | {key: value for key, value in more.items() if value}).encode() + b"\n"

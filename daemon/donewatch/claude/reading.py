@@ -1,4 +1,4 @@
-"""The three ways to read a transcript's file: forward, backward from the end, and by a byte search.
+"""The three ways to read a transcript's file: forward, backward from the end, and by a look for some bytes.
 
 The daemon reads forward from a cursor, and feeds the same `LineSplitter` that `lines` uses here.
 """
@@ -13,7 +13,7 @@ import stringzilla
 
 from donewatch.claude import parser
 from donewatch.claude.entries import Entry, Reply, UserInput
-from donewatch.claude.lines import LINE_LIMIT, Line, LineSplitter, Selection
+from donewatch.claude.lines import Line, LineSplitter, Selection
 from donewatch.claude.raw import long_lines
 from donewatch.common import files
 from donewatch.common.iterators import flat_map
@@ -134,35 +134,3 @@ def looks_like_a_transcript(path: str) -> bool:
     with suppress(OSError):
         return may_hold(path, _SIGNS_OF_A_TRANSCRIPT, _HEAD_BYTES)
     return False
-
-
-def search(
-    path: str, pick: Callable[[memoryview], Iterable[tuple[int, int]]], advance: Advance
-) -> Iterator[Line]:
-    """The lines that `pick` chooses. It gets a block of whole lines, and gives the start and end of each.
-
-    `pick` may change the block, so each line is read again.
-    """
-    descriptor = files.open_regular(path)[0]
-    try:
-        for offset, block in _blocks(descriptor):
-            advance(len(block))
-            for start, end in pick(block):
-                is_too_long = end - start > LINE_LIMIT
-                data = None if is_too_long else os.pread(descriptor, end - start, offset + start)
-                yield Line(offset + start, data)
-    finally:
-        os.close(descriptor)
-
-
-def _blocks(descriptor: int) -> Iterator[tuple[int, memoryview]]:
-    """The file in blocks of whole lines, each with its offset. Only a line that is over the limit is cut."""
-    offset = 0
-    room = buffer = memoryview(bytearray(READ_BYTES))
-    while size := os.preadv(descriptor, [room], offset):
-        end = stringzilla.rfind(room[:size], b"\n") + 1
-        if not end and size == len(room) <= LINE_LIMIT:
-            room = memoryview(bytearray(min(4 * size, LINE_LIMIT + 1)))
-            continue
-        yield offset, room[: end or size]
-        offset, room = offset + (end or size), buffer

@@ -1,9 +1,11 @@
-"""The shell command that resumes a restored session. It must work exactly as it is printed."""
+"""How the client is started to resume a session. The shell command must work exactly as it is printed."""
 
 import os
 import re
 import shlex
-from collections.abc import Iterable
+import shutil
+import signal
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
@@ -12,17 +14,43 @@ from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_n
 from donewatch.common.directories import as_posix
 from donewatch.common.text import one_line
 
+_PROGRAM = "claude"
+
 
 class Directory(NamedTuple):
     path: str
     exists: bool
 
 
-def build(session_id: str, claude_folder: Path, directory: Directory | None) -> str:
-    words = [f"cd {_quote(directory.path)} &&"] if directory and directory.exists else []
-    if claude_folder != folders.config_folder():
-        words.append(f"{folders.CONFIG_VARIABLE}={_quote(str(claude_folder))}")
-    return " ".join([*words, f"claude --resume {_quote(session_id)}"])
+class Resumption(NamedTuple):
+    session_id: str
+    claude_folder: Path
+    directory: Directory | None
+    """The session resumes in any directory if its own is unknown or gone."""
+
+    def shell_command(self, arguments: Sequence[str] = ()) -> str:
+        words = [f"cd {_quote(self.directory.path)} &&"] if self.directory and self.directory.exists else []
+        if self.claude_folder != folders.config_folder():
+            words.append(f"{folders.CONFIG_VARIABLE}={_quote(str(self.claude_folder))}")
+        return " ".join([*words, *map(_quote, self._words(arguments))])
+
+    def become_the_client(self, arguments: Sequence[str] = ()) -> None:
+        """Replaces this process. It returns only if the client is not on the PATH."""
+        if (program := shutil.which(_PROGRAM)) is None:
+            return
+        program, environment = os.path.abspath(program), dict(os.environ)
+        if self.claude_folder != folders.config_folder():
+            environment[folders.CONFIG_VARIABLE] = str(self.claude_folder)
+            if self.claude_folder == folders.config_folder({}):
+                del environment[folders.CONFIG_VARIABLE]  # With it, the client looks elsewhere for its login.
+        if self.directory and self.directory.exists:
+            os.chdir(self.directory.path)
+            environment["PWD"] = self.directory.path
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the client would inherit that.
+        os.execve(program, self._words(arguments), environment)
+
+    def _words(self, arguments: Sequence[str]) -> list[str]:
+        return [_PROGRAM, "--resume", self.session_id, *arguments]
 
 
 def directory_of(project_folder: str, cwds: Iterable[str]) -> Directory | None:

@@ -16,8 +16,8 @@ from donewatch.common.text import inert
 from donewatch.kept.store import explained
 
 COMMANDS = (
-    *("install", "status", "doctor", "list", "search", "show", "history", "test"),
-    *("mark", "reopen", "retry", "replay", "restore", "forget", "run", "demo", "uninstall"),
+    *("install", "status", "doctor", "browse", "list", "search", "show", "resume", "history"),
+    *("test", "mark", "reopen", "retry", "replay", "restore", "forget", "run", "demo", "uninstall"),
 )
 
 
@@ -77,6 +77,7 @@ def cli() -> None:
     Examples:
       donewatch demo                 see it work, on a temporary folder
       donewatch install              add /done, a config and the user service
+      donewatch browse               find an old session, and resume it
       donewatch list --since 7d      the sessions that you finished this week
       donewatch doctor               why does nothing happen?
     """

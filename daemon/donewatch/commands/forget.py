@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 
 from donewatch.claude import names, session_files
-from donewatch.commands.catalog import finder
+from donewatch.commands.catalog import finder, index
 from donewatch.commands.shared import silencing
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import say
@@ -49,7 +49,7 @@ def command(session: str, yes: bool, config_path: Path | None) -> None:
     say("session", plan.session_id)
     for path in plan.removable:
         say("remove", places.tilde(path))
-    say("remove", "its title, notes, paths and hook output in the state")
+    say("remove", "its title, notes, paths and hook output in the state, and its text in the search index")
     for text in plan.staying:
         say("stays", text)
     for text in plan.unreachable:
@@ -121,6 +121,10 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
             except OSError as error:
                 done.removable.remove(path)
                 done.unreachable.append(explain(error))
+        try:
+            index.erase(session_id)
+        except OSError as error:
+            done.unreachable.append(explain(error))
         if not erasing.erase_remains(store.db):
             done.unreachable.append(
                 f"a program is reading the state, so text may remain in {tilde(state / database.NAME)}-wal"

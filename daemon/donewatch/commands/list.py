@@ -5,22 +5,30 @@ from pathlib import Path
 import click
 
 from donewatch.commands import catalog
+from donewatch.commands.catalog import finder
 from donewatch.commands.catalog.filters import Filters
+from donewatch.commands.catalog.finder import Found
 from donewatch.commands.catalog.scope import Scope
 from donewatch.commands.terminal import options, output, sessions, table
 from donewatch.common import places
+from donewatch.common.text import count
 
 
 @click.command("list")
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @click.option("--all", "everything", is_flag=True, help="Also list the sessions that are not marked.")
 @click.option("--archived", is_flag=True, help="Look in the archive, not in the roots.")
-@sessions.shared_options
+@click.option(
+    "--everywhere", is_flag=True, help="Look in the roots and the archive, and give each session once."
+)
+@sessions.filter_options
+@sessions.format_options
 @options.config
 def command(
     paths: tuple[Path, ...],
     everything: bool,
     archived: bool,
+    everywhere: bool,
     filters: Filters,
     form: str | None,
     config_path: Path | None,
@@ -34,28 +42,33 @@ def command(
     Examples:
       donewatch list .
       donewatch list --since 7d --tag billing
+      donewatch list --everywhere --branch fix-cart --limit 5
       donewatch list --state reopened --state unmarked
       donewatch list --state done --json | jq -r .transcript
     """
     # The garbage collector would walk every session over and over, and every module once more at the exit.
     gc.disable()
     gc.freeze()
-    config = options.load(config_path)
-    scope = Scope(config, paths, archived, output.warn)
-    with table.progress() as progress:
-        rows = catalog.rows(
-            config,
-            places.state_folder(),
-            scope.found,
-            output.warn,
-            progress,
-            more_commands=filters.commands,
-            unmarked=everything or "unmarked" in filters.states,
-            keep=lambda row: scope.take(row) and filters.take(row),
-        )
-    rows = filters.in_period(rows)
+    options.at_most_one(archived=archived, everywhere=everywhere)
+    config, is_for_a_person = options.load(config_path), not form and sys.stdout.isatty()
 
-    if form or not sys.stdout.isatty():
+    def rows_of(scope: Scope, found: Found, complain: finder.Complain) -> list[catalog.Row]:
+        with table.progress() as progress:
+            rows = catalog.rows(
+                config,
+                places.state_folder(),
+                found,
+                complain,
+                progress,
+                more_commands=filters.commands,
+                unmarked=everything or "unmarked" in filters.states,
+                keep=lambda row: scope.take(row) and filters.take(row),
+            )
+        return filters.in_period(rows)
+
+    scope = Scope(config, paths, "archives" if archived else "both" if everywhere else "roots", output.warn)
+    rows = rows_of(scope, scope.found, output.warn)[: filters.limit]
+    if not is_for_a_person:
         sessions.write(sessions.line(row, form) for row in rows)
     elif rows:
         table.show(rows)
@@ -69,3 +82,9 @@ def command(
         click.echo(
             "No marked sessions found. Type /done in Claude Code to mark one, or add --all or --archived."
         )
+    if archived:
+        sessions.exit_if_unplugged(config)
+    elif is_for_a_person and not everywhere:
+        wider = Scope(config, paths, "both", finder.ignore)
+        if wider.archived and (further := rows_of(wider, wider.archived, finder.ignore)):
+            click.echo(f"The archive has {count(len(further), 'more session')}. Add --everywhere to see all.")

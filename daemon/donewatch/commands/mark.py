@@ -23,8 +23,11 @@ from donewatch.kept.store import Store
 )
 @click.option("--note", default="", metavar="TEXT", help="The text after /done, with any #tags.")
 @click.option("--command", "name", metavar="NAME", help="Mark them with /NAME, and not with /done.")
+@click.option("--quiet", is_flag=True, help="Run no hook, and date each session by its last activity.")
 @options.config
-def command(sessions: tuple[str, ...], note: str, name: str | None, config_path: Path | None) -> None:
+def command(
+    sessions: tuple[str, ...], note: str, name: str | None, quiet: bool, config_path: Path | None
+) -> None:
     """Mark sessions done, as if you had typed /done.
 
     It appends one line to each transcript, which Claude Code ignores. Your hooks then run as usual.
@@ -33,13 +36,14 @@ def command(sessions: tuple[str, ...], note: str, name: str | None, config_path:
     Examples:
       donewatch list --state unmarked --since 7d
       donewatch mark 3821dc0d --note "shipped #billing"
+      donewatch list --state unmarked --until 3w --ids | xargs donewatch mark --quiet
     """
     config, state = options.load(config_path), places.state_folder()
     name = chosen_command(config, name)
     for transcript in marks.find_transcripts(config, sessions):
-        mark(config, state, transcript, name, note)
+        mark(config, state, transcript, name, note, is_quiet=quiet)
         say("marked", names.session_id(transcript))
-    if not has_ever_watched(state):
+    if not (quiet or has_ever_watched(state)):
         say(
             "note",
             "the daemon has never run, so no hook fires for this. `donewatch replay SESSION` runs them.",
@@ -57,14 +61,20 @@ def chosen_command(config: Config, name: str | None) -> str:
     return name
 
 
-def mark(config: Config, state: Path, transcript: Path, name: str, note: str) -> None:
-    marks.refuse_old_daemon(state)
+def mark(
+    config: Config, state: Path, transcript: Path, name: str, note: str, *, is_quiet: bool = False
+) -> None:
+    marks.refuse_old_daemon(state, is_quiet=is_quiet)
     if (last := reading.last_activity(transcript)) and last.cwd:
         place: tuple[str | None, str | None] = last.cwd, last.git_branch
     else:
         outline = catalog.describe_file(config, state, transcript, finder.ignore).outline
         place = outline.began_in, outline.first_branch
-    line = own_records.line(own_records.MARK, name, note, time.time(), *place)
+    if is_quiet:
+        done_at = last.time if last else transcript.stat().st_mtime
+        line = own_records.line(own_records.QUIET_MARK, name, note, time.time(), *place, done_at)
+    else:
+        line = own_records.line(own_records.MARK, name, note, time.time(), *place)
     marks.append(config, state, transcript, line)
 
 

@@ -19,6 +19,7 @@ from donewatch.common.text import clean
 from donewatch.config import Config
 from donewatch.kept.archive import copy_names
 from donewatch.kept.store import Store
+from donewatch.sessions.session import Session
 
 
 @click.command("restore")
@@ -42,13 +43,13 @@ def command(session: str, root: Path | None, config_path: Path | None) -> None:
     say("restored", places.tilde(restored.path))
     for note in restored.notes:
         say("note", note)
-    click.echo(f"\nResume it with:\n  {restored.resume_command}")
+    click.echo(f"\nResume it with:\n  {restored.resumption.shell_command()}")
 
 
 class Restored(NamedTuple):
     path: Path
     notes: list[str]
-    resume_command: str
+    resumption: resume.Resumption
 
 
 def restore(
@@ -68,8 +69,7 @@ def restore(
     _refuse_if_present(root, session_id)
 
     session = silence_session(config, state, copy, clean(session_id))
-    last = reading.last_activity(copy)
-    cwds = [cwd for cwd in (*session.directories, last.cwd if last else None) if cwd]
+    cwds = working_directories(copy, session)
     target = Path(root.folder, _project_folder(copy, cwds), names.transcript_name(session_id))
     notes = [f"the archive also keeps {places.tilde(other)}" for other in others]
     # The transcript comes last, so a restore that was cut off can simply be run again.
@@ -79,10 +79,20 @@ def restore(
     if not _copy_back(copy, target, target):
         raise UserError(f"{target} appeared while the session was being restored, and was left as it is.")
 
-    directory = resume.directory_of(target.parent.name, cwds)
+    return ready_to_resume(target, root, cwds, notes)
+
+
+def working_directories(transcript: Path, session: Session) -> list[str]:
+    last = reading.last_activity(transcript)
+    return [cwd for cwd in (*session.directories, last.cwd if last else None) if cwd]
+
+
+def ready_to_resume(transcript: Path, root: Root, cwds: list[str], notes: list[str]) -> Restored:
+    directory = resume.directory_of(transcript.parent.name, cwds)
     if directory and not directory.exists:
         notes.append(f"its directory {directory.path} is gone, so it resumes wherever you run the command")
-    return Restored(target, notes, resume.build(session_id, root.claude_folder, directory))
+    resumption = resume.Resumption(names.id_as_spelled(transcript), root.claude_folder, directory)
+    return Restored(transcript, notes, resumption)
 
 
 def _best_copy(found: finder.SessionFiles) -> Path:

@@ -28,7 +28,7 @@ from donewatch.sessions.event import SessionInfo
 
 @click.command("show")
 @click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_session)
-@click.option("--redact", is_flag=True, help="Replace keys, tokens and passwords of known shapes.")
+@click.option("--redact", is_flag=True, help="Replace the keys, tokens and passwords that it recognises.")
 @click.option(
     "--matching", multiple=True, metavar="WORD", help="Only the exchanges that hold WORD. May be repeated."
 )

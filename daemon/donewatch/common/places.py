@@ -37,6 +37,10 @@ def default_archive() -> Path:
     return _FOLDERS.user_data_path / "archive"
 
 
+def cache_folder() -> Path:
+    return _FOLDERS.user_cache_path
+
+
 def log_file() -> Path:
     return _FOLDERS.user_log_path / "daemon.log"
 

@@ -34,11 +34,6 @@ def messages(entries: Iterable[Entry]) -> Iterator[Message]:
     return flat_map(conversation.add, itertools.chain(entries, [None]))
 
 
-def depends_on_other_records(entry: Entry) -> bool:
-    """Whether only the whole conversation can tell if the entry's words are in it."""
-    return isinstance(entry, QueueChange) or any(message.kind == "answer" for message in entry.messages)
-
-
 def first_prompt(conversation: Iterable[Message], marker_name: str | None) -> str:
     """The text of the first prompt, which may be a slash command. Empty if there is none but the marker."""
     command = ""

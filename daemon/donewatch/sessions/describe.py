@@ -28,7 +28,7 @@ def session_info(
         command=marker.name if marker else None,
         note=marker.note if marker else "",
         tags=tags(marker.note) if marker else (),
-        done_at=time_text(marker.time) if marker else None,
+        done_at=time_text(marker.done_at) if marker else None,
         state=session.state_for(marker),
         workspace=workspace(session.began_in or cwd),
         headless=session.headless is True,

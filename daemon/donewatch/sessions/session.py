@@ -35,6 +35,12 @@ class Command(Input, frozen=True, omit_defaults=True, kw_only=True):
     cwd: str | None = None
     git_branch: str | None = None
     submission: str | None = msgspec.field(default=None, name="prompt_id")
+    quiet_as_of: float | None = None
+    """Only a marker of `mark --quiet` has this. It fires nothing."""
+
+    @property
+    def done_at(self) -> float | None:
+        return self.quiet_as_of or self.time
 
 
 class Outline(msgspec.Struct, omit_defaults=True):

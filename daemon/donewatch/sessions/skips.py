@@ -13,6 +13,8 @@ class SkipReason(StrEnum):
     ALREADY_SEEN = "already seen"
     # `exclusion.py` decides this one.
     EXCLUDED = "excluded"
+    # `mark --quiet` has asked for this.
+    QUIET = "quiet"
     # The commands of these names have met the marker before the daemon did.
     RESTORED = "restored"
     FORGOTTEN = "forgotten"

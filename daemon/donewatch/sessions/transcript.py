@@ -207,6 +207,7 @@ class Transcript:
             cwd=entry.cwd,
             git_branch=entry.git_branch,
             submission=entry.submission if isinstance(entry, UserInput) else None,
+            quiet_as_of=entry.quiet_as_of if isinstance(entry, Mark) else None,
             forked=entry.is_forked,
             other_session=self._other_session(entry),
         )

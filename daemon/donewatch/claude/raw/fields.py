@@ -25,9 +25,9 @@ def nested(record: Record, key: str) -> Record:
     return value if isinstance(value, dict) else {}
 
 
-def timestamp(record: Record) -> float | None:
+def timestamp(record: Record, key: str = "timestamp") -> float | None:
     try:
-        time = datetime.fromisoformat(record["timestamp"])
+        time = datetime.fromisoformat(record[key])
     except (KeyError, TypeError, ValueError):
         return None
     seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+from donewatch.claude.entries import LEFT_OUT
 from donewatch.claude.lines import LINE_LIMIT
 
 _LONGEST_STRING = 1 << 20
 """In a line over the limit, a longer string is left out. It is nearly always an image or a tool's output."""
-_LEFT_OUT = b"(%d MB of text are left out here. The transcript has them.)"
+_LEFT_OUT = f"(%d {LEFT_OUT})".encode()
 _PIECE_BYTES = 1 << 18
 _STRING_CONTENT = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 

@@ -36,7 +36,7 @@ def entry_of(record: Record, offset: int) -> Entry:
             return Title(**common, text=fields.whole_text(record, "customTitle"), is_custom=True)
         case "ai-title":
             return Title(**common, text=fields.whole_text(record, "aiTitle"), is_custom=False)
-        case own_records.MARK | own_records.REOPEN:
+        case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN:
             return _own_entry(record, common)
         case "queue-operation":
             return queue.entry_of(record, common)
@@ -94,4 +94,10 @@ def _own_entry(record: Record, common: dict[str, Any]) -> Entry:
     if record["type"] == own_records.REOPEN:
         return Reopen(**common, messages=[Message("notice", "Reopened with `donewatch reopen`.")])
     note = fields.whole_text(record, "note")
-    return Mark(**common, command=SlashCommand(name, note), messages=[Message("command", note, f"/{name}")])
+    is_quiet = record["type"] == own_records.QUIET_MARK
+    return Mark(
+        **common,
+        command=SlashCommand(name, note),
+        messages=[Message("command", note, f"/{name}")],
+        quiet_as_of=(fields.timestamp(record, "doneAt") or common["time"] or 0) if is_quiet else None,
+    )

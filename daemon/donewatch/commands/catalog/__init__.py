@@ -1,4 +1,4 @@
-"""Finds sessions and describes them. It needs no daemon, and writes nothing."""
+"""Finds sessions and describes them. It needs no daemon, and writes nothing but its index."""
 
 from donewatch.commands.catalog.finder import resolve
 from donewatch.commands.catalog.listing import Row, describe_file, rows, with_last_activity

@@ -95,9 +95,15 @@ def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
         for archive in config.archives():
             if _may_exist(archive.projects):
                 yield from _files_below(str(archive.projects), names.is_archived_copy, complain)
-        for hook in config.hooks.values():
-            if isinstance(hook, ArchiveHook) and (problem := hook.why_it_is_gone(places.state_folder())):
-                complain(problem)
+        for problem in unplugged_archives(config).values():
+            complain(problem)
+
+
+def unplugged_archives(config: Config) -> dict[Path, str]:
+    """The folder of each archive that has been used and is gone, with what to tell the user."""
+    hooks = (hook for hook in config.hooks.values() if isinstance(hook, ArchiveHook))
+    problems = {hook.archive.folder: hook.why_it_is_gone(places.state_folder()) for hook in hooks}
+    return {folder: problem for folder, problem in problems.items() if problem}
 
 
 def live(config: Config, complain: Complain) -> Found:

@@ -11,7 +11,7 @@ from donewatch.claude.reading import last_active_at
 from donewatch.commands.catalog import finder, scan
 from donewatch.commands.catalog.claims import MarkerEvidence
 from donewatch.commands.catalog.finder import Complain, Found
-from donewatch.commands.catalog.stored import Stored
+from donewatch.commands.catalog.stored import Stored, Summaries, Summary
 from donewatch.commands.catalog.threads import Progress
 from donewatch.common.errors import UserError
 from donewatch.config import Config
@@ -28,7 +28,9 @@ class Row(NamedTuple):
     marker: Command | None
     """None if the session has no marker, or its last one is a copy."""
     time: float
-    """When it was marked or, with no marker, last active. Failing that, when its file last changed."""
+    """When it was marked or, unless it is done, last active. Failing that, when its file last changed."""
+    knows_activity: bool = False
+    """Whether `last_active_at` has been looked up."""
 
     @property
     def state(self) -> SessionState:
@@ -49,14 +51,15 @@ def rows(
     more_commands: Collection[str] = (),
     unmarked: bool = True,
     keep: Callable[[Row], bool] = lambda _: True,
+    summaries: Summaries | None = None,
 ) -> list[Row]:
     """The sessions in `found`, newest first. One whose last marker is a copy counts as unmarked.
 
-    A marked row has no `last_active_at` until it is passed to `with_last_activity`. An unmarked row has,
+    A done row may have no `last_active_at` until it is passed to `with_last_activity`. Any other has,
     since its order depends on it. `keep` can drop a row before that, so it must not look at the time.
     """
     commands = {*config.commands, *more_commands}
-    stored = Stored.read(state, commands)
+    stored = Stored.read(state, commands, summaries)
     outlines = scan.outlines(found, commands, stored, complain, progress, unmarked=unmarked)
     evidence = MarkerEvidence(config, stored, outlines)
     evidence.read_rivals(commands, found, progress)
@@ -65,7 +68,7 @@ def rows(
         for path in _without_duplicates(outlines, found)
     )
     kept = (row for row in described if (row.marker or unmarked) and keep(row))
-    dated = (row if row.marker else with_last_activity(row) for row in kept)
+    dated = (_dated(row, stored.summary(row.info.transcript), complain) for row in kept)
     return sorted(dated, key=lambda row: (row.time, row.info.transcript), reverse=True)
 
 
@@ -78,15 +81,25 @@ def describe_file(config: Config, state: Path, transcript: Path, complain: Compl
 
 def with_last_activity(row: Row) -> Row:
     """The row with `last_active_at`, for which the end of its file must be read."""
-    if row.info.last_active_at or (time := last_active_at(row.info.transcript)) is None:
-        return row
+    return row if row.knows_activity else _active_at(row, last_active_at(row.info.transcript))
+
+
+def _dated(row: Row, summary: Summary | None, complain: Complain) -> Row:
+    if summary is None:
+        return row if row.state == "done" else with_last_activity(row)
+    for problem in summary.problems:
+        complain(problem)
+    return _active_at(row, summary.last_active_at)
+
+
+def _active_at(row: Row, time: float | None) -> Row:
     info = replace(row.info, last_active_at=describe.time_text(time))
-    return row._replace(info=info, time=row.time if row.marker else time)
+    return Row(info, row.outline, row.marker, row.time if row.state == "done" or time is None else time, True)
 
 
 def _row(path: str, outline: Outline, marker: Command | None, modified_at: float) -> Row:
     info = describe.session_info(names.session_id(path), path, outline, marker)
-    return Row(info, outline, marker, (marker and marker.time) or modified_at)
+    return Row(info, outline, marker, (marker and marker.done_at) or modified_at)
 
 
 def _without_duplicates(outlines: dict[str, Outline], found: Found) -> list[str]:

@@ -47,7 +47,7 @@ def outlines(
     result: dict[str, Outline] = {}
     unread = {}
     for path, status in found.items():
-        if (session := stored.session(path, status)) is None:
+        if (session := stored.outline(path, status)) is None:
             unread[path] = status.st_size
         elif unmarked or session.markers:
             result[path] = session

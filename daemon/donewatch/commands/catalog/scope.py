@@ -18,19 +18,26 @@ from donewatch.config import Config
 class Scope:
     """A path either holds transcripts, or is a directory in which sessions ran, as in `list .`."""
 
-    def __init__(self, config: Config, given: Sequence[Path], archived: bool, complain: Complain) -> None:
+    def __init__(
+        self, config: Config, given: Sequence[Path], where: finder.Where, complain: Complain
+    ) -> None:
         self._named: Found = {}
         self._directories: list[str] = []
         for path in given:
             self._add(config, path, complain)
         self._project_folders = {project_folder_name(path) for path in self._directories}
         self._is_inside = directories.matcher(self._directories)
+        self.archived: Found = {}
+        """The copies that stand for sessions which are not among the live transcripts."""
         self.found = dict(self._named)
         """Every transcript to read. Those of other projects are needed to tell whose a marker is."""
-        if archived:
-            self.found |= finder.best_copies(finder.archived(config, complain))
-        elif self._directories or not given:
+        if where != "archives" and (self._directories or not given):
             self.found |= scan.find((), config.roots, complain)
+        if where == "archives" or (where == "both" and (self._directories or not given)):
+            live = set(map(names.session_id, self.found)) if where == "both" else set()
+            copies = finder.best_copies(finder.archived(config, complain))
+            self.archived = {path: copies[path] for path in copies if names.session_id(path) not in live}
+            self.found |= self.archived
 
     def take(self, row: Row) -> bool:
         path = row.info.transcript

@@ -1,108 +1,92 @@
-"""Finds the sessions whose prompts, replies, title or notes hold every one of some words."""
+"""Finds the sessions whose conversation, title or notes hold every one of some words."""
 
-import os
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
 
-from donewatch.claude import names, reading
-from donewatch.claude.entries import TOO_LONG, Message, Title
-from donewatch.claude.reading import Advance
-from donewatch.commands.catalog import finder, scan, threads
+from donewatch.claude import names
+from donewatch.commands.catalog import finder, listing
 from donewatch.commands.catalog.finder import Complain, Found
+from donewatch.commands.catalog.index import Index
+from donewatch.commands.catalog.listing import Row
 from donewatch.commands.catalog.threads import Progress
 from donewatch.commands.catalog.word import Word
 from donewatch.config import Config
-from donewatch.kept.notes import content
-from donewatch.sessions import conversation
 
 _CONTEXT_BEFORE = 30
 _CONTEXT_AFTER = 120
 
 
-class Match(NamedTuple):
-    is_live: bool
-    context: str
-    """One of the words with the text around it, on one line."""
+class Library:
+    """The sessions in the roots and the archives, for `search` and `browse`. Close it after use."""
 
+    def __init__(
+        self, config: Config, state: Path, complain: Complain, *, archived_only: bool, with_tool_calls: bool
+    ) -> None:
+        self._config, self._state, self._complain = config, state, complain
+        self._archived_only, self._with_tool_calls = archived_only, with_tool_calls
+        self._index = Index(config, state, complain)
+        self._live: Found = {}
+        self._archived: Found = {}
+        self._files: dict[str, list[str]] = {}
+        """The paths of each session, by its id."""
 
-def search(
-    config: Config, words: Sequence[Word], complain: Complain, progress: Progress, *, archived_only: bool
-) -> dict[str, Match]:
-    """The words may be in different messages of a session, and in different copies of it.
+    def update(self, progress: Progress) -> None:
+        live = finder.live(self._config, finder.ignore if self._archived_only else self._complain)
+        archived = finder.archived(self._config, self._complain)
+        by_session: dict[str, list[str]] = {}
+        for path in archived if self._archived_only else live | archived:
+            by_session.setdefault(names.session_id(path), []).append(path)
+        self._live, self._archived, self._files = live, archived, by_session
+        self._index.update(live | archived, finder.unplugged_archives(self._config), progress)
 
-    Each match is under the path that stands for its session: the live one, else the best archived copy.
-    """
-    # A long word is likely to be rare, and a session that lacks one word is not read for the others.
-    longest_first = sorted(words, key=lambda word: len(word.folded), reverse=True)
-    live: Found = {} if archived_only else finder.live(config, complain)
-    archived = finder.archived(config, complain)
-    copies = {session_id: finder.newest_first(group) for session_id, group in finder.by_session(live).items()}
-    for session_id, group in finder.by_session(archived).items():
-        copies.setdefault(session_id, []).extend(finder.best_first(group))
-    found = live | archived
-    sizes = {paths[0]: sum(found[path].st_size for path in paths) for paths in copies.values()}
+    def sessions_with(self, words: Sequence[Word]) -> set[str]:
+        """The words may be in different messages of a session, and in different copies of it."""
+        if not words:
+            return set(self._files)
+        held: dict[str, set[bytes]] = {}
+        for path, found in self._index.words_in_files(words, with_tool_calls=self._with_tool_calls).items():
+            if path in self._files.get(session_id := names.session_id(path), ()):
+                held.setdefault(session_id, set()).update(found)
+        needed = len({word.folded for word in words})
+        return {session_id for session_id, found in held.items() if len(found) == needed}
 
-    def read(first: str, advance: Advance) -> str | None:
-        paths = copies[names.session_id(first)]
-        return _SessionSearch(paths, advance, complain).context(longest_first)
+    def rows(self, session_ids: set[str], more_commands: frozenset[str]) -> list[Row]:
+        """The live transcript stands for a session, or else its best archived copy."""
+        best = (path for session_id in session_ids for path in self._copies(session_id)[:1])
+        found = {path: self._live.get(path) or self._archived[path] for path in best}
+        # The index knows the markers of the configured commands only.
+        summaries = self._index.summary if more_commands <= set(self._config.commands) else None
+        return listing.rows(
+            self._config, self._state, found, self._complain, more_commands=more_commands, summaries=summaries
+        )
 
-    contexts = threads.read_each(sizes, read, complain, progress)
-    matches = {}
-    for first, context in contexts.items():
-        path = next((path for path in copies[names.session_id(first)] if os.access(path, os.R_OK)), first)
-        matches[path] = Match(path in live, context)
-    return matches
+    def is_live(self, row: Row) -> bool:
+        return row.info.transcript in self._live
 
+    def first_prompt(self, row: Row) -> str:
+        summary = self._index.summary(row.info.transcript)
+        return summary.first_prompt if summary else ""
 
-class _SessionSearch(NamedTuple):
-    paths: list[str]
-    advance: Advance
-    complain: Complain
+    def context(self, row: Row, words: Sequence[Word]) -> str:
+        """The longest of the words with the text around it, on one line."""
+        word = max(words, key=lambda word: len(word.folded))
+        for path in self._copies(row.info.session_id):
+            if text := self._index.message_with(path, word, with_tool_calls=self._with_tool_calls):
+                return _around(word, text)
+        return ""
 
-    def context(self, words: list[Word]) -> str | None:
-        """The context of the first word, or None if the session lacks any of them."""
-        contexts = []
-        while words:
-            if (text := self._text_with(words[0])) is None:
-                return None
-            contexts.append(_around(words[0], text))
-            words = [word for word in words if not word.is_in(text)]
-        return contexts[0]
+    def close(self) -> None:
+        self._index.close()
 
-    def _text_with(self, word: Word) -> str | None:
-        for path in self.paths:
-            try:
-                if text := self._text_in_file(path, word):
-                    return text
-            except FileNotFoundError:
-                continue  # It was moved or deleted since the listing.
-            except OSError as error:
-                self.complain(f"{path}: {error.strerror or error}")
-        return None
-
-    def _text_in_file(self, path: str, word: Word) -> str | None:
-        """The first message that holds the word, else the title if that does."""
-        may_be_in_title = needs_conversation = False
-        for line in reading.search(path, word.lines, self.advance):
-            if line.data is None:
-                self.complain(f"{path}: a line that may match is {TOO_LONG}, and was skipped")
-            for entry in reading.entries_of([line]):
-                may_be_in_title |= isinstance(entry, Title)
-                if conversation.depends_on_other_records(entry):
-                    needs_conversation = True
-                elif text := _first_with(word, entry.messages):
-                    return text
-        if needs_conversation:
-            with reading.opened(path) as file:
-                if text := _first_with(word, content.messages(file)):
-                    return text
-        # A later record can replace a title, so only the whole file tells which one counts.
-        title = may_be_in_title and scan.read_outline(path, ()).title
-        return title if title and word.is_in(title) else None
-
-
-def _first_with(word: Word, messages: Iterable[Message]) -> str | None:
-    return next((m.text for m in messages if m.is_searched and word.is_in(m.text)), None)
+    def _copies(self, session_id: str) -> list[str]:
+        """The files of a session that could be read, with the one that stands for it first."""
+        paths = list(filter(self._index.has, self._files.get(session_id, ())))
+        if len(paths) < 2:
+            return paths
+        live, archived = (
+            {p: place[p] for p in paths if p in place} for place in (self._live, self._archived)
+        )
+        return finder.newest_first(live) + finder.best_first(archived)
 
 
 def _around(word: Word, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Reads many files on two threads, and reports the progress."""
+"""Reads many files on several threads, and reports the progress."""
 
 import threading
 from collections.abc import Callable
@@ -23,6 +23,7 @@ def read_each(
     read: Callable[[str, Advance], T | None],
     complain: Complain,
     progress: Progress,
+    thread_count: int = _THREADS,
 ) -> dict[str, T]:
     """Calls `read` with each path, and collects the results that are not None.
 
@@ -32,7 +33,7 @@ def read_each(
     results: dict[str, T] = {}
     failures: list[tuple[str, BaseException]] = []
     total = sum(sizes.values())
-    done = [0] * _THREADS
+    done = [0] * thread_count
     todo = iter(sizes)
 
     def work(number: int) -> None:
@@ -54,13 +55,19 @@ def read_each(
         except BaseException as error:
             failures.append((path, error))
 
-    threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in range(_THREADS if sizes else 0)]
+    threads = [
+        threading.Thread(target=work, args=(n,), daemon=True) for n in range(thread_count if sizes else 0)
+    ]
     for thread in threads:
         thread.start()
-    for thread in threads:
-        while thread.is_alive():
-            progress(sum(done), total)
-            thread.join(_REPORT_SECONDS)
+    try:
+        for thread in threads:
+            while thread.is_alive():
+                progress(sum(done), total)
+                thread.join(_REPORT_SECONDS)
+    except BaseException as interruption:  # The threads must take no further file.
+        failures.append(("", interruption))
+        raise
     for path, error in failures:
         reason = explain(error) if isinstance(error, Exception) else type(error).__name__
         raise UserError(f"reading {path} failed, so the result would be incomplete: {reason}") from error

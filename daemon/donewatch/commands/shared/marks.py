@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from donewatch.claude import names
-from donewatch.claude.roots import Roots
 from donewatch.commands.catalog import finder
+from donewatch.commands.shared.open_sessions import is_named_by_a_client
 from donewatch.common.errors import OlderDaemonError, UserError
 from donewatch.config import Config
-from donewatch.kept.store import Store, database, lock
-from donewatch.pipeline.stage4_lifecycle.clients import Clients
+from donewatch.kept.store import database, lock
 
 _FIRST_FORMAT_WITH_MARKS = 2
+_FIRST_FORMAT_WITH_QUIET_MARKS = 3
 _RECORD_SECONDS = 5.0
 """How long to wait for the end of a record that a client is writing."""
 _POLL_SECONDS = 0.1
@@ -41,9 +41,10 @@ def _live_transcript(config: Config, given: str) -> Path:
     raise UserError(f"{given} is not a transcript in the roots.{advice}")
 
 
-def refuse_old_daemon(state: Path) -> None:
+def refuse_old_daemon(state: Path, *, is_quiet: bool = False) -> None:
     """A daemon that does not know the record would read past it, and nothing would happen."""
-    if lock.holder(state) and 0 < database.stored_format(state) < _FIRST_FORMAT_WITH_MARKS:
+    needed = _FIRST_FORMAT_WITH_QUIET_MARKS if is_quiet else _FIRST_FORMAT_WITH_MARKS
+    if lock.holder(state) and 0 < database.stored_format(state) < needed:
         raise OlderDaemonError
 
 
@@ -51,7 +52,9 @@ def append(config: Config, state: Path, transcript: Path, line: bytes) -> None:
     """Appends in one write, so the line cannot be mixed up with one that the client appends meanwhile."""
     with open(os.open(transcript, os.O_RDWR | os.O_APPEND), "r+b", buffering=0) as file:
         descriptor, deadline = file.fileno(), time.monotonic() + _RECORD_SECONDS
-        while (is_open := _is_open(config, state, transcript)) and _has_unfinished_line(descriptor):
+        while (
+            is_open := is_named_by_a_client(config, state, names.session_id(transcript))
+        ) and _has_unfinished_line(descriptor):
             if time.monotonic() > deadline:
                 raise UserError(
                     f"Claude Code is still writing a record to {transcript}, so nothing was added. "
@@ -70,11 +73,6 @@ def append(config: Config, state: Path, transcript: Path, line: bytes) -> None:
                     os.utime(descriptor, ns=(before.st_atime_ns, before.st_mtime_ns))
     if written < len(data):
         raise UserError(f"{transcript} was not changed, as its disk is full. Make room and try again.")
-
-
-def _is_open(config: Config, state: Path, transcript: Path) -> bool:
-    with Store.reading(state) as store:
-        return Clients(Roots(config.roots), store.holders).is_named(names.session_id(transcript))
 
 
 def _has_unfinished_line(descriptor: int) -> bool:

@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os import stat
+from pathlib import Path
 
 from donewatch.claude.roots import Roots
+from donewatch.config import Config
 from donewatch.kept.store import Store
 from donewatch.pipeline.stage4_lifecycle.clients import Clients
 from donewatch.sessions import closing, describe
@@ -36,3 +38,8 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
             info = describe.session_info(session_id, path, session, session.marker)
             if still_open := checker.of(info, session):
                 yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}
+
+
+def is_named_by_a_client(config: Config, state: Path, session_id: str) -> bool:
+    with Store.reading(state) as store:
+        return Clients(Roots(config.roots), store.holders).is_named(session_id)

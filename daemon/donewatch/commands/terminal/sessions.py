@@ -1,4 +1,4 @@
-"""What `list` and `search` share: their filters, and their output for scripts."""
+"""What `list`, `search` and `browse` share: their filters, and their output for scripts."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -8,11 +8,12 @@ import click
 import msgspec
 
 from donewatch.commands import catalog
-from donewatch.commands.catalog import Row
+from donewatch.commands.catalog import Row, finder
 from donewatch.commands.catalog.filters import Filters
 from donewatch.commands.terminal import options
 from donewatch.common import directories, places
 from donewatch.common.text import json_line, one_line
+from donewatch.config import Config
 from donewatch.sessions.event import SessionState
 
 _FILTERS = (
@@ -28,8 +29,18 @@ _FILTERS = (
         "--command", "names", multiple=True, metavar="NAME", help="Only those last marked with /NAME."
     ),
     click.option("--directory", "directories", multiple=True, metavar="D", help="Only those in or below D."),
+    click.option(
+        "--branch", "branches", multiple=True, metavar="NAME", help="Only those on this git branch."
+    ),
     click.option("--since", callback=options.since, metavar="AGE", help="Only newer than 7d, 12h or a date."),
     click.option("--until", callback=options.since, metavar="AGE", help="Only older than 7d, 12h or a date."),
+    click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Only the first N."),
+)
+_SEARCHING = (
+    click.option("--archived", is_flag=True, help="Look only in the archive."),
+    click.option("--tools", is_flag=True, help="Also look in the tool calls, as `show` lists them."),
+    # `list` needs this flag for unmarked sessions. Here they always count, but habit should not be an error.
+    click.option("--all", is_flag=True, hidden=True, expose_value=False),
 )
 _FORMATS = (
     click.option("--json", "as_json", is_flag=True, help="One JSON object a line."),
@@ -38,27 +49,53 @@ _FORMATS = (
 )
 
 
-def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the flags. The command gets them as `filters`, and as `form`: json, ids, paths or None."""
+def search_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SEARCHING):
+        option(command)
+    return command
+
+
+def filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags, which the command gets as `filters`."""
 
     @functools.wraps(command)
-    def with_options(**given: Any) -> None:
+    def with_filters(**given: Any) -> None:
         typed = [str(places.absolute(path)) for path in given.pop("directories")]
         filters = Filters(
             commands=frozenset(name.removeprefix("/") for name in given.pop("names")),
             states=frozenset(given.pop("states")),
             tags=frozenset(tag.removeprefix("#").casefold() for tag in given.pop("tags")),
+            branches=frozenset(given.pop("branches")),
             in_directories=directories.matcher(typed) if typed else None,
             since=given.pop("since"),
             until=given.pop("until"),
+            limit=given.pop("limit"),
         )
+        command(filters=filters, **given)
+
+    for option in reversed(_FILTERS):
+        option(with_filters)
+    return with_filters
+
+
+def format_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags, which the command gets as `form`: json, ids, paths or None."""
+
+    @functools.wraps(command)
+    def with_form(**given: Any) -> None:
         forms = {"json": given.pop("as_json"), "ids": given.pop("ids"), "paths": given.pop("as_paths")}
         options.at_most_one(**forms)
-        command(filters=filters, form=next((form for form in forms if forms[form]), None), **given)
+        command(form=next((form for form in forms if forms[form]), None), **given)
 
-    for option in reversed((*_FILTERS, *_FORMATS)):
-        option(with_options)
-    return with_options
+    for option in reversed(_FORMATS):
+        option(with_form)
+    return with_form
+
+
+def exit_if_unplugged(config: Config) -> None:
+    """For `--archived`, whose answer is false without that archive. It has been named already."""
+    if finder.unplugged_archives(config):
+        click.get_current_context().exit(1)
 
 
 def line(row: Row, form: str | None, **more: str) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,11 @@ from donewatch.sessions import conversation
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from donewatch.commands.catalog.search import Match
+    from donewatch.commands.catalog.search import Library
     from donewatch.commands.catalog.word import Word
 
 _LONG_SCAN_SECONDS = 0.5
-_STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
+STATE_STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
 _PROMPT_LENGTH = 60
 
 
@@ -36,24 +36,23 @@ def show(rows: list[Row]) -> None:
         table.add_column(heading, no_wrap=True, max_width=16)
     table.add_column("Title and note", overflow="fold")
     for row in rows:
-        title, note = _title(row), Text(one_line(shorten(row.info.note, 200)), "italic")
+        title, note = _title(row, _read_first_prompt), Text(one_line(shorten(row.info.note, 200)), "italic")
         table.add_row(*_columns(row), Text("\n").join(part for part in (title, note) if part))
     Console().print(table)
 
 
-def show_matches(rows: list[Row], matches: Mapping[str, "Match"], words: Sequence["Word"]) -> None:
+def show_matches(rows: list[Row], library: "Library", words: Sequence["Word"]) -> None:
     """The result of `search`: a line about each session, and its context below."""
     from rich.console import Console
     from rich.text import Text
 
     console = Console()
     for row in rows:
-        match = matches[row.info.transcript]
         session, state, when, workspace = _columns(row)
         session.stylize("bold")
-        state.align("left", max(map(len, _STYLES)))
-        place = Text("" if match.is_live else "(archived)", "dim")
-        title, context = _title(row), Text(one_line(match.context))
+        state.align("left", max(map(len, STATE_STYLES)))
+        place = Text("" if library.is_live(row) else "(archived)", "dim")
+        title, context = _title(row, library.first_prompt), Text(one_line(library.context(row, words)))
         for text, word in itertools.product((title, context), words):
             for start, end in word.spans(text.plain):
                 text.stylize("bold red", start, end)
@@ -67,22 +66,25 @@ def _columns(row: Row) -> list["Text"]:
 
     return [
         Text(one_line(row.info.session_id[:8])),
-        Text(row.state, _STYLES[row.state]),
+        Text(row.state, STATE_STYLES[row.state]),
         Text(output.local_time(row.time)[:-3]),
         Text(one_line(row.info.workspace or row.info.project or "")),
     ]
 
 
-def _title(row: Row) -> "Text":
+def _title(row: Row, first_prompt: Callable[[Row], str]) -> "Text":
     """The session's title or, if it has none, the start of its first prompt."""
     from rich.text import Text
 
     if row.info.title:
         return Text(one_line(row.info.title))
-    prompt = ""
+    return Text(one_line(first_words(first_prompt(row), _PROMPT_LENGTH)), "dim")
+
+
+def _read_first_prompt(row: Row) -> str:
     with suppress(OSError), reading.opened(row.info.transcript) as file:
-        prompt = conversation.first_prompt(content.messages(file), row.info.command)
-    return Text(one_line(first_words(prompt, _PROMPT_LENGTH)), "dim")
+        return conversation.first_prompt(content.messages(file), row.info.command)
+    return ""
 
 
 @contextmanager

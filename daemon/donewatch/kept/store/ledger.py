@@ -129,6 +129,9 @@ class Ledger:
     def is_forgotten(self, session_id: str) -> bool:
         return self._value("SELECT session_id FROM forgotten WHERE session_id = ?", session_id) is not None
 
+    def all_forgotten(self) -> set[str]:
+        return {session_id for (session_id,) in self._db.execute("SELECT session_id FROM forgotten")}
+
     def set_forgotten(self, session_id: str, forgotten: bool) -> None:
         add, remove = (
             "INSERT OR IGNORE INTO forgotten VALUES (?)",

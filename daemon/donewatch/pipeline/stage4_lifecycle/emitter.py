@@ -28,6 +28,9 @@ class Emitter:
     def note_new_input(self, session_id: str) -> None:
         """Call this for each new prompt or marker. A closed script must not run on such a session."""
         self._store.ledger.set_forgotten(session_id, False)
+        self.cancel_scripts(session_id)
+
+    def cancel_scripts(self, session_id: str) -> None:
         if self._store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, NEW_INPUT):
             self._store.deliveries.unpark(session_id)
             self._wake(None)

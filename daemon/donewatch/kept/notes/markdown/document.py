@@ -70,6 +70,11 @@ def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] = as_
     return flat_map(pieces_of, document)
 
 
+def tool_line(message: Message) -> str:
+    """The words of a tool call's line, or of a `!` command's, without Markdown."""
+    return f"{_one_short_line(message.name)}: {_one_short_line(message.text)}".strip(": ")
+
+
 def _markdown(message: Message) -> str:
     match message.kind:
         case "tool":

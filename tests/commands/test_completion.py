@@ -41,6 +41,7 @@ def offered(home, line):
 
 def test_each_command_offers_the_sessions_that_it_can_take(home, sessions):
     assert offered(home, "show a") == ["plain,aa-live", "plain,ab-kept"]
+    assert offered(home, "resume a") == ["plain,aa-live", "plain,ab-kept"]
     assert offered(home, "restore ") == ["plain,ab-kept"]
     assert offered(home, "show kept/") == ["file,kept/"]
 

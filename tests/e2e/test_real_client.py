@@ -3,6 +3,7 @@
 import shutil
 
 from tests.support.home import EVERY_EVENT, until
+from tests.support.interactive import Interactive
 
 
 def test_done_fires_once_and_not_for_its_fork(home, claude):
@@ -40,3 +41,21 @@ def test_archived_session_is_restored_and_resumed(home, claude):
     until(lambda: "reopened" in home.kinds())
     home.fence()
     assert home.kinds() == EVERY_EVENT
+
+
+def test_a_deleted_session_is_found_in_browse_and_carried_on(home, claude):
+    claude("the password is swordfish")
+    claude("something else")
+    home.cli("install", "--no-service", "--archive-all")
+    shutil.rmtree(next(home.root.iterdir()))
+    (home.path / "bin").mkdir()
+    (home.path / "bin/claude").symlink_to(claude.executable)
+    claude.env = home.env | claude.env | {"PATH": f"{home.path}/bin:{home.env['PATH']}"}
+    with Interactive(claude, "browse", through=home.command) as terminal:
+        terminal.wait_for("2 sessions")
+        terminal.type("swordf")
+        terminal.press("Enter", "Claude Code")
+        terminal.enter("what was it?")
+        until(lambda: any("swordfish" in asked and "what was it?" in asked for asked in claude.api.requests))
+        terminal.wait_for("Understood.", 2)
+        terminal.exit()

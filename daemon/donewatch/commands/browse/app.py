@@ -9,7 +9,7 @@ from textual import on
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from donewatch.commands.browse import drawing
 from donewatch.commands.browse.background import Background, Checkpoint
@@ -40,10 +40,12 @@ class Browser(App[Restored]):
         overflow: hidden scroll; scrollbar-size-vertical: 0; background: ansi_default;
     }
     #notice { height: auto; max-height: 4; }
+    #keys { height: 2; border-top: solid ansi_bright_black; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "resume", "Resume", key_display="enter", priority=True),
-        Binding("ctrl+d", "mark(False)", "Done", priority=True),
+        # Not Ctrl-D, which people press to leave.
+        Binding("ctrl+x", "mark(False)", "Done", priority=True),
         Binding("ctrl+t", "mark(True)", "Done quietly", priority=True),
         Binding("ctrl+r", "reopen", "Reopen", priority=True),
         Binding("tab", "switch", "All/not done", priority=True),
@@ -58,8 +60,8 @@ class Browser(App[Restored]):
     def __init__(self, shelf: Shelf, query: str) -> None:
         super().__init__()
         self.theme = "ansi-dark"
-        self._shelf = shelf
-        self._box = Input(query, "Search your sessions", select_on_focus=False, compact=True)
+        self._shelf, self._first_query = shelf, query
+        self._box = Input(placeholder="Search your sessions", select_on_focus=False, compact=True)
         self._list, self._preview = SessionList(), PreviewPane()
         self._count, self._notice = Static(id="count"), Static(id="notice")
         self._loading, self._searching, self._acting = (
@@ -84,9 +86,13 @@ class Browser(App[Restored]):
         yield Horizontal(Static(">", id="prompt"), self._box, self._count, id="top")
         yield Horizontal(self._list, self._preview)
         yield self._notice
-        yield Footer(compact=True, show_command_palette=False)
+        # Textual's own footer would put the keys that the search box knows too in front.
+        named = (binding for binding in Binding.make_bindings(self.BINDINGS) if binding.show)
+        keys = (Text.assemble((self.get_key_display(key), "bold"), f" {key.description}") for key in named)
+        yield Static(Text("  ").join(keys), id="keys")
 
     def on_mount(self) -> None:
+        self._box.value = self._first_query
         self._box.focus()
         self._load()
 

@@ -7,7 +7,7 @@ from donewatch.kept.notes.markdown.secrets import values
 from donewatch.kept.notes.markdown.secrets.patterns import Span, compiled
 
 
-class Command(NamedTuple):
+class Program(NamedTuple):
     keyword: str
     """The command's name holds it."""
     name: str
@@ -18,23 +18,23 @@ class Command(NamedTuple):
 _USER = r"""["']?[^\s:"']{0,100}+:"""
 
 COMMANDS = [
-    Command("curl", r"curl(?:\.exe)?", rf"(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =]){_USER}"),
+    Program("curl", r"curl(?:\.exe)?", rf"(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =]){_USER}"),
     # Some services take a key as the user, with no password.
-    Command("curl", r"curl", r"""(?:-u|--user) ["']?(?=[\w+/=-]{20,200}+:["'\s])"""),
-    Command("mysql", r"mysql[a-z]{0,6}", r"-p(?!\d+:\d|rint)"),
-    Command("mariadb", r"mariadb(?:-[a-z]{1,6})?", r"-p(?!\d+:\d)"),
-    Command("mongo", r"mongo(?:sh|dump|restore|export|import)?", r"-p (?!\d+:\d)"),
-    Command("redis-cli", r"redis-cli", r"-a "),
-    Command("sqlcmd", r"sqlcmd", r"-P ?"),
-    Command("sshpass", r"sshpass(?= -p)", r"(?<=sshpass )-p ?"),
-    Command(" login", r"(?:docker|podman|registry|az|oc|cf) login", r"-p "),
-    Command("ldap", r"ldap(?:search|add|modify|delete|whoami)", r"-w "),
-    Command("smbclient", r"smbclient", r"-U [^\s%]{1,100}+%"),
-    Command("zip ", r"(?:un)?zip", r"-P "),
-    Command("openssl", r"openssl", r"(?:-k |pass:)"),
-    Command("htpasswd", r"htpasswd", r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4}(?: [^\s|>]{1,200}+){1,2} (?![|>])"),
-    Command("gh secret", r"gh secret set", r"(?:-b ?|--body[ =])"),
-    Command("identified ", r"(?i:identified)(?= (?i:by|with) )", r"(?i:by) (?=['\"])"),
+    Program("curl", r"curl", r"""(?:-u|--user) ["']?(?=[\w+/=-]{20,200}+:["'\s])"""),
+    Program("mysql", r"mysql[a-z]{0,6}", r"-p(?!\d+:\d|rint)"),
+    Program("mariadb", r"mariadb(?:-[a-z]{1,6})?", r"-p(?!\d+:\d)"),
+    Program("mongo", r"mongo(?:sh|dump|restore|export|import)?", r"-p (?!\d+:\d)"),
+    Program("redis-cli", r"redis-cli", r"-a "),
+    Program("sqlcmd", r"sqlcmd", r"-P ?"),
+    Program("sshpass", r"sshpass(?= -p)", r"(?<=sshpass )-p ?"),
+    Program(" login", r"(?:docker|podman|registry|az|oc|cf) login", r"-p "),
+    Program("ldap", r"ldap(?:search|add|modify|delete|whoami)", r"-w "),
+    Program("smbclient", r"smbclient", r"-U [^\s%]{1,100}+%"),
+    Program("zip ", r"(?:un)?zip", r"-P "),
+    Program("openssl", r"openssl", r"(?:-k |pass:)"),
+    Program("htpasswd", r"htpasswd", r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4}(?: [^\s|>]{1,200}+){1,2} (?![|>])"),
+    Program("gh secret", r"gh secret set", r"(?:-b ?|--body[ =])"),
+    Program("identified ", r"(?i:identified)(?= (?i:by|with) )", r"(?i:by) (?=['\"])"),
 ]
 
 # A command goes on after a backslash, and ends with its line or where the next one begins.

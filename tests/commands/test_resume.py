@@ -1,0 +1,60 @@
+"""`resume`, with a script in the client's place. `tests/e2e/test_real_client.py` has the real one."""
+
+import shutil
+
+import pytest
+
+from tests.support.home import tree
+from tests.support.records import append, prompt
+
+CLIENT = '#!/bin/sh\nprintf "%s\\n" "$(pwd -P)" "${CLAUDE_CONFIG_DIR-unset}" "$@"\nexit 7\n'
+
+
+@pytest.fixture
+def shop(home):
+    home.configure('roots = ["~/.claude", "~/work"]', '[hooks.keep]\ntype = "archive"\npath = "kept"')
+    for folder in ("my shop", "bin", "work/projects"):
+        (home.path / folder).mkdir(parents=True)
+    (home.path / "bin/claude").write_text(CLIENT)
+    (home.path / "bin/claude").chmod(0o700)
+    home.env["PATH"] = str(home.path / "bin")
+    return str(home.path / "my shop")
+
+
+def test_it_becomes_the_client_in_the_sessions_directory_with_the_arguments(home, shop):
+    path = home.write(prompt(cwd=shop))
+    said = home.cli("resume", path.stem[:8], "--", "--model", "a b", code=7).stdout
+    assert said.splitlines() == [shop, "unset", "--resume", path.stem, "--model", "a b"]
+
+
+def test_a_session_of_another_root_gets_that_config_folder(home, shop):
+    append(home.path / "work/projects/-p/abc1.jsonl", prompt(cwd=shop))
+    assert home.cli("resume", "abc1", code=7).stdout.splitlines()[1] == str(home.path / "work")
+
+
+def test_an_archived_session_is_restored_first(home, shop):
+    path = home.write(prompt(cwd=shop))
+    home.cli("mark", path.stem)
+    home.cli("replay", path.stem, "--hook", "keep")
+    before = tree(home.root)
+    shutil.rmtree(path.parent)
+    done = home.cli("resume", path.stem, code=7)
+    assert (tree(home.root), done.stdout.splitlines()[0], "restored" in done.stderr) == (before, shop, True)
+
+
+def test_a_session_whose_directory_is_gone_resumes_here_and_says_so(home, shop):
+    done = home.cli("resume", home.write(prompt(cwd="/gone/shop")).stem, code=7)
+    assert (done.stdout.splitlines()[0], "/gone/shop" in done.stderr) == (str(home.path), True)
+
+
+def test_an_open_session_is_refused(home, shop):
+    with home.client_holding(path := home.write(prompt(cwd=shop))):
+        done = home.cli("resume", path.stem, code=1)
+    assert (done.stdout, "open in Claude Code" in done.stderr) == ("", True)
+
+
+def test_without_the_client_it_prints_the_command(home, shop):
+    (home.path / "bin/claude").unlink()
+    path = home.write(prompt(cwd=shop))
+    said = home.cli("resume", path.stem, "--", "a b", code=1).stdout
+    assert said == f"cd '{shop}' && claude --resume {path.stem} 'a b'\n"

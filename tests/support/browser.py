@@ -1,0 +1,63 @@
+"""The screen of `browse`, driven by Textual's pilot."""
+
+import time
+from contextlib import asynccontextmanager, closing
+
+from donewatch import config
+from donewatch.commands.browse.app import Browser
+from donewatch.commands.browse.shelf import Shelf, as_query
+from donewatch.commands.browse.widgets import SessionList
+from donewatch.commands.catalog.filters import Filters
+
+NO_FILTERS = Filters(
+    **dict.fromkeys(("commands", "states", "tags", "branches"), frozenset()),
+    **dict.fromkeys(("in_directories", "since", "until", "limit")),
+)
+
+
+class Screen:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    async def press(self, *keys):
+        """After each key, it waits for all that the key has started."""
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def settle(self):
+        for _ in ("list", "preview"):
+            await self.until(lambda: self.app.is_idle)
+            await self.pilot.pause()
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, self.text()
+            await self.pilot.pause()
+
+    def text(self):
+        return "\n".join(strip.text for strip in self._strips())
+
+    def highlighted(self):
+        marked = (
+            piece for strip in self._strips()[1:] for piece in strip if piece.style and piece.style.reverse
+        )
+        return [piece.text for piece in marked]
+
+    def titles(self):
+        return [item.about for item in self.app.query_one(SessionList).items]
+
+    def _strips(self):
+        return self.app.screen._compositor.render_strips()
+
+
+@asynccontextmanager
+async def opened(config_path, state, *words, size=(80, 24), waits=True):
+    shelf = Shelf(config.load(config_path), state, NO_FILTERS, archived_only=False, with_tool_calls=False)
+    with closing(shelf):
+        async with Browser(shelf, as_query(words)).run_test(size=size) as pilot:
+            screen = Screen(pilot)
+            if waits:
+                await screen.settle()
+            yield screen

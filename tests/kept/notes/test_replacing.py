@@ -50,6 +50,14 @@ def test_note_of_format_1_is_updated_in_place_while_its_last_record_is_there(hom
     assert (note.read_text() == before) == is_cut
 
 
+def test_note_of_format_2_is_updated_in_place(home):
+    home.configure(hooks=NOTES)
+    shutil.copytree(FORMAT_1.with_name("notes-2") / "vault", home.path / "vault")
+    shutil.copytree(FORMAT_1.with_name("notes-2") / "projects", home.root, dirs_exist_ok=True)
+    append(home.root / "-home-me-shop/quiet.jsonl", marker("new work"))
+    assert ["new work" in text for text in notes_after_a_replay(home)] == [True]
+
+
 @pytest.mark.parametrize("other", ["redact = ['OKAPI']", "redact = false"])
 def test_two_hooks_on_one_folder_apply_each_others_patterns(home, other):
     (home.path / "link").symlink_to("vault")

@@ -142,3 +142,15 @@ def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothin
         store.cursors.save(str(conflict), conflict.stem, Cursor(0), None)
     home.once()
     assert home.events() == []
+
+
+def test_the_records_of_mark_reopen_and_a_quiet_mark(home):
+    for name in ("marks-1", "notes-2"):
+        shutil.copytree(FIXTURE.with_name(name) / "projects", home.root, dirs_exist_ok=True)
+    rows = {row["session_id"]: row for row in home.json("list")}
+    assert {name: (row["state"], row["note"]) for name, row in rows.items()} == {
+        "marked": ("done", "by hand #old"),
+        "reopened": ("reopened", "by hand #old"),
+        "quiet": ("done", "tidied"),
+    }
+    assert rows["quiet"]["done_at"] == "2026-03-01T10:00:05.000Z"

@@ -10,7 +10,7 @@ run: .venv/.ready  ## The daemon, in the foreground, with its defaults
 demo: .venv/.ready  ## The whole product, on a temporary folder
 	@$(BIN)/donewatch demo
 
-picture: .venv/.ready  ## docs/finding.svg, from the demo's sessions
+picture: .venv/.ready  ## docs/browse.svg, from made-up sessions
 	$(BIN)/python -m tests.docs.picture
 
 test: .venv/.ready

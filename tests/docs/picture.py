@@ -1,34 +1,36 @@
-"""Draws docs/finding.svg: the real `search` and `show`, on a terminal, on the sessions of the demo."""
+"""Draws docs/browse.svg: the real `browse`, on a real terminal, on some made-up sessions."""
 
 import io
 import re
-from types import SimpleNamespace
+import tempfile
 
 from rich.console import Console
+from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-from donewatch.commands import demo
+from tests.support.home import Home
 from tests.support.needs import PROJECT
-from tests.support.terminal import on_terminal
+from tests.support.records import append, marker
+from tests.support.stories import write_sessions
+from tests.support.tmux import Tmux
 
-PICTURE = PROJECT / "docs/finding.svg"
+PICTURE = PROJECT / "docs/browse.svg"
+SIZE = (96, 20)
 
 
 def draw():
-    console = Console(record=True, width=80, file=io.StringIO(), color_system="standard")
-    with demo.played(demo.Narrator(*[lambda *_: None] * 3)) as stage:
-        home = SimpleNamespace(command=stage.command, env=stage.environment | {"LANG": "C.UTF-8"})
-        pager = stage.home / "less"  # Only a pager of this name is given colours.
-        pager.write_text("#!/bin/sh\nexec cat\n")
-        pager.chmod(0o700)
-        for line in (f"search {demo.SEARCHED_WORD}", f"show {demo.SHOP_SESSION[:8]}"):
-            screen = on_terminal(home, *line.split(), PAGER=str(pager))
-            console.print(Text.assemble(("$ ", "green"), (f"donewatch {line}", "bold")))
-            console.print(Text.from_ansi(screen))
-    svg = console.export_svg(title="donewatch", unique_id="terminal")
-    return re.sub(
-        r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL
-    )  # The picture loads nothing from the web.
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(folder)
+        home.configure(hooks='[hooks.archive]\ntype = "archive"')
+        append(write_sessions(home)[0], marker("shipped #billing", timestamp="2026-12-21T16:45:00.000Z"))
+        with Tmux([*home.command, "browse", "cookie"], home.env | {"TZ": "UTC"}, folder, SIZE) as terminal:
+            terminal.wait_for("SameSite")
+            screen = terminal.tmux("capture-pane", "-p", "-e").removesuffix("\n")
+    console = Console(record=True, width=SIZE[0], file=io.StringIO(), color_system="standard")
+    console.print(Text.from_ansi(screen))
+    svg = console.export_svg(title="donewatch browse", theme=MONOKAI, unique_id="terminal")
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+    return re.sub(r"(?s)\s*@font-face \{.*?\}", "", svg)  # The picture must load nothing from the web.
 
 
 if __name__ == "__main__":

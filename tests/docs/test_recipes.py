@@ -13,7 +13,7 @@ from tests.support import needs
 from tests.support.home import EXECUTABLE, shell_hook, tree, until
 from tests.support.jobs import HOSTILE
 from tests.support.ntfy import Ntfy
-from tests.support.records import append, marker, new_id, reply
+from tests.support.records import append, marker, new_id, prompt, reply
 
 TEXT = (needs.PROJECT / "docs/recipes.md").read_text()
 # Each is named after its last hook.
@@ -61,12 +61,6 @@ def ntfy(home):
 def test_every_recipe_has_a_test():
     assert {name for name in RECIPES if f"test_{name}" in globals()} == set(RECIPES)
     assert len(RECIPES) == TEXT.count("```toml")
-
-
-def test_archive(home, cook):
-    _, data = cook(RECIPES["archive"])
-    (row,) = home.json("list", "--archived")
-    assert (home.path / row["transcript"]).read_bytes() == data
 
 
 def test_archived(home, desktop):
@@ -232,3 +226,22 @@ def test_webhook(home, cook):
         server.shutdown()
     assert len(requests) == 2
     assert [(key, event["note"]) for key, event in received.items()] == [(requests[1]["id"], NOTE)]
+
+
+def test_the_skill_lets_the_real_client_look_up_a_past_session(home, claude):
+    (skill,) = re.findall(r"(?s)```markdown\n(.*?)```", TEXT)
+    append(home.claude / "skills/recall/SKILL.md", skill.encode())
+    past = home.write(
+        prompt("where does the cart go?"), reply("The cart goes in walrus. DB_PASSWORD=otter4711")
+    )
+    claude.env |= home.env | {"PATH": f"{EXECUTABLE.parent}:{home.env['PATH']}"}
+    claude.will_call("Skill", skill="recall").set()
+    for command in re.findall(r"`(donewatch .*?)`", skill):
+        claude.will_call(
+            "Bash", command=command.replace("WORD", "cart").replace("SESSION_ID", past.stem)
+        ).set()
+    claude("what did we decide?", "--allowedTools", "Skill", "Bash(donewatch *)")
+    asked = max(claude.api.requests, key=len)
+    for text in ("a record of the past", r"\"context\"", "The cart goes in walrus.", "[redacted]"):
+        assert text in asked
+    assert "otter4711" not in asked

@@ -1,13 +1,13 @@
 """Real installs outside the checkout, which fetch the dependencies with pip."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-import pytest
 
 from tests.support import needs
 from tests.support.needs import PROJECT
@@ -18,8 +18,9 @@ SOURCES = ("pyproject.toml", "README.md", "daemon", "systemd", "launchd")
 UNITS = ("systemd/donewatch.service", "launchd/local.donewatch.plist")
 
 
-def run(*command, **keys):
-    done = subprocess.run(command, env=USERS_ENVIRONMENT, capture_output=True, text=True, timeout=600, **keys)
+def run(*command, env=None, **keys):
+    env = USERS_ENVIRONMENT | (env or {})
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600, **keys)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -36,18 +37,55 @@ def wheel(folder):
     return next(folder.glob("*.whl"))
 
 
-def git_url(folder):
+def git_repository(folder):
     needs.programs("git", package="git")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", f"--git-dir={folder}/repo.git"]
     run(*git, "init", "--bare")
     run(*git, "--work-tree=.", "add", ".gitignore", *SOURCES, cwd=PROJECT)
     run(*git, "--work-tree=.", "commit", "--no-gpg-sign", "-m", "test", cwd=PROJECT)
-    return f"git+file://{folder}/repo.git"
+    return folder / "repo.git"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_it_fires_and_ships_the_units(home, source):
-    home.command = [install(home.path, source(home.path))]
+def blocks(page):
+    return re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / page).read_text())
+
+
+def test_install_from_a_git_url_and_upgrade_from_a_clone_as_the_manual_says(home):
+    repository = git_repository(home.path)
+    run("git", "clone", repository, home.path / "clone")
+    pipx = {
+        "PIPX_HOME": f"{home.path}/pipx",
+        "PIPX_BIN_DIR": f"{home.path}/bin",
+        "PIPX_MAN_DIR": f"{home.path}/man",
+    }
+    pipx |= {"PIP_CONSTRAINT": str(PROJECT / "requirements-dev.txt")}
+
+    def follow(block):
+        for line in block.replace("git+URL", f"git+file://{repository}").splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            if program == "pipx":
+                run(sys.executable, "-m", "pipx", *arguments, cwd=home.path / "clone", env=pipx)
+            else:
+                home.cli(*arguments, "--no-service")
+
+    home.command = [home.path / "bin/donewatch"]
+    follow(blocks("docs/guide.md")[0])
+    follow(blocks("README.md")[0])
+    home.once()
+    home.write(marker("installed"))
+    follow(blocks("docs/upgrading.md")[0])
+    home.once()
+    assert home.notes() == ["installed"]
+
+
+def test_the_readmes_make_targets_exist():
+    needs.programs("make", package="make")
+    said = run("sh", "-ec", blocks("README.md")[1].replace("make ", "make --dry-run "), cwd=PROJECT)
+    assert re.findall(r"donewatch \w+|pytest", said) == ["donewatch demo", "donewatch run", "pytest"]
+
+
+def test_a_wheel_fires_and_ships_the_units(home):
+    home.command = [install(home.path, wheel(home.path))]
     (package,) = home.path.glob("venv/lib/*/site-packages/donewatch")
     for unit in UNITS:
         assert (package / "commands/service" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()
@@ -66,7 +104,7 @@ def test_life_of_the_service_under_a_real_systemd():
     with tempfile.TemporaryDirectory() as name:  # where that user can read
         folder = Path(name)
         executable = install(folder, wheel(folder), python="/usr/bin/python3")
-        for part in ("tests/support", "tests/commands/service", "systemd"):
+        for part in ("tests/support", "tests/commands/service", "systemd", "docs"):
             shutil.copytree(PROJECT / part, folder / part)
         run("chmod", "-R", "a+rX", folder)
         script = [
@@ -77,7 +115,5 @@ def test_life_of_the_service_under_a_real_systemd():
             "-m",
             "tests.commands.service.under_systemd",
         ]
-        said = run(
-            "bash", PROJECT / "tests/support/with-user-systemd", *script, executable, folder / UNITS[0]
-        )
+        said = run("bash", PROJECT / "tests/support/with-user-systemd", *script, executable, folder)
     assert said.endswith("all held\n")

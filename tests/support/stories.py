@@ -5,8 +5,6 @@ from datetime import datetime
 
 from tests.support.records import append, marker, prompt, record, reply, title
 
-ARCHIVE = '[hooks.keep]\ntype = "archive"\npath = "archive"\n'
-
 
 def _edit(path):
     return record(
@@ -21,28 +19,28 @@ _LOGIN = [
     reply("The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`."),
     prompt("Is that safe?"),
     reply("Yes. A `Lax` cookie is still kept out of cross-site POSTs."),
-    marker("shipped #billing"),
 ]
 _SESSIONS = {
-    "3821dc0d 2026-03-12T16:40 shop": _LOGIN,
-    "a47f90c2 2026-03-11T09:15 blog": [
+    "3821dc0d 2026-12-21T16:40 shop": _LOGIN,
+    "a47f90c2 2026-12-18T09:15 blog": [
         prompt("Why does the consent banner come back?"),
         reply("Its cookie is set for `/posts` only."),
     ],
-    "5b1f0c3e 2026-03-09T14:02 shop": [
+    "5b1f0c3e 2026-12-15T14:02 shop": [
         title("Round invoice totals"),
         prompt("Totals are a cent off."),
         reply("Round each line, not the sum."),
         marker("#billing"),
     ],
-    "c09e77d4 2026-03-02T11:30 shop": [
+    "c09e77d4 2026-12-09T11:30 shop": [
         title("Keep the cart for guests"),
         prompt("A cookie or Redis for the cart?"),
         marker(),
         prompt("One more thing: how long is it kept?"),
     ],
-    "e6d2b815 2026-01-20T17:55 api archived": [
-        title("Rate limit by user, not by address"),
+    "9d4e6a10 2026-12-01T10:05 blog": [prompt("Try a serif font."), reply("Done.")],
+    "e6d2b815 2026-04-20T17:55 api archived": [
+        title("Rate limit by user"),
         prompt("Take the user from the cookie."),
         marker(),
     ],
@@ -50,11 +48,15 @@ _SESSIONS = {
 
 
 def write_sessions(home):
-    home.config.write_text(ARCHIVE)
-    for description, rows in _SESSIONS.items():
-        start, time, workspace, *is_archived = description.split()
-        root = home.path / "archive/projects" if is_archived else home.root
-        path = root / f"-home-me-{workspace}/{start}-5b7e-4c1a-9f60-2d84a7c1e9b3.jsonl"
-        fields = {"timestamp": f"{time}:00.000Z", "cwd": f"/home/me/{workspace}"}
-        append(path, *(row | fields if "uuid" in row else row for row in rows))
-        os.utime(path, (datetime.fromisoformat(fields["timestamp"]).timestamp(),) * 2)
+    """Gives the paths. The first is the session that the guide marks as done."""
+    return [_write(home, description, rows) for description, rows in _SESSIONS.items()]
+
+
+def _write(home, description, rows):
+    start, time, workspace, *is_archived = description.split()
+    root = home.default_archive / "projects" if is_archived else home.root
+    path = root / f"-home-me-{workspace}/{start}-5b7e-4c1a-9f60-2d84a7c1e9b3.jsonl"
+    fields = {"timestamp": f"{time}:00.000Z", "cwd": f"/home/me/{workspace}"}
+    append(path, *(row | fields if "uuid" in row else row for row in rows))
+    os.utime(path, (datetime.fromisoformat(fields["timestamp"]).timestamp(),) * 2)
+    return path

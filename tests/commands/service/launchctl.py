@@ -33,6 +33,6 @@ elif verb == "bootstrap":
     agent = plistlib.loads(Path(arguments[1]).read_bytes())
     streams = dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
     environment = {"HOME": str(home)} | agent["EnvironmentVariables"]
-    with open(agent["StandardErrorPath"], "ab") as stderr:
+    with open(agent.get("StandardErrorPath", os.devnull), "ab") as stderr:
         job = subprocess.Popen(agent["ProgramArguments"], env=environment, cwd="/", stderr=stderr, **streams)
     loaded.write_text(str(job.pid))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.home import is_alive, shell_hook, until
+from tests.support.home import EXECUTABLE, is_alive, shell_hook, until
 from tests.support.needs import PROJECT
 from tests.support.records import append, marker
 
@@ -48,6 +48,15 @@ def test_shipped_plist():
     assert {key: type(value) for key, value in agent.items()} == KEYS
     assert (agent["KeepAlive"], agent["ProcessType"]) == ({"SuccessfulExit": False}, "Interactive")
     assert agent["ExitTimeOut"] > 10
+
+
+def test_the_shipped_plist_by_hand_as_the_manual_says(home, plist):
+    (home.path / ".local/bin").mkdir(parents=True)
+    (home.path / ".local/bin/donewatch").symlink_to(EXECUTABLE)
+    _, script = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "docs/service.md").read_text())
+    env = home.env | {"PATH": f"{home.env['PATH']}:{EXECUTABLE.parent}"}
+    subprocess.run(["bash", "-ec", script], env=env, cwd=PROJECT, check=True)
+    until(lambda: "daemon.ready" in home.text("Library/Logs/donewatch/daemon.log"))
 
 
 def test_install_upgrade_and_uninstall(home, plist):

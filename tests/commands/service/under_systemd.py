@@ -1,6 +1,10 @@
-"""The life of the service, run as a throwaway user under a real `systemd --user`. Takes the executable."""
+"""The life of the service, run as a throwaway user under a real `systemd --user`.
+
+It takes the executable, and a folder with the project's `docs/` and `systemd/`.
+"""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -131,8 +135,9 @@ assert home.notes() == fired
 print("the shipped unit, by hand")
 (home.path / ".local/bin").mkdir(parents=True)
 shutil.copy(sys.argv[1], home.path / ".local/bin")
-shutil.copy(sys.argv[2], unit)
+script, _ = re.findall(r"(?s)```sh\n(.*?)```", Path(sys.argv[2], "docs/service.md").read_text())
+path = f"{home.path}/.local/bin:/usr/bin:/bin"
+subprocess.run(["sh", "-ec", script], env=os.environ | {"PATH": path}, cwd=sys.argv[2], check=True)
 subprocess.run(["systemd-analyze", "--user", "--recursive-errors=no", "verify", unit], check=True)
-systemctl("enable", "--now", "donewatch")
 assert shown("ActiveState") == "active"
 print("all held")

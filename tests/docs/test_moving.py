@@ -1,16 +1,18 @@
-"""The guides in docs/moving.md, with their commands and config as the page prints them."""
+"""A new laptop, and two machines with one archive, with the commands and config as the manual prints them."""
 
 import re
-import subprocess
 
 import pytest
 
+from tests.docs import guide
 from tests.support import needs
-from tests.support.home import EXECUTABLE, Home, tree
+from tests.support.home import Home, tree
 from tests.support.records import ago, append, marker, prompt, reply
 
-TEXT = (needs.PROJECT / "docs/moving.md").read_text()
-PACK, UNPACK, RESTORE_ONE, COPY_ALL, CARRY_ON, COME_BACK = re.findall(r"(?s)```sh\n(.*?)```", TEXT)
+TEXT = (needs.PROJECT / "docs/archive.md").read_text()
+PACK, UNPACK = (block for _, block in guide.BLOCKS["A new laptop"])
+COPY_ALL, CARRY_ON, COME_BACK = re.findall(r"(?s)```sh\n(.*?)```", TEXT)
+RESTORE_ONE = "donewatch restore 3821dc0d"
 (SHARED_HOOK,) = re.findall(r"(?s)```toml\n(.*?)```", TEXT)
 DEFAULT_HOOK = '[hooks.archive]\ntype = "archive"'
 NAME = "3821dc0d-0000-4000-8000-000000000000.jsonl"
@@ -24,17 +26,12 @@ def other(tmp_path_factory):
 
 @pytest.fixture
 def follow(tmp_path_factory, home, other):
-    """Runs a block of the guide on a machine. No service is installed, and the disk is a scratch folder."""
+    """Runs a block of the manual on a machine."""
     stick = tmp_path_factory.mktemp("stick")
     for machine in (home, other):
-        machine.env["XDG_DATA_HOME"] = str(machine.path / ".local/share")  # This is not the default on macOS.
-
-    def run(machine, block):
-        script = block.replace("/media/stick", str(stick)).replace(" install ", " install --no-service ")
-        env = machine.env | {"PATH": f"{EXECUTABLE.parent}:{machine.env['PATH']}"}
-        return subprocess.check_output(["sh", "-ec", script], env=env, cwd=machine.path, text=True)
-
-    return run
+        guide.with_default_paths(machine)
+    home.config.parent.mkdir(parents=True)
+    return lambda machine, block: guide.run_script(machine, block, stick)
 
 
 @pytest.mark.parametrize("last_step", [RESTORE_ONE, COPY_ALL], ids=["one session", "all sessions"])
@@ -43,7 +40,6 @@ def test_moving_to_a_new_laptop(home, other, follow, last_step):
     path = append(home.root / "-home-me-shop" / NAME, marker("shipped", timestamp=ago(3600)), reply())
     append(path.with_suffix("") / "tool-results/out.txt", b"output")
     follow(home, PACK)
-    other.config.unlink()
     assert "shipped" in follow(other, UNPACK)
     other.once()
     follow(other, last_step)
@@ -78,6 +74,7 @@ def test_two_machines_that_share_an_archive(home, other, follow):
     laptop, desktop, shared = home, other, home.path / "Sync/claude/projects"
     (laptop.path / "Sync").mkdir()
     (desktop.path / "Sync").symlink_to(laptop.path / "Sync")
+    desktop.config.parent.mkdir(parents=True)
     for machine in (laptop, desktop):
         machine.configure("settle_seconds = 0", SHARED_HOOK)
         machine.once()

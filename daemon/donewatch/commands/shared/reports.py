@@ -5,10 +5,10 @@ from donewatch.kept.store.deliveries import Delivery
 
 
 def describe(delivery: Delivery) -> dict[str, object]:
-    is_timed = delivery.state == "waiting" and delivery.due_at
+    deadline = delivery.deadline if delivery.state == "waiting" else None
     return {
         "hook": delivery.hook,
         "state": delivery.state,
         "reason": delivery.reason,
-        "next_attempt_at": iso_time(delivery.due_at or 0) if is_timed else None,
+        "next_attempt_at": iso_time(deadline) if deadline else None,
     }

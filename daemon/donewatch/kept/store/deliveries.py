@@ -3,6 +3,9 @@
 A waiting delivery either has a time at which it is due, or is parked: it then waits for something else to
 happen in its session, and costs nothing until `unpark` is called.
 
+A hook takes its deliveries in the order of those times. One that is due at once has the time 0 or, if its
+event is a replay, 1. So a long replay does not hold up live events.
+
 Commands change deliveries while the daemon runs, so each update names the state that it expects to find.
 """
 
@@ -27,6 +30,10 @@ DISCARDED = "discarded"
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _IS_REAL = "notice IS NULL AND trigger != 'test'"
 _COLUMNS = "id, hook, type, state, attempts, failures, due_at, reason, notice, reported"
+_REPLAY_AT_ONCE = 1
+_AT_ONCE = f"(SELECT (trigger = 'replay') * {_REPLAY_AT_ONCE} FROM events WHERE number = event)"
+_MOST_PAUSES_CHECKED = 100
+"""A limit to the search for a live retry, as thousands of replayed ones may be due after an outage."""
 
 
 class Delivery(NamedTuple):
@@ -43,6 +50,11 @@ class Delivery(NamedTuple):
     event_number: int
     event: Event
     origin: Origin
+
+    @property
+    def deadline(self) -> float | None:
+        """When its pause ends. None if it is parked, or due at once."""
+        return self.due_at if self.due_at and self.due_at > _REPLAY_AT_ONCE else None
 
 
 class Deliveries:
@@ -93,7 +105,10 @@ class Deliveries:
 
     def next_due(self, hook: str, now: float) -> Delivery | None:
         condition = "state = 'waiting' AND hook = ? AND due_at <= ? ORDER BY due_at, id LIMIT 1"
-        return next(iter(self._select(condition, hook, now)), None)
+        first = next(iter(self._select(condition, hook, now)), None)
+        if first is None or first.event.trigger != "replay":
+            return first
+        return self._live_after_a_pause(hook, now) or first
 
     def next_deadline(self, hook: str) -> float | None:
         query = "SELECT min(due_at) FROM deliveries WHERE state = 'waiting' AND hook = ?"
@@ -153,13 +168,15 @@ class Deliveries:
         return sum(self.cancel(d.id, reason) for d in self.unfinished_closed(session_id, types)) > 0
 
     def try_again(self, delivery_id: int, *, count_anew: bool) -> None:
-        change = "state = 'waiting', due_at = 0, reason = ''" + (", failures = 0" if count_anew else "")
+        change = f"state = 'waiting', due_at = {_AT_ONCE}, reason = ''"
+        change += ", failures = 0" if count_anew else ""
         self._update(delivery_id, "'waiting', 'failed'", change)
 
     def repeat(self, delivery_id: int, now: float, seconds: float) -> None:
         """Queues a delivery again that has ended."""
-        change = "state = 'waiting', reason = '', failures = 0, reported = 0, changed_at = ?, due_at = ?"
-        self._update(delivery_id, "'ok', 'skipped'", change, now, now + seconds if seconds else 0)
+        change = "state = 'waiting', reason = '', failures = 0, reported = 0, changed_at = ?"
+        change += f", due_at = coalesce(?, {_AT_ONCE})"
+        self._update(delivery_id, "'ok', 'skipped'", change, now, now + seconds if seconds else None)
 
     def unpark(self, session_id: str | None = None) -> bool:
         """Makes the first parked delivery of each hook and session due, so that the guard looks again."""
@@ -171,24 +188,32 @@ class Deliveries:
         ).fetchall()
         parked = [delivery_id for delivery_id, due_at, _ in first_in_line if due_at is None]
         for delivery_id in parked:
-            self._update(delivery_id, "'waiting'", "due_at = 0")
+            self._update(delivery_id, "'waiting'", f"due_at = {_AT_ONCE}")
         return bool(parked)
 
     def recheck_guard_waits(self, session_id: str | None = None) -> None:
         """Makes the deliveries due that the guard has postponed. A retry keeps its pause."""
         only, values = ("AND session_id = ?", [session_id]) if session_id else ("", [])
         self._db.execute(
-            f"UPDATE deliveries SET due_at = 0 WHERE {_UNFINISHED} AND state = 'waiting' {only}"
+            f"UPDATE deliveries SET due_at = {_AT_ONCE} WHERE {_UNFINISHED} AND state = 'waiting' {only}"
             f" AND reason LIKE '{WAITS_FOR} %'",
             values,
         )
 
     def undo_future_deadlines(self, now: float) -> None:
         """A deadline that was set in what is now the future was set before the clock was turned back."""
-        statement = (
-            "UPDATE deliveries SET due_at = 0 WHERE state = 'waiting' AND due_at > 0 AND changed_at > ?"
-        )
-        self._db.execute(statement, (now,))
+        condition = f"state = 'waiting' AND due_at > {_REPLAY_AT_ONCE} AND changed_at > ?"
+        self._db.execute(f"UPDATE deliveries SET due_at = {_AT_ONCE} WHERE {condition}", (now,))
+
+    def _live_after_a_pause(self, hook: str, now: float) -> Delivery | None:
+        """The first delivery whose pause has ended, and whose event is no replay."""
+        row = self._db.execute(
+            "SELECT id FROM (SELECT id, event, due_at FROM deliveries WHERE state = 'waiting' AND hook = ?"
+            f" AND due_at > {_REPLAY_AT_ONCE} AND due_at <= ? ORDER BY due_at LIMIT {_MOST_PAUSES_CHECKED})"
+            " CROSS JOIN events ON number = event WHERE trigger != 'replay' ORDER BY due_at LIMIT 1",
+            (hook, now),
+        ).fetchone()
+        return self.get(row[0]) if row else None
 
     def _select(self, condition: str, *values: object) -> list[Delivery]:
         rows = self._db.execute(
@@ -204,5 +229,6 @@ class Deliveries:
         return self._db.execute(statement, (*values, delivery_id)).rowcount > 0
 
     def _add(self, event: int, session_id: str, hook: str, kind: str, notice: str | None) -> int:
-        statement = "INSERT INTO deliveries (event, session_id, hook, type, notice) VALUES (?, ?, ?, ?, ?)"
+        statement = "INSERT INTO deliveries (event, session_id, hook, type, notice, due_at)"
+        statement += f" SELECT event, ?2, ?3, ?4, ?5, {_AT_ONCE} FROM (SELECT ?1 AS event)"
         return self._db.execute(statement, (event, session_id, hook, kind, notice)).lastrowid or 0

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.claude import agent_files, folders, names
+from donewatch.claude.project_search import ProjectSearch, everywhere
 from donewatch.common import copying, files
 
 
@@ -34,7 +35,7 @@ class Source(NamedTuple):
         return [(Path(self.transcript.name), self.transcript), *((c.name, c.path) for c in self.companions)]
 
 
-def find(transcript: Path) -> Source | None:
+def find(transcript: Path, search: ProjectSearch = everywhere) -> Source | None:
     """Returns None if the transcript is gone, or is not a regular file."""
     try:
         status = transcript.stat()
@@ -44,7 +45,7 @@ def find(transcript: Path) -> Source | None:
         return None
     companions = []
     digest = hashlib.blake2b(b"%d" % files.stamp(status), digest_size=8)
-    for project in _projects_with_files(transcript):
+    for project in _projects_with_files(transcript, search):
         agents = agent_files.files_of(project, names.session_id(transcript))
         for path in (
             *copying.files_below(names.side_folder(project, names.id_as_spelled(transcript))),
@@ -57,9 +58,9 @@ def find(transcript: Path) -> Source | None:
     return Source(transcript, companions, int.from_bytes(digest.digest(), signed=True))
 
 
-def _projects_with_files(transcript: Path) -> list[Path]:
+def _projects_with_files(transcript: Path, search: ProjectSearch) -> list[Path]:
     """The transcript's own project folder, and then any in which a move has left its side folder."""
     session = names.id_as_spelled(transcript)
-    projects = sorted(entry.path for entry in folders.project_folders(folders.root_of(transcript)))
+    projects = search(folders.root_of(transcript), session)
     others = [Path(project) for project in projects if os.path.isdir(f"{project}/{session}")]
     return copying.distinct([transcript.parent, *others])

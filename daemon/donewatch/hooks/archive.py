@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.claude import folders, session_files
+from donewatch.claude import folders, project_search, session_files
 from donewatch.common import copying, places
 from donewatch.common.errors import explain
 from donewatch.hooks import copies, keys
@@ -63,13 +63,15 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         self._destination(job.state).require_if_used()
         if job.event.trigger == "update" and not self._has_any_copy(transcript):
             return copies.NOTHING_TO_UPDATE
-        if (found := session_files.find(transcript)) is None:
+        search = _search_for(job)
+        if (found := session_files.find(transcript, search)) is None:
             has_copy = self._has_any_copy(transcript)
             return copies.result_for_missing_transcript(job, self.archive.folder, has_copy=has_copy)
         self._destination(job.state).create_at_first_use()
         if job.event.trigger == "test":
             return self._copy_sample(found, job)
-        return Result("ok", writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free))
+        summary = writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free, search=search)
+        return Result("ok", summary)
 
     def _has_any_copy(self, transcript: Path) -> bool:
         return self.archive.projects.exists() and bool(self.archive.current_copies(transcript.name))
@@ -106,3 +108,13 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         else:
             cause = explain(error)
         return f"cannot copy to the archive {self.archive.folder}: {cause}"
+
+
+def _search_for(job: Job) -> project_search.ProjectSearch:
+    """The copies of one replay share a listing, which is never older than the replay itself.
+
+    The check before a closed script looks everywhere, and so does the second attempt that it may ask for.
+    """
+    if job.event.trigger == "replay" and job.attempt == 1:
+        return project_search.by_listing(job.event.detected_at, Path(job.event.transcript))
+    return project_search.everywhere

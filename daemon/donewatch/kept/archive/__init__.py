@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.claude import agent_files, folders, names
+from donewatch.claude.project_search import ProjectSearch, everywhere
 from donewatch.kept.archive import copy_names
 
 
@@ -23,9 +24,9 @@ class Archive(NamedTuple):
         """Raises `OSError` if the archive is missing or cannot be read."""
         return sorted(entry.path for entry in folders.project_folders(str(self.projects)))
 
-    def current_copies(self, name: str) -> list[Path]:
-        """The copies that have a transcript's own name. This costs one lookup for each project folder."""
-        paths = (f"{project}/{name}" for project in self.project_folders())
+    def current_copies(self, name: str, search: ProjectSearch = everywhere) -> list[Path]:
+        """The copies that have a transcript's own name. It looks in each folder that `search` gives."""
+        paths = (f"{project}/{name}" for project in search(str(self.projects), name))
         return [Path(path) for path in paths if os.path.isfile(path)]
 
     def everything_of(self, session_id: str) -> list[Path]:

@@ -11,20 +11,28 @@ from pathlib import Path
 from typing import BinaryIO
 
 from donewatch.claude import agent_files, names, reading
+from donewatch.claude.project_search import ProjectSearch, everywhere
 from donewatch.claude.session_files import Source
 from donewatch.common import copying
 from donewatch.kept.archive import Archive, comparing, folder
 from donewatch.kept.archive.folder import LockedFolder
 
 
-def add(archive: Archive, source: Source, abort: threading.Event, *, to_last_byte: bool) -> str:
+def add(
+    archive: Archive,
+    source: Source,
+    abort: threading.Event,
+    *,
+    to_last_byte: bool,
+    search: ProjectSearch = everywhere,
+) -> str:
     """Returns what it did.
 
     Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
     """
     transcript = source.transcript
     with folder.locked(archive.projects, transcript.name, abort) as destination:
-        existing = archive.current_copies(transcript.name)
+        existing = archive.current_copies(transcript.name, search)
         own_project = archive.projects / transcript.parent.name
         comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
         with copying.open_nonblocking(transcript) as file:

@@ -1,6 +1,5 @@
 """The `markdown` hook: keeps one note for each session in a folder, such as an Obsidian vault."""
 
-import json
 import os
 import re
 import sys
@@ -9,7 +8,7 @@ import zlib
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta, structs
+from msgspec import Meta, json, structs
 
 from donewatch.claude import names, reading
 from donewatch.common import places
@@ -106,10 +105,11 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
 
     def _write_note(self, job: Job, transcript: Path) -> Result:
         """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
-        from donewatch.hooks import process
+        from donewatch.hooks import reused_process
 
         seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
         request = {
+            "transcript": bytes(transcript),
             "session_id": job.event.session_id,
             "commands": job.commands,
             "has_own_marker": job.event.marker_id is not None,
@@ -118,10 +118,8 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             "seconds": seconds,
         }
         python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
-        command = [*python, "-m", "donewatch.kept.notes", self.path, str(transcript)]
-        stdin = json.dumps(request).encode()
-        code, output = process.run(command, dict(os.environb), Path("/"), stdin, seconds, job.abort)
-        last_line = output.rstrip().rpartition("\n")[2]
+        command = [*python, "-m", "donewatch.kept.notes", self.path]
+        code, last_line = reused_process.ask(command, json.encode(request), seconds, job.abort)
         if code == 0:
             return Result("ok", last_line)
         if job.abort.is_set():

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,35 +34,50 @@ def run(
     abort: threading.Event,
 ) -> Ended:
     """Returns when the command's own process exits, whatever it has left in the background."""
-    deadline = time.monotonic() + timeout
-    with _Pipes(stdin) as pipes:
-        try:
-            child = subprocess.Popen(
-                argv,
-                stdin=pipes.their_input,
-                stdout=pipes.their_output,
-                stderr=pipes.their_output,
-                env=environment,
-                cwd=folder,
-                start_new_session=True,
-            )
-        finally:
-            os.close(pipes.their_input)
-            os.close(pipes.their_output)
-
-        pause = 0.0005
-        while (code := child.poll()) is None:
-            if abort.is_set() or time.monotonic() > deadline:
-                _end_group(child, pipes)
-                break
-            if pipes.is_open:
-                pipes.pump(_POLL_SECONDS)
-            else:
-                time.sleep(pause := min(pause * 2, _POLL_SECONDS))
+    with closing(Pipes(stdin)) as pipes:
+        code = wait(start(argv, environment, folder, pipes), pipes, timeout, abort)
         return Ended(code, pipes.last_output())
 
 
-def _end_group(child: subprocess.Popen[bytes], pipes: "_Pipes") -> None:
+def start(
+    argv: list[str], environment: dict[bytes, bytes], folder: Path, pipes: "Pipes"
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            argv,
+            stdin=pipes.their_input,
+            stdout=pipes.their_output,
+            stderr=pipes.their_output,
+            env=environment,
+            cwd=folder,
+            start_new_session=True,
+        )
+    finally:
+        os.close(pipes.their_input)
+        os.close(pipes.their_output)
+
+
+def wait(
+    child: subprocess.Popen[bytes],
+    pipes: "Pipes",
+    timeout: float,
+    abort: threading.Event,
+    has_answered: Callable[[], bool] = lambda: False,
+) -> int | None:
+    """Returns the exit code. It is None if the command had to be killed, or has answered and runs on."""
+    deadline, pause = time.monotonic() + timeout, 0.0005
+    while (code := child.poll()) is None and not has_answered():
+        if abort.is_set() or time.monotonic() > deadline:
+            _end_group(child, pipes)
+            break
+        if pipes.is_open:
+            pipes.pump(_POLL_SECONDS)
+        else:
+            time.sleep(pause := min(pause * 2, _POLL_SECONDS))
+    return code
+
+
+def _end_group(child: subprocess.Popen[bytes], pipes: "Pipes") -> None:
     deadline = time.monotonic() + TERM_SECONDS
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGTERM)
@@ -74,25 +90,33 @@ def _end_group(child: subprocess.Popen[bytes], pipes: "_Pipes") -> None:
         child.wait(TERM_SECONDS)
 
 
-class _Pipes:
+class Pipes:
     """Our ends never block, so a command may flood its output and ignore its input."""
 
-    def __init__(self, stdin: bytes) -> None:
+    def __init__(self, stdin: bytes, *, keeps_input_open: bool = False) -> None:
+        """Unless `keeps_input_open`, the command's input ends after `stdin`."""
         self.their_input, self._input = os.pipe()
         self._output, self.their_output = os.pipe()
         os.set_blocking(self._input, False)
+        self._keeps_input_open, self._is_input_open = keeps_input_open, True
         self._unsent = stdin
         self._tail = b""
         self._readers, self._writers = [self._output], [self._input]
         # Send before the command starts, so that a crash of the daemon cannot leave it half an event.
         self._send()
 
-    def __enter__(self) -> "_Pipes":
-        return self
+    def begin_request(self, request: bytes) -> None:
+        """Sends more input, and drops the output so far."""
+        self._unsent, self._tail, self._writers = request, b"", [self._input]
+        self._send()
 
-    def __exit__(self, *_: object) -> None:
-        if self._writers:
+    def close_input(self) -> None:
+        if self._is_input_open:
+            self._is_input_open, self._writers = False, []
             os.close(self._input)
+
+    def close(self) -> None:
+        self.close_input()
         if self._readers:
             # Something in the background still holds the pipe. Closing it would kill that by SIGPIPE.
             threading.Thread(target=_discard, args=(self._output,), daemon=True).start()
@@ -100,6 +124,11 @@ class _Pipes:
     @property
     def is_open(self) -> bool:
         return bool(self._readers or self._writers)
+
+    @property
+    def output(self) -> str:
+        """The end of what has been read so far."""
+        return clean(self._tail.decode(errors="replace"))
 
     def pump(self, seconds: float) -> bool:
         readable, writable, _ = select.select(self._readers, self._writers, [], seconds)
@@ -116,7 +145,7 @@ class _Pipes:
         for _ in range(16):  # The loop is bounded, as a background process may write for ever.
             if not self._readers or not self.pump(0):
                 break
-        return clean(self._tail.decode(errors="replace"))
+        return self.output
 
     def _send(self) -> None:
         try:
@@ -126,7 +155,9 @@ class _Pipes:
         except BrokenPipeError:
             self._unsent = b""
         if not self._unsent:
-            os.close(self._writers.pop())
+            self._writers = []
+            if not self._keeps_input_open:
+                self.close_input()
 
 
 def _discard(descriptor: int) -> None:

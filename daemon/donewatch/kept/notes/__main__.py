@@ -1,9 +1,10 @@
-"""The process in which the `markdown` hook has one note written.
+"""The process in which the `markdown` hook has its notes written.
 
-Usage: python -m donewatch.kept.notes FOLDER TRANSCRIPT, with a `NoteRequest` as JSON on stdin.
-It prints one line, which says what it did or why it failed.
+Usage: python -m donewatch.kept.notes FOLDER, with one `NoteRequest` as JSON on each line of stdin.
+For each note it prints "ok" and what it did. At the first failure it prints the cause, and exits.
 """
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -22,6 +23,8 @@ from donewatch.sessions.transcript import outline_of
 
 
 class NoteRequest(msgspec.Struct):
+    transcript: bytes
+    """Its path, which need not be UTF-8."""
     session_id: str
     commands: list[str]
     """Those that count as markers."""
@@ -42,20 +45,27 @@ def describe(request: NoteRequest, path: str, file: BinaryIO) -> SessionInfo:
     return session_info(request.session_id, clean(path), session, marker, reading.last_active_at(path))
 
 
-def main(folder: str, path: str) -> int:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # The half-written note is then removed.
-    request = msgspec.json.decode(sys.stdin.buffer.read(), type=NoteRequest)
-    signal.alarm(request.seconds + 60)  # This ends the process even if the daemon was killed.
+def write_note(folder: Path, request: NoteRequest) -> str:
+    path = os.fsdecode(request.transcript)
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
-    try:
-        with open(path, "rb") as file:
-            info = describe(request, path, file)
-            print(one_line(writer.write(Path(folder), info, file, redact, may_add=request.may_add)))
-    except OSError as error:
-        # The temporary name means nothing to the user, who will never find that file.
-        is_temporary = str(error.filename).endswith(".partial")
-        print(one_line(explain(OSError(error.errno, error.strerror) if is_temporary else error)))
-        return 1
+    with open(path, "rb") as file:
+        return writer.write(folder, describe(request, path, file), file, redact, may_add=request.may_add)
+
+
+def main(folder: str) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # The half-written note is then removed.
+    for line in sys.stdin.buffer:
+        request = msgspec.json.decode(line, type=NoteRequest)
+        signal.alarm(request.seconds + 60)  # This ends the process even if the daemon was killed.
+        try:
+            outcome = write_note(Path(folder), request)
+        except OSError as error:
+            # The temporary name means nothing to the user, who will never find that file.
+            is_temporary = str(error.filename).endswith(".partial")
+            print(one_line(explain(OSError(error.errno, error.strerror) if is_temporary else error)))
+            return 1
+        signal.alarm(0)
+        print(f"ok {one_line(outcome)}", flush=True)
     return 0
 
 

@@ -7,6 +7,16 @@ import pytest
 from tests.support.home import shell_hook, tree, until
 from tests.support.needs import ANY_BYTES_IN_NAMES
 from tests.support.records import ago, append, marker, prompt, reply
+from tests.support.terminal import PROGRESS_AT_ONCE, on_terminal
+
+NOTE_THE_BAR = """
+import pathlib, rich.progress
+def add_task(bar, label, real=rich.progress.Progress.add_task, **keys):
+    if label == "Running hooks":
+        (pathlib.Path.home() / "drawn").touch()
+    return real(bar, label, **keys)
+rich.progress.Progress.add_task = add_task
+"""
 
 
 @pytest.fixture(params=["through the daemon", "directly"])
@@ -160,3 +170,29 @@ def test_retry_says_so_when_the_hook_has_left_the_config(home):
     home.once(code=1)
     home.configure()
     assert "hook up was removed from the config" in home.cli("retry", code=1).stderr
+
+
+def test_replay_ends_with_a_total_on_stderr(home, ready):
+    home.configure(hooks=shell_hook("up", 'test "$DONEWATCH_NOTE" = good'))
+    assert home.cli("replay", "--all").stderr == ""
+    home.write(marker("good"))
+    home.write(marker("bad"))
+    ready()
+    home.patch(PROGRESS_AT_ONCE)
+    assert home.cli("replay", "--all", "--dry-run").stderr == ""
+    done = home.cli("replay", "--all", code=1)
+    assert done.stderr == "donewatch: replayed 2 sessions in 4 deliveries: 3 ok, 1 failed\n"
+    assert sorted(row.split()[0] for row in done.stdout.splitlines()) == ["failed", "ok", "ok", "ok"]
+
+
+def test_replay_shows_progress_on_a_terminal(home, ready):
+    """The hook goes on with the second session only once the bar has been drawn."""
+    wait = "test -e ~/first && until test -e ~/drawn; do sleep 0.01; done; touch ~/first"
+    home.configure(hooks=shell_hook("up", wait))
+    home.write(marker())
+    home.write(marker())
+    ready()
+    home.patch(PROGRESS_AT_ONCE + NOTE_THE_BAR)
+    screen = on_terminal(home, "replay", "--all", "--hook", "up")
+    assert "Running hooks" in screen
+    assert screen.endswith("2 ok\n")

@@ -15,14 +15,17 @@ from donewatch.common import files
 reported, real_progress, real_open = threading.Event(), table.progress, files.open_regular
 
 @contextlib.contextmanager
-def progress():
-    with real_progress() as update:
+def progress(*label):
+    with real_progress(*label) as update:
         yield lambda done, total: (update(done, total), reported.set())
 
 table.progress, table._LONG_SCAN_SECONDS = progress, 0
 files.open_regular = lambda path: reported.wait() and real_open(path)
 """
 """For `Home.patch`: no transcript can be opened until the scan has reported its progress once."""
+
+PROGRESS_AT_ONCE = "from donewatch.commands.terminal import table; table._LONG_SCAN_SECONDS = 0"
+"""For `Home.patch`: even short work gets a progress bar."""
 
 
 def on_terminal(home, *arguments, **environment):

@@ -13,7 +13,7 @@ _THREADS = 2
 _REPORT_SECONDS = 0.1
 
 Progress = Callable[[int, int], None]
-"""Takes the number of bytes read so far, and the total."""
+"""Takes how much is done so far, such as a number of bytes, and the total."""
 
 T = TypeVar("T")
 

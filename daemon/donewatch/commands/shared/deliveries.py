@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from donewatch.commands.catalog.threads import Progress
 from donewatch.common import logs
 from donewatch.common.errors import AlreadyRunningError, UserError
 from donewatch.config import Config
@@ -16,6 +17,7 @@ from donewatch.kept.store.deliveries import ALERT, Delivery
 from donewatch.pipeline.runtime.inbox import Inbox
 from donewatch.pipeline.runtime.runner import Runner
 from donewatch.pipeline.stage5_delivery.outages import QUICK_FAILURES
+from donewatch.pipeline.stage5_delivery.workers import Outcome
 
 _RELOAD_SECONDS = 2.5
 """How long the daemon may need to learn of a hook that was only just added."""
@@ -42,7 +44,12 @@ def chosen_hooks(config: Config, name: str | None) -> dict[str, Hook]:
 
 
 def run_and_wait(
-    config: Config, state: Path, store: Store, ids: Collection[int], seconds: float = float("inf")
+    config: Config,
+    state: Path,
+    store: Store,
+    ids: Collection[int],
+    seconds: float = float("inf"),
+    progress: Progress = lambda _done, _total: None,
 ) -> list[Answer]:
     """Returns once each delivery has ended, or has to wait for a retry, for the guard or for its hook.
 
@@ -53,19 +60,22 @@ def run_and_wait(
         by_session[store.deliveries.get(delivery_id).event.session_id].append(delivery_id)
     pending, began = list(reversed(by_session)), time.monotonic()
     failures: Counter[str] = Counter()
+    done = 0
     while pending and (waited := time.monotonic() - began) < seconds:
         holder = lock.holder(state)
-        if holder is None and _run_here(config, state, ids):
+        if holder is None and _run_here(config, state, ids, progress):
             break
         is_known = holder and holder.ready and waited > _RELOAD_SECONDS
         served = {*holder.hooks, ALERT} if holder and is_known else None
         down = {name for name, in_a_row in failures.items() if in_a_row >= QUICK_FAILURES}
         while pending and not _is_under_way(store, pending[-1], by_session[pending[-1]], served, down):
             for delivery in map(store.deliveries.get, by_session[pending.pop()]):
+                done += 1
                 if delivery.state == "ok":
                     failures[delivery.hook] = 0
                 elif delivery.failures and (hook := config.hooks.get(delivery.hook)) and hook.never_gives_up:
                     failures[delivery.hook] += 1
+        progress(done, len(ids))
         if pending:
             time.sleep(_POLL_SECONDS)
     return [
@@ -90,12 +100,18 @@ def _is_under_way(
     )
 
 
-def _run_here(config: Config, state: Path, ids: Collection[int]) -> bool:
+def _run_here(config: Config, state: Path, ids: Collection[int], progress: Progress) -> bool:
     """Returns False if a daemon has taken the lock in the meantime."""
+    untried = set(ids)
+
+    def report(outcome: Outcome) -> None:
+        untried.difference_update(delivery.id for delivery in outcome.task.deliveries)
+        progress(len(ids) - len(untried), len(ids))
+
     logs.configure("console", only=("session.", "store."))
     try:
         with lock.acquire(state), Inbox.taking_signals() as inbox:
-            Runner(state, inbox).deliver(config, ids)
+            Runner(state, inbox, report).deliver(config, ids)
     except AlreadyRunningError:
         return False
     return True

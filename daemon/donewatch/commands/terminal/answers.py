@@ -6,8 +6,8 @@ from donewatch.commands.shared.deliveries import Answer
 from donewatch.commands.terminal import output
 
 
-def show(answers: list[Answer], *, nothing: str) -> None:
-    """Exits 1 if a delivery has failed or still waits."""
+def show(answers: list[Answer], *, nothing: str, total: str = "") -> None:
+    """Exits 1 if a delivery has failed or still waits. The `total` comes last, on stderr."""
     if not answers:
         click.echo(nothing)
     for delivery, attempt in answers:
@@ -21,4 +21,6 @@ def show(answers: list[Answer], *, nothing: str) -> None:
         output.say(delivery.state, f"{what}: {detail}" if detail else what)
         if attempt and (event.trigger == "test" or attempt.result == "failed"):
             output.quote(attempt.output, 10)
+    if total:
+        output.warn(total)
     click.get_current_context().exit(0 if all(answer.is_good for answer in answers) else 1)

@@ -15,7 +15,7 @@ import click
 from donewatch.common.text import inert, one_line
 
 _COLOURS = {
-    "green": {"ok", "running", "done", "started", "sent", "wrote", "updated", "extended", "shell"},
+    "green": {"ok", "running", "done", "started", "sent", "copied", "wrote", "updated", "extended", "shell"},
     "yellow": {"note", "waiting", "held", "skipped", "kept", "interrupted", "reopened", "cancelled"},
     "red": {"problem", "failed", "stopped"},
 }

@@ -88,8 +88,8 @@ def _read_first_prompt(row: Row) -> str:
 
 
 @contextmanager
-def progress() -> Iterator[threads.Progress]:
-    """Shows a progress bar on stderr, if that is a terminal and the scan takes a while."""
+def progress(label: str = "Reading transcripts") -> Iterator[threads.Progress]:
+    """Shows a progress bar on stderr, if that is a terminal and the work takes a while."""
     show_at = time.monotonic() + _LONG_SCAN_SECONDS
     bar = None
     with ExitStack() as stack:
@@ -101,7 +101,7 @@ def progress() -> Iterator[threads.Progress]:
                 from rich.progress import Progress
 
                 bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                bar.add_task("Reading transcripts", total=total)
+                bar.add_task(label, total=total)
             if bar is not None:
                 bar.update(bar.task_ids[0], completed=done, total=total)
 

@@ -140,12 +140,3 @@ def test_failed_step_is_named_and_a_second_run_carries_on(home, command_file):
     command_file.parent.unlink()
     home.cli("install")
     assert command_file.exists()
-
-
-def test_archive_flag_and_doctor_say_how_to_copy_the_earlier_sessions(home):
-    append(home.session(), {"type": "user", "message": {"content": "hello"}})
-    command = "donewatch replay --all --hook archive"
-    assert command in home.cli("install", "--no-service", "--archive-all").stdout
-    assert command in home.cli("doctor", code=None).stdout
-    home.cli(*command.split()[1:])
-    assert command not in home.cli("doctor", code=None).stdout

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.home import EXECUTABLE, is_alive, shell_hook, until
+from tests.support.home import EXECUTABLE, is_alive, shell_hook, tree, until
 from tests.support.needs import PROJECT
 from tests.support.records import append, marker
 
@@ -133,3 +133,11 @@ def test_notification_through_osascript_is_not_taken_as_shown(home, plist):
 def test_daemon_started_by_hand_is_in_the_way(home, plist):
     home.start()
     assert f"pid {home.daemon.pid}" in home.cli("install", code=1).stderr
+
+
+def test_service_that_was_just_started_makes_the_first_copies(home, plist):
+    path = home.write(marker())
+    assert "copied    1 session" in home.cli("install", "--archive").stdout
+    assert list(tree(home.default_archive).values()) == [path.read_bytes()]
+    assert home.events() == []
+    assert home.status()["running"]

@@ -1,11 +1,13 @@
+"""The `install` command. `service` writes the files and starts the daemon."""
+
 from pathlib import Path
 
 import click
 
 from donewatch import config as configuration
 from donewatch.commands import service
-from donewatch.commands.catalog import finder
 from donewatch.commands.doctor import client
+from donewatch.commands.install import first_copies
 from donewatch.commands.service import plan, setup
 from donewatch.commands.service.manager import Manager
 from donewatch.commands.terminal import options
@@ -37,7 +39,8 @@ def command(
 ) -> None:
     """Add /done, a config and the user service.
 
-    Run it again after an upgrade. It never overwrites a file that you wrote or edited.
+    When it adds the archive hook, it also copies the sessions that you already have. Run it again
+    after an upgrade. It never overwrites a file that you wrote or edited.
 
     \b
     Examples:
@@ -48,8 +51,11 @@ def command(
     choices = plan.Choices(archive, archive_all, instant)
     local = service.local_manager()
     manager = local if not no_service and local.is_available() else None
+    wants_copies = (archive or archive_all) and first_copies.has_sessions(config)
     if dry_run:
         _show(plan.steps(config, state, manager, choices))
+        if wants_copies and not config.has_archive_hook:
+            first_copies.show_plan(takes_all=archive_all)
     else:
         setup.install(config, state, manager, choices, say)
     if manager is None:
@@ -59,12 +65,8 @@ def command(
     for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config, [])):
         if finding.level != "ok":
             say("note", f"{finding.text}. {finding.fix}")
-    if (archive or archive_all) and any(finder.paths(config, "roots", finder.ignore)):
-        name = next(name for name, hook in configuration.load(config.file).hooks.items() if hook.is_archive)
-        say(
-            "note",
-            f"your earlier sessions are not copied until you run: donewatch replay --all --hook {name}",
-        )
+    if wants_copies:
+        first_copies.copy(config, state, config_path)
     if not plan.wants_instant(config, choices) and instant is None:
         say("tip", "`donewatch install --instant` makes /done cost no model turn.")
     click.echo("\nType /done in Claude Code when a session is finished.")

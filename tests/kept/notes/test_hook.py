@@ -271,3 +271,10 @@ def test_a_session_of_the_real_client_becomes_a_note(home, claude):
         *("*The conversation was compacted here.*", "## You", "/compact", "/done shipped #db"),
         *("## Claude", "Understood.\n"),
     ]
+
+
+def test_a_note_with_very_long_front_matter_is_still_found(vault):
+    vault.run()
+    note = vault.folder / f"{NAME}.md"
+    note.write_text(note.read_text().replace("---\n", f"---\nmine: {'x' * 20_000}\n", 1))
+    assert vault.is_current()

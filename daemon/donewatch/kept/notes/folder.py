@@ -16,6 +16,8 @@ from donewatch.kept.notes.origin import NoteOrigin
 CHECKSUM_KEY = b"checksum: "
 
 _FRONT_MATTER_BYTES = 1 << 20
+_USUAL_FRONT_MATTER_BYTES = 8 << 10
+"""This much is read first, since the daemon would keep the memory of a larger read."""
 # An editor may rewrite the front matter, with other quotes and line endings.
 _SESSION_ID = re.compile(rb"^session_id: *(\S.*?)\r?$", re.MULTILINE)
 _MADE_FROM = re.compile(rb"^made_from: *\W?(\d{1,18}):([0-9a-f]{32})\b", re.MULTILINE)
@@ -122,7 +124,10 @@ def _named_after(folder: Path, session_id: str) -> Iterator[Note]:
 
 def _front_matter(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(_FRONT_MATTER_BYTES).partition(b"\n---")[0] + b"\n"
+        start = file.read(_USUAL_FRONT_MATTER_BYTES)
+        if b"\n---" not in start:
+            start += file.read(_FRONT_MATTER_BYTES - len(start))
+    return start.partition(b"\n---")[0] + b"\n"
 
 
 def _is_same_id(written: str, session_id: str) -> bool:

@@ -6,13 +6,14 @@ Prints each figure with its target, and exits 1 if one is missed. Peers that are
 import sys
 import tempfile
 
-from tests.bench import cost, growth, instant, latency, measure, outage, rendering, scale, search
+from tests.bench import backlog, cost, growth, instant, latency, measure, outage, rendering, scale, search
 from tests.support.home import Home
 
 BENCHMARKS = {
     bench.__name__: bench
     for bench in (
-        *(latency.latency, latency.backlog),
+        *(latency.latency, latency.read_backlog),
+        backlog.backlog,
         *(cost.rest, cost.long_rest, cost.no_watches, cost.still_open, cost.busy),
         *(growth.replay, growth.retries, growth.deleted, growth.flood),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),

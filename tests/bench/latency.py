@@ -69,7 +69,7 @@ def latency(home):
         target("p50 / watchexec", took["donewatch"][0] / took["watchexec"][0], 1)
 
 
-def backlog(home):
+def read_backlog(home):
     """the same, while a 1 GB backlog is being read"""
     watch = Stopwatch(home)
     live = history(home, 5000)[0]

@@ -25,10 +25,8 @@ def with_default_paths(home):
 
 
 def run_script(home, script, stick="/media/stick"):
-    """No service is installed. `stick` is a scratch folder in place of the disk."""
-    script = script.replace("/media/stick", str(stick)).replace(
-        "donewatch install", "donewatch install --no-service"
-    )
+    """`stick` is a scratch folder in place of the disk."""
+    script = _without_service(script).replace("/media/stick", str(stick))
     return subprocess.check_output(["sh", "-ec", script], env=home.env, cwd=home.path, text=True)
 
 
@@ -36,10 +34,16 @@ def check_console(home, block):
     """A line of only `…` stands for any lines. Numbers that stand alone, such as times, may differ."""
     shell = SimpleNamespace(command=["sh", "-c"], env=home.env)
     for command, shown in re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", block):
-        printed = plain(on_terminal(shell, command, PAGER="cat")).replace(str(home.path), "~")
+        printed = plain(on_terminal(shell, _without_service(command), PAGER="cat")).replace(
+            str(home.path), "~"
+        )
         pattern = ".*".join(re.escape(_comparable(part)) for part in re.split(r"(?m)^…\n", shown))
         assert re.fullmatch(pattern, _comparable(printed)), f"$ {command}\n{printed}"
 
 
 def _comparable(text):
     return "".join(re.sub(r"\b\d+\b", "0", text).split())
+
+
+def _without_service(script):
+    return script.replace("donewatch install", "donewatch install --no-service")

@@ -53,6 +53,13 @@ def test_any_directory_and_config_folder_in_any_shell(home, run, shell):
     assert not list(home.path.rglob("ran"))
 
 
+def test_default_config_folder_is_reached_by_unsetting_the_shells_own(home, run):
+    home.configure('roots = ["~/.claude"]')
+    home.env["CLAUDE_CONFIG_DIR"] = str(home.path / "work")
+    _, command = restored(home, "-shop", marker(cwd=None))
+    assert run(f"export CLAUDE_CONFIG_DIR=work; {command}") == [str(home.path), "", "--resume", "abc1"]
+
+
 @pytest.mark.parametrize("name", ["party 🎉", LONG, "two\nlines"])
 def test_it_goes_to_the_directory_of_the_project_folder_and_not_of_the_marker(home, run, name):
     (inner := home.path / name / "inner").mkdir(parents=True)

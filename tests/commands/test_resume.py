@@ -32,6 +32,11 @@ def test_a_session_of_another_root_gets_that_config_folder(home, shop):
     assert home.cli("resume", "abc1", code=7).stdout.splitlines()[1] == str(home.path / "work")
 
 
+def test_a_session_of_the_default_root_gets_no_config_folder(home, shop):
+    home.env["CLAUDE_CONFIG_DIR"] = str(home.path / "work")
+    assert home.cli("resume", home.write(prompt(cwd=shop)).stem, code=7).stdout.splitlines()[1] == "unset"
+
+
 def test_an_archived_session_is_restored_first(home, shop):
     path = home.write(prompt(cwd=shop))
     home.cli("mark", path.stem)

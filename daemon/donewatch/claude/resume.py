@@ -30,24 +30,29 @@ class Resumption(NamedTuple):
 
     def shell_command(self, arguments: Sequence[str] = ()) -> str:
         words = [f"cd {_quote(self.directory.path)} &&"] if self.directory and self.directory.exists else []
-        if self.claude_folder != folders.config_folder():
-            words.append(f"{folders.CONFIG_VARIABLE}={_quote(str(self.claude_folder))}")
+        for name, value in self._variables().items():
+            words.append(f"env -u {name}" if value is None else f"{name}={_quote(value)}")
         return " ".join([*words, *map(_quote, self._words(arguments))])
 
     def become_the_client(self, arguments: Sequence[str] = ()) -> None:
         """Replaces this process. It returns only if the client is not on the PATH."""
         if (program := shutil.which(_PROGRAM)) is None:
             return
-        program, environment = os.path.abspath(program), dict(os.environ)
-        if self.claude_folder != folders.config_folder():
-            environment[folders.CONFIG_VARIABLE] = str(self.claude_folder)
-            if self.claude_folder == folders.config_folder({}):
-                del environment[folders.CONFIG_VARIABLE]  # With it, the client looks elsewhere for its login.
+        program, variables = os.path.abspath(program), {**os.environ, **self._variables()}
+        environment = {name: value for name, value in variables.items() if value is not None}
         if self.directory and self.directory.exists:
             os.chdir(self.directory.path)
             environment["PWD"] = self.directory.path
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the client would inherit that.
         os.execve(program, self._words(arguments), environment)
+
+    def _variables(self) -> dict[str, str | None]:
+        """What must change in this shell's environment. None stands for a variable that must be unset."""
+        if self.claude_folder == folders.config_folder():
+            return {}
+        # The client looks elsewhere for its login once the variable has a value, even the default one.
+        is_default = self.claude_folder == folders.config_folder({})
+        return {folders.CONFIG_VARIABLE: None if is_default else str(self.claude_folder)}
 
     def _words(self, arguments: Sequence[str]) -> list[str]:
         return [_PROGRAM, "--resume", self.session_id, *arguments]

@@ -47,6 +47,11 @@ def test_an_archived_session_is_restored_first(home, shop):
     assert (tree(home.root), done.stdout.splitlines()[0], "restored" in done.stderr) == (before, shop, True)
 
 
+def test_an_archived_session_of_no_known_root_gets_the_command_that_chooses_one(home, shop):
+    append(home.path / "kept/projects/-p/abc1.jsonl", prompt(cwd=shop))
+    assert "`donewatch restore abc1 --root DIR`" in home.cli("resume", "abc1", code=1).stderr
+
+
 def test_a_session_whose_directory_is_gone_resumes_here_and_says_so(home, shop):
     done = home.cli("resume", home.write(prompt(cwd="/gone/shop")).stem, code=7)
     assert (done.stdout.splitlines()[0], "/gone/shop" in done.stderr) == (str(home.path), True)

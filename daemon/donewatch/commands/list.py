@@ -1,3 +1,5 @@
+"""Lists sessions with their states, from the roots, the archives or the paths that are given."""
+
 import gc
 import sys
 from pathlib import Path
@@ -17,10 +19,8 @@ from donewatch.common.text import count
 @click.command("list")
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @click.option("--all", "everything", is_flag=True, help="Also list the sessions that are not marked.")
-@click.option("--archived", is_flag=True, help="Look in the archive, not in the roots.")
-@click.option(
-    "--everywhere", is_flag=True, help="Look in the roots and the archive, and give each session once."
-)
+@click.option("--archived", is_flag=True, help="List the archived sessions instead of the live ones.")
+@click.option("--everywhere", is_flag=True, help="List both live and archived sessions, each once.")
 @sessions.filter_options
 @sessions.format_options
 @options.config
@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """List the sessions marked done, newest first.
 
-    PATH is a directory that you work in, or else a root, a Claude config folder, a project folder
-    or a transcript. It needs no daemon, and writes nothing.
+    PATH is a directory that you work in, or else a transcript or a folder that holds transcripts, such as
+    ~/.claude. It needs no daemon, and writes nothing.
 
     \b
     Examples:
@@ -75,7 +75,7 @@ def command(
     elif filters.are_given:
         click.echo("No sessions match these filters.")
     elif archived and not scope.found:
-        click.echo("No sessions found. An archive hook fills the archive.")
+        click.echo("No sessions found. `donewatch install --archive` adds a hook that fills the archive.")
     elif everything:
         click.echo("No sessions found.")
     else:

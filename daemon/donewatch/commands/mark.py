@@ -30,7 +30,8 @@ def command(
 ) -> None:
     """Mark sessions done, as if you had typed /done.
 
-    It appends one line to each transcript, which Claude Code ignores. Your hooks then run as usual.
+    SESSION is an id or its beginning. It appends one line to each transcript, which Claude Code ignores.
+    Your hooks then run as usual.
 
     \b
     Examples:

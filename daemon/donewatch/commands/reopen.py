@@ -27,8 +27,9 @@ from donewatch.sessions.event import SessionState
 def command(session: str, config_path: Path | None) -> None:
     """Take a /done back.
 
-    It appends one line to the transcript, which Claude Code ignores. If the marker had fired,
-    `reopened` fires. The session's waiting `closed` scripts are cancelled, whatever its state.
+    SESSION is an id or its beginning. It appends one line to the transcript, which Claude Code ignores.
+    If the /done had fired, `reopened` fires. Shell hooks that still wait to run on the session's `closed`
+    are cancelled, even if it was not done.
 
     \b
     Example:

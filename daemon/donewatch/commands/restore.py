@@ -24,7 +24,12 @@ from donewatch.sessions.session import Session
 
 @click.command("restore")
 @click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_archived_session)
-@click.option("--root", type=options.PATH, metavar="DIR", help="The root to restore it into. It must exist.")
+@click.option(
+    "--root",
+    type=options.PATH,
+    metavar="DIR",
+    help="Restore it into this folder of projects, which must exist.",
+)
 @options.config
 def command(session: str, root: Path | None, config_path: Path | None) -> None:
     """Put an archived session back, to resume it.
@@ -122,9 +127,12 @@ def _original_root(config: Config, state: Path, session_id: str) -> Root:
         return original
     roots = Roots(config.roots).distinct
     if len(roots) > 1:
+        # `resume` and `browse` come here too and have no --root, so the advice spells out the command.
         problem = f"{original.folder} is gone" if original else "is unknown"
-        choices = ", ".join(root.given for root in roots)
-        raise UserError(f"the session's original root {problem}. Choose one with --root: {choices}")
+        raise UserError(
+            f"the session's original root {problem}. Choose one with --root, as in `donewatch restore "
+            f"{session_id[:8]} --root DIR`. The roots are: {', '.join(root.given for root in roots)}"
+        )
     return roots[0]
 
 

@@ -26,8 +26,9 @@ from donewatch.config import Config
 def command(session: str, arguments: tuple[str, ...], config_path: Path | None) -> None:
     """Carry on with a session, live or archived.
 
-    It starts `claude --resume` in the session's directory, with any ARGS. If only an archive has the
-    session, it is restored first. A session that is open in Claude Code is refused.
+    SESSION is an id or its beginning. It starts `claude --resume` in the session's directory, with any
+    ARGS. If only an archive has the session, it is restored first. A session that is open in Claude Code
+    is refused.
 
     \b
     Examples:

@@ -24,13 +24,15 @@ from donewatch.kept.store.deliveries import DISCARDED, Delivery
 @click.option(
     "--discard",
     is_flag=True,
-    help="Discard failed and held deliveries instead of retrying them. With SESSION or --hook, discard "
-    "waiting ones too. A `closed` script that waited for them then runs.",
+    help="Discard failed deliveries instead of retrying them, and those whose hook was removed from the "
+    "config. With SESSION or --hook, discard waiting ones too. A shell hook on `closed` that waited for "
+    "them then runs.",
 )
 @options.config
 def command(session: str | None, hook: str | None, discard: bool, config_path: Path | None) -> None:
     """Run failed deliveries again, now.
 
+    A delivery is one event for one hook. With SESSION, an id or its beginning, only that session's are run.
     Exits 1 if one has still not succeeded.
 
     \b

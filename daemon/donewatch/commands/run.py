@@ -1,3 +1,5 @@
+"""Runs the daemon, or one catch-up, in the foreground."""
+
 from pathlib import Path
 
 import click
@@ -10,17 +12,37 @@ from donewatch.pipeline.runtime import start
 
 @click.command("run")
 @click.option(
-    "--root", "roots", type=options.PATH, multiple=True, metavar="DIR", help="Watch this, not `roots`."
+    "--root",
+    "roots",
+    type=options.PATH,
+    multiple=True,
+    metavar="DIR",
+    help="Watch this folder instead of the config's `roots`. May be repeated.",
 )
 @click.option(
     "--exec",
     "script",
     metavar="CMD",
-    help="Run only this shell hook, in the config's folder, with throwaway state. Safe beside the service.",
+    help="Run CMD for each /done, in the config's folder, and no other hook. It keeps no state, so it is "
+    "safe beside the service.",
 )
-@click.option("--once", is_flag=True, help="Catch up, deliver what is due and exit: 1 if a hook failed.")
-@click.option("--wait-for-config", is_flag=True, help="With a wrong config, alert and wait. For the service.")
-@click.option("--log-format", type=click.Choice(["console", "json"]), default="console", show_default=True)
+@click.option(
+    "--once",
+    is_flag=True,
+    help="Read what is new, run the hooks that are due, and exit. Exits 1 if one failed.",
+)
+@click.option(
+    "--wait-for-config",
+    is_flag=True,
+    help="If the config is wrong, show an alert and wait until it is mended. The service uses this.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["console", "json"]),
+    default="console",
+    show_default=True,
+    help="Log lines for people, or one JSON object a line.",
+)
 @click.option("--log-file", type=options.PATH, help="Log to this file, rotated at 1 MiB, and not to stderr.")
 @options.config
 def command(

@@ -1,3 +1,5 @@
+"""Tries hooks on a sample event."""
+
 from pathlib import Path
 
 import click

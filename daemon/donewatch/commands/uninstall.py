@@ -1,3 +1,5 @@
+"""Undoes `install`."""
+
 from pathlib import Path
 
 import click
@@ -16,7 +18,7 @@ from donewatch.common.errors import ConfigError
 def command(config_path: Path | None) -> None:
     """Remove the service and the files that install wrote.
 
-    It removes only unedited files that `install` wrote. The config, the state and the archive stay.
+    A file that you have edited stays. So do the config, the state and the archive.
 
     \b
     Example:

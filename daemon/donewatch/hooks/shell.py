@@ -63,7 +63,7 @@ class ShellHook(Hook, frozen=True, kw_only=True):
             hint = _START_HINTS.get(error.errno, "")
             return Result("failed", f"cannot start {explain(error)}{hint}")
         if ended.code is None and job.abort.is_set():
-            return Result("interrupted", "cut off by a stop", ended.output)
+            return Result("interrupted", "donewatch was stopped while the command ran", ended.output)
         return Result("ok" if ended.code == 0 else "failed", self._describe(ended.code), ended.output)
 
     def _describe(self, code: int | None) -> str:

@@ -43,7 +43,7 @@ def transcripts_are_written(config: Config, projects: list[Path]) -> Iterator[Fi
     for found in _all_settings(config, projects):
         file = tilde(found.file)
         if found.clean_up_days == 0:
-            text = f"{settings.CLEAN_UP_KEY} is 0 in {file}, so some clients write no transcripts at all"
+            text = f"{settings.CLEAN_UP_KEY} is 0 in {file}, so some versions write no transcripts at all"
             yield problem("client", text, "Remove it, or set a large number, such as 36500, to keep them.")
         if found.writes_no_history:
             text = f"{no_history} is set in {file}, so Claude Code writes no transcripts"

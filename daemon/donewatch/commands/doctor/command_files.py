@@ -24,7 +24,7 @@ def check(config: Config, project_folders: list[Path]) -> Iterator[Finding]:
             else:
                 yield _leaves_marker(name, file if file.is_file() else skill)
         for skill in filter(os.path.isfile, skills):
-            text = f"/{name} is shadowed by the skill {tilde(skill)}, which the client runs in its place"
+            text = f"/{name} is shadowed by the skill {tilde(skill)}, which Claude Code runs in its place"
             yield problem("command", text, "Rename or remove that skill.")
 
 

@@ -21,7 +21,7 @@ def roots(config: Config, running: DaemonInfo | None) -> Iterator[Finding]:
     for folder in folders:
         yield _root(folder, config.sweep_seconds or SWEEP_SECONDS)
     if running and (trouble := running.problems.get("watch")):
-        yield problem("inotify", "the daemon gets no file events, so it relies on sweeps", f"{trouble}.")
+        yield problem("inotify", "the daemon gets no file events, so hooks may come late", f"{trouble}.")
     elif limit := _watch_limit():
         needed = sum(1 for folder in folders for _ in os.walk(folder))
         text = f"the roots need {needed:,} of {limit:,} inotify watches"

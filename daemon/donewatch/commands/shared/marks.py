@@ -35,10 +35,11 @@ def _live_transcript(config: Config, given: str) -> Path:
         return found.named
     if found.live and not found.named:
         return found.live[0]
-    advice = (
-        f" Run `donewatch restore {found.session_id[:8]}` first." if found.archived and not found.live else ""
-    )
-    raise UserError(f"{given} is not a transcript in the roots.{advice}")
+    if found.archived and not found.live:
+        advice = f"Run `donewatch restore {found.session_id[:8]}` first."
+    else:
+        advice = "Give a session's id, as `donewatch list --all` shows it."
+    raise UserError(f"{given} is not a transcript in the roots, the folders that donewatch watches. {advice}")
 
 
 def refuse_old_daemon(state: Path, *, is_quiet: bool = False) -> None:

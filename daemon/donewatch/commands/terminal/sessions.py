@@ -22,7 +22,7 @@ _FILTERS = (
         "states",
         multiple=True,
         type=click.Choice(get_args(SessionState)),
-        help="Only in this state.",
+        help="Only those in this state.",
     ),
     click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only those with #TAG in their note."),
     click.option(

@@ -41,7 +41,8 @@ class ConfigSource:
         config = self._load()
         # An editor empties or removes the file for a moment. The defaults would then take markers.
         if config.is_empty and (config.exists or had_file):
-            raise ConfigError(f"{self._file} is {'empty' if config.exists else 'gone'}.")
+            problem = f"{self._file} is {'empty' if config.exists else 'gone'}."
+            raise ConfigError(f"{problem} Put the config back, or restart donewatch to use the defaults.")
         self.alert.withdraw()
         return config
 

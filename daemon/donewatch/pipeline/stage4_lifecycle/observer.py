@@ -61,9 +61,7 @@ class SessionObserver:
         if seen.session_id not in self._free_since:
             self._free_since[seen.session_id] = self.last_freed_at = now
         left = self._free_since[seen.session_id] + EXIT_SECONDS - now
-        return (
-            StillOpen("waits for the last lines of a client that has just left", left) if left > 0 else None
-        )
+        return StillOpen("waits for the last lines of an exiting Claude Code", left) if left > 0 else None
 
     def note_activity(self, session_id: str) -> None:
         self._free_since.pop(session_id, None)

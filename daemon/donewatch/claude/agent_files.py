@@ -18,8 +18,6 @@ from donewatch.claude.raw.decode import decode
 from donewatch.common import files
 
 _NAME = re.compile(r"agent-.*\.jsonl(\.~\d+~)?")
-_COARSEST_CLOCK = 2
-"""FAT keeps times in steps of two seconds. A folder can change twice in one step and keep its stamp."""
 _MOST_REMEMBERED = 20_000
 """The number of files and folders above which the oldest listings are dropped, to save memory."""
 
@@ -77,7 +75,7 @@ def files_of(project: Path, session_id: str) -> list[Path]:
 
 
 def _list(project: Path, status: os.stat_result, known: dict[str, _AgentFile]) -> _Listing:
-    is_recent = time.time() - max(status.st_mtime, status.st_ctime) < _COARSEST_CLOCK
+    is_recent = time.time() - max(status.st_mtime, status.st_ctime) < files.COARSEST_CLOCK
     listing = _Listing(None if is_recent else files.stamp(status), {}, {})
     with os.scandir(project) as entries:
         for entry in entries:

@@ -61,8 +61,9 @@ class ClientEntries:
 def _read(path: str, before: _File | None) -> _File:
     status = os.stat(path)
     stamp = files.stamp(status)
-    if before and before.stamp == stamp and before.torn_at is None and time.time() - status.st_ctime > 2:
-        return before  # Only a file over 2 s old is reused, as a newer one can change and keep its stamp.
+    trusts_stamp = time.time() - status.st_ctime > files.COARSEST_CLOCK
+    if before and before.stamp == stamp and before.torn_at is None and trusts_stamp:
+        return before
     name = os.path.basename(path).removesuffix(".json")
     pid_in_name = int(name) if name.isdecimal() else None
     with suppress(OSError, ValueError, RecursionError), open(files.open_regular(path)[0], "rb") as file:

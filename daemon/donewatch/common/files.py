@@ -8,6 +8,8 @@ import sys
 
 CLOCK_GRAIN = 0.02
 """File times come from a coarse clock, which lags by up to a kernel tick."""
+COARSEST_CLOCK = 2
+"""FAT keeps times in steps of two seconds. A file or folder can change twice in one and keep its stamp."""
 
 
 def stamp(status: os.stat_result) -> int:
@@ -30,6 +32,11 @@ def open_regular(path: str) -> tuple[int, os.stat_result]:
         os.close(descriptor)
         raise OSError("not a regular file")
     return descriptor, status
+
+
+def written_at(status: os.stat_result) -> float:
+    """When the file was last written. Its mtime can be set into the future, and its ctime cannot."""
+    return min(status.st_mtime, status.st_ctime)
 
 
 def is_backdated(status: os.stat_result) -> bool:

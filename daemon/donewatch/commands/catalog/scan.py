@@ -15,17 +15,22 @@ from donewatch.sessions.session import Fact, Outline, Session
 from donewatch.sessions.transcript import OnFact, outline_of, session_of
 
 
-def find(paths: Iterable[Path], roots: Iterable[str | Path], complain: Complain) -> Found:
-    """`paths` may be files, project folders, roots or Claude config folders."""
-    found: Found = {}
+def in_roots(roots: Iterable[str], complain: Complain) -> Found:
     projects = [folder for root in roots for folder in finder.project_folders(Root.at(root).folder, complain)]
-    for path in paths:
-        if not path.is_dir():
-            found[str(path)] = path.stat()
-        elif folders.is_project_folder(root := Root.at(path).folder):
-            projects.append(root)
-        else:
-            projects += finder.project_folders(root, complain)
+    return _in_projects(projects, complain)
+
+
+def at(path: Path, complain: Complain) -> Found:
+    """The transcripts at a path, which may be a file, a project folder, a root or a Claude config folder."""
+    if not path.is_dir():
+        return {str(path): path.stat()}
+    folder = Root.at(path).folder
+    projects = [folder] if folders.is_project_folder(folder) else finder.project_folders(folder, complain)
+    return _in_projects(projects, complain)
+
+
+def _in_projects(projects: list[str], complain: Complain) -> Found:
+    found: Found = {}
     for folder in projects:
         try:
             found.update((f"{folder}/{name}", status) for name, status in folders.sessions_in(folder))
@@ -47,10 +52,10 @@ def outlines(
     result: dict[str, Outline] = {}
     unread = {}
     for path, status in found.items():
-        if (session := stored.outline(path, status)) is None:
+        if (outline := stored.outline(path, status)) is None:
             unread[path] = status.st_size
-        elif unmarked or session.markers:
-            result[path] = session
+        elif unmarked or outline.markers:
+            result[path] = outline
 
     def read(path: str, advance: reading.Advance) -> Outline | None:
         if not unmarked and not reading.may_hold(path, parser.COMMANDS):
@@ -64,7 +69,7 @@ def read_outline(
     path: str,
     commands: Collection[str],
     advance: reading.Advance = lambda _: None,
-    complain: Complain = lambda _: None,
+    complain: Complain = finder.ignore,
 ) -> Outline:
     """Reads a whole file, and names the first line that it had to skip."""
     skipped: list[Unreadable] = []

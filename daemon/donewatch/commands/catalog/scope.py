@@ -32,7 +32,7 @@ class Scope:
         self.found = dict(self._named)
         """Every transcript to read. Those of other projects are needed to tell whose a marker is."""
         if where != "archives" and (self._directories or not given):
-            self.found |= scan.find((), config.roots, complain)
+            self.found |= scan.in_roots(config.roots, complain)
         if where == "archives" or (where == "both" and (self._directories or not given)):
             live = set(map(names.session_id, self.found)) if where == "both" else set()
             copies = finder.best_copies(finder.archived(config, complain))
@@ -55,7 +55,7 @@ class Scope:
                 f"{given} does not exist. Give a project's directory, a transcript, or a folder of them."
             )
         problems: list[str] = []
-        found = scan.find([path], (), problems.append)
+        found = scan.at(path, problems.append)
         # A project may have files named *.jsonl of its own, and a folder named `projects`.
         holds_transcripts = not path.is_dir() or any(map(_is_transcript, found))
         is_root = Root.at(path).folder in (Root.at(root).folder for root in config.roots)

@@ -27,7 +27,7 @@ class Recent(NamedTuple):
 
 
 def recent_transcripts(config: Config) -> list[Recent]:
-    found = scan.find((), config.roots, finder.ignore)
+    found = scan.in_roots(config.roots, finder.ignore)
     newest = sorted((Recent(path, s.st_mtime) for path, s in found.items()), key=lambda r: -r.modified_at)
     return [recent for recent in newest[:_MOST_FILES] if recent.modified_at > time.time() - _RECENT_SECONDS]
 

@@ -1,12 +1,13 @@
 """Asks what keeps a session open, as the daemon would, but without writing anything."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from os import stat
 from pathlib import Path
 
 from donewatch.claude.roots import Roots
+from donewatch.common import files
 from donewatch.config import Config
 from donewatch.kept.store import Store
 from donewatch.pipeline.stage4_lifecycle.clients import Clients
@@ -22,8 +23,7 @@ class OpenChecker:
 
     def of(self, info: SessionInfo, session: Session) -> closing.StillOpen | None:
         with suppress(OSError):
-            status = stat(info.transcript)
-            quiet = max(0, time.time() - min(status.st_mtime, status.st_ctime))
+            quiet = max(0, time.time() - files.written_at(os.stat(info.transcript)))
             return closing.why_open(self._clients.evidence(info.session_id, info.transcript, session, quiet))
         return None
 

@@ -1,8 +1,8 @@
 """What `list`, `search` and `browse` share: their filters, and their output for scripts."""
 
 import functools
-from collections.abc import Callable, Iterable
-from typing import Any, get_args
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import click
 import msgspec
@@ -14,14 +14,14 @@ from donewatch.commands.terminal import options
 from donewatch.common import directories, places
 from donewatch.common.text import json_line, one_line
 from donewatch.config import Config
-from donewatch.sessions.event import SessionState
+from donewatch.sessions.event import STATES
 
 _FILTERS = (
     click.option(
         "--state",
         "states",
         multiple=True,
-        type=click.Choice(get_args(SessionState)),
+        type=click.Choice(STATES),
         help="Only those in this state.",
     ),
     click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only those with #TAG in their note."),
@@ -50,9 +50,7 @@ _FORMATS = (
 
 
 def search_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SEARCHING):
-        option(command)
-    return command
+    return _with_options(command, _SEARCHING)
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -73,9 +71,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
         )
         command(filters=filters, **given)
 
-    for option in reversed(_FILTERS):
-        option(with_filters)
-    return with_filters
+    return _with_options(with_filters, _FILTERS)
 
 
 def format_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -87,9 +83,15 @@ def format_options(command: Callable[..., None]) -> Callable[..., None]:
         options.at_most_one(**forms)
         command(form=next((form for form in forms if forms[form]), None), **given)
 
-    for option in reversed(_FORMATS):
-        option(with_form)
-    return with_form
+    return _with_options(with_form, _FORMATS)
+
+
+def _with_options(
+    command: Callable[..., None], added: Sequence[Callable[..., object]]
+) -> Callable[..., None]:
+    for option in reversed(added):
+        option(command)
+    return command
 
 
 def exit_if_unplugged(config: Config) -> None:

@@ -15,9 +15,8 @@ class Claims:
         self._db.execute("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", row)
 
     def get(self, marker_id: str, session_id: str) -> Claim | None:
-        return next(
-            iter(self._select("marker_id = ? AND session_id = ?", marker_id, session_id)[marker_id]), None
-        )
+        found = self._select("marker_id = ? AND session_id = ?", marker_id, session_id)[marker_id]
+        return found[0] if found else None
 
     def on_marker(self, marker_id: str) -> list[Claim]:
         return self._select("marker_id = ?", marker_id)[marker_id]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from donewatch.common import files
 from donewatch.common.places import make_private_folder, open_private
-from donewatch.kept.store import database
+from donewatch.kept.store import database, ignore_before
 
 # On macOS the folder also holds the config and the archive, which are not the daemon's to put back.
-_SMALL_FILES = ("ignore-before", "archives/*", "note-folders/*")
+_SMALL_FILES = (ignore_before.NAME, "archives/*", "note-folders/*")
 
 
 class StateFolder:

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from donewatch.claude.roots import Roots
+from donewatch.common import files
 from donewatch.kept.store import Store
 from donewatch.pipeline.stage2_reading.snapshot import SnapshotSource
 from donewatch.pipeline.stage4_lifecycle.clients import Clients
@@ -41,8 +42,8 @@ class SessionObserver:
         if found and self._source.is_behind(found):
             return None
         snapshot = self._source.snapshot(found or path)
-        if snapshot:  # A modification time can be set into the future, and a ctime cannot.
-            written_at = min(snapshot.status.st_mtime, snapshot.status.st_ctime)
+        if snapshot:
+            written_at = files.written_at(snapshot.status)
         else:
             cursors = self._cursors.of_session(session_id).values()
             written_at = max((cursor.marker_read_at for cursor in cursors), default=0)

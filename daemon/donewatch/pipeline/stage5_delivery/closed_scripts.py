@@ -13,6 +13,7 @@ from donewatch.hooks import TYPES
 from donewatch.hooks.base import Hook
 from donewatch.kept.store import Store
 from donewatch.kept.store.deliveries import Delivery
+from donewatch.kept.store.events import Origin
 from donewatch.pipeline.stage4_lifecycle.emitter import NEW_INPUT
 from donewatch.pipeline.stage4_lifecycle.observer import Observation, SessionObserver
 from donewatch.pipeline.stage5_delivery.disk_checks import DiskChecks
@@ -99,7 +100,7 @@ class ClosedScriptGuard:
             return Wait("waits for a readable transcript that still ends with its marker", _SLOW_SECONDS)
         if session is None:
             return Wait("waits for the transcript to become readable", _SLOW_SECONDS)
-        last_input = session.last_input.id if session.last_input else None
+        last_input = Origin.of(session).last_input
         return None if event.state == "done" or last_input == delivery.origin.last_input else _HAS_NEW_INPUT
 
     def _is_ahead(self, other: Delivery, delivery: Delivery) -> bool:

@@ -21,14 +21,14 @@ class StandInClient:
         self.id, self.cwd = session_id, cwd
         project = folders.root_in(claude_folder) / (project_name or project_folder_name(str(cwd)))
         self.transcript = project / names.transcript_name(session_id)
-        self._entries = folders.clients_folder_in(claude_folder)
+        self._clients_folder = folders.clients_folder_in(claude_folder)
         project.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """A real process holds the session meanwhile, since the daemon waits for that to end."""
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-            entry = self._entries / f"{process.pid}.json"
+            entry = self._clients_folder / f"{process.pid}.json"
             entry.write_text(json.dumps({"pid": process.pid, "sessionId": self.id}))
             yield
         entry.unlink()

@@ -55,7 +55,7 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
         say("open", f"{joined(waiting['session_id'][:8], waiting['workspace'])}: {waiting['reason']}")
 
 
-def _show(item: dict[str, Any], *, is_brief: bool) -> None:
+def _show(item: HistoryItem, *, is_brief: bool) -> None:
     aside = item.get("reason") or ("" if item["trigger"] == "live" else item["trigger"])
     when, note = local_time(item["detected_at"]), shorten(item["note"], 80)
     if item["event"] == "closed" and item["state"] != "done":
@@ -117,9 +117,8 @@ def _events(store: Store, session: str | None, failed: bool, newest_first: bool)
 
 def _skips(store: Store, session: str | None, newest_first: bool) -> Iterator[HistoryItem]:
     for at, reason, info in store.events.skips(session, newest_first=newest_first):
-        yield {"event": "skipped", "reason": reason, "detected_at": iso_time(at)} | msgspec.structs.asdict(
-            info
-        )
+        skipped = {"event": "skipped", "reason": reason, "detected_at": iso_time(at)}
+        yield skipped | msgspec.structs.asdict(info)
 
 
 def _is_failing(delivery: Delivery) -> bool:

@@ -65,9 +65,8 @@ def restore(
     copy = found.named or _best_copy(found)
     others = [path for path in found.archived if not path.samefile(copy)]
     session_id = names.id_as_spelled(copy)
-    if not names.has_transcript_suffix(copy.name) or not names.is_transcript(
-        names.transcript_name(session_id)
-    ):
+    live_name = names.transcript_name(session_id)
+    if not (names.has_transcript_suffix(copy.name) and names.is_transcript(live_name)):
         current, earlier = names.transcript_name("<id>"), names.transcript_name("<id>", 1)
         raise UserError(f"{copy} is not a session's transcript. It must be named {current} or {earlier}.")
     root = _chosen_root(config, into) if into else _original_root(config, state, clean(session_id))
@@ -75,7 +74,7 @@ def restore(
 
     session = silence_session(config, state, copy, clean(session_id))
     cwds = working_directories(copy, session)
-    target = Path(root.folder, _project_folder(copy, cwds), names.transcript_name(session_id))
+    target = Path(root.folder, _project_folder(copy, cwds), live_name)
     notes = [f"the archive also keeps {places.tilde(other)}" for other in others]
     # The transcript comes last, so a restore that was cut off can simply be run again.
     for name, companion in _companions([copy, *others], session_id).items():

@@ -11,7 +11,7 @@ from donewatch.claude import folders
 from donewatch.claude.roots import Root, Roots
 from donewatch.commands import restore
 from donewatch.commands.catalog import finder, scan
-from donewatch.commands.shared.open_sessions import is_named_by_a_client
+from donewatch.commands.shared.open_sessions import is_open_in_a_client
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import warn
 from donewatch.common import copying, places
@@ -41,7 +41,7 @@ def command(session: str, arguments: tuple[str, ...], config_path: Path | None) 
 def prepare(config: Config, state: Path, given: str, complain: finder.Complain) -> restore.Restored:
     """Afterwards the session is in a root, and no client has it open."""
     found = finder.find_session(config, given, complain=complain)
-    if is_named_by_a_client(config, state, found.session_id):
+    if is_open_in_a_client(config, state, found.session_id):
         raise UserError(
             f"{found.session_id[:8]} is open in Claude Code. Carry on there, or quit that one first."
         )

@@ -1,4 +1,4 @@
-"""Runs failed deliveries again, or gives them up."""
+"""Runs failed deliveries again, or discards them."""
 
 from contextlib import closing
 from pathlib import Path
@@ -42,7 +42,8 @@ def command(session: str | None, hook: str | None, discard: bool, config_path: P
     """
     config, state = options.load(config_path), places.state_folder()
     if discard:
-        click.echo(f"Discarded {count(give_up(config, state, session, hook), 'delivery', 'deliveries')}.")
+        discarded = discard_deliveries(config, state, session, hook)
+        click.echo(f"Discarded {count(discarded, 'delivery', 'deliveries')}.")
     else:
         answers.show(retry(config, state, session, hook), nothing="Nothing has failed.")
 
@@ -66,8 +67,8 @@ def retry(config: Config, state: Path, session: str | None, hook: str | None) ->
         return run_and_wait(config, state, store, [delivery.id for delivery in chosen])
 
 
-def give_up(config: Config, state: Path, session: str | None, hook: str | None) -> int:
-    """Gives up what has failed or has lost its hook. For a named session or hook, what waits goes too."""
+def discard_deliveries(config: Config, state: Path, session: str | None, hook: str | None) -> int:
+    """Discards what has failed or has lost its hook. For a named session or hook, what waits goes too."""
     with closing(Store.open(state)) as store, store.transaction():
         chosen = [
             delivery

@@ -90,7 +90,7 @@ def opened(
 
 
 def _matching(transcript: BinaryIO, words: Sequence[Word]) -> Iterator[Message]:
-    """It reads the file twice, as an exchange can be too large to hold in memory."""
+    """The exchanges that hold a word. One can be too large to hold in memory, so the file is read twice."""
     messages = content.messages(transcript)
     exchanges = conversation.exchanges_with(messages, lambda text: any(word.is_in(text) for word in words))
     return conversation.only(content.messages(transcript), exchanges)

@@ -14,7 +14,7 @@ Pattern = NewType("Pattern", str)
 """Like a `Place`, except that a Windows path stays as it is written."""
 
 _WITHOUT_NUL = Meta(pattern="^[^\0]+$")
-_YEARS = 1e8
+_MOST_SECONDS = 1e8
 
 Text = Annotated[str, _WITHOUT_NUL]
 PlaceText = Annotated[Place, _WITHOUT_NUL]
@@ -39,11 +39,15 @@ Commands = Annotated[
 ]
 Tags = Annotated[tuple[Text, ...], Meta(description='a list of tags, such as ["billing"]')]
 Retries = Annotated[int, Meta(ge=0, description="a whole number, 0 or more")]
-Seconds = Annotated[float, Meta(gt=0, le=_YEARS, description="a number of seconds above 0, such as 30")]
+Seconds = Annotated[
+    float, Meta(gt=0, le=_MOST_SECONDS, description="a number of seconds above 0, such as 30")
+]
 OptionalSeconds = Annotated[
-    Annotated[float, Meta(gt=0, le=_YEARS)] | None,
+    Annotated[float, Meta(gt=0, le=_MOST_SECONDS)] | None,
     Meta(description="a number of seconds above 0, such as 30"),
 ]
-SecondsOrZero = Annotated[float, Meta(ge=0, le=_YEARS, description="a number of seconds, such as 2 or 0.5")]
+SecondsOrZero = Annotated[
+    float, Meta(ge=0, le=_MOST_SECONDS, description="a number of seconds, such as 2 or 0.5")
+]
 OptionalPath = Annotated[PlaceText | None, Meta(description='a path in quotes, such as "~/done"')]
 OptionalTemplate = Annotated[Template | None, Meta(description='a template, such as "{project}: {note}"')]

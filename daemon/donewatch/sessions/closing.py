@@ -40,7 +40,8 @@ class Evidence(NamedTuple):
     version: str | None = None
     """The last client version in the transcript."""
     has_clients_folder: bool = True
-    was_ever_named: bool = False
+    was_ever_open: bool = False
+    """A client's entry has named the session at some time, so this client does write entries."""
     torn_for: float = FOREVER
     """The age of the youngest entry that cannot be read."""
 
@@ -65,7 +66,7 @@ def why_open(evidence: Evidence) -> StillOpen | None:
             doubt = f"{holders[0].name} is still running, though its entry in sessions/ has vanished"
         elif not evidence.has_clients_folder:
             doubt = "there is no sessions/ folder that tells which sessions are open"
-        elif not versions.tells_of_open_sessions(evidence.version) and not evidence.was_ever_named:
+        elif not versions.tells_of_open_sessions(evidence.version) and not evidence.was_ever_open:
             doubt = f"Claude Code {evidence.version} does not tell which sessions are open"
         else:
             doubt = None

@@ -24,9 +24,9 @@ _REWIND = Message("notice", "The conversation was rewound. The next prompt repla
 _REFUSAL = Message("notice", "Refused by the user.")
 _GAP = Message("notice", "Exchanges that do not match are left out here.")
 _BEGINS_AN_EXCHANGE = ("prompt", "attachment", "command", "shell")
-# A tool call is held back until this much has followed it, as its refusal comes in a later record.
-_HELD_MESSAGES = 100
-_HELD_CHARACTERS = 1 << 20
+# A tool call stays pending until this much has followed it, as its refusal comes in a later record.
+_PENDING_MESSAGES = 100
+_PENDING_CHARACTERS = 1 << 20
 
 
 def messages(entries: Iterable[Entry]) -> Iterator[Message]:
@@ -74,21 +74,21 @@ class _Conversation:
     def __init__(self) -> None:
         self._records, self._parents_of_prompts = _SeenIds(), _SeenIds()
         self._queue = QueuedMessages()
-        self._held: deque[Message] = deque()
-        self._held_characters = 0
+        self._pending: deque[Message] = deque()
+        self._pending_characters = 0
 
     def add(self, entry: Entry | None) -> list[Message]:
         """Returns the messages that are now final. None stands for the end of the transcript."""
         if entry is None:
             for said in self._queue.rest():
-                self._hold(said)
-            return list(self._held)
+                self._add_pending(said)
+            return list(self._pending)
         if self._is_new(entry):
             self._follow(entry)
         final = []
-        while len(self._held) > _HELD_MESSAGES or self._held_characters > _HELD_CHARACTERS:
-            final.append(self._held.popleft())
-            self._held_characters -= len(final[-1].text)
+        while len(self._pending) > _PENDING_MESSAGES or self._pending_characters > _PENDING_CHARACTERS:
+            final.append(self._pending.popleft())
+            self._pending_characters -= len(final[-1].text)
         return final
 
     def _is_new(self, entry: Entry) -> bool:
@@ -107,21 +107,21 @@ class _Conversation:
             return
         earlier, own = self._queue.around(entry)
         for said in earlier:
-            self._hold(said)
+            self._add_pending(said)
         if isinstance(entry, ToolResult):
             for call_id in entry.refused_calls:
                 self._refuse(call_id)
             # Another tool's output may have the form of answers.
             own = [m for m in own if m.kind != "answer" or not self._is_tool_call(m.call_id)]
-        self._hold(own, is_rewind=self._is_rewind(entry))
+        self._add_pending(own, is_rewind=self._is_rewind(entry))
 
-    def _hold(self, said: Sequence[Message], *, is_rewind: bool = False) -> None:
+    def _add_pending(self, said: Sequence[Message], *, is_rewind: bool = False) -> None:
         begins_exchange = any(message.kind in _BEGINS_AN_EXCHANGE for message in said)
         for position, message in enumerate([_REWIND, *said] if is_rewind else said):
-            self._held.append(
+            self._pending.append(
                 message._replace(begins_exchange=True) if begins_exchange and not position else message
             )
-            self._held_characters += len(message.text)
+            self._pending_characters += len(message.text)
 
     def _is_rewind(self, entry: Entry) -> bool:
         if (
@@ -132,19 +132,21 @@ class _Conversation:
         return not self._parents_of_prompts.add(entry.parent_id)
 
     def _refuse(self, call_id: str | None) -> None:
-        if (position := self._position_of(call_id)) is not None and self._held[position].kind == "tool":
-            self._held[position] = self._held[position]._replace(is_refused=True)
+        if (position := self._position_of(call_id)) is not None and self._pending[position].kind == "tool":
+            self._pending[position] = self._pending[position]._replace(is_refused=True)
         else:  # It was a question or a plan, which have no line of their own.
-            self._hold([_REFUSAL])
+            self._add_pending([_REFUSAL])
 
     def _is_tool_call(self, call_id: str | None) -> bool:
         position = self._position_of(call_id)
-        call = None if position is None else self._held[position]
+        call = None if position is None else self._pending[position]
         return call is not None and call.kind == "tool" and call.name != QUESTION_TOOL
 
     def _position_of(self, call_id: str | None) -> int | None:
         calls = (
-            at for at, m in enumerate(self._held) if call_id and m.call_id == call_id and m.kind != "answer"
+            at
+            for at, m in enumerate(self._pending)
+            if call_id and m.call_id == call_id and m.kind != "answer"
         )
         return max(calls, default=None)
 

@@ -14,7 +14,7 @@ MOST_QUEUED = 100
 
 class QueuedInput(msgspec.Struct, kw_only=True):
     digest: str
-    """Tells its words again, without keeping them."""
+    """A hash of its words, by which it is recognised later. The words themselves are not kept."""
     time: float | None
     is_prompt: bool = False
 

@@ -1,6 +1,6 @@
 """Decides which input from the queue belongs in the conversation, and where.
 
-Some clients give such input a record of its own, and some do not. So it is held back until the model goes on,
+Some clients give such input a record of its own, and some do not. So it waits until the model goes on,
 and is shown only if no such record has come by then.
 """
 
@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from donewatch.claude.entries import Entry, Message, QueueChange, Reply, UserInput
 from donewatch.sessions import queue
 
-Said = Sequence[Message]
+InputMessages = Sequence[Message]
 """The messages of one input."""
 
 
 class _Item(queue.QueuedInput, kw_only=True):
-    messages: Said
+    messages: InputMessages
     """Empty once they are in the conversation."""
     has_started_a_turn: bool = False
 
@@ -39,7 +39,7 @@ class QueuedMessages:
                 item.has_started_a_turn = change.operation == "started"
                 self._taken.append(item)
 
-    def around(self, entry: Entry) -> tuple[list[Said], Said]:
+    def around(self, entry: Entry) -> tuple[list[InputMessages], InputMessages]:
         """The input that comes before an entry, and those of its own messages that are still to be shown."""
         if not (self._waiting or self._taken or self._shown):
             return [], entry.messages
@@ -57,12 +57,12 @@ class QueuedMessages:
             return [], entry.messages
         return self._around_other_input(entry, digest)
 
-    def rest(self) -> list[Said]:
+    def rest(self) -> list[InputMessages]:
         """What the user has typed, and the model has never got or not answered yet."""
         items, self._taken, self._waiting = self._taken + self._waiting, [], []
         return self._show(items)
 
-    def _around_other_input(self, entry: UserInput, digest: str) -> tuple[list[Said], Said]:
+    def _around_other_input(self, entry: UserInput, digest: str) -> tuple[list[InputMessages], InputMessages]:
         if entry.is_from_the_queue and digest in self._shown:
             self._shown.remove(digest)
             return [], ()
@@ -76,7 +76,7 @@ class QueuedMessages:
         # A prompt that is typed straight in shows that nothing waits any more.
         return self.rest() if entry.is_prompt and not entry.is_from_the_queue else [], entry.messages
 
-    def _show(self, items: list[_Item]) -> list[Said]:
+    def _show(self, items: list[_Item]) -> list[InputMessages]:
         said = [item.messages for item in items if item.messages]
         self._shown = [*self._shown, *(item.digest for item in items if item.messages)][-queue.MOST_QUEUED :]
         for item in items:

@@ -86,7 +86,7 @@ class Transcript:
         return [fact for fact in facts if isinstance(fact, Marked | OtherCommand)]
 
     def _wanted(self) -> Selection:
-        """Lines that it leaves out could not change the session."""
+        """Picks the lines that could change the session, as that is now."""
         session = self.session
         return (
             _ALWAYS_WANTED

@@ -38,7 +38,7 @@ CASES = {
     "an old version": ({"version": "2.1.225"}, ("2.1.225", HOUR)),
     "an old version that sorts late as text": ({"version": "2.1.42"}, ("2.1.42", HOUR)),
     "an old version, after an hour": ({"version": "2.1.42", "quiet": HOUR}, None),
-    "an old version that did write an entry": ({"version": "2.1.119", "was_ever_named": True}, None),
+    "an old version that did write an entry": ({"version": "2.1.119", "was_ever_open": True}, None),
     "the first reliable version": ({"version": "2.1.226"}, None),
     "a version that is no number": ({"version": "nightly"}, None),
     "an entry that was torn just now": ({"torn_for": 1}, ("being written", 4)),

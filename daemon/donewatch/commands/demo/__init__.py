@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 
 from donewatch.claude.stand_in import StandInClient
-from donewatch.commands.demo.stage import DemoHome, running
+from donewatch.commands.demo.home import DemoHome, running
 from donewatch.commands.terminal import options, output
 from donewatch.common.errors import UserError
 
@@ -82,25 +82,25 @@ class Narrator(NamedTuple):
 
 @contextmanager
 def played(narrator: Narrator) -> Iterator[DemoHome]:
-    """Plays the whole story, and gives the stage as the story leaves it."""
-    with running(_CONFIG) as stage:
+    """Plays the whole story, and gives the home as the story leaves it."""
+    with running(_CONFIG) as demo:
         narrator.say("daemon", "watches a temporary folder, with hooks of four types")
-        story = _Story(stage, narrator)
+        story = _Story(demo, narrator)
         story.done()
         story.one_more_prompt()
         story.forgotten_done()
         story.months_later()
-        yield stage
+        yield demo
 
 
 class _Story:
     """Every line about a hook is told only once its result has been seen on disk."""
 
-    def __init__(self, stage: DemoHome, narrator: Narrator) -> None:
-        self.stage = stage
+    def __init__(self, demo: DemoHome, narrator: Narrator) -> None:
+        self.demo = demo
         self.heading, self.say, self.quote = narrator
-        self.shop = StandInClient(stage.claude_folder, Path("/home/me/shop"), SHOP_SESSION)
-        self.blog = StandInClient(stage.claude_folder, Path("/home/me/blog"), BLOG_SESSION)
+        self.shop = StandInClient(demo.claude_folder, Path("/home/me/shop"), SHOP_SESSION)
+        self.blog = StandInClient(demo.claude_folder, Path("/home/me/blog"), BLOG_SESSION)
 
     def done(self) -> None:
         self.heading("You type /done")
@@ -112,7 +112,7 @@ class _Story:
         self._announced()
 
     def _work_and_mark(self) -> None:
-        stage, shop = self.stage, self.shop
+        demo, shop = self.demo, self.shop
         self.say("session", "a prompt only mentions /done, so nothing fires")
         shop.prompt("Login sends me back to the login page. Fix it, then I'll type /done.")
         shop.title("Fix the login redirect")
@@ -125,27 +125,27 @@ class _Story:
         self.say("session", "the rest of the line lands")
         shop.write(marker[120:])
         self._script_ran(timed=True)
-        self.say("log", stage.next_line("billing.md"))
+        self.say("log", demo.next_line("billing.md"))
 
         self.say("session", "the reply is written")
         shop.reply("Marked as done.")
         self._script_ran()
         self._copied(shop)
-        note = stage.until(lambda: list(stage.home.glob("vault/[!.]*.md")))[0]
+        note = demo.until(lambda: list(demo.home.glob("vault/[!.]*.md")))[0]
         self.say("markdown", f"wrote vault/{note.name}")
 
     def _fork(self) -> None:
         self.say("session", "a fork copies the marker to a new file")
         fork = self.shop.transcript.with_stem(str(uuid.uuid4()))
         fork.write_bytes(self.shop.transcript.read_bytes())
-        self.stage.until_logged("marker.skipped")
+        self.demo.until_logged("marker.skipped")
         self.say("daemon", "skipped it as a copy")
         fork.unlink()
 
     def one_more_prompt(self) -> None:
-        stage, shop = self.stage, self.shop
+        demo, shop = self.demo, self.shop
         self.heading("One more prompt, while the archive's disk is unplugged")
-        away = (stage.home / "archive").rename(stage.home / "unplugged")
+        away = (demo.home / "archive").rename(demo.home / "unplugged")
         with shop.running():
             self.say("session", "it is resumed, with a new prompt")
             shop.prompt("One more thing: add a test for it.")
@@ -153,12 +153,12 @@ class _Story:
             shop.run("pytest tests/test_login.py")
             shop.reply("Added `test_login_survives_the_redirect`. It passes.")
             self.say("session", "Claude Code exits, with no second /done")
-        stage.until_logged("hook.retry")
-        if len(stage.lines("announce.out")) > 1:
+        demo.until_logged("hook.retry")
+        if len(demo.lines("announce.out")) > 1:
             raise UserError('the demo\'s hook said "Archived" although the copy had failed.')
         self.say("archive", 'the copy fails, so the hook that says "Archived" waits')
         self.say("you", "plug the disk in again")
-        away.rename(stage.home / "archive")
+        away.rename(demo.home / "archive")
         self._copied(shop)
         self._announced()
 
@@ -172,7 +172,7 @@ class _Story:
         self._copied(blog)
         self._announced()
         self.say("you", f"donewatch mark {blog.id[:8]} --note 'banner fixed'")
-        self.stage.run("mark", blog.id[:8], "--note", "banner fixed")
+        self.demo.run("mark", blog.id[:8], "--note", "banner fixed")
         for _ in ("done", "settled", "closed"):
             self._script_ran()
         self._announced()
@@ -182,22 +182,22 @@ class _Story:
         self.say("session", "Claude Code has deleted the first transcript")
         self.shop.transcript.unlink()
         self.say("you", f"donewatch search {SEARCHED_WORD}")
-        for row in map(json.loads, self.stage.run("search", SEARCHED_WORD, "--json").splitlines()):
+        for row in map(json.loads, self.demo.run("search", SEARCHED_WORD, "--json").splitlines()):
             self.quote(f"{row['session_id'][:8]}  {row['state']}  {row['workspace']}\n  {row['context']}")
         self.say("you", f"donewatch show {self.shop.id[:8]}")
-        conversation = self.stage.run("show", self.shop.id[:8]).partition("\n---\n")[2]
+        conversation = self.demo.run("show", self.shop.id[:8]).partition("\n---\n")[2]
         self.quote("\n".join(filter(None, conversation.splitlines())))
 
     def _script_ran(self, *, timed: bool = False) -> None:
         began = time.monotonic()
-        line = self.stage.next_line("script.out")
+        line = self.demo.next_line("script.out")
         self.say("shell", f"{line}  ({(time.monotonic() - began) * 1000:.0f} ms later)" if timed else line)
 
     def _copied(self, client: StandInClient) -> None:
         whole = client.transcript.read_bytes()
-        copy = self.stage.home / "archive" / client.transcript.relative_to(self.stage.claude_folder)
-        self.stage.until(lambda: copy.exists() and copy.read_bytes() == whole)
+        copy = self.demo.home / "archive" / client.transcript.relative_to(self.demo.claude_folder)
+        self.demo.until(lambda: copy.exists() and copy.read_bytes() == whole)
         self.say("archive", f"has all {len(whole)} bytes")
 
     def _announced(self) -> None:
-        self.say("log", self.stage.next_line("announce.out"))
+        self.say("log", self.demo.next_line("announce.out"))

@@ -111,11 +111,8 @@ def stored_state(state: Path, manager: Manager, running: DaemonInfo | None) -> I
 def waiting_to_close(config: Config, state: Path) -> Iterator[Finding]:
     """Says why each session that is owed a `closed` has not had it yet."""
     sessions = []
-    with (
-        suppress(UserError),
-        explained(state),
-        Store.reading(state) as store,
-    ):  # `stored_state` reports a state that cannot be read.
+    # `stored_state` reports a state that cannot be read.
+    with suppress(UserError), explained(state), Store.reading(state) as store:
         sessions = list(open_sessions(config.roots, store))
     for session in sessions[:_MOST_SESSIONS]:
         name = " in ".join(filter(None, (str(session["session_id"])[:8], session["workspace"])))

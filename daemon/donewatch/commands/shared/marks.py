@@ -9,7 +9,7 @@ from pathlib import Path
 
 from donewatch.claude import names
 from donewatch.commands.catalog import finder
-from donewatch.commands.shared.open_sessions import is_named_by_a_client
+from donewatch.commands.shared.open_sessions import is_open_in_a_client
 from donewatch.common.errors import OlderDaemonError, UserError
 from donewatch.config import Config
 from donewatch.kept.store import database, lock
@@ -54,7 +54,7 @@ def append(config: Config, state: Path, transcript: Path, line: bytes) -> None:
     with open(os.open(transcript, os.O_RDWR | os.O_APPEND), "r+b", buffering=0) as file:
         descriptor, deadline = file.fileno(), time.monotonic() + _RECORD_SECONDS
         while (
-            is_open := is_named_by_a_client(config, state, names.session_id(transcript))
+            is_open := is_open_in_a_client(config, state, names.session_id(transcript))
         ) and _has_unfinished_line(descriptor):
             if time.monotonic() > deadline:
                 raise UserError(

@@ -40,6 +40,6 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
                 yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}
 
 
-def is_named_by_a_client(config: Config, state: Path, session_id: str) -> bool:
+def is_open_in_a_client(config: Config, state: Path, session_id: str) -> bool:
     with Store.reading(state) as store:
         return Clients(Roots(config.roots), store.holders).is_named(session_id)

@@ -1,4 +1,4 @@
-"""What `status` and `history` say, as plain data. Their `--json` prints it as it is."""
+"""A delivery as plain data, for `status` and `history`. Their `--json` prints it as it is."""
 
 from donewatch.common.text import iso_time
 from donewatch.kept.store.deliveries import Delivery

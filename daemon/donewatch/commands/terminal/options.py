@@ -59,9 +59,8 @@ def _session_completer(
     where: Literal["roots", "archives", "both"],
 ) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
     def complete(context: click.Context, _argument: click.Parameter, start: str) -> list[CompletionItem]:
-        from donewatch.commands.catalog import (
-            finder,  # The daemon uses this module too, and needs no catalog.
-        )
+        # The daemon uses this module too, and needs no catalog.
+        from donewatch.commands.catalog import finder
 
         if "/" in start or start.startswith(("~", ".")):
             return [CompletionItem(start, type="file")]

@@ -133,11 +133,10 @@ class Ledger:
         return {session_id for (session_id,) in self._db.execute("SELECT session_id FROM forgotten")}
 
     def set_forgotten(self, session_id: str, forgotten: bool) -> None:
-        add, remove = (
-            "INSERT OR IGNORE INTO forgotten VALUES (?)",
-            "DELETE FROM forgotten WHERE session_id = ?",
-        )
-        self._db.execute(add if forgotten else remove, (session_id,))
+        if forgotten:
+            self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (session_id,))
+        else:
+            self._db.execute("DELETE FROM forgotten WHERE session_id = ?", (session_id,))
 
     def _value(self, query: str, *values: str) -> str | None:
         row = self._db.execute(query, values).fetchone()

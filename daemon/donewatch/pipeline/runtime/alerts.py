@@ -36,7 +36,7 @@ class ConfigAlert:
 
 
 class StateAlert:
-    """It is shown once for each outage, whichever errors come in it."""
+    """Says that the state cannot be written. It is shown once for each outage, whichever errors come."""
 
     def __init__(self) -> None:
         self._withdrawn: threading.Event | None = None
@@ -72,13 +72,16 @@ def note_good_start(state: Path) -> None:
 
 
 def _failed_start_flag(state: Path) -> Path:
-    """It must not lie on the state's disk, if that can be helped."""
+    """A file that says that the user has been told. It is kept off the state's disk, which may be full."""
     folder = os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir()
     return Path(folder, f"donewatch-failed-start-{zlib.crc32(bytes(state)):08x}")
 
 
 def _send(title: str, text: str) -> threading.Event:
-    """Just after login the desktop may not be up yet. This tries again until its result is set."""
+    """Shows an alert, and returns the event that withdraws it.
+
+    Just after login the desktop may not be up yet, so a thread keeps trying until then.
+    """
     withdrawn = threading.Event()
 
     def keep_trying() -> None:

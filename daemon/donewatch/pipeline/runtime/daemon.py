@@ -89,7 +89,7 @@ class Daemon:
         self._supervisor.feed()
 
     def _tick(self, pipeline: Pipeline) -> None:
-        """This runs every second for years, so in the usual case each step is a single system call."""
+        """This runs about once a second for years, so usually each step is a single system call."""
         store = self._runner.store
         self._source.poll()
         self._watcher.follow_roots(pipeline)

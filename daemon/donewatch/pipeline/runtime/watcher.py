@@ -53,9 +53,8 @@ class Watcher:
 
     def begin_sweep(self, pipeline: Pipeline) -> None:
         """The likely files are those of the running clients, and those that could not be read last time."""
-        self._unreliable_roots |= (
-            pipeline.sweep.unreliable_roots
-        )  # A reload makes a new `Sweep`, which would forget these.
+        # A reload makes a new `Sweep`, which would forget these.
+        self._unreliable_roots |= pipeline.sweep.unreliable_roots
         tailer, clients = pipeline.tailer, pipeline.observer.clients.alive
         in_use = [
             path for client in clients if client.session_id for path in tailer.paths_of(client.session_id)
@@ -65,9 +64,8 @@ class Watcher:
     def _whole_roots(self, pipeline: Pipeline) -> set[str]:
         """The roots that this sweep must look at in full, because their file events cannot be trusted."""
         now, configured = time.monotonic(), pipeline.config.sweep_seconds
-        if self.events.problem and now - self._whole_roots_swept_at < min(
-            configured or SWEEP_SECONDS, SWEEP_SECONDS
-        ):
+        usual_interval = min(configured or SWEEP_SECONDS, SWEEP_SECONDS)
+        if self.events.problem and now - self._whole_roots_swept_at < usual_interval:
             return set()  # This is one of the extra sweeps, which must stay cheap.
         self._whole_roots_swept_at = now
         if configured or self.events.problem:

@@ -36,9 +36,8 @@ class RecentFiles:
             if len(self._files) > KEPT * 1.2:
                 self._files = dict(self._newest(KEPT))
                 oldest = min(seen.modified_at for seen in self._files.values())
-                self.oldest_wanted = min(
-                    oldest, time.time()
-                )  # Files dated in the future must not bar new ones.
+                # Files that are dated in the future must not keep new ones out.
+                self.oldest_wanted = min(oldest, time.time())
 
     def note_reading(self, path: str, status: os.stat_result) -> None:
         self._activity += 1

@@ -201,7 +201,7 @@ class Sweep:
                 log.info("watch.unreliable", path=root.folder, now="every sweep looks at all of this root")
 
     def _was_written_unannounced(self, path: str) -> bool:
-        """A change of its mode or times alone sends no event that we ask for, so that proves nothing."""
+        """A backdated file proves nothing, since only its mode or its times may have changed."""
         with suppress(OSError):
             return not (self._known.is_queued_or_unreadable(path) or files.is_backdated(os.stat(path)))
         return False

@@ -85,13 +85,7 @@ class Reader:
     It can be dropped at any time: a half-written line that it has buffered is still in the file.
     """
 
-    def __init__(
-        self,
-        path: str,
-        cursor: Cursor,
-        stamp: int | None,
-        interests: Interests,
-    ) -> None:
+    def __init__(self, path: str, cursor: Cursor, stamp: int | None, interests: Interests) -> None:
         self.path = path
         self.session_id = names.session_id(path)
         self.cursor = cursor

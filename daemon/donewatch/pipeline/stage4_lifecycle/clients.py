@@ -60,7 +60,7 @@ class Clients:
             quiet,
             session.version,
             has_clients_folder=root is not None and root.clients_folder in self._entries.listed,
-            was_ever_named=any(map(self._was_ever_named, session_ids)),
+            was_ever_open=any(map(self._was_ever_open, session_ids)),
             torn_for=time.monotonic() - self._entries.last_torn_at,
         )
 
@@ -113,7 +113,7 @@ class Clients:
         self._has_changed |= set(clients) != set(self._alive) or listed != self._entries.listed
         self._alive = clients
 
-    def _was_ever_named(self, session_id: str) -> bool:
+    def _was_ever_open(self, session_id: str) -> bool:
         return (
             session_id in self._holders or session_id in self._ended or self._stored.was_ever_open(session_id)
         )

@@ -73,9 +73,8 @@ class Visits:
         prompt, session_id = fact.prompt, reading.session_id
         if prompt.id in reading.lost_to_rivals or not self._ledger.add_prompt(prompt.id, session_id):
             return False
-        if self._age.why_too_old(prompt, reading.preexisting) or self._ledger.is_prompt_silenced(
-            prompt.id, session_id
-        ):
+        is_too_old = self._age.why_too_old(prompt, reading.preexisting)
+        if is_too_old or self._ledger.is_prompt_silenced(prompt.id, session_id):
             return False
         self._emitter.note_new_input(session_id)
         if is_excluded(self._config.exclude, reading.session):

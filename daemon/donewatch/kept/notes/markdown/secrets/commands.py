@@ -17,7 +17,7 @@ class Program(NamedTuple):
 
 _USER = r"""["']?[^\s:"']{0,100}+:"""
 
-COMMANDS = [
+_PROGRAMS = [
     Program("curl", r"curl(?:\.exe)?", rf"(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =]){_USER}"),
     # Some services take a key as the user, with no password.
     Program("curl", r"curl", r"""(?:-u|--user) ["']?(?=[\w+/=-]{20,200}+:["'\s])"""),
@@ -48,7 +48,7 @@ _STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "token", "api_key",
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    for keyword, name, flag in COMMANDS:
+    for keyword, name, flag in _PROGRAMS:
         if keyword in lowered:
             for command in compiled(rf"\b{name}{_ARGUMENTS}").finditer(text):
                 yield from _passwords(rf"[ \t]{flag}{_PASSWORD}", text, *command.span())

@@ -65,20 +65,18 @@ class DemoHome:
 
 @contextmanager
 def running(config: str) -> Iterator[DemoHome]:
-    """A stage whose daemon is ready. All of it is removed afterwards."""
+    """A home whose daemon is ready. All of it is removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="donewatch-demo-") as home:
-        stage = DemoHome(Path(home))
-        (stage.home / "config.toml").write_text(config)
-        for folder in (folders.clients_folder_in(stage.claude_folder), folders.root_in(stage.claude_folder)):
+        demo = DemoHome(Path(home))
+        (demo.home / "config.toml").write_text(config)
+        for folder in (folders.clients_folder_in(demo.claude_folder), folders.root_in(demo.claude_folder)):
             folder.mkdir(parents=True)
         with (
-            (stage.home / "daemon.log").open("wb") as log,
-            subprocess.Popen(
-                [*stage.command, "run"], env=stage.environment, stdout=log, stderr=log
-            ) as daemon,
+            (demo.home / "daemon.log").open("wb") as log,
+            subprocess.Popen([*demo.command, "run"], env=demo.environment, stdout=log, stderr=log) as daemon,
         ):
             try:
-                stage.until_logged("daemon.ready")
-                yield stage
+                demo.until_logged("daemon.ready")
+                yield demo
             finally:
                 daemon.terminate()

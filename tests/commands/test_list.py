@@ -21,7 +21,7 @@ def sessions(request, home):
         home.once()
     old = marker("old", timestamp=ago(9 * 86400), cwd="/play/game")
     paths = {
-        "old": home.write(old, prompt("more")),
+        "old": home.write(old, prompt("more", timestamp=ago(8 * 86400))),
         "new": home.write(title("Login"), marker("new #x", timestamp=ago(60)), reply()),
         "unmarked": home.write(*look_alikes().values()),
         "branch": home.write(marker("branch", forkedFrom={"sessionId": "x"})),

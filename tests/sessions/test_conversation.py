@@ -3,7 +3,9 @@
 import io
 import re
 import tempfile
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +13,9 @@ from hypothesis import strategies as st
 
 from donewatch import config
 from donewatch.commands import show
-from donewatch.commands.catalog.search import search
+from donewatch.commands.catalog.search import Library
 from donewatch.commands.catalog.word import Word
+from donewatch.common import places
 from donewatch.kept.notes import content
 from donewatch.kept.notes.markdown import document
 from donewatch.sessions.event import SessionInfo
@@ -75,10 +78,18 @@ def test_in_any_order_and_with_replayed_records_each_text_is_shown_once_and_foun
         loaded = config.load(Path(folder, "none.toml"), roots=[path.parents[1]])
         with show.opened(loaded, Path(folder, "state"), "s", pytest.fail, redact=False) as (_, parts):
             shown = "".join(document.render(parts))
-        for number, name in enumerate(names):
-            speaker, word = CASES[name][0], f"word{number}x"
-            found = search(loaded, [Word(word)], pytest.fail, lambda *_: None, archived_only=False)
-            assert (speakers(shown, word), bool(found)) == ([speaker] * bool(speaker), bool(speaker)), name
+        with mock.patch.object(places, "cache_folder", return_value=Path(folder, "cache")):
+            library = Library(
+                loaded, Path(folder, "state"), pytest.fail, archived_only=False, with_tool_calls=False
+            )
+        with closing(library):
+            library.update(lambda *_: None)
+            for number, name in enumerate(names):
+                speaker, word = CASES[name][0], f"word{number}x"
+                found = library.sessions_with([Word(word)])
+                assert (speakers(shown, word), bool(found)) == ([speaker] * bool(speaker), bool(speaker)), (
+                    name
+                )
 
 
 def test_the_same_words_queued_twice_come_twice_where_the_model_got_them():

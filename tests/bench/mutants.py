@@ -109,7 +109,7 @@ MUTANTS = {
     ),
     "a cut-off hook is forgotten": (
         "pipeline/stage5_delivery/deliverer.py",
-        "if delivery_id not in in_hand:",
+        "if delivery_id not in under_way:",
         "if False:",
         "pipeline/stage5_delivery/test_delivery.py",
     ),

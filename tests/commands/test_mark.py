@@ -56,6 +56,7 @@ def test_mark_with_another_command_and_before_the_daemons_first_run(home):
         (["mark", "abc1", "--command", "park"], "`commands`"),
         (["mark", "old"], "donewatch restore old"),
         (["mark", "kept/projects/-p/old.jsonl"], "not a transcript in the roots"),
+        (["replay", "old"], "donewatch restore old"),
         (["reopen", "abc1"], "not marked"),
     ],
 )

@@ -36,7 +36,8 @@ _RUNNING_SECONDS = 60.0
 def command(session: str, yes: bool, config_path: Path | None) -> None:
     """Delete what donewatch keeps of a session.
 
-    That is its copies, its Markdown files and its text in the state.
+    SESSION is an id, its beginning, or the path of a transcript or of a copy. It deletes the archived copies,
+    the Markdown notes, and the session's text in the history and the search index.
     It shows what it will remove, and asks. This cannot be undone. The live transcript stays.
     Exits 1 if an archive could not be reached, or a file could not be removed.
 

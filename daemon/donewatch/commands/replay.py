@@ -33,7 +33,7 @@ def command(
     """Run hooks on past sessions.
 
     It sends `done` and `settled` for a done session, and `closed` for a reopened or unmarked one
-    that is free. Their `trigger` is "replay". Filters and `exclude` still apply.
+    that is not open in Claude Code. Their `trigger` is "replay". Filters and `exclude` still apply.
 
     \b
     Examples:

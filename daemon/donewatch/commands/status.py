@@ -56,7 +56,7 @@ def _show(report: dict[str, Any]) -> None:
             f"since {local_time(report['since'])}, pid {report['pid']}, version {report['version']}",
         )
     else:
-        say("stopped", "`donewatch install` starts the service; `donewatch doctor` looks for faults")
+        say("stopped", "`donewatch install` starts the service, and `donewatch run` runs without one")
     for problem in report["problems"]:
         say("problem", problem)
     say("config", tilde(report["config"]))

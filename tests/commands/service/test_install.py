@@ -140,3 +140,9 @@ def test_failed_step_is_named_and_a_second_run_carries_on(home, command_file):
     command_file.parent.unlink()
     home.cli("install")
     assert command_file.exists()
+
+
+def test_uninstall_names_a_daemon_that_was_started_by_hand(home):
+    assert "still runs" not in home.cli("uninstall").stdout
+    home.start()
+    assert f"kill {home.daemon.pid}" in home.cli("uninstall").stdout

@@ -83,6 +83,16 @@ def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
+def refuse_if_only_archived(config: Config, given: str) -> None:
+    """For a command that needs the live transcript. It returns if `given` is anything else."""
+    try:
+        found = find_session(config, given, "both")
+    except UserError:
+        return
+    if found.archived and not found.live:
+        raise UserError(f"only an archive has {given}. Run `donewatch restore {found.session_id[:8]}` first.")
+
+
 def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
     """The path of every transcript in the roots, of every copy in the archives, or of both.
 

@@ -3,10 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
@@ -15,9 +12,9 @@ from donewatch.commands.demo.home import DemoHome, running
 from donewatch.commands.terminal import options, output
 from donewatch.common.errors import UserError
 
-SHOP_SESSION = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
-BLOG_SESSION = "a47f90c2-18d3-4e6b-b5a9-70c3e2f4d816"
-SEARCHED_WORD = "cookie"
+_SHOP_SESSION = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
+_BLOG_SESSION = "a47f90c2-18d3-4e6b-b5a9-70c3e2f4d816"
+_SEARCHED_WORD = "cookie"
 
 _CONFIG = """
 settle_seconds = 0.2
@@ -63,141 +60,132 @@ def command(config_path: Path | None) -> None:
     Example:
       donewatch demo
     """
-    narrator = Narrator(
-        heading=lambda text: click.echo(f"\n{text}"),
-        say=lambda label, text: output.say(label, text, indent=2),
-        quote=lambda text: output.quote(text, indent=4),
-    )
-    with played(narrator):
-        click.echo("\nTo have this for your own sessions: donewatch install --archive-all")
-
-
-class Narrator(NamedTuple):
-    heading: Callable[[str], None]
-    say: Callable[[str, str], None]
-    """Takes who acts, and what they do."""
-    quote: Callable[[str], None]
-    """Takes a command's output."""
-
-
-@contextmanager
-def played(narrator: Narrator) -> Iterator[DemoHome]:
-    """Plays the whole story, and gives the home as the story leaves it."""
     with running(_CONFIG) as demo:
-        narrator.say("daemon", "watches a temporary folder, with hooks of four types")
-        story = _Story(demo, narrator)
+        _say("daemon", "watches a temporary folder, with hooks of four types")
+        story = _Story(demo)
         story.done()
         story.one_more_prompt()
         story.forgotten_done()
         story.months_later()
-        yield demo
+    _heading("To have this for your own sessions: donewatch install --archive-all")
+
+
+def _heading(text: str) -> None:
+    click.echo(f"\n{text}")
+
+
+def _say(who: str, what: str) -> None:
+    output.say(who, what, indent=2)
+
+
+def _quote(text: str) -> None:
+    output.quote(text, indent=4)
 
 
 class _Story:
     """Every line about a hook is told only once its result has been seen on disk."""
 
-    def __init__(self, demo: DemoHome, narrator: Narrator) -> None:
+    def __init__(self, demo: DemoHome) -> None:
         self.demo = demo
-        self.heading, self.say, self.quote = narrator
-        self.shop = StandInClient(demo.claude_folder, Path("/home/me/shop"), SHOP_SESSION)
-        self.blog = StandInClient(demo.claude_folder, Path("/home/me/blog"), BLOG_SESSION)
+        self.shop = StandInClient(demo.claude_folder, Path("/home/me/shop"), _SHOP_SESSION)
+        self.blog = StandInClient(demo.claude_folder, Path("/home/me/blog"), _BLOG_SESSION)
 
     def done(self) -> None:
-        self.heading("You type /done")
+        _heading("You type /done")
         with self.shop.running():
             self._work_and_mark()
             self._fork()
-            self.say("session", "Claude Code exits")
+            _say("session", "Claude Code exits")
         self._script_ran()
         self._announced()
 
     def _work_and_mark(self) -> None:
         demo, shop = self.demo, self.shop
-        self.say("session", "a prompt only mentions /done, so nothing fires")
+        _say("session", "a prompt only mentions /done, so nothing fires")
         shop.prompt("Login sends me back to the login page. Fix it, then I'll type /done.")
         shop.title("Fix the login redirect")
         shop.edit("auth/session.py")
         shop.reply("The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`.")
 
         marker = shop.marker("shipped #billing")
-        self.say("session", "/done shipped #billing, but only half of its line is written")
+        _say("session", "/done shipped #billing, but only half of its line is written")
         shop.write(marker[:120])
-        self.say("session", "the rest of the line lands")
+        _say("session", "the rest of the line lands")
         shop.write(marker[120:])
         self._script_ran(timed=True)
-        self.say("log", demo.next_line("billing.md"))
+        _say("log", demo.next_line("billing.md"))
 
-        self.say("session", "the reply is written")
+        _say("session", "the reply is written")
         shop.reply("Marked as done.")
         self._script_ran()
         self._copied(shop)
         note = demo.until(lambda: list(demo.home.glob("vault/[!.]*.md")))[0]
-        self.say("markdown", f"wrote vault/{note.name}")
+        _say("markdown", f"wrote vault/{note.name}")
 
     def _fork(self) -> None:
-        self.say("session", "a fork copies the marker to a new file")
+        _say("session", "a fork copies the marker to a new file")
         fork = self.shop.transcript.with_stem(str(uuid.uuid4()))
         fork.write_bytes(self.shop.transcript.read_bytes())
         self.demo.until_logged("marker.skipped")
-        self.say("daemon", "skipped it as a copy")
+        _say("daemon", "skipped it as a copy")
         fork.unlink()
 
     def one_more_prompt(self) -> None:
         demo, shop = self.demo, self.shop
-        self.heading("One more prompt, while the archive's disk is unplugged")
+        _heading("One more prompt, while the archive's disk is unplugged")
         away = (demo.home / "archive").rename(demo.home / "unplugged")
         with shop.running():
-            self.say("session", "it is resumed, with a new prompt")
+            _say("session", "it is resumed, with a new prompt")
             shop.prompt("One more thing: add a test for it.")
             self._script_ran()
             shop.run("pytest tests/test_login.py")
             shop.reply("Added `test_login_survives_the_redirect`. It passes.")
-            self.say("session", "Claude Code exits, with no second /done")
+            _say("session", "Claude Code exits, with no second /done")
         demo.until_logged("hook.retry")
         if len(demo.lines("announce.out")) > 1:
             raise UserError('the demo\'s hook said "Archived" although the copy had failed.')
-        self.say("archive", 'the copy fails, so the hook that says "Archived" waits')
-        self.say("you", "plug the disk in again")
+        _say("archive", 'the copy fails, so the hook that says "Archived" waits')
+        _say("you", "plug the disk in again")
         away.rename(demo.home / "archive")
         self._copied(shop)
         self._announced()
 
     def forgotten_done(self) -> None:
         blog = self.blog
-        self.heading("You forget /done")
+        _heading("You forget /done")
         with blog.running():
-            self.say("session", "another one starts, and exits with no /done")
+            _say("session", "another one starts, and exits with no /done")
             blog.prompt("Why does the consent banner come back on every page?")
             blog.reply("Its cookie is set for `/posts` only. Set `Path=/` and it is remembered.")
         self._copied(blog)
         self._announced()
-        self.say("you", f"donewatch mark {blog.id[:8]} --note 'banner fixed'")
+        _say("you", f"donewatch mark {blog.id[:8]} --note 'banner fixed'")
         self.demo.run("mark", blog.id[:8], "--note", "banner fixed")
         for _ in ("done", "settled", "closed"):
             self._script_ran()
         self._announced()
 
     def months_later(self) -> None:
-        self.heading("Months later")
-        self.say("session", "Claude Code has deleted the first transcript")
+        _heading("Months later")
+        _say("session", "Claude Code has deleted the first transcript")
         self.shop.transcript.unlink()
-        self.say("you", f"donewatch search {SEARCHED_WORD}")
-        for row in map(json.loads, self.demo.run("search", SEARCHED_WORD, "--json").splitlines()):
-            self.quote(f"{row['session_id'][:8]}  {row['state']}  {row['workspace']}\n  {row['context']}")
-        self.say("you", f"donewatch show {self.shop.id[:8]}")
+        _say("you", f"donewatch search {_SEARCHED_WORD}")
+        for row in map(json.loads, self.demo.run("search", _SEARCHED_WORD, "--json").splitlines()):
+            _quote(f"{row['session_id'][:8]}  {row['state']}  {row['workspace']}\n  {row['context']}")
+        _say("you", f"donewatch show {self.shop.id[:8]}")
         conversation = self.demo.run("show", self.shop.id[:8]).partition("\n---\n")[2]
-        self.quote("\n".join(filter(None, conversation.splitlines())))
+        _quote("\n".join(filter(None, conversation.splitlines())))
 
     def _script_ran(self, *, timed: bool = False) -> None:
         began = time.monotonic()
         line = self.demo.next_line("script.out")
-        self.say("shell", f"{line}  ({(time.monotonic() - began) * 1000:.0f} ms later)" if timed else line)
+        _say("shell", f"{line}  ({(time.monotonic() - began) * 1000:.0f} ms later)" if timed else line)
 
     def _copied(self, client: StandInClient) -> None:
         whole = client.transcript.read_bytes()
         copy = self.demo.home / "archive" / client.transcript.relative_to(self.demo.claude_folder)
         self.demo.until(lambda: copy.exists() and copy.read_bytes() == whole)
-        self.say("archive", f"has all {len(whole)} bytes")
+        _say("archive", f"has all {len(whole)} bytes")
 
     def _announced(self) -> None:
-        self.say("log", self.demo.next_line("announce.out"))
+        _say("log", self.demo.next_line("announce.out"))

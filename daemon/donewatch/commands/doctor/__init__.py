@@ -8,7 +8,7 @@ import click
 
 from donewatch import config as configuration
 from donewatch.commands import service
-from donewatch.commands.doctor import client, command_files, daemon, drift, hooks, watching
+from donewatch.commands.doctor import client, command_files, copies, daemon, drift, hooks, watching
 from donewatch.commands.doctor.finding import Finding, note, ok, problem
 from donewatch.commands.service import privacy
 from donewatch.commands.service.manager import Manager
@@ -77,4 +77,4 @@ def examine(config_file: Path, state: Path, manager: Manager, *, must_exist: boo
     if launch and (warning := privacy.warning(config, manager)):
         yield note("privacy", warning, privacy.fix())
     yield from hooks.notifications(config)
-    yield from client.clean_up(config)
+    yield from copies.sessions_are_kept(config, state)

@@ -4,17 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from donewatch.claude import folders, instant, names, settings, versions
+from donewatch.claude import folders, instant, settings, versions
 from donewatch.claude.command_files import plain_names
 from donewatch.claude.roots import Roots
-from donewatch.commands.catalog import finder
 from donewatch.commands.doctor.finding import Finding, note, ok, problem
 from donewatch.common import checksums
 from donewatch.common.places import tilde
-from donewatch.common.text import count
 from donewatch.config import Config
-
-_PLACES: tuple[finder.Where, ...] = ("roots", "archives")
 
 
 def project_settings_folders(config: Config, directories: Iterable[Path]) -> list[Path]:
@@ -84,33 +80,8 @@ def instant_commands(config: Config, projects: list[Path], last_used: str | None
         yield note("instant", text, f"It needs Claude Code {oldest} or later.")
 
 
-def clean_up(config: Config) -> Iterator[Finding]:
-    if config.has_archive_hook:
-        yield _uncopied(config) or ok("archive", "a hook keeps copies of sessions")
-        return
-    days = min(found.clean_up_days or settings.DEFAULT_CLEAN_UP_DAYS for found in _user_settings(config))
-    text = (
-        f"Claude Code deletes transcripts after {days} days ({settings.CLEAN_UP_KEY}); no hook archives them"
-    )
-    yield note("archive", text, "`donewatch install --archive` keeps done sessions, and --archive-all all.")
-
-
-def _uncopied(config: Config) -> Finding | None:
-    """An archive that takes every session has none of those from before it was added."""
-    name = next(
-        (n for n, hook in config.hooks.items() if hook.is_archive and "unmarked" in hook.closed_states), None
-    )
-    if name is None:
-        return None
-    live, archived = (
-        set(map(names.session_id, finder.paths(config, where, finder.ignore))) for where in _PLACES
-    )
-    text = f"no archive has a copy of {count(len(live - archived), 'session')}, which may be old or open"
-    return (
-        note("archive", text, f"`donewatch replay --all --hook {name}` copies the old ones.")
-        if live - archived
-        else None
-    )
+def days_until_clean_up(config: Config) -> int:
+    return min(found.clean_up_days or settings.DEFAULT_CLEAN_UP_DAYS for found in _user_settings(config))
 
 
 def _claude_folders(config: Config) -> list[Path]:

@@ -118,6 +118,8 @@ def uninstall(roots: Iterable[str], state: Path, manager: Manager, say: Say) -> 
         manager.after_removal()
     elif not files:
         say("note", "nothing was installed")
+    if not has_service and (holder := lock.holder(state)):
+        say("note", f"a daemon that you started by hand still runs. To stop it: kill {holder.pid}")
 
 
 def _installed_files(claude_folder: Path) -> list[Path]:

@@ -30,15 +30,13 @@ def _live_transcript(config: Config, given: str) -> Path:
     try:
         found = finder.find_session(config, given, "roots")
     except UserError:
-        found = finder.find_session(config, given, "both")  # This raises too, unless it is archived.
+        finder.refuse_if_only_archived(config, given)
+        raise
     if found.named and found.named.resolve() in map(Path.resolve, found.live):
         return found.named
     if found.live and not found.named:
         return found.live[0]
-    if found.archived and not found.live:
-        advice = f"Run `donewatch restore {found.session_id[:8]}` first."
-    else:
-        advice = "Give a session's id, as `donewatch list --all` shows it."
+    advice = "Give a session's id, as `donewatch list --all` shows it."
     raise UserError(f"{given} is not a transcript in the roots, the folders that donewatch watches. {advice}")
 
 

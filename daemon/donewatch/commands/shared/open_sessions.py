@@ -42,4 +42,4 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
 
 def is_open_in_a_client(config: Config, state: Path, session_id: str) -> bool:
     with Store.reading(state) as store:
-        return Clients(Roots(config.roots), store.holders).is_named(session_id)
+        return Clients(Roots(config.roots), store.holders).is_open(session_id)

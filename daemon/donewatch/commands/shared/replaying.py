@@ -48,13 +48,11 @@ def plan(
     if hook_name and not _takes_a_replay(hooks[hook_name]):
         raise UserError(
             f"hook {hook_name} takes none of the events of a replay: `done`, `settled`, and the `closed` of "
-            "a reopened or unmarked session."
+            f"a reopened or unmarked session. To try it on a sample, run `donewatch test {hook_name}`."
         )
     planner = _Planner(config, hooks, is_named=bool(sessions))
     found = finder.live(config, complain)
-    named = {
-        catalog.resolve(given, map(names.session_id, found), "session in the roots") for given in sessions
-    }
+    named = {_live_session_id(config, given, found) for given in sessions}
     if named:
         found = {path: status for path, status in found.items() if names.session_id(path) in named}
     unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in planner.closed_takers.values())
@@ -154,3 +152,11 @@ def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Sessi
     except OSError as error:
         complain(explain(error))
         return None
+
+
+def _live_session_id(config: Config, given: str, live: finder.Found) -> str:
+    try:
+        return catalog.resolve(given, map(names.session_id, live), "session in the roots")
+    except UserError:
+        finder.refuse_if_only_archived(config, given)
+        raise

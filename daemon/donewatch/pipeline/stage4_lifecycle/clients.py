@@ -64,7 +64,7 @@ class Clients:
             torn_for=time.monotonic() - self._entries.last_torn_at,
         )
 
-    def is_named(self, session_id: str) -> bool:
+    def is_open(self, session_id: str) -> bool:
         """Whether a client is known to have the session open, leaving aside those that only might."""
         return closing.why_open(Evidence([session_id], self.alive, quiet=0)) is not None
 

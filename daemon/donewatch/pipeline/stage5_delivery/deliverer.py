@@ -58,7 +58,7 @@ class Deliverer:
 
     @property
     def is_caught_up(self) -> bool:
-        is_busy = self._workers.in_hand or self._dispatcher.disks.are_under_way
+        is_busy = self._workers.tasks or self._dispatcher.disks.are_under_way
         return not is_busy and self.next_due > self.exit_wait_ends_at
 
     def wake(self, hooks: Iterable[str] | None = None) -> None:
@@ -102,10 +102,11 @@ class Deliverer:
 
     def _requeue_interrupted(self) -> None:
         """Queues again what a crash or a stop has cut off. That does not count as a failure."""
-        in_hand = {delivery.id for task in self._workers.in_hand.values() for delivery in task.deliveries}
+        under_way = {delivery.id for task in self._workers.tasks.values() for delivery in task.deliveries}
         for delivery_id, number, started_at in self._store.deliveries.running():
-            if delivery_id not in in_hand:
+            if delivery_id not in under_way:
                 self._store.attempts.add(
-                    delivery_id, Attempt(number, started_at, None, "interrupted", "cut off", "")
+                    delivery_id,
+                    Attempt(number, started_at, None, "interrupted", "donewatch stopped while it ran", ""),
                 )
                 self._store.deliveries.postpone(delivery_id, "", 0, 0)

@@ -54,7 +54,7 @@ class Dispatcher:
 
     @property
     def next_due(self) -> float:
-        busy = self._workers.in_hand
+        busy = self._workers.tasks
         return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
 
     def wake(self, names: Iterable[str] | None = None) -> None:
@@ -65,7 +65,7 @@ class Dispatcher:
     def dispatch(self, more_is_coming: bool) -> None:
         now = time.monotonic()
         for name, hook in self.hooks.items():
-            if name not in self._workers.in_hand and self._look_at[name] <= now:
+            if name not in self._workers.tasks and self._look_at[name] <= now:
                 self._look_at[name] = self._serve(name, hook, now, more_is_coming)
 
     def _serve(self, name: str, hook: Hook, now: float, more_is_coming: bool) -> float:
@@ -138,7 +138,7 @@ class Dispatcher:
         if (path := self._observer.roots.locate(event.transcript)) and path != event.transcript:
             event = msgspec.structs.replace(event, transcript=path)
         is_free = event.event == "closed" or (
-            hook.keeps_copy and not self._observer.clients.is_named(event.session_id)
+            hook.keeps_copy and not self._observer.clients.is_open(event.session_id)
         )
         return Job(
             event,

@@ -33,7 +33,7 @@ class Workers:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self.abort = threading.Event()
-        self.in_hand: dict[str, Task] = {}
+        self.tasks: dict[str, Task] = {}
         """Each hook's task, from its start until its outcome is stored."""
         self._outcomes: dict[str, Outcome] = {}
         self._inboxes: dict[str, SimpleQueue[Task]] = {}
@@ -41,7 +41,7 @@ class Workers:
 
     @property
     def are_running(self) -> bool:
-        return len(self.in_hand) > len(self._outcomes)
+        return len(self.tasks) > len(self._outcomes)
 
     @property
     def has_outcomes(self) -> bool:
@@ -54,15 +54,15 @@ class Workers:
         if task.name not in self._inboxes:
             inbox = self._inboxes[task.name] = SimpleQueue[Task]()
             threading.Thread(target=self._work, args=(inbox,), name=f"hook {task.name}", daemon=True).start()
-        self.in_hand[task.name] = task
+        self.tasks[task.name] = task
         self._inboxes[task.name].put(task)
 
     def release(self, name: str) -> None:
-        del self.in_hand[name], self._outcomes[name]
+        del self.tasks[name], self._outcomes[name]
 
     def disown(self) -> None:
-        """The store was replaced, so the deliveries in hand have no rows to report to."""
-        for task in self.in_hand.values():
+        """The store was replaced, so the deliveries under way have no rows to report to."""
+        for task in self.tasks.values():
             task.deliveries.clear()
 
     def _work(self, inbox: SimpleQueue[Task]) -> None:

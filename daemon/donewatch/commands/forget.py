@@ -11,7 +11,8 @@ from typing import NamedTuple
 import click
 
 from donewatch.claude import names, session_files
-from donewatch.commands.catalog import finder, index
+from donewatch.commands.catalog import finder
+from donewatch.commands.catalog.index import cache
 from donewatch.commands.shared import silencing
 from donewatch.commands.terminal import options
 from donewatch.commands.terminal.output import say
@@ -123,7 +124,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
                 done.removable.remove(path)
                 done.unreachable.append(explain(error))
         try:
-            index.erase(session_id)
+            cache.erase(session_id)
         except OSError as error:
             done.unreachable.append(explain(error))
         if not erasing.erase_remains(store.db):

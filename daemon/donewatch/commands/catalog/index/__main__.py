@@ -1,23 +1,18 @@
 """A process that reads transcripts for the index, so that a first build can use every core.
 
-Each line on stdin is a `Request`. The answer is its length on a line, and then `Contents` or an error's text.
+Each line on stdin is an `Order`. The answer is its length on a line, and then `Contents`, or nil on an error.
 """
 
-import os
 import sys
 
 import msgspec
 
 from donewatch.commands.catalog.index import contents
-from donewatch.commands.catalog.index.readers import Request
 
 for line in sys.stdin.buffer:
-    request = msgspec.json.decode(line, type=Request)
-    answer: contents.Contents | str
     try:
-        answer = contents.read(os.fsdecode(request.path), request.commands, request.exclude)
-    except OSError as error:
-        answer = error.strerror or str(error)
-    data = msgspec.msgpack.encode(answer)
-    sys.stdout.buffer.writelines([b"%d\n" % len(data), data])
+        answer = msgspec.msgpack.encode(contents.read(msgspec.json.decode(line, type=contents.Order)))
+    except OSError:
+        answer = msgspec.msgpack.encode(None)
+    sys.stdout.buffer.writelines([b"%d\n" % len(answer), answer])
     sys.stdout.buffer.flush()

@@ -1,25 +1,29 @@
 """What the index keeps of one file, and how that is read. It is made of the same messages as `show`."""
 
-from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+import itertools
+import os
+import time
+from collections.abc import Iterator
 
 import msgspec
 
 from donewatch.claude import reading
-from donewatch.claude.entries import LEFT_OUT
+from donewatch.claude.entries import LEFT_OUT, Message
 from donewatch.commands.catalog import scan
 from donewatch.commands.catalog.stored import Summary
+from donewatch.common import files
 from donewatch.common.text import clean, first_words
 from donewatch.kept.notes import content
 from donewatch.kept.notes.markdown.document import tool_line
 from donewatch.sessions import conversation
-from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.session import Outline
 
 SEPARATOR = "\0"
 """It stands between messages. No word on a command line can hold it, so no match spans two."""
 _PIECE_CHARACTERS = 1 << 18
 _PROMPT_LENGTH = 120
+_COARSEST_GRAIN = 2.0
+"""Some file systems keep times in whole seconds, and FAT in even ones."""
 
 
 class Piece(msgspec.Struct, array_like=True):
@@ -29,12 +33,30 @@ class Piece(msgspec.Struct, array_like=True):
     text: bytes
 
 
-class Contents(msgspec.Struct, array_like=True):
-    summary: Summary
-    pieces: list[Piece]
-    is_excluded: bool
+class FileFacts(msgspec.Struct, array_like=True):
+    """What every search needs to know of every file."""
+
+    stamp: int | None
+    """None if the file could have changed, and still have the stamp with which it was found."""
+    directories: tuple[str, ...]
+    """For the rule of exclusion. They are read only if the config excludes anything."""
     lacks_text: bool
     """A message was too long to read."""
+
+
+class Contents(msgspec.Struct, array_like=True):
+    facts: FileFacts
+    summary: Summary
+    pieces: list[Piece]
+
+
+class Order(msgspec.Struct):
+    """Which file to read, and how. The path is in bytes, since it need not be UTF-8."""
+
+    path: bytes
+    stamp: int
+    commands: tuple[str, ...]
+    needs_directories: bool
 
 
 def encode(text: str) -> bytes:
@@ -45,31 +67,40 @@ def decode(data: bytes) -> str:
     return data.decode(errors="surrogatepass")
 
 
-def read(path: str, commands: Sequence[str], exclude: Sequence[str]) -> Contents:
+def read(order: Order) -> Contents:
+    path = os.fsdecode(order.path)
+    is_steady = _is_steady(os.stat(path))
     problems: list[str] = []
-    outline = scan.read_outline(path, commands, complain=problems.append)
-    is_private = bool(exclude) and is_excluded(exclude, scan.read_session(path, commands))
+    outline = scan.read_outline(path, order.commands, complain=problems.append)
     with reading.opened(path) as file:
-        pieces = list(_pieces(file, outline.title))
-        prompt = (
-            "" if outline.title else conversation.first_prompt(content.messages(file), _marker_name(outline))
-        )
-    problems = [clean(problem) for problem in problems]
-    summary = Summary(
-        outline, reading.last_active_at(path), clean(first_words(prompt, _PROMPT_LENGTH)), problems
-    )
-    lacks_text = any(LEFT_OUT.encode() in piece.text for piece in pieces) and bool(problems)
-    return Contents(summary, pieces, is_private, lacks_text)
+        prompt, messages = _with_first_prompt(content.messages(file), outline)
+        pieces = list(_pieces(messages, outline.title))
+    directories = scan.read_session(path, order.commands).directories if order.needs_directories else ()
+    summary = Summary(outline, reading.last_active_at(path), prompt, [*map(clean, problems)])
+    lacks_text = bool(problems) and any(LEFT_OUT.encode() in piece.text for piece in pieces)
+    stamp = order.stamp if is_steady and files.stamp_of(path) == order.stamp else None
+    return Contents(FileFacts(stamp, tuple(directories), lacks_text), summary, pieces)
 
 
-def _marker_name(outline: Outline) -> str | None:
-    return outline.marker.name if outline.marker else None
+def _is_steady(status: os.stat_result) -> bool:
+    """Whether a change from now on must give another stamp. One within the same tick of the clock may not."""
+    grain = files.CLOCK_GRAIN if status.st_ctime_ns % 10**9 else _COARSEST_GRAIN
+    return abs(time.time() - status.st_ctime) > grain + files.CLOCK_GRAIN
 
 
-def _pieces(file: BinaryIO, title: str | None) -> Iterator[Piece]:
+def _with_first_prompt(messages: Iterator[Message], outline: Outline) -> tuple[str, Iterator[Message]]:
+    """The start of the first prompt, unless there is a title, and all the messages. None is parsed twice."""
+    if outline.title:
+        return "", messages
+    ahead, messages = itertools.tee(messages)
+    prompt = conversation.first_prompt(ahead, outline.marker.name if outline.marker else None)
+    return clean(first_words(prompt, _PROMPT_LENGTH)), messages
+
+
+def _pieces(messages: Iterator[Message], title: str | None) -> Iterator[Piece]:
     texts: dict[bool, list[str]] = {False: [], True: []}
     lengths = dict.fromkeys(texts, 0)
-    for message in content.messages(file):
+    for message in messages:
         if (is_call := message.kind in ("tool", "shell")) or message.is_searched:
             texts[is_call].append(tool_line(message) if is_call else message.text)
             lengths[is_call] += len(texts[is_call][-1])

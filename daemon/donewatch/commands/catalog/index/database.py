@@ -1,52 +1,48 @@
-"""The index's SQLite file. It is only a cache, so any doubt about it is raised as an error."""
+"""The index's tables. They are only a cache, so any doubt about them is raised as an error."""
 
 import os
 import sqlite3
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import stringzilla
 
 from donewatch.claude import names
 from donewatch.commands.catalog.index import contents
-from donewatch.commands.catalog.index.contents import Contents
+from donewatch.commands.catalog.index.contents import Contents, FileFacts
 from donewatch.commands.catalog.stored import Summary
-from donewatch.common import places
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when the tables change, or when the same bytes come to give other messages."""
+FAULTS = (sqlite3.Error, TypeError, ValueError, msgspec.DecodeError)
+"""What a database raises when it fails. A damaged row can give a value of any type."""
 _LOCK_SECONDS = 10
-_COMMIT_SECONDS = 0.5
-"""A build that is interrupted loses at most this much of its work."""
 
-# `folded` comes before `text`, so that a scan need not read the latter. Paths are BLOBs, as a file name need
-# not be UTF-8. The checksums find the damage inside a value, which SQLite does not.
+# Paths are BLOBs, as a file name need not be UTF-8. `folded` comes before `text`, so that a scan need not
+# read the latter. `held` has a hash of the id of each session of which any byte may be in the file.
+#
+# SQLite does not notice damage inside a value, nor every lost row. So `facts`, `summary` and `text` begin
+# with a checksum. `whole_checksum` is the sum of those of the path and the folded pieces, and
+# `said_checksum` leaves out the tool calls.
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp INTEGER, lacks_text INTEGER,
-    checksum INTEGER, summary BLOB
+    id INTEGER PRIMARY KEY, path BLOB UNIQUE, said_checksum INTEGER, whole_checksum INTEGER,
+    facts BLOB, summary BLOB
 );
 CREATE TABLE IF NOT EXISTS pieces (
-    file INTEGER REFERENCES files ON DELETE CASCADE, is_tool_calls INTEGER,
-    checksum INTEGER, folded BLOB, text BLOB
+    file INTEGER REFERENCES files ON DELETE CASCADE, is_tool_calls INTEGER, folded BLOB, text BLOB
 );
 CREATE INDEX IF NOT EXISTS pieces_of_file ON pieces (file);
-CREATE TABLE IF NOT EXISTS excluded (session_id TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS held (session INTEGER PRIMARY KEY);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_SUMMARY = msgspec.msgpack.Decoder(Summary)
-
-
-class Known(NamedTuple):
-    stamp: int | None
-    lacks_text: bool
+_SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"
+_FACTS, _SUMMARY = msgspec.msgpack.Decoder(FileFacts), msgspec.msgpack.Decoder(Summary)
 
 
 class Database:
@@ -54,92 +50,143 @@ class Database:
 
     def __init__(self, file: Path | None) -> None:
         """With no file, it is a temporary one that has no name, and is gone when the process ends."""
-        if file:
-            places.make_private_folder(file.parent)
-            if not file.exists():  # Closing a descriptor of an open database would drop SQLite's locks on it.
-                os.close(places.open_private(str(file), os.O_CREAT | os.O_WRONLY))
-        self._db = sqlite3.connect(
-            file or "", _LOCK_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
-        )
-        self._committed_at = time.monotonic()
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if version not in (0, FORMAT):
-            raise sqlite3.DatabaseError("it has another format")
-        if version == 0:
-            self._db.executescript(_SCHEMA)
-        self._db.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"
-        )
+        self._db = sqlite3.connect(file or "", _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            version = self._pragma("user_version")
+            _require(version in (0, FORMAT))
+            self._db.executescript(_SETTINGS if version else _SCHEMA + _SETTINGS)
+            self._data_version = self._pragma("data_version")
+        except BaseException:
+            self.close()
+            raise
 
-    def files(self) -> dict[str, Known]:
-        rows = self._db.execute("SELECT CAST(path AS BLOB), stamp, lacks_text FROM files")
-        return {os.fsdecode(path): Known(stamp, lacks_text) for path, stamp, lacks_text in rows}
+    def reading(self) -> AbstractContextManager[None]:
+        """No other command can change it inside this block."""
+        return self._transaction("DEFERRED")
 
-    def summary(self, path: str) -> Summary | None:
-        query = "SELECT checksum, summary FROM files WHERE path = ?"
-        row = self._db.execute(query, (os.fsencode(path),)).fetchone()
-        return _SUMMARY.decode(_checked(*row)) if row else None
+    def writing(self) -> AbstractContextManager[None]:
+        return self._transaction("IMMEDIATE")
 
-    def excluded_sessions(self) -> set[str]:
-        return {session_id for (session_id,) in self._db.execute("SELECT session_id FROM excluded")}
+    def has_changed(self) -> bool:
+        """Whether another command has written to it since the last call, or since it was opened."""
+        before, self._data_version = self._data_version, self._pragma("data_version")
+        return before != self._data_version
 
-    def matches(self, words: list[bytes], *, with_tool_calls: bool) -> Iterator[tuple[str, bytes]]:
-        """The path of a file, and one of the folded words that it holds, for every such pair."""
-        query = """SELECT (SELECT path FROM files WHERE id = file), checksum, folded FROM pieces
-            WHERE ? OR NOT is_tool_calls"""
-        with closing(self._db.execute(query, (with_tool_calls,))) as rows:
-            for path, checksum, folded in rows:
-                _checked(checksum if path else None, folded)
-                yield from ((os.fsdecode(path), word) for word in words if stringzilla.contains(folded, word))
+    def files(self) -> dict[str, FileFacts]:
+        rows = self._db.execute("SELECT path, facts FROM files").fetchall()
+        return {os.fsdecode(path): _FACTS.decode(_unsealed(facts, path)) for path, facts in rows}
+
+    def summary(self, path: str) -> Summary:
+        key = os.fsencode(path)
+        (summary,) = self._db.execute("SELECT summary FROM files WHERE path = ?", (key,)).fetchone()
+        return _SUMMARY.decode(_unsealed(summary, key))
+
+    def words_in_files(self, words: list[bytes], *, with_tool_calls: bool) -> dict[str, set[bytes]]:
+        """For each file that holds any of the folded words, those that it does."""
+        query = "SELECT id, path, CASE WHEN ? THEN whole_checksum ELSE said_checksum END FROM files"
+        rows = self._db.execute(query, (with_tool_calls,)).fetchall()
+        paths = {file: path for file, path, _ in rows}
+        remainders = {file: checksum - _checksum(path) for file, path, checksum in rows}
+        held: dict[int, set[bytes]] = {}
+        query = "SELECT file, folded FROM pieces WHERE ? OR NOT is_tool_calls"
+        with closing(self._db.execute(query, (with_tool_calls,))) as pieces:
+            for file, folded in pieces:
+                _require(file in remainders)
+                remainders[file] -= _checksum(folded)
+                if found := [word for word in words if stringzilla.contains(folded, word)]:
+                    held.setdefault(file, set()).update(found)
+        _require(not any(remainders.values()))
+        return {os.fsdecode(paths[file]): found for file, found in held.items()}
 
     def piece_with(self, path: str, word: bytes, *, with_tool_calls: bool) -> str | None:
         """The first piece that holds a folded word. What was said comes before the tool calls."""
-        query = """SELECT text, checksum FROM pieces WHERE file = (SELECT id FROM files WHERE path = ?)
-            AND (? OR NOT is_tool_calls) AND instr(folded, ?) ORDER BY is_tool_calls, rowid LIMIT 1"""
-        if not (row := self._db.execute(query, (os.fsencode(path), with_tool_calls, word)).fetchone()):
+        key = os.fsencode(path)
+        query = "SELECT id, CASE WHEN ? THEN whole_checksum ELSE said_checksum END FROM files WHERE path = ?"
+        file, remainder = self._db.execute(query, (with_tool_calls, key)).fetchone()
+        query = "SELECT is_tool_calls, rowid, folded FROM pieces WHERE file = ? AND (? OR NOT is_tool_calls)"
+        matches = []
+        with closing(self._db.execute(query, (file, with_tool_calls))) as pieces:
+            for is_tool_calls, piece, folded in pieces:
+                remainder -= _checksum(folded)
+                if stringzilla.contains(folded, word):
+                    matches.append((is_tool_calls, piece))
+        _require(remainder == _checksum(key))
+        if not matches:
             return None
-        text = contents.decode(row[0])
-        _checked(row[1], contents.encode(text.casefold()))
-        return text
+        (text,) = self._db.execute("SELECT text FROM pieces WHERE rowid = ?", (min(matches)[1],)).fetchone()
+        return contents.decode(_unsealed(text, key))
 
-    def add(self, path: str, stamp: int | None, found: Contents) -> None:
-        self.remove([path])
-        summary = msgspec.msgpack.encode(found.summary)
-        row = os.fsencode(path), stamp, found.lacks_text, _checksum(summary), summary
-        file = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-        for piece in found.pieces:
-            folded = contents.encode(contents.decode(piece.text).casefold())
-            values = file, piece.is_tool_calls, _checksum(folded), folded, piece.text
-            self._db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", values)
-        if time.monotonic() > self._committed_at + _COMMIT_SECONDS:
-            self.commit()
+    def add(self, path: str, file: Contents) -> None:
+        """Call it inside `writing`."""
+        key = os.fsencode(path)
+        pieces = [(p, contents.encode(contents.decode(p.text).casefold())) for p in file.pieces]
+        said = whole = _checksum(key)
+        for piece, folded in pieces:
+            whole += (checksum := _checksum(folded))
+            said += 0 if piece.is_tool_calls else checksum
+        facts, summary = (_sealed(msgspec.msgpack.encode(part), key) for part in (file.facts, file.summary))
+        self._db.execute("DELETE FROM files WHERE path = ?", (key,))
+        self._db.execute("INSERT OR IGNORE INTO held VALUES (?)", (_session_hash(names.session_id(path)),))
+        row = key, said, whole, facts, summary
+        number = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+        rows = ((number, piece.is_tool_calls, folded, _sealed(piece.text, key)) for piece, folded in pieces)
+        self._db.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?)", rows)
 
-    def remove(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            self._db.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
+    def remove(self, paths: Collection[str]) -> None:
+        if paths:
+            with self.writing():
+                self._db.executemany("DELETE FROM files WHERE path = ?", ((os.fsencode(p),) for p in paths))
 
-    def note_excluded(self, session_id: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO excluded VALUES (?)", (session_id,))
+    def has_held(self, session_ids: Collection[str]) -> set[str]:
+        """Those of the sessions that were added at some time, and have not been erased since."""
+        held = set(self._db.execute("SELECT session FROM held").fetchall()) if session_ids else set()
+        return {session_id for session_id in session_ids if (_session_hash(session_id),) in held}
 
-    def erase(self, session_id: str) -> None:
-        self.remove(path for path in self.files() if names.session_id(path) == session_id)
-        self.commit()
+    def erase(self, session_ids: Collection[str]) -> None:
+        """Leaves no byte of these sessions in the file."""
+        with self.writing():
+            for path in self.files():
+                if names.session_id(path) in session_ids:
+                    self._db.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
+            self.words_in_files([], with_tool_calls=True)  # It raises if damage has kept a piece from going.
+        # `secure_delete` clears a row where it lies, but not the traces of it where it lay earlier.
         self._db.execute("VACUUM")
-
-    def commit(self) -> None:
-        self._db.commit()
-        self._committed_at = time.monotonic()
+        with self.writing():
+            hashes = ((_session_hash(session_id),) for session_id in session_ids)
+            self._db.executemany("DELETE FROM held WHERE session = ?", hashes)
 
     def close(self) -> None:
         with suppress(sqlite3.Error):
             self._db.close()
 
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[None]:
+        self._db.execute(f"BEGIN {kind}")
+        with self._db:
+            yield
+
+    def _pragma(self, name: str) -> int:
+        return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+def _require(is_sound: bool) -> None:
+    if not is_sound:
+        raise sqlite3.DatabaseError("the index is damaged")
+
 
 def _checksum(data: bytes) -> int:
-    return int(stringzilla.hash(data)) >> 1
+    return int(stringzilla.hash(data)) >> 24  # A sum of millions must fit into SQLite's integers.
 
 
-def _checked(checksum: int | None, data: object) -> bytes:
-    if not isinstance(data, bytes) or checksum != _checksum(data):
-        raise sqlite3.DatabaseError("it is damaged")
+def _session_hash(session_id: str) -> int:
+    return int(stringzilla.hash(session_id)) >> 1  # SQLite's integers have a sign.
+
+
+def _sealed(data: bytes, path: bytes) -> bytes:
+    """The data after a checksum, which also tells whose it is."""
+    return (_checksum(data) ^ _checksum(path)).to_bytes(8) + data
+
+
+def _unsealed(sealed: bytes, path: bytes) -> bytes:
+    _require(sealed == _sealed(data := sealed[8:], path))
     return data

@@ -1,90 +1,102 @@
-"""Reads many transcripts at once, each in a process of its own, since parsing holds Python's lock."""
+"""Reads many transcripts at once in several processes, since parsing holds Python's lock."""
 
 import os
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
 
-from donewatch.commands.catalog import threads
-from donewatch.commands.catalog.finder import Complain
+from donewatch.commands.catalog import finder, threads
+from donewatch.commands.catalog.finder import Complain, Found
 from donewatch.commands.catalog.index import contents
-from donewatch.commands.catalog.index.contents import Contents
+from donewatch.commands.catalog.index.contents import Contents, Order
+from donewatch.common import files
 from donewatch.config import Config
 
 _BYTES_FOR_A_PROCESS = 16 << 20
 """Less than this is read in the time that a process takes to start."""
-_ANSWER = msgspec.msgpack.Decoder(Contents | str)
-
-
-class Request(msgspec.Struct):
-    path: bytes
-    commands: tuple[str, ...]
-    exclude: tuple[str, ...]
+_ANSWER = msgspec.msgpack.Decoder(Contents | None)
 
 
 def read_all(
     config: Config,
-    sizes: dict[str, int],
-    take: Callable[[str, Contents], None],
+    found: Found,
+    take: Callable[[dict[str, Contents]], None],
     complain: Complain,
     progress: threads.Progress,
 ) -> None:
-    """Calls `take` with each file that can be read, from several threads."""
-    count = min(os.cpu_count() or 1, len(sizes), sum(sizes.values()) // _BYTES_FOR_A_PROCESS)
-    processes: dict[int, _Process] = {}
+    """Calls `take` from several threads, newest session first, with those of its files that can be read.
 
-    def read(path: str, _advance: object) -> None:
-        if count and (thread := threading.get_ident()) not in processes:
-            processes[thread] = _Process()
-        try:
-            if count:
-                found = processes[thread].read(Request(os.fsencode(path), config.commands, config.exclude))
-            else:
-                found = contents.read(path, config.commands, config.exclude)
-        except OSError:
-            if os.path.lexists(path):  # Otherwise it was moved or deleted since the listing.
-                raise
-        else:
-            take(path, found)
+    A session's files come together, since any one of them can show that all are excluded.
+    """
+    newest_first = dict(sorted(found.items(), key=lambda item: item[1].st_mtime, reverse=True))
+    sessions = {next(iter(copies)): copies for copies in finder.by_session(newest_first).values()}
+    sizes = {first: sum(status.st_size for status in copies.values()) for first, copies in sessions.items()}
+    count = min(_cores(), len(sizes), sum(sizes.values()) // _BYTES_FOR_A_PROCESS)
+    processes: defaultdict[int, _Process] = defaultdict(_Process)
+
+    def read_file(path: str) -> Contents:
+        order = Order(os.fsencode(path), files.stamp(found[path]), config.commands, bool(config.exclude))
+        # Whatever has kept a process from answering, reading the file here gives the result or the reason.
+        return (count and processes[threading.get_ident()].read(order)) or contents.read(order)
+
+    def read_session(first: str, _advance: object) -> None:
+        copies = {}
+        for path in sessions[first]:
+            try:
+                copies[path] = read_file(path)
+            except FileNotFoundError:
+                continue  # It was moved or deleted since the listing.
+            except OSError as error:
+                complain(f"{path}: {error.strerror or error}")
+        take(copies)
 
     try:
-        threads.read_each(sizes, read, complain, progress, thread_count=count or 1)
+        threads.read_each(sizes, read_session, complain, progress, thread_count=count or 1)
     finally:
         for process in list(processes.values()):
             process.end()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class _Process:
     """It ends by itself when its input does, so a command that is killed leaves none behind."""
 
     def __init__(self) -> None:
-        command = [sys.executable, "-P", "-m", "donewatch.commands.catalog.index"]
-        self._child = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        self._child: subprocess.Popen[bytes] | None = None
+        with suppress(OSError):
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "donewatch.commands.catalog.index"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
 
-    def read(self, request: Request) -> Contents:
-        requests, answers = self._child.stdin, self._child.stdout
-        assert requests
-        assert answers
-        with suppress(BrokenPipeError):
-            requests.write(msgspec.json.encode(request) + b"\n")
-            requests.flush()
-        if not (length := answers.readline()):
-            raise RuntimeError(f"the process that read it has ended with code {self._child.wait()}")
-        answer: Contents | str = _ANSWER.decode(answers.read(int(length)))
-        if isinstance(answer, str):
-            raise OSError(answer)
+    def read(self, order: Order) -> Contents | None:
+        """None if the file cannot be read, or if the process could not start or has ended."""
+        child = self._child
+        if not (child and child.stdin and child.stdout):
+            return None
+        try:
+            child.stdin.write(msgspec.json.encode(order) + b"\n")
+            child.stdin.flush()
+            answer: Contents | None = _ANSWER.decode(child.stdout.read(int(child.stdout.readline())))
+        except (OSError, ValueError, msgspec.DecodeError):
+            self.end()
+            return None
         return answer
 
     def end(self) -> None:
-        self._child.kill()
-        self._child.wait()
+        if child := self._child:
+            self._child = None
+            child.kill()
+            with suppress(OSError), child:  # This closes its pipes, and waits for it.
+                pass

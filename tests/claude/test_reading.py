@@ -39,16 +39,11 @@ def test_empty_or_missing_file_has_no_last_activity(tmp_path):
 def test_every_reader_finds_the_same_lines(pieces, size):
     data = b"".join(pieces)
     expected = [Line(found.start(), found[0]) for found in re.finditer(b"[^\n]+", data) if b"ab" in found[0]]
-
-    def pick(block):
-        return [found.span() for found in re.finditer(b"(?m)^.*ab.*$", block)]
-
     sizes = mock.patch.multiple(reading, READ_BYTES=size, _FIRST_BACKWARD_BYTES=size)
     with tempfile.NamedTemporaryFile(buffering=0) as written, sizes, reading.opened(written.name) as file:
         written.write(data)
         assert list(reading.lines(file, (b"ab",))) == expected
         assert list(reading.lines_from_the_end(written.name, (b"ab",))) == expected[::-1]
-        assert list(reading.search(written.name, pick, lambda _: None)) == expected
         assert reading.may_hold(written.name, (b"ab",)) is bool(expected)
         assert reading.whole_lines_size(file, len(data)) == data.rfind(b"\n") + 1
 

@@ -7,7 +7,9 @@ import pytest
 from donewatch.claude import own_records
 from donewatch.claude.reading import READ_BYTES
 from tests.support.home import tree
+from tests.support.library import cache_of
 from tests.support.records import ago, append, line, marker, new_id, prompt, record, reply, title, tool_result
+from tests.support.shapes import call
 from tests.support.terminal import SLOW_SCAN, on_terminal, plain
 
 
@@ -47,7 +49,10 @@ def test_what_counts_and_what_does_not(home):
     append(home.write(*does_not).with_name("agent-1.jsonl"), prompt("zebra"))
     before = tree(home.path)
     assert sorted(found(home, "zebra")) == sorted(path.stem for path in paths)
-    assert tree(home.path) == before
+    after = tree(home.path)
+    assert {
+        name: data for name, data in after.items() if not (home.path / name).is_relative_to(cache_of(home))
+    } == before
 
 
 def test_every_word_must_be_there_but_not_in_one_message(home):
@@ -68,6 +73,9 @@ def test_every_word_must_be_there_but_not_in_one_message(home):
         ('open "C:\\tmp/x"', '"c:\\TMP/x"'),
         ("a --force push", "--force"),
         ("ship it 🎉", "🎉"),
+        ("日本語です", "語"),
+        ("plan B", "b"),
+        ("the UI", "ui"),
     ],
 )
 def test_other_scripts_cases_and_escapes(home, said, typed):
@@ -116,6 +124,39 @@ def test_filters(home):
         assert found(home, "zebra", *flags) == [new.stem]
 
 
+def test_branch_and_limit(home):
+    old, other, new = (
+        home.write(prompt("zebra", gitBranch=branch, timestamp=ago(age)))
+        for branch, age in (("fix", 300), ("fix-2", 200), ("fix", 100))
+    )
+    home.write(prompt("okapi", gitBranch="fix"))
+    assert found(home, "zebra", "--branch", "fix") == [new.stem, old.stem]
+    assert found(home, "zebra", "--limit", "2") == [new.stem, other.stem]
+    assert found(home, "zebra", "--limit", "1", "--branch", "fix-2") == [other.stem]
+    assert found(home, "zebra", "--limit", "1", "--until", "4m") == [old.stem]
+
+
+def test_tools_adds_the_calls_as_show_lists_them(home):
+    edit = call("Edit", file_path="/shop/Cart.py", new_string="okapi")
+    edited = home.write(prompt("tidy up", timestamp=ago(200)), edit | {"timestamp": ago(200)})
+    typed = home.write(prompt("<bash-input>wc cart.py</bash-input>"), reply(timestamp=ago(100)))
+    said = home.write(call("Read", file_path="cart.py"), reply("I have read cart.py."), tool_result("okapi"))
+    assert found(home, "cart.py") == [said.stem]
+    assert [(row["session_id"], row["context"]) for row in home.json("search", "cart.py", "--tools")] == [
+        (said.stem, "I have read cart.py."),
+        (typed.stem, "wc cart.py"),
+        (edited.stem, "Edit: /shop/Cart.py"),
+    ]
+    assert found(home, "cart.py", "tidy", "--tools") == [edited.stem]
+    assert found(home, "okapi", "--tools") == []
+
+
+def test_text_that_is_not_unicode_in_any_field(home):
+    odd = "zebra \ud83d"
+    path = home.write(prompt(odd, cwd=f"/{odd}", gitBranch=odd), title(odd), marker(odd, uuid=odd))
+    assert found(home, "zebra") == [path.stem]
+
+
 def test_no_match_is_no_error_but_an_empty_word_is(home):
     home.write(prompt())
     done = home.cli("search", "zebra")
@@ -156,6 +197,7 @@ def test_an_unplugged_archive_is_named_but_a_new_one_is_not(home):
     home.cli("test", "keep")
     (home.path / "kept/projects").rename(home.path / "unplugged")
     assert "kept is gone: plug its disk in" in home.cli("search", "zebra").stderr
+    assert "kept is gone: plug its disk in" in home.cli("search", "zebra", "--archived", code=1).stderr
 
 
 def test_context_is_one_inert_line(home):

@@ -3,9 +3,7 @@
 import io
 import re
 import tempfile
-from contextlib import closing
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -13,15 +11,13 @@ from hypothesis import strategies as st
 
 from donewatch import config
 from donewatch.commands import show
-from donewatch.commands.catalog.search import Library
-from donewatch.commands.catalog.word import Word
-from donewatch.common import places
 from donewatch.kept.notes import content
 from donewatch.kept.notes.markdown import document
 from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.session import Prompted, Reopened
 from donewatch.sessions.transcript import outline_of, session_of
 from tests.support import shapes
+from tests.support.library import opened_library, sessions_with
 from tests.support.records import ago, append, lines, marker, prompt, reply, title
 from tests.support.shapes import call, queue, refusal, result
 
@@ -78,18 +74,11 @@ def test_in_any_order_and_with_replayed_records_each_text_is_shown_once_and_foun
         loaded = config.load(Path(folder, "none.toml"), roots=[path.parents[1]])
         with show.opened(loaded, Path(folder, "state"), "s", pytest.fail, redact=False) as (_, parts):
             shown = "".join(document.render(parts))
-        with mock.patch.object(places, "cache_folder", return_value=Path(folder, "cache")):
-            library = Library(
-                loaded, Path(folder, "state"), pytest.fail, archived_only=False, with_tool_calls=False
-            )
-        with closing(library):
-            library.update(lambda *_: None)
+        with opened_library(loaded, Path(folder, "state"), pytest.fail) as library:
             for number, name in enumerate(names):
                 speaker, word = CASES[name][0], f"word{number}x"
-                found = library.sessions_with([Word(word)])
-                assert (speakers(shown, word), bool(found)) == ([speaker] * bool(speaker), bool(speaker)), (
-                    name
-                )
+                found = bool(sessions_with(library, word))
+                assert (speakers(shown, word), found) == ([speaker] * bool(speaker), bool(speaker)), name
 
 
 def test_the_same_words_queued_twice_come_twice_where_the_model_got_them():

@@ -1,7 +1,6 @@
-"""The byte search against a naive parse of every line."""
+"""The way in which words match, against a naive parse of every line."""
 
 import json
-import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -14,9 +13,8 @@ from donewatch import config
 from donewatch.claude import reading
 from donewatch.claude.raw.decode import decode
 from donewatch.claude.raw.records import entry_of
-from donewatch.commands.catalog import word
-from donewatch.commands.catalog.search import search
 from donewatch.commands.catalog.word import Word
+from tests.support.library import opened_library, sessions_with
 from tests.support.records import append, prompt, reply, tool_result
 
 # Few letters, so that words are often found: some that fold oddly, and some that JSON escapes.
@@ -78,7 +76,8 @@ def test_search_agrees_with_a_naive_parse(transcript, chunk, choices):
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(reading, "READ_BYTES", chunk):
         path = append(Path(folder, "projects/-p/session.jsonl"), data)
         loaded = config.load(Path(folder, "none.toml"), roots=[path.parents[1]])
-        found = search(loaded, [*map(Word, words)], pytest.fail, lambda *_: None, archived_only=False)
+        with opened_library(loaded, Path(folder, "state"), pytest.fail) as library:
+            found = sessions_with(library, *words)
     assert bool(found) == naive(data, words)
 
 
@@ -90,14 +89,3 @@ def test_a_span_is_the_least_text_that_holds_the_word(before, middle, after):
     for start, end in spans:
         assert typed.is_in(text[start:end])
         assert not typed.is_in(text[start : end - 1])
-
-
-def test_every_character_that_folds_to_ascii_is_known():
-    characters = map(chr, range(128, sys.maxunicode + 1))
-    assert "".join(c for c in characters if min(c.casefold()) < "\x80") == word._FOLD_TO_ASCII
-
-
-def test_lines_that_cannot_hold_the_word_are_not_picked():
-    block = b"a Zebra\nnothing\ncolour \\u001b[0m\n\\u007Aebra\n\xe2\x86\x92 stripes"
-    picked = Word("zebra").lines(memoryview(bytearray(block)))
-    assert [block[start:end] for start, end in picked] == [b"a Zebra", b"\\u007Aebra"]

@@ -10,6 +10,9 @@ import pytest
 
 from donewatch import config
 from donewatch.commands.catalog.index import contents
+from donewatch.commands.catalog.index.database import Database
+from donewatch.commands.catalog.stored import Summary
+from donewatch.sessions.session import Outline
 from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
 from tests.support.records import append, marker, prompt, reply, title
 
@@ -131,16 +134,17 @@ def test_nothing_is_added_while_the_state_cannot_tell_what_is_forgotten(home, se
     assert_it_is_found_and_not_kept(home, secret)
 
 
-def test_no_trace_stays_where_rows_have_lain_before(home):
+def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
     """SQLite moves rows between pages as others come and go, and leaves their old bytes in the gaps."""
-    chance = random.Random(1)
-    paths = [home.session() for _ in range(300)]
-    home.configure('exclude = ["/secret"]')
-    for _ in range(4):
-        for number in chance.sample(range(300), 150):
-            word = "okapi " if number % 2 else "zebra "
-            append(paths[number], prompt(word * chance.randrange(1, 40), cwd=f"/{word.strip()}"))
-        found(home, "zebra")
-    home.configure('exclude = ["/okapi"]')
-    assert found(home, "okapi")
-    assert b"okapi" not in cached_bytes(home)
+    chance, file = random.Random(0), tmp_path / "index.db"
+    facts, summary = contents.FileFacts(1, (), False), Summary(Outline(), 0, "", [])
+    with closing(Database(file)) as db:
+        for _ in range(4):
+            changed = {f"/a/{number}.jsonl": number for number in chance.sample(range(1000), 500)}
+            db.remove(changed)
+            with db.writing():
+                for path, number in changed.items():
+                    text = (b"okapi " if number % 2 else b"zebra ") * chance.randrange(1, 300)
+                    db.add(path, contents.Contents(facts, summary, [contents.Piece(False, text)]))
+        db.erase({str(number) for number in range(1, 1000, 2)})
+    assert (b"okapi" in file.read_bytes(), b"zebra" in file.read_bytes()) == (False, True)

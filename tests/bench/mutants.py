@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.bench.index_mutants import OF_THE_INDEX
 from tests.support.needs import PROJECT
 
 MODEL_OF_COPIES = "kept/archive/test_copies_are_there.py"
@@ -33,18 +34,6 @@ MUTANTS = {
         "if self._fence:",
         "if False:",
         "kept/notes",
-    ),
-    "search misses an escaped word": (
-        "commands/catalog/word.py",
-        "return int(at)",
-        "pass",
-        "commands/catalog",
-    ),
-    "search misses a ligature": (
-        "commands/catalog/word.py",
-        "if is_odd else",
-        "if False else",
-        "commands/catalog",
     ),
     "a half line is dropped": ("claude/lines.py", "self._partial += piece", "pass", "claude/test_lines.py"),
     "a subagent's words count": (
@@ -269,7 +258,7 @@ MUTANTS = {
         'again."""',
         "e2e/test_faults.py",
     ),
-}
+} | OF_THE_INDEX
 
 
 def first_failure(file, old, new, tests):

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 
+from tests.bench.mutants import MUTANTS
 from tests.support.needs import PROJECT
 
 SOURCE = PROJECT / "daemon/donewatch"
@@ -35,3 +36,9 @@ def test_only_the_clients_package_spells_its_keys_and_paths():
 def test_no_two_classes_have_one_name():
     classes = (node.name for tree in TREES.values() for node in tree.body if isinstance(node, ast.ClassDef))
     assert [name for name, count in Counter(classes).items() if count > 1 and name[0] != "_"] == []
+
+
+def test_every_mutant_still_fits_the_source():
+    assert [
+        name for name, (file, old, *_) in MUTANTS.items() if (SOURCE / file).read_text().count(old) != 1
+    ] == []

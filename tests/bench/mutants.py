@@ -44,8 +44,8 @@ MUTANTS = {
     ),
     "tags count mid-text": (
         "claude/raw/user_input.py",
-        "_COMMAND.fullmatch",
-        "_COMMAND.search",
+        "if command := _COMMAND.fullmatch",
+        "if command := _COMMAND.search",
         "sessions/test_markers.py",
     ),
     "a rewrite goes unnoticed": (
@@ -272,8 +272,9 @@ def first_failure(file, old, new, tests):
     return next(iter(re.findall(r"(?m)^FAILED ([^\s[]+)", said)), None)
 
 
-failures = []
-for name in [name for name in MUTANTS if " ".join(sys.argv[1:]) in name]:
-    failures.append(first_failure(*MUTANTS[name]))
-    print(f"{name}: {failures[-1] or 'NO TEST FAILED'}", flush=True)
-sys.exit(not all(failures))
+if __name__ == "__main__":
+    failures = []
+    for name in [name for name in MUTANTS if " ".join(sys.argv[1:]) in name]:
+        failures.append(first_failure(*MUTANTS[name]))
+        print(f"{name}: {failures[-1] or 'NO TEST FAILED'}", flush=True)
+    sys.exit(not all(failures))

@@ -1,3 +1,5 @@
+"""Prints the sessions that hold some words. `catalog/search.py` finds them."""
+
 import functools
 import gc
 import sys
@@ -30,8 +32,8 @@ def command(
     """Find sessions by what was said in them, newest first.
 
     A session matches if its conversation, title and notes hold every WORD between them, in any
-    letter case. Tool output does not count. It looks in the roots and the archive, at marked and
-    unmarked sessions. It needs no daemon. It keeps an index in your cache folder.
+    letter case. Tool output does not count. It looks at live and archived sessions, marked or
+    not. It needs no daemon. It keeps an index in your cache folder.
 
     \b
     Examples:

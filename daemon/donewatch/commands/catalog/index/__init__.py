@@ -65,9 +65,9 @@ class Index:
         needles = [contents.encode(word.folded) for word in words]
         return self._look(
             lambda: {
-                path: held
+                path: words_found
                 for db in self._databases
-                for path, held in db.words_in_files(needles, with_tool_calls=with_tool_calls).items()
+                for path, words_found in db.words_in_files(needles, with_tool_calls=with_tool_calls).items()
                 if self._where.get(path) is db
             }
         )
@@ -177,7 +177,7 @@ class Index:
             )
 
     def _erase_private_sessions(self) -> None:
-        if self._cache and (session_ids := self._cache.has_held(self._private.ids)):
+        if self._cache and (session_ids := self._cache.ever_added(self._private.ids)):
             self._lose(path for path in self._cached_paths() if names.session_id(path) in session_ids)
             try:
                 cache.erase_from(self._file, session_ids)

@@ -21,7 +21,7 @@ FAULTS = (sqlite3.Error, TypeError, ValueError, msgspec.DecodeError)
 _LOCK_SECONDS = 10
 
 # Paths are BLOBs, as a file name need not be UTF-8. `folded` comes before `text`, so that a scan need not
-# read the latter. `held` has a hash of the id of each session of which any byte may be in the file.
+# read the latter. `ever_added` has a hash of the id of each session that may have left bytes in the file.
 #
 # SQLite does not notice damage inside a value, nor every lost row. So `facts`, `summary` and `text` begin
 # with a checksum. `whole_checksum` is the sum of those of the path and the folded pieces, and
@@ -37,7 +37,7 @@ CREATE TABLE IF NOT EXISTS pieces (
     file INTEGER REFERENCES files ON DELETE CASCADE, is_tool_calls INTEGER, folded BLOB, text BLOB
 );
 CREATE INDEX IF NOT EXISTS pieces_of_file ON pieces (file);
-CREATE TABLE IF NOT EXISTS held (session INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS ever_added (session INTEGER PRIMARY KEY);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -87,16 +87,16 @@ class Database:
         rows = self._db.execute(query, (with_tool_calls,)).fetchall()
         paths = {file: path for file, path, _ in rows}
         remainders = {file: checksum - _checksum(path) for file, path, checksum in rows}
-        held: dict[int, set[bytes]] = {}
+        words_found: dict[int, set[bytes]] = {}
         query = "SELECT file, folded FROM pieces WHERE ? OR NOT is_tool_calls"
         with closing(self._db.execute(query, (with_tool_calls,))) as pieces:
             for file, folded in pieces:
                 _require(file in remainders)
                 remainders[file] -= _checksum(folded)
                 if found := [word for word in words if stringzilla.contains(folded, word)]:
-                    held.setdefault(file, set()).update(found)
+                    words_found.setdefault(file, set()).update(found)
         _require(not any(remainders.values()))
-        return {os.fsdecode(paths[file]): found for file, found in held.items()}
+        return {os.fsdecode(paths[file]): found for file, found in words_found.items()}
 
     def piece_with(self, path: str, word: bytes, *, with_tool_calls: bool) -> str | None:
         """The first piece that holds a folded word. What was said comes before the tool calls."""
@@ -126,7 +126,9 @@ class Database:
             said += 0 if piece.is_tool_calls else checksum
         facts, summary = (_sealed(msgspec.msgpack.encode(part), key) for part in (file.facts, file.summary))
         self._db.execute("DELETE FROM files WHERE path = ?", (key,))
-        self._db.execute("INSERT OR IGNORE INTO held VALUES (?)", (_session_hash(names.session_id(path)),))
+        self._db.execute(
+            "INSERT OR IGNORE INTO ever_added VALUES (?)", (_session_hash(names.session_id(path)),)
+        )
         row = key, said, whole, facts, summary
         number = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         rows = ((number, piece.is_tool_calls, folded, _sealed(piece.text, key)) for piece, folded in pieces)
@@ -137,10 +139,10 @@ class Database:
             with self.writing():
                 self._db.executemany("DELETE FROM files WHERE path = ?", ((os.fsencode(p),) for p in paths))
 
-    def has_held(self, session_ids: Collection[str]) -> set[str]:
+    def ever_added(self, session_ids: Collection[str]) -> set[str]:
         """Those of the sessions that were added at some time, and have not been erased since."""
-        held = set(self._db.execute("SELECT session FROM held").fetchall()) if session_ids else set()
-        return {session_id for session_id in session_ids if (_session_hash(session_id),) in held}
+        added = set(self._db.execute("SELECT session FROM ever_added").fetchall()) if session_ids else set()
+        return {session_id for session_id in session_ids if (_session_hash(session_id),) in added}
 
     def erase(self, session_ids: Collection[str]) -> None:
         """Leaves no byte of these sessions in the file."""
@@ -153,7 +155,7 @@ class Database:
         self._db.execute("VACUUM")
         with self.writing():
             hashes = ((_session_hash(session_id),) for session_id in session_ids)
-            self._db.executemany("DELETE FROM held WHERE session = ?", hashes)
+            self._db.executemany("DELETE FROM ever_added WHERE session = ?", hashes)
 
     def close(self) -> None:
         with suppress(sqlite3.Error):

@@ -10,7 +10,7 @@ from tests.support.records import append, lines, marker, prompt, reply, tool_res
 
 _SOURCE = Path(random.__file__).read_text()
 TURN = lines(prompt(), reply(_SOURCE[:900]), tool_result(_SOURCE[:8000]))
-"""SessionInfo 10 KB of what transcripts mostly hold: source code."""
+"""About 10 KB of what transcripts mostly hold: source code."""
 
 BARE_WATCHDOG = [sys.executable, str(Path(__file__).with_name("bare.py"))]
 

@@ -34,7 +34,7 @@ def cook(home):
             path = home.write(marker(NOTE, timestamp="2026-01-02T03:04:05.678Z"), reply())
             append(path.with_suffix("") / "tool-results/output.txt", b"A side file.")
             data = path.read_bytes()
-        until(lambda: home.events() and not home.status()["waiting"])
+        until(lambda: path.stem in home.text("seen") and not home.status()["waiting"])
         assert home.status()["failed"] == []
         assert not list(home.path.rglob("ran"))
         return path, data

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import time
@@ -19,9 +20,12 @@ def run(folder, command, timeout=30, **fields):
 @pytest.fixture
 def _time_is_up_once_ready(tmp_path, monkeypatch):
     """The hook's clock jumps past its timeout as soon as the command has made the file `ready`."""
+    readings = itertools.count()
 
     def monotonic():
-        return time.monotonic() + 3600 * (tmp_path / "ready").exists()
+        # The first reading sets the deadline, and a quick command may be ready before it.
+        has_jumped = next(readings) > 0 and (tmp_path / "ready").exists()
+        return time.monotonic() + 3600 * has_jumped
 
     monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=monotonic, sleep=time.sleep))
 

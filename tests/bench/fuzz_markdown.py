@@ -58,5 +58,7 @@ with tempfile.TemporaryDirectory() as corpus:
     ]
     for count, seed in enumerate(seeds):
         Path(corpus, str(count)).write_bytes(seed)
-    atheris.Setup([*sys.argv, "-timeout=5", "-max_len=2000", "-print_final_stats=1", corpus], check)
+    # cmarkgfm, which judges the output, leaks memory at each call.
+    flags = ["-timeout=5", "-max_len=2000", "-rss_limit_mb=8192", "-print_final_stats=1"]
+    atheris.Setup([*sys.argv, *flags, corpus], check)
     atheris.Fuzz()

@@ -5,9 +5,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 
 from donewatch import __version__
-from donewatch.commands import COMMANDS
+from donewatch.commands import COMMANDS, cli
 from tests.support.home import shell_hook, tree, until
 from tests.support.records import marker, title
 from tests.support.terminal import on_terminal
@@ -93,7 +94,7 @@ def test_fits_80_columns_and_honours_no_color(home, eventful, command):
 def test_version_and_each_commands_help(home):
     assert home.cli("--version").stdout == f"donewatch {__version__}\n"
     for command in COMMANDS:
-        text = home.cli(command, "--help").stdout
+        text = CliRunner().invoke(cli, [command, "--help"]).stdout
         assert "Example" in text
         assert "--config" in text
 

@@ -25,10 +25,10 @@ def run(*command, env=None, **keys):
     return done.stdout
 
 
-def install(folder, source, python=sys.executable):
+def install(folder, source, *options, python=sys.executable):
     run(python, "-m", "venv", "--without-pip", folder / "venv")
     pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"]
-    run(*pip, "install", "--constraint", PROJECT / "requirements-dev.txt", source)
+    run(*pip, "install", "--constraint", PROJECT / "requirements-dev.txt", *options, source)
     return folder / "venv/bin/donewatch"
 
 
@@ -58,7 +58,7 @@ def test_install_from_a_git_url_and_upgrade_from_a_clone_as_the_manual_says(home
         "PIPX_BIN_DIR": f"{home.path}/bin",
         "PIPX_MAN_DIR": f"{home.path}/man",
     }
-    pipx |= {"PIP_CONSTRAINT": str(PROJECT / "requirements-dev.txt")}
+    pipx |= {"PIP_CONSTRAINT": str(PROJECT / "requirements-dev.txt"), "PIP_COMPILE": "no"}
 
     def follow(block):
         for line in block.replace("git+URL", f"git+file://{repository}").splitlines():
@@ -85,7 +85,7 @@ def test_the_readmes_make_targets_exist():
 
 
 def test_a_wheel_fires_and_ships_the_units(home):
-    home.command = [install(home.path, wheel(home.path))]
+    home.command = [install(home.path, wheel(home.path), "--no-compile")]
     (package,) = home.path.glob("venv/lib/*/site-packages/donewatch")
     for unit in UNITS:
         assert (package / "commands/service" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()

@@ -45,6 +45,8 @@ home.env["XDG_RUNTIME_DIR"] = os.environ["XDG_RUNTIME_DIR"]
 home.configure(hooks=shell_hook("mine", "only-on-my-path ~/found"))
 unit = home.path / ".config/systemd/user/donewatch.service"
 append(unit.with_suffix(".service.d") / "quick.conf", b"[Service]\nWatchdogSec=4\nRestartSec=0.2\n")
+# With no display, the bus would try to start dunst for each notification, until the call timed out.
+systemctl("mask", "dunst")
 
 print("a failed install shows the service's own error")
 home.command = [sys.argv[1]]

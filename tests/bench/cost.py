@@ -47,7 +47,8 @@ def long_rest(home):
     """the same with 100,000"""
     _old_history(home, 100_000)
     home.start()
-    _at_rest(home, 0.1, 60)
+    # What this adds to `rest` is one `stat` of each file in 28 minutes, so the target catches a step back.
+    _at_rest(home, 0.15, 60)
 
 
 def no_watches(home):

@@ -98,7 +98,7 @@ class Pipeline:
         self.sweep.recent.note_reading(reading.path, reading.status)
 
     def check_clients(self, *, thoroughly: bool = False) -> None:
-        """Call this about once a second, inside a transaction."""
+        """Call this at each tick of the main loop, inside a transaction."""
         is_waited_for = self.timers.waits_for_clients or self.deliverer.waits_for_clients
         if self.observer.clients.poll(thoroughly=thoroughly or is_waited_for):
             self.timers.clients_changed()

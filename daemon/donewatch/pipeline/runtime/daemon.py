@@ -17,7 +17,7 @@ from donewatch.pipeline.runtime.supervisor import Supervisor
 from donewatch.pipeline.runtime.watcher import Watcher
 from donewatch.pipeline.turn import Pipeline, begin_watching
 
-TICK_SECONDS = 1.25
+TICK_SECONDS = 1.5
 """Waking up is most of the cost at rest. This still takes up an edit, or notices an exit, within 2 s."""
 RECOVERY_SECONDS = 2.0
 _PRUNE_SECONDS = 86400.0
@@ -89,7 +89,7 @@ class Daemon:
         self._supervisor.feed()
 
     def _tick(self, pipeline: Pipeline) -> None:
-        """This runs about once a second for years, so usually each step is a single system call."""
+        """This runs for years, so usually each step is a single system call."""
         store = self._runner.store
         self._source.poll()
         self._watcher.follow_roots(pipeline)

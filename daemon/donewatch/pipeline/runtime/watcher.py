@@ -23,7 +23,7 @@ class Watcher:
         self._whole_roots_swept_at = time.monotonic()
 
     def follow_roots(self, pipeline: Pipeline, *, force: bool = False) -> None:
-        """Call this about once a second. While nothing changes, it takes one `stat` for each root."""
+        """Call this at each tick. While nothing changes, it takes one `stat` for each root."""
         roots, linked = pipeline.roots, pipeline.sweep.linked_projects
         signature: list[object] = [
             _identity(path) for path in (*(root.folder for root in roots.all), *linked)

@@ -90,7 +90,7 @@ def test_commands_that_start_together_share_a_fresh_state(home):
 def test_locked_database_is_called_locked(home):
     home.patch("from donewatch.kept.store import database; database.LOCK_SECONDS = 0.05")
     home.start()
-    with closing(sqlite3.connect(home.state / "state.db", 30)) as db:
+    with closing(sqlite3.connect(home.state / "state.db", timeout=30)) as db:
         db.execute("BEGIN IMMEDIATE")
         assert "Another program has it locked" in home.cli("test", code=1).stderr
         home.write(marker("x"))

@@ -47,7 +47,9 @@ def writable(folder: Path) -> sqlite3.Connection:
     make_private_folder(folder)
     if not (folder / NAME).exists():
         os.close(open_private(str(folder / NAME), os.O_CREAT | os.O_WRONLY))
-    with _closed_on_error(sqlite3.connect(folder / NAME, LOCK_SECONDS, isolation_level="IMMEDIATE")) as db:
+    with _closed_on_error(
+        sqlite3.connect(folder / NAME, timeout=LOCK_SECONDS, isolation_level="IMMEDIATE")
+    ) as db:
         db.execute(_SYNC_CHECKPOINTS_FULLY)
         _use_write_ahead_log(db)
         # NORMAL syncs only at checkpoints. A crash then loses nothing, and a power cut the last few commits.
@@ -66,7 +68,7 @@ def connect_to_read(folder: Path) -> sqlite3.Connection:
     else:
         mode = "immutable=1"  # This takes no lock, which is safe only because nobody can write here.
     with _closed_on_error(
-        sqlite3.connect(f"{(folder / NAME).as_uri()}?{mode}", LOCK_SECONDS, uri=True)
+        sqlite3.connect(f"{(folder / NAME).as_uri()}?{mode}", timeout=LOCK_SECONDS, uri=True)
     ) as db:
         db.execute("PRAGMA query_only = ON")
         db.execute(_SYNC_CHECKPOINTS_FULLY)  # The last connection to close checkpoints, even if it only read.

@@ -50,7 +50,9 @@ class Database:
 
     def __init__(self, file: Path | None) -> None:
         """With no file, it is a temporary one that has no name, and is gone when the process ends."""
-        self._db = sqlite3.connect(file or "", _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(
+            file or "", timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
         try:
             version = self._pragma("user_version")
             _require(version in (0, FORMAT))

@@ -155,7 +155,8 @@ def steady(home, minutes):
         for _ in range(round(minutes * 60)):
             time.sleep(1)
             descriptors = len(os.listdir(f"/proc/{pid}/fd"))
-            samples.append((megabytes(pid), descriptors, number(pid, "status", "Threads")))
+            # `VmRSS` also counts the libraries' pages, which come and go, and can hide a leak or feign one.
+            samples.append((megabytes(pid, "RssAnon"), descriptors, number(pid, "status", "Threads")))
     verify(home, writer)
     third = len(samples) // 3
     early, late = (list(map(min, zip(*part, strict=True))) for part in (samples[third:-third], samples[-30:]))

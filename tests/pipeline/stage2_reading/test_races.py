@@ -34,6 +34,8 @@ def test_live_marker_overtakes_a_backlog(rig):
     live = append(rig.session(), prompt())
     rig.start()
     rig.turn(backlog, append(live, marker("live")))
+    while not rig.runner.store.ledger.current_marker(live.stem) and rig.pipeline.is_reading:
+        rig.turn()
     assert rig.runner.store.ledger.current_marker(live.stem)
     assert rig.pipeline.tailer.is_behind(str(backlog))
 

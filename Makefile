@@ -21,6 +21,7 @@ lint: .venv/.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.lint_layout
 
 format: .venv/.ready
 	$(BIN)/ruff check --fix-only .

@@ -9,11 +9,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["donewatch"]):
-    from donewatch.common.text import clean
-    from donewatch.kept.notes import content
-    from donewatch.kept.notes.markdown import document, front_matter
-    from donewatch.kept.notes.markdown.redaction import Redactor
+    from donewatch.notes import content, document
+    from donewatch.redact.redactor import Redactor
     from donewatch.sessions.event import SessionInfo
+    from donewatch.text import clean
 
 from tests.support import shapes, viewers
 from tests.support.records import line, lines, look_alikes, marker, prompt, reply, title
@@ -35,7 +34,7 @@ def check(data):
     info = SessionInfo(session_id="s", transcript="t", title=clean(text[:50]))
     info = content.redacted_info(info, transcript, redact)
     body = "".join(document.render(document.parts(info, content.messages(transcript), redact)))
-    rendered = front_matter.render(info) + body
+    rendered = document.front_matter(info) + body
     assert viewers.front_matter(rendered)["title"] == info.title
     assert TOKEN not in rendered
     viewers.assert_inert(rendered)

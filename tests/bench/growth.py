@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import closing
 
-from donewatch.kept.store import Store
+from donewatch.state.store import Store
 from tests.bench.measure import cpu_percent, show, target, timed, until_idle
 from tests.support.home import Home, shell_hook, until
 from tests.support.records import append, marker, prompt, reply
@@ -54,9 +54,7 @@ def retries(home):
     def measure(home, count):
         home.config.write_text('[hooks.a]\ntype = "log"\npath = "blocked/a"\nretries = 99\n')
         (home.path / "blocked").touch()
-        home.patch(
-            "from donewatch.pipeline.stage5_delivery import outcomes; outcomes.pause_after = lambda _: 900"
-        )
+        home.patch("from donewatch.delivery import outcomes; outcomes.pause_after = lambda _: 900")
         for number in range(count):
             append(home.session(f"-project-{number % 50}"), marker())
         home.cli("replay", "--all", code=1)

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from donewatch.kept.store import Store
+from donewatch.state.store import Store
 from tests.bench.measure import target
 from tests.support.home import until
 from tests.support.records import append, marker

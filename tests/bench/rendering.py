@@ -7,8 +7,8 @@ import time
 import timeit
 from contextlib import suppress
 
-from donewatch.kept.notes.markdown import blocks
-from donewatch.kept.notes.markdown.redaction import Redactor
+from donewatch.notes import blocks
+from donewatch.redact.redactor import Redactor
 from tests.bench.measure import TURN, megabytes, show, target
 from tests.support.home import until
 from tests.support.records import append, lines, marker, prompt, reply

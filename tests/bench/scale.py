@@ -9,9 +9,9 @@ from collections import defaultdict
 from contextlib import closing
 
 from donewatch.claude.roots import Roots
-from donewatch.common.logs import Warnings
-from donewatch.kept.store import Store
-from donewatch.pipeline.stage1_watch.sweep import Sweep
+from donewatch.logs import Warnings
+from donewatch.state.store import Store
+from donewatch.watch.sweep import Sweep
 from tests.bench.measure import grow, history, megabytes, show, target, timed, until_idle
 from tests.support.home import Home, until
 from tests.support.records import append, lines, marker, prompt, reply

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from donewatch.claude import reading
 from donewatch.claude.lines import Line
 from donewatch.claude.reading import last_active_at, last_activity
-from donewatch.common.text import iso_time
+from donewatch.text import iso_time
 from tests.support.records import ago, append, line, prompt, queued_prompt, reply, title, tool_result
 
 THEN = ago(60)

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from donewatch.common.errors import ConfigError
-from donewatch.config import load
+from donewatch.config.loading import load
+from donewatch.errors import ConfigError
 
 SHELL = '[hooks.up]\ntype = "shell"\nrun = "true"\n'
 KEEP = '[hooks.keep]\ntype = "archive"\n'

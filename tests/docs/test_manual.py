@@ -5,9 +5,9 @@ import re
 import click
 import pytest
 
-from donewatch import config
-from donewatch.commands import COMMANDS, cli
-from donewatch.hooks import TYPES
+from donewatch.cli.main import COMMANDS, cli
+from donewatch.config import loading, settings
+from donewatch.hooks.registry import TYPES
 from donewatch.sessions.event import FIELDS
 from tests.docs import guide
 from tests.support import needs
@@ -30,7 +30,7 @@ def page(name):
 @pytest.mark.parametrize("text", CONFIGS, ids=lambda text: re.search(r"hooks\.(\w+)", text)[1])
 def test_config_example_loads(tmp_path, text):
     (tmp_path / "config.toml").write_text(text)
-    loaded = config.load(tmp_path / "config.toml")
+    loaded = loading.load(tmp_path / "config.toml")
     assert list(loaded.hooks) == re.findall(r"\[hooks\.(\w+)\]", text)
     assert loaded.warnings() == []
 
@@ -79,8 +79,8 @@ def test_every_block_of_commands_has_its_test():
     } == {
         "README.md": 2,  # tests/e2e/test_installed.py
         "archive.md": 3,  # test_moving.py
-        "commands.md": 3,  # above, and tests/commands/test_completion.py
-        "service.md": 2,  # under_systemd.py and test_launchd.py, in tests/commands/service/
+        "commands.md": 3,  # above, and tests/cli/test_completion.py
+        "service.md": 2,  # under_systemd.py and test_launchd.py, in tests/install/
         "upgrading.md": 1,  # tests/e2e/test_installed.py
     }
 
@@ -102,7 +102,7 @@ def test_every_flag_key_and_field_is_described():
         options = [o for o in cli.get_command(None, name).params if isinstance(o, click.Option)]
         for word in (f"`{name}", *(option.opts[0] for option in options)):
             assert word in page("commands.md")
-    for kind in (config.TopLevelKeys, *TYPES.values()):
+    for kind in (settings.TopLevelKeys, *TYPES.values()):
         for key in set(kind.__struct_encode_fields__) - {"hooks"}:
             assert f"`{key}`" in page("config.md") + page("events.md")
     for field in FIELDS:

@@ -212,6 +212,6 @@ def test_one_bad_byte_in_a_row_or_in_the_schema_is_damage_too(home, text):
 
 
 def test_statement_that_sqlite_refuses_costs_no_database(home):
-    home.patch("from donewatch.kept.store import deliveries; deliveries._COLUMNS += ', no_such_function()'")
+    home.patch("from donewatch.state import deliveries; deliveries._COLUMNS += ', no_such_function()'")
     assert "no such function" in home.once(code=1).stderr
     assert not list(home.state.glob("*damaged*"))

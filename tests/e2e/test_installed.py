@@ -88,7 +88,7 @@ def test_a_wheel_fires_and_ships_the_units(home):
     home.command = [install(home.path, wheel(home.path), "--no-compile")]
     (package,) = home.path.glob("venv/lib/*/site-packages/donewatch")
     for unit in UNITS:
-        assert (package / "commands/service" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()
+        assert (package / "install" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()
     home.cli("install", "--no-service")
     home.start()
     home.write(marker("installed"))
@@ -104,7 +104,7 @@ def test_life_of_the_service_under_a_real_systemd():
     with tempfile.TemporaryDirectory() as name:  # where that user can read
         folder = Path(name)
         executable = install(folder, wheel(folder), python="/usr/bin/python3")
-        for part in ("tests/support", "tests/commands/service", "systemd", "docs"):
+        for part in ("tests/support", "tests/install", "systemd", "docs"):
             shutil.copytree(PROJECT / part, folder / part)
         run("chmod", "-R", "a+rX", folder)
         script = [
@@ -113,7 +113,7 @@ def test_life_of_the_service_under_a_real_systemd():
             "python3",
             "-u",
             "-m",
-            "tests.commands.service.under_systemd",
+            "tests.install.under_systemd",
         ]
         said = run("bash", PROJECT / "tests/support/with-user-systemd", *script, executable, folder)
     assert said.endswith("all held\n")

@@ -9,9 +9,7 @@ from tests.support.home import until
 from tests.support.needs import ODD_NAME
 from tests.support.records import ago, append, line, lines, look_alikes, marker, new_id, prompt, reply, title
 
-NO_EVENTS = (
-    "from donewatch.pipeline.stage1_watch.file_events import FileEvents; FileEvents.follow = lambda *_: None"
-)
+NO_EVENTS = "from donewatch.watch.file_events import FileEvents; FileEvents.follow = lambda *_: None"
 
 
 @pytest.fixture(params=["file events", "sweep alone"], autouse=True)

@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from donewatch import config
-from donewatch.commands import show
-from donewatch.kept.notes import content
-from donewatch.kept.notes.markdown import document
+from donewatch.cli import show
+from donewatch.config import loading
+from donewatch.notes import content, document
 from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.session import Prompted, Reopened
 from donewatch.sessions.transcript import outline_of, session_of
@@ -71,7 +70,7 @@ def test_in_any_order_and_with_replayed_records_each_text_is_shown_once_and_foun
             rows += rows[choices.draw(st.integers(0, len(rows))) :]
     with tempfile.TemporaryDirectory() as folder:
         path = append(Path(folder, "projects/-p/s.jsonl"), *rows)
-        loaded = config.load(Path(folder, "none.toml"), roots=[path.parents[1]])
+        loaded = loading.load(Path(folder, "none.toml"), roots=[path.parents[1]])
         with show.opened(loaded, Path(folder, "state"), "s", pytest.fail, redact=False) as (_, parts):
             shown = "".join(document.render(parts))
         with opened_library(loaded, Path(folder, "state"), pytest.fail) as library:

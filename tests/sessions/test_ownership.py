@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from donewatch.pipeline.stage4_lifecycle import observer
+from donewatch.events import observer
 from donewatch.sessions.ownership import Claim, owner
 from tests.support import viewers
 from tests.support.home import until

@@ -3,11 +3,11 @@
 import time
 from contextlib import asynccontextmanager, closing
 
-from donewatch import config
-from donewatch.commands.browse.app import Browser
-from donewatch.commands.browse.shelf import Shelf, as_query
-from donewatch.commands.browse.widgets import SessionList
-from donewatch.commands.catalog.filters import Filters
+from donewatch.browse.app import Browser
+from donewatch.browse.panes import SessionList
+from donewatch.browse.sessions import SessionSource, as_query
+from donewatch.catalog.listing import Filters
+from donewatch.config import loading
 
 NO_FILTERS = Filters(
     **dict.fromkeys(("commands", "states", "tags", "branches"), frozenset()),
@@ -54,7 +54,9 @@ class Screen:
 
 @asynccontextmanager
 async def opened(config_path, state, *words, size=(80, 24), waits=True):
-    shelf = Shelf(config.load(config_path), state, NO_FILTERS, archived_only=False, with_tool_calls=False)
+    shelf = SessionSource(
+        loading.load(config_path), state, NO_FILTERS, archived_only=False, with_tool_calls=False
+    )
     with closing(shelf):
         async with Browser(shelf, as_query(words)).run_test(size=size) as pilot:
             screen = Screen(pilot)

@@ -3,10 +3,10 @@
 import sys
 from contextlib import closing, contextmanager
 
-from donewatch.commands.catalog import finder
-from donewatch.commands.catalog.index import contents
-from donewatch.commands.catalog.search import Library
-from donewatch.commands.catalog.word import Word
+from donewatch.catalog import finder
+from donewatch.search import contents
+from donewatch.search.library import Library
+from donewatch.search.word import Word
 from tests.support.home import tree, until
 
 

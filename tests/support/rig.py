@@ -6,11 +6,10 @@ from typing import ClassVar
 
 import msgspec
 
-from donewatch import config as configuration
+from donewatch.config import loading
+from donewatch.daemon.pipeline import begin_watching
+from donewatch.daemon.runner import Inbox, Runner
 from donewatch.hooks.base import Hook, Result
-from donewatch.pipeline.runtime.inbox import Inbox
-from donewatch.pipeline.runtime.runner import Runner
-from donewatch.pipeline.turn import begin_watching
 from tests.support.records import new_id
 
 
@@ -46,7 +45,7 @@ class Rig:
 
     def configure(self, settings):
         (self.folder / "config.toml").write_text(settings)
-        loaded = configuration.load(self.folder / "config.toml", roots=[self.root])
+        loaded = loading.load(self.folder / "config.toml", roots=[self.root])
         self.config = msgspec.structs.replace(loaded, hooks={"remember": self._hook})
 
     def session(self, project="-shop"):

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 SLOW_SCAN = """
 import contextlib, threading
-from donewatch.commands.terminal import table
-from donewatch.common import files
+from donewatch.terminal import table
+from donewatch.disk import files
 
 reported, real_progress, real_open = threading.Event(), table.progress, files.open_regular
 
@@ -24,7 +24,7 @@ files.open_regular = lambda path: reported.wait() and real_open(path)
 """
 """For `Home.patch`: no transcript can be opened until the scan has reported its progress once."""
 
-PROGRESS_AT_ONCE = "from donewatch.commands.terminal import table; table._LONG_SCAN_SECONDS = 0"
+PROGRESS_AT_ONCE = "from donewatch.terminal import table; table._LONG_SCAN_SECONDS = 0"
 """For `Home.patch`: even short work gets a progress bar."""
 
 

@@ -8,7 +8,7 @@ import yaml
 from cmarkgfm.cmark import Options
 from markdown_it import MarkdownIt
 
-from donewatch.kept.notes.markdown.languages import HIGHLIGHTED
+from donewatch.notes.vault import _HIGHLIGHTED
 
 _RAW_HTML = Options.CMARK_OPT_UNSAFE
 VIEWERS = {
@@ -53,7 +53,7 @@ def assert_nothing_runs(markdown):
         assert "<%" not in html.unescape(page), (name, markdown)
         for language, code in re.findall(r'(?s)<code(?: class="language-([^"]*)")?>(.*?)</code>', page):
             assert not re.match(r"[\s\ufeff]*\$?=", html.unescape(code)), (name, markdown)
-            assert language.lower() in {"", *HIGHLIGHTED}, (name, markdown)
+            assert language.lower() in {"", *_HIGHLIGHTED}, (name, markdown)
 
 
 def front_matter(document):

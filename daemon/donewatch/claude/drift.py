@@ -8,7 +8,7 @@ from donewatch.claude import parser, reading
 from donewatch.claude.entries import QUESTION_TOOL, Entry, QueueChange, ToolResult, UserInput
 from donewatch.claude.lines import Selection
 from donewatch.claude.raw import fields, records, tool_results, user_input
-from donewatch.claude.raw.decode import Record, decode
+from donewatch.claude.raw.fields import Record, decode
 
 _END_BYTES = 2 << 20
 # Records of these types only quote a command. It may never have run, or may have a marker of its own.

@@ -3,8 +3,9 @@
 One record gives one entry. Its texts are whole and raw: nothing has been redacted, escaped or shortened.
 """
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -16,6 +17,9 @@ LEFT_OUT = "MB of text are left out here. The transcript has them."
 PLAN_OPENING = "Implement the following plan:"
 """The client begins the first prompt with this when the user approves a plan for a fresh session."""
 QUESTION_TOOL = "AskUserQuestion"
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 
 class Message(NamedTuple):
@@ -144,3 +148,11 @@ class Unreadable(NamedTuple):
 
 TOO_LONG = "longer than 16 MiB"
 NOT_JSON = "not valid JSON"
+
+
+def flat_map(function: Callable[[_In], Iterable[_Out]], items: Iterable[_In]) -> Iterator[_Out]:
+    """Chains the results of `function` for each item, and holds only one item at a time.
+
+    A `for` loop would keep an entry or a message in memory while the next is made, and each can take 64 MB.
+    """
+    return itertools.chain.from_iterable(map(function, items))

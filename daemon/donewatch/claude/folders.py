@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from donewatch.claude import names
-from donewatch.common.places import absolute
+from donewatch.disk.places import absolute
 
 CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
 TRANSCRIPT_DEPTH = 2

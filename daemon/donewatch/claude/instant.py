@@ -8,7 +8,7 @@ the script learns which commands to stop and whether the user has edited one sin
 import json
 from pathlib import Path
 
-from donewatch.common import checksums
+from donewatch.disk import checksums
 
 PLUGIN = "donewatch-instant@skills-dir"
 """What the client's settings and its `plugin` command call it."""

@@ -9,14 +9,14 @@
 | <id>                             | the side folder, with tool output and subagents  | <id>        |
 | my.copy.jsonl                    | a file that the user has renamed                 | my.copy     |
 
-An `agent-*.jsonl` is no transcript, and only its records tell whose it is: see `agent_files.py`.
+An `agent-*.jsonl` is no transcript, and only its records tell whose it is: see `session_files.py`.
 """
 
 import os
 import re
 from pathlib import Path
 
-from donewatch.common.text import clean
+from donewatch.text import clean
 
 _SUFFIX = ".jsonl"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"

@@ -7,7 +7,7 @@ have the key `command-name`, so the byte search that finds typed commands finds 
 import json
 import uuid
 
-from donewatch.common.text import iso_time
+from donewatch.text import iso_time
 
 MARK = "donewatch-mark"
 QUIET_MARK = "donewatch-quiet-mark"

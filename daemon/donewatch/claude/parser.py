@@ -11,7 +11,7 @@ import stringzilla
 from donewatch.claude.entries import NOT_JSON, TOO_LONG, Entry, Unreadable
 from donewatch.claude.lines import Line, Selection
 from donewatch.claude.raw import records
-from donewatch.claude.raw.decode import decode
+from donewatch.claude.raw.fields import decode
 
 # Other tools respace and re-escape transcripts, so a needle holds no space, slash or angle bracket.
 COMMANDS: Selection = (b"command-name",)

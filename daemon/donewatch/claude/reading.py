@@ -5,6 +5,7 @@ The daemon reads forward from a cursor, and feeds the same `LineSplitter` that `
 
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
@@ -12,11 +13,9 @@ from typing import BinaryIO
 import stringzilla
 
 from donewatch.claude import parser
-from donewatch.claude.entries import Entry, Reply, UserInput
-from donewatch.claude.lines import Line, LineSplitter, Selection
-from donewatch.claude.raw import long_lines
-from donewatch.common import files
-from donewatch.common.iterators import flat_map
+from donewatch.claude.entries import LEFT_OUT, Entry, Reply, UserInput, flat_map
+from donewatch.claude.lines import LINE_LIMIT, Line, LineSplitter, Selection
+from donewatch.disk import files
 
 READ_BYTES = 128 << 10
 """A piece of this size stays in the processor's cache while it is searched. Larger ones are much slower."""
@@ -28,6 +27,12 @@ _HEAD_BYTES = 1 << 20
 
 Advance = Callable[[int], None]
 """Takes the number of bytes that have just been read, so that progress shows inside a large file."""
+
+_LONGEST_STRING = 1 << 20
+"""In a line over the limit, a longer string is left out. It is nearly always an image or a tool's output."""
+_LEFT_OUT = f"(%d {LEFT_OUT})".encode()
+_PIECE_BYTES = 1 << 18
+_STRING_CONTENT = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
 def opened(path: str | os.PathLike[str]) -> BinaryIO:
@@ -47,7 +52,7 @@ def lines(file: BinaryIO, wanted: Selection) -> Iterator[Line]:
     """The lines from the start. One over the limit loses its long strings, and the last needs no newline."""
 
     def readable(line: Line) -> Line:
-        return Line(line.offset, long_lines.shortened(file, line.offset)) if line.data is None else line
+        return Line(line.offset, _shortened_line(file, line.offset)) if line.data is None else line
 
     splitter, pieces = LineSplitter(), itertools.chain(chunks(file), [b"\n"])
     return map(readable, flat_map(lambda piece: splitter.feed(piece, lambda: wanted), pieces))
@@ -134,3 +139,46 @@ def looks_like_a_transcript(path: str) -> bool:
     with suppress(OSError):
         return may_hold(path, _SIGNS_OF_A_TRANSCRIPT, _HEAD_BYTES)
     return False
+
+
+def _shortened_line(transcript: BinaryIO, offset: int) -> bytes:
+    """The overlong line at `offset`, without its long strings. The file's position stays as it was."""
+    position = transcript.tell()
+    transcript.seek(offset)
+    line = _without_long_strings(_pieces_of_line(transcript))
+    transcript.seek(position)
+    return line.removesuffix(b"\n")
+
+
+def _pieces_of_line(transcript: BinaryIO) -> Iterator[bytes]:
+    """No piece ends between a backslash and the character that it escapes."""
+    while piece := transcript.readline(_PIECE_BYTES):
+        if (len(piece) - len(piece.rstrip(b"\\"))) % 2:
+            piece += transcript.read(1)
+        yield piece
+        if piece.endswith(b"\n"):
+            return
+
+
+def _without_long_strings(pieces: Iterable[bytes]) -> bytes:
+    """A line of JSON with a short notice for each long string. Empty if it is still over the limit."""
+    kept = bytearray()
+    in_string, string_start, string_length = False, 0, 0
+    for piece in pieces:
+        at = 0
+        while at < len(piece) and len(kept) < LINE_LIMIT:
+            if in_string:
+                content = _STRING_CONTENT.match(piece, at)
+                end = content.end() if content else at
+                string_length += end - at
+            else:
+                end = quote if (quote := piece.find(b'"', at)) >= 0 else len(piece)
+            if string_length <= _LONGEST_STRING:
+                kept += piece[at:end]
+            else:
+                kept[string_start:] = _LEFT_OUT % round(string_length / 1e6)
+            if end < len(piece):
+                kept += b'"'
+                in_string, string_start, string_length = not in_string, len(kept), 0
+            at = end + 1
+    return bytes(kept) if len(kept) < LINE_LIMIT else b""

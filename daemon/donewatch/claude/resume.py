@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from donewatch.claude import folders
 from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
-from donewatch.common.directories import as_posix
-from donewatch.common.text import one_line
+from donewatch.disk.directories import as_posix
+from donewatch.text import one_line
 
 _PROGRAM = "claude"
 

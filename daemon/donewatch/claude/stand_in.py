@@ -10,7 +10,7 @@ from pathlib import Path
 
 from donewatch.claude import folders, names
 from donewatch.claude.project_names import project_folder_name
-from donewatch.common.text import iso_time
+from donewatch.text import iso_time
 
 
 class StandInClient:

@@ -7,9 +7,9 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
-from donewatch.common.places import absolute
-from donewatch.common.text import is_windows_path, shorten
+from donewatch.disk.places import absolute
 from donewatch.hooks import keys, template
+from donewatch.text import is_windows_path, shorten
 
 S = TypeVar("S", bound=msgspec.Struct)
 

@@ -7,12 +7,13 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.claude import folders, project_search, session_files
-from donewatch.common import copying, places
-from donewatch.common.errors import explain
+from donewatch.archive import comparing, writer
+from donewatch.archive.layout import Archive
+from donewatch.claude import folders, session_files
+from donewatch.disk import copying, places
+from donewatch.errors import explain
 from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
-from donewatch.kept.archive import Archive, comparing, writer
 
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
@@ -110,11 +111,11 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         return f"cannot copy to the archive {self.archive.folder}: {cause}"
 
 
-def _search_for(job: Job) -> project_search.ProjectSearch:
+def _search_for(job: Job) -> session_files.ProjectSearch:
     """The copies of one replay share a listing, which is never older than the replay itself.
 
     The check before a closed script looks everywhere, and so does the second attempt that it may ask for.
     """
     if job.event.trigger == "replay" and job.attempt == 1:
-        return project_search.by_listing(job.event.detected_at, Path(job.event.transcript))
-    return project_search.everywhere
+        return session_files.by_listing(job.event.detected_at, Path(job.event.transcript))
+    return session_files.everywhere

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
-from donewatch.common import directories, files
+from donewatch.disk import directories, files
 from donewatch.hooks import keys
 from donewatch.sessions.event import Event, Kind, SessionInfo, SessionState
 

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.common import copying, places
+from donewatch.disk import copying, places
 from donewatch.hooks.base import Job, Result
 
 NOTHING_TO_UPDATE = Result("ok", "there is no copy to bring up to date")

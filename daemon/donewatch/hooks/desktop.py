@@ -7,7 +7,7 @@ import subprocess
 import sys
 from typing import Any
 
-from donewatch.common.errors import explain
+from donewatch.errors import explain
 
 TIMEOUT_SECONDS = 5.0
 _POWERSHELL_TIMEOUT_SECONDS = 30.0  # Its first start after a boot is slow.

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.common.places import make_private_folder, open_private
+from donewatch.disk.places import make_private_folder, open_private
 from donewatch.hooks import keys, template
 from donewatch.hooks.base import Hook, Job, Result
 
@@ -25,7 +25,7 @@ class LogHook(Hook, frozen=True, kw_only=True):
             _append(template.render_path(self.path, event), event.as_json() if line is None else line)
             return Result("ok")
 
-        from donewatch.common.logs import log
+        from donewatch.logs import log
 
         said = {"project": event.project, "title": event.title, "note": event.note}
         if event.event == "failed":

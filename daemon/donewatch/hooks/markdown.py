@@ -11,12 +11,12 @@ from typing import Annotated
 from msgspec import Meta, json, structs
 
 from donewatch.claude import names, reading
-from donewatch.common import places
-from donewatch.common.errors import explain
+from donewatch.disk import places
+from donewatch.errors import explain
 from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
-from donewatch.kept.notes import folder as notes
-from donewatch.kept.notes import origin
+from donewatch.notes import folder as notes
+from donewatch.notes.folder import origin_of
 
 _Folder = Annotated[keys.PlaceText, Meta(description='a folder in quotes, such as "~/vault/sessions"')]
 _Redact = Annotated[
@@ -60,7 +60,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         """A note that the user has edited, renamed or moved within the folder counts too."""
         self._destination(state).require_if_used()
         with reading.opened(transcript) as file:
-            whole = origin.of(file)
+            whole = origin_of(file)
         folder, session_id = Path(self.path), names.session_id(transcript)
         return any(
             note.made_from == whole and not note.is_thrown_away(folder)
@@ -118,7 +118,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             "seconds": seconds,
         }
         python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
-        command = [*python, "-m", "donewatch.kept.notes", self.path]
+        command = [*python, "-m", "donewatch.notes", self.path]
         code, last_line = reused_process.ask(command, json.encode(request), seconds, job.abort)
         if code == 0:
             return Result("ok", last_line)

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from donewatch.common.text import count, inert, one_line, shorten
 from donewatch.hooks import keys, template
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.sessions.event import Event, Kind
+from donewatch.text import count, inert, one_line, shorten
 
 _CLOSED_HEADLINES = {"reopened": "Closed after reopening", "unmarked": "Closed, not marked"}
 _DEFAULT_BODIES: dict[Kind, str] = {

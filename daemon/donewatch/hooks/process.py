@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.common.text import clean
+from donewatch.text import clean
 
 OUTPUT_BYTES = 8 << 10
 TERM_SECONDS = 2.0

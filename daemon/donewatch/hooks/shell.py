@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from donewatch.common.errors import explain
+from donewatch.errors import explain
 from donewatch.hooks import keys
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.sessions.event import FIELDS

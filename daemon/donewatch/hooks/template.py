@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from string import Formatter
 
-from donewatch.common.text import one_line
 from donewatch.sessions.event import FIELDS, Event
+from donewatch.text import one_line
 
 NAMES = (*FIELDS, "date", "time")
 

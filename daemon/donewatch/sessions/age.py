@@ -7,8 +7,7 @@ that was there before donewatch, or that came with a backup. The other is by dat
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
-from donewatch.sessions.session import Input
-from donewatch.sessions.skips import SkipReason
+from donewatch.sessions.session import Input, SkipReason
 
 
 class AgeRule(NamedTuple):

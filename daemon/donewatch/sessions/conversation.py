@@ -16,9 +16,9 @@ from donewatch.claude.entries import (
     QueueChange,
     ToolResult,
     UserInput,
+    flat_map,
 )
-from donewatch.common.iterators import flat_map
-from donewatch.sessions.queued_messages import QueuedMessages
+from donewatch.sessions.queue import QueuedMessages
 
 _REWIND = Message("notice", "The conversation was rewound. The next prompt replaces earlier turns.")
 _REFUSAL = Message("notice", "Refused by the user.")

@@ -5,11 +5,15 @@ import unicodedata
 from itertools import takewhile
 
 from donewatch.claude.project_names import without_worktree
-from donewatch.common.text import is_windows_path, iso_time
 from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.session import Command, Outline
+from donewatch.text import clean, is_windows_path, iso_time
 
 _TAG = re.compile(r"(?<![\w#&/])#([^\s#]+)")
+
+# A title and a marker's note go into every event and into the store, so only this much of them is kept.
+NOTE_BYTES = 16 << 10
+TITLE_LENGTH = 200
 
 
 def session_info(
@@ -60,3 +64,11 @@ def folder_name(directory: str | None) -> str | None:
 
 def time_text(seconds: float | None) -> str | None:
     return None if seconds is None else iso_time(seconds)
+
+
+def cut_note(note: str) -> str:
+    return clean(note).encode()[:NOTE_BYTES].decode(errors="ignore")
+
+
+def cut_title(title: str) -> str | None:
+    return clean(title[:TITLE_LENGTH]) or None

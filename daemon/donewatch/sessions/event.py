@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from donewatch.common.text import json_line
+from donewatch.text import json_line
 
 Kind = Literal["done", "settled", "closed", "reopened", "failed"]
 SessionState = Literal["done", "reopened", "unmarked"]

@@ -7,7 +7,7 @@ It is if it began in an excluded directory, or if any of its prompts or markers 
 from collections.abc import Sequence
 from typing import Protocol
 
-from donewatch.common import directories
+from donewatch.disk import directories
 
 
 class HasDirectories(Protocol):

@@ -11,7 +11,7 @@ it sees, so that the answer stays the same after the parent's file is gone.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from donewatch.sessions.skips import SkipReason
+from donewatch.sessions.session import SkipReason
 
 
 class Claim(NamedTuple):

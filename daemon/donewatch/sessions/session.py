@@ -1,5 +1,6 @@
 """What a transcript has said so far, and the facts that the daemon acts on."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 import msgspec
@@ -172,3 +173,22 @@ class OtherCommand(NamedTuple):
 
 
 Fact = Marked | Reopened | Prompted | OtherCommand | Unreadable
+
+
+class SkipReason(StrEnum):
+    """Why a marker does not fire. The values are stored and printed, so they never change."""
+
+    # `age.py` gives these two.
+    PRE_EXISTING = "pre-existing"
+    IGNORED = "before ignore_before"
+    # `ownership.py` gives these three.
+    FORK = "fork"
+    COPY = "copy"
+    ALREADY_SEEN = "already seen"
+    # `exclusion.py` decides this one.
+    EXCLUDED = "excluded"
+    # `mark --quiet` has asked for this.
+    QUIET = "quiet"
+    # The commands of these names have met the marker before the daemon did.
+    RESTORED = "restored"
+    FORGOTTEN = "forgotten"

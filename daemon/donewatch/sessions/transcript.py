@@ -22,8 +22,7 @@ from donewatch.claude.entries import (
     UserInput,
 )
 from donewatch.claude.lines import Line, LineSplitter, Selection
-from donewatch.common.text import clean
-from donewatch.sessions import limits, queue
+from donewatch.sessions import describe, queue
 from donewatch.sessions.queue import QueuedInput
 from donewatch.sessions.session import (
     Command,
@@ -36,6 +35,7 @@ from donewatch.sessions.session import (
     Reopened,
     Session,
 )
+from donewatch.text import clean
 
 OnFact = Callable[[Fact], object]
 
@@ -119,9 +119,9 @@ class Transcript:
         if is_first or is_input or entry.turn_change:
             session.version = entry.client_version or session.version
         if isinstance(entry, Title) and entry.is_custom:
-            session.custom_title = limits.cut_title(entry.text)
+            session.custom_title = describe.cut_title(entry.text)
         elif isinstance(entry, Title):
-            session.ai_title = limits.cut_title(entry.text)
+            session.ai_title = describe.cut_title(entry.text)
 
     def _follow(self, entry: Entry) -> Iterator[Fact]:
         if isinstance(entry, Reopen):
@@ -198,7 +198,7 @@ class Transcript:
     def _command(self, entry: Entry) -> Command | None:
         if not isinstance(entry, UserInput | Mark) or entry.command is None:
             return None
-        name, note = entry.command.name, limits.cut_note(entry.command.arguments)
+        name, note = entry.command.name, describe.cut_note(entry.command.arguments)
         return Command(
             id=entry.id or _made_up_id(f"{self._id} {entry.offset} {name} {note}"),
             name=name,

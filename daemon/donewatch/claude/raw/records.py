@@ -1,24 +1,45 @@
 """Turns one record into an entry. A new type of record gets its branch here."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from donewatch.claude import own_records
 from donewatch.claude.entries import (
+    QUESTION_TOOL,
     Entry,
     Mark,
     Message,
+    QueueChange,
+    QueueOperation,
     Reopen,
     Reply,
     SlashCommand,
     Title,
     ToolResult,
+    TurnChange,
     UserInput,
 )
-from donewatch.claude.raw import fields, queue, replies, tool_results, turns, user_input
-from donewatch.claude.raw.decode import Record
+from donewatch.claude.raw import fields, tool_results, user_input, wrappers
+from donewatch.claude.raw.fields import Record
 
 _CLOCK_SLACK_SECONDS = 1.0
 """The client may date the record that stops an instant `/done` up to this long before the marker itself."""
+
+_QUEUE_OPERATIONS: dict[str, QueueOperation] = {
+    "enqueue": "added",
+    "remove": "sent",
+    "dequeue": "started",
+    "popOne": "withdrawn",
+    "popAll": "all withdrawn",
+}
+
+_EMPTY_REPLIES = ("", "(no content)", "No response requested.")
+_TOOL_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+# The inputs that best say what a tool call did, in order of preference.
+_MAIN_INPUTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
+# These only keep the model's to-do list, or load other tools.
+_BOOKKEEPING = ("TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch")
+_PLAN_TOOL = "ExitPlanMode"
 
 
 def entry_of(record: Record, offset: int) -> Entry:
@@ -31,7 +52,7 @@ def entry_of(record: Record, offset: int) -> Entry:
         return Entry(**common, messages=[Message("notice", "The conversation was compacted here.")])
     match record.get("type"):
         case "assistant":
-            return Reply(**common, messages=[] if record.get("isMeta") else list(replies.messages(record)))
+            return Reply(**common, messages=[] if record.get("isMeta") else list(_reply_messages(record)))
         case "custom-title":
             return Title(**common, text=fields.whole_text(record, "customTitle"), is_custom=True)
         case "ai-title":
@@ -39,7 +60,7 @@ def entry_of(record: Record, offset: int) -> Entry:
         case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN:
             return _own_entry(record, common)
         case "queue-operation":
-            return queue.entry_of(record, common)
+            return _queue_entry(record, common)
         case "system" if record.get("subtype") == "local_command":
             return Entry(**common, messages=user_input.built_in_command(fields.whole_text(record, "content")))
     return Entry(**common)
@@ -69,8 +90,8 @@ def _in_the_users_name(record: Record, offset: int, given: user_input.Submitted)
 
 
 def _common_fields(record: Record, offset: int, user_text: str = "") -> dict[str, Any]:
-    time, turn_change = fields.timestamp(record), turns.change(record, user_text)
-    if time is not None and turn_change == "ended" and turns.is_stopped_by_hook(record, user_text):
+    time, turn_change = fields.timestamp(record), _turn_change(record, user_text)
+    if time is not None and turn_change == "ended" and _is_stopped_by_hook(record, user_text):
         time += _CLOCK_SLACK_SECONDS
     entry_point = fields.whole_text(record, "entrypoint")
     return {
@@ -101,3 +122,72 @@ def _own_entry(record: Record, common: dict[str, Any]) -> Entry:
         messages=[Message("command", note, f"/{name}")],
         quiet_as_of=(fields.timestamp(record, "doneAt") or common["time"] or 0) if is_quiet else None,
     )
+
+
+def _turn_change(record: Record, user_text: str) -> TurnChange | None:
+    """Whether the record ends the model's turn, or begins one without a prompt.
+
+    `user_text` is a text that the client has put in the user's name, if the record has one.
+    """
+    if record.get("isSidechain"):
+        return None
+    if record.get("type") == "assistant":
+        return "ended" if fields.nested(record, "message").get("stop_reason") == "end_turn" else None
+    is_timing = record.get("type") == "system" and record.get("subtype") == "turn_duration"
+    if is_timing or _is_stopped_by_hook(record, user_text):
+        return "ended"
+    if user_text.startswith(user_input.STARTS_A_TURN):
+        return "resumed"
+    return "interrupted" if user_text.startswith(user_input.INTERRUPTED) else None
+
+
+def _is_stopped_by_hook(record: Record, user_text: str) -> bool:
+    """Whether the record says that one of the client's own hooks has ended the turn."""
+    if record.get("type") == "system":
+        return record.get("preventContinuation") is True
+    return user_text.startswith(user_input.STOPPED_BY_HOOK)
+
+
+def _queue_entry(record: Record, common: dict[str, Any]) -> Entry:
+    if (operation := _QUEUE_OPERATIONS.get(fields.whole_text(record, "operation"))) is None:
+        return Entry(**common)
+    if record.get("reason") == "pulled_back":
+        operation = "withdrawn"
+    return QueueChange(**common, operation=operation, queued=_queued(record.get("content")))
+
+
+def _queued(content: object) -> list[Message] | None:
+    if not (content and (blocks := fields.blocks(content))):
+        return None
+    origin = "channel" if wrappers.is_from_a_channel(fields.first_text(blocks)) else ""
+    return user_input.read(user_input.Submitted(blocks, origin, is_queued=True)).messages
+
+
+def _reply_messages(record: Record) -> Iterator[Message]:
+    """What the model wrote and which tools it called. Its thinking is left out."""
+    for block in fields.blocks(fields.nested(record, "message").get("content")):
+        if block.get("type") in _TOOL_CALLS:
+            yield from _call_messages(block)
+        for text in fields.texts([block]):
+            if text.strip() not in _EMPTY_REPLIES:
+                yield Message("notice" if record.get("isApiErrorMessage") else "reply", text)
+
+
+def _call_messages(block: Record) -> list[Message]:
+    """A question or a plan is meant for the user, so it counts as a reply."""
+    name, inputs = fields.whole_text(block, "name") or "Tool", fields.nested(block, "input")
+    if name in _BOOKKEEPING:
+        return []
+    written = []
+    if name == QUESTION_TOOL:
+        written = [fields.whole_text(asked, "question") for asked in fields.blocks(inputs.get("questions"))]
+    elif name == _PLAN_TOOL:
+        written = [fields.whole_text(inputs, "plan")]
+    call_id = fields.short_text(block, "id")
+    replies = [Message("reply", text, call_id=call_id) for text in written if text.strip()]
+    return replies or [Message("tool", _main_input(inputs), name, call_id)]
+
+
+def _main_input(inputs: Record) -> str:
+    values = (*map(inputs.get, _MAIN_INPUTS), *inputs.values())
+    return next((value for value in values if isinstance(value, str) and value.strip()), "")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from donewatch.claude.entries import Message
-from donewatch.claude.raw import fields, peers, user_input, wrappers
-from donewatch.claude.raw.decode import Record
+from donewatch.claude.raw import fields, user_input, wrappers
+from donewatch.claude.raw.fields import Record
 
 _REFUSED = "The user doesn't want to proceed"
 BEFORE_THE_REASON = "the user said:\n"
@@ -34,8 +34,8 @@ def messages(record: Record, blocks: list[Record]) -> Iterator[Message]:
     for answer in _answers(fields.nested(record, "toolUseResult")):
         yield Message("answer", answer, call_id=fields.short_text(results[0], "tool_use_id"))
     for text in fields.texts(blocks):
-        if peers.is_message(text):
-            yield from peers.messages(text)
+        if user_input.is_peer_message(text):
+            yield from user_input.peer_messages(text)
         elif text.startswith(user_input.INTERRUPTED):
             yield user_input.INTERRUPTION
         elif not (user_input.is_the_clients(text) or text in _CLIENTS_WORDS_BESIDE):

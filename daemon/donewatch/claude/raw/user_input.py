@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from donewatch.claude.entries import Message, SlashCommand
-from donewatch.claude.raw import fields, peers, wrappers
-from donewatch.claude.raw.decode import Record
-from donewatch.common.text import clean
+from donewatch.claude.raw import fields, wrappers
+from donewatch.claude.raw.fields import Record
+from donewatch.text import clean
 
 INTERRUPTED = "[Request interrupted"
 INTERRUPTION = Message("notice", "Interrupted by the user.")
@@ -42,6 +42,14 @@ _COMMAND = re.compile(
     re.DOTALL,
 )
 _SHELL_INPUT = re.compile(r"<bash-input>(.*)</bash-input>\s*", re.DOTALL)
+
+_PEER_TAGS = "teammate-message|cross-session-message|agent-message"
+_PEER_OPENING = re.compile(rf"(?:Another Claude session sent a message:\s*)?<(?:{_PEER_TAGS}) ")
+_PEER_MESSAGE = re.compile(
+    rf"<(?P<tag>{_PEER_TAGS}) (?P<about>[^<>]*+)>(?P<text>.*?)(?:</(?P=tag)>|\Z)", re.DOTALL
+)
+_TEAMMATE = re.compile(r'\bteammate_id="([^"]{1,80})"')
+_ANOTHER_SESSION = "Another session"
 
 
 class Submitted(NamedTuple):
@@ -94,12 +102,12 @@ def read(given: Submitted) -> Said:
     if given.origin == "channel":
         sent = [Message("prompt", wrappers.removed(wrappers.inside_channel(text))) for text in texts]
         return Said(sent, is_prompt=bool(sent))
-    if given.origin == "peer" or (given.origin != "human" and texts and peers.is_message(texts[0])):
-        return Said(peers.messages("\n\n".join(texts)))
+    if given.origin == "peer" or (given.origin != "human" and texts and is_peer_message(texts[0])):
+        return Said(peer_messages("\n\n".join(texts)))
     if given.is_meta or given.origin in _CLIENTS_ORIGINS:
         return NOTHING
     if given.origin not in ("", "human") and not any(map(_COMMAND.fullmatch, texts)):
-        return Said(peers.messages("\n\n".join(texts), f"From {given.origin}"))
+        return Said(peer_messages("\n\n".join(texts), f"From {given.origin}"))
     return _typed(given)
 
 
@@ -143,3 +151,20 @@ def _messages(given: Submitted) -> Iterator[tuple[Message, bool]]:
 
 def _command_message(command: re.Match[str]) -> Message:
     return Message("command", command["args"] or "", "/" + clean(command["name"][: fields.LONGEST]))
+
+
+def is_peer_message(text: str) -> bool:
+    """Whether a teammate or another session has sent it. Such a text also stands in the user's name."""
+    return _PEER_OPENING.match(text) is not None
+
+
+def peer_messages(text: str, sender: str = _ANOTHER_SESSION) -> list[Message]:
+    """One record can hold several. `sender` stands for a text that does not name one."""
+    found = [(_sender(match), match["text"]) for match in _PEER_MESSAGE.finditer(text)] or [(sender, text)]
+    return [Message("peer", words, name) for name, said in found if (words := wrappers.removed(said)).strip()]
+
+
+def _sender(message: re.Match[str]) -> str:
+    if teammate := _TEAMMATE.search(message["about"]):
+        return f"Teammate {teammate[1]}"
+    return _ANOTHER_SESSION if message["tag"] == "cross-session-message" else "Teammate"

@@ -1,0 +1,159 @@
+"""Deletes what donewatch keeps of a session: its copies, its notes and its text in the state."""
+
+import os
+import shutil
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from donewatch.actions import silencing
+from donewatch.catalog import finder
+from donewatch.claude import names, session_files
+from donewatch.config.settings import Config
+from donewatch.disk import copying, places
+from donewatch.disk.places import tilde
+from donewatch.errors import UserError, explain
+from donewatch.hooks.archive import ArchiveHook
+from donewatch.search import cache
+from donewatch.sessions.session import Fact, SkipReason
+from donewatch.state import database, erasing, lock
+from donewatch.state.store import Store
+
+_RUNNING_SECONDS = 60.0
+"""How long to wait for a hook that is running on the session. It could put a copy back."""
+
+
+class Plan(NamedTuple):
+    session_id: str
+    live: list[Path]
+    removable: list[Path]
+    staying: list[str]
+    """What holds the session's text, and is not removed."""
+    unreachable: list[str]
+
+
+def make_plan(config: Config, state: Path, given: str) -> Plan:
+    with Store.reading(state) as store:
+        found = finder.find_session(config, given, other_ids=store.events.known_sessions())
+    plan = _plan_for(config, state, found.session_id, found.live)
+    if found.named and not _covers(plan, found.named):
+        raise UserError(
+            f"{given} is neither a transcript in the roots nor a copy in one of your archives, so nothing "
+            "was removed. Give the session's id, which `donewatch list` and `donewatch search` show."
+        )
+    return plan
+
+
+def _covers(plan: Plan, named: Path) -> bool:
+    """Whether the plan removes this very name, or it is the live transcript's name in its root."""
+    return any(
+        path.parts[-2:] == named.parts[-2:] and copying.is_same(path.parents[1], named.parents[1])
+        for path in plan.live
+    ) or any(
+        path.name == named.name and copying.is_same(path.parent, named.parent) for path in plan.removable
+    )
+
+
+def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
+    """Returns what was removed. Whatever could not be is added to `unreachable`."""
+    session_id = shown.session_id
+    facts: list[Fact] = []
+    for transcript in shown.live:
+        with suppress(FileNotFoundError):
+            facts += silencing.read_facts(config, transcript)[1]
+    with closing(Store.open(state)) as store:
+        with store.transaction():
+            store.ledger.set_forgotten(session_id, True)
+            silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
+        _cancel_deliveries(store, state, session_id)
+        with store.transaction():
+            erasing.erase_text(store.db, session_id)
+        # A hook may have made another copy while the user was being asked.
+        done = _plan_for(config, state, session_id, shown.live)
+        for path in list(done.removable):
+            try:
+                _remove(config, path)
+            except OSError as error:
+                done.removable.remove(path)
+                done.unreachable.append(explain(error))
+        try:
+            cache.erase(session_id)
+        except OSError as error:
+            done.unreachable.append(explain(error))
+        if not erasing.erase_remains(store.db):
+            done.unreachable.append(
+                f"a program is reading the state, so text may remain in {tilde(state / database.NAME)}-wal"
+            )
+    return done
+
+
+def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) -> Plan:
+    removable, edited, unreachable = [], [], []
+    # The default archive may have been filled under an earlier config.
+    hooks = [*config.hooks.values(), *([ArchiveHook()] if ArchiveHook().archive.projects.exists() else [])]
+    for hook in hooks:
+        try:
+            kept = hook.kept_files(session_id, state)
+        except OSError as error:
+            unreachable.append(explain(error))
+        else:
+            removable += kept.removable
+            edited += kept.edited
+    staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
+    linked = _holding_live_files(removable, live)
+    removable = [path for path in removable if path not in linked]
+    staying += [f"{tilde(path)}, which is no copy, but the live session itself" for path in linked]
+    staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]
+    written = [hook.writes_to() for hook in config.hooks.values() if not hook.keeps_copy]
+    staying += [f"its lines in the log file {tilde(path)}" for path in written if path]
+    staying += [f"the set-aside database {tilde(path)}" for path in sorted(state.glob("*.damaged-*[0-9]"))]
+    staying += [
+        "its forks, which are sessions of their own",
+        "its lines in the daemon's log",
+        "whatever your shell hooks have uploaded or copied",
+    ]
+    return Plan(session_id, live, list(dict.fromkeys(removable)), staying, list(dict.fromkeys(unreachable)))
+
+
+def _holding_live_files(kept: list[Path], live: list[Path]) -> list[Path]:
+    """The files and folders in which a link or a mount has put the session's only bytes."""
+    own = [path for source in filter(None, map(session_files.find, live)) for _, path in source.files]
+    side_folders = [names.side_folder(path.parent, names.id_as_spelled(path)) for path in live]
+    links = [
+        path
+        for folder in side_folders
+        for path in (folder, *copying.files_below(folder))
+        if path.is_symlink()
+    ]
+    own += [*side_folders, *(place for link in links for place in (link, *places.real_path(link).parents))]
+    return [path for path in dict.fromkeys(kept) if any(copying.is_same(path, other) for other in own)]
+
+
+def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
+    deadline = time.monotonic() + _RUNNING_SECONDS
+    while unfinished := store.deliveries.unfinished(session_id):
+        with store.transaction():
+            running = [
+                d for d in unfinished if not store.deliveries.cancel(d.id, "the session was forgotten")
+            ]
+        if running and lock.holder(state) is None:
+            return  # A crash has cut these off. Erasing cancels them.
+        if running and time.monotonic() > deadline:
+            raise UserError(
+                f"hook {running[0].hook} is still running on this session, so no file was removed. "
+                "Its waiting deliveries were cancelled. "
+                "Run `donewatch forget` again once it has ended."
+            )
+        time.sleep(0.05 if running else 0)
+
+
+def _remove(config: Config, path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+    # A project folder's name spells out the session's directory, so an empty one goes too.
+    if any(path.parent.parent == archive.projects for archive in config.archives()):
+        with suppress(OSError):
+            os.rmdir(path.parent)

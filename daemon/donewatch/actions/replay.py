@@ -1,0 +1,162 @@
+"""Sends events for past sessions: `done` and `settled` for a marker, `closed` for one that is not done."""
+
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from donewatch.actions.run_hooks import Answer, chosen_hooks, run_and_wait
+from donewatch.catalog import finder, listing, outlines
+from donewatch.catalog.listing import Row
+from donewatch.catalog.threads import Progress
+from donewatch.claude import names
+from donewatch.config.settings import Config
+from donewatch.errors import UserError, explain
+from donewatch.events.clients import OpenChecker
+from donewatch.hooks.base import Hook, types_of
+from donewatch.sessions.event import Event, Kind
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Session
+from donewatch.state.events import Origin
+from donewatch.state.store import Store
+from donewatch.text import count, iso_time
+
+_MARKER_KINDS: tuple[Kind, ...] = ("done", "settled")
+
+
+class Planned(NamedTuple):
+    event: Event
+    origin: Origin
+    hooks: dict[str, Hook]
+
+
+def plan(
+    config: Config,
+    state: Path,
+    sessions: Sequence[str],
+    since: float,
+    hook_name: str | None,
+    complain: finder.Complain,
+    progress: Progress,
+) -> list[Planned]:
+    """The events to send, oldest first. With no `sessions`, it takes all that are newer than `since`."""
+    hooks = chosen_hooks(config, hook_name)
+    if hook_name and not _takes_a_replay(hooks[hook_name]):
+        raise UserError(
+            f"hook {hook_name} takes none of the events of a replay: `done`, `settled`, and the `closed` of "
+            f"a reopened or unmarked session. To try it on a sample, run `donewatch test {hook_name}`."
+        )
+    planner = _Planner(config, hooks, is_named=bool(sessions))
+    found = finder.live(config, complain)
+    named = {_live_session_id(config, given, found) for given in sessions}
+    if named:
+        found = {path: status for path, status in found.items() if names.session_id(path) in named}
+    unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in planner.closed_takers.values())
+    rows = listing.rows(config, state, found, complain, progress, unmarked=unmarked)
+
+    planned, still_open = [], 0
+    with Store.reading(state) as store:
+        checker = OpenChecker(config.roots, store)
+        for number, row in enumerate(reversed(rows)):
+            progress(number, len(rows))
+            session_id = row.info.session_id
+            if not named and (row.time < since or store.ledger.is_forgotten(session_id)):
+                continue
+            if not (named or row.state == "done" or planner.closed_takers):
+                continue
+            if (session := _whole_session(config, row, complain)) is None:
+                continue
+            if is_excluded(config.exclude, session):
+                if named:
+                    complain(f"{session_id} is in an excluded directory, so no hook runs for it")
+                continue
+            events = list(planner.events_of(row, Origin.of(session)))
+            if named and not events and row.state == "unmarked":
+                raise UserError(
+                    f"{session_id} is unmarked, and no hook takes it. Run `donewatch mark {session_id[:8]}`, "
+                    'or add "unmarked" to the `states` of a hook on `closed`.'
+                )
+            if named and not events:
+                complain(
+                    f"no hook takes {session_id}. Check the hooks' `on` and their filters in {config.file}."
+                )
+            if events and events[-1].event.event == "closed" and (in_use := checker.of(row.info, session)):
+                events.pop()
+                still_open += not named
+                if named:
+                    complain(f"{session_id} gets no `closed`, as it {in_use.reason}. Replay it after that.")
+            planned += events
+    if still_open:
+        complain(f"left out {count(still_open, 'session')} that may still be open; replay again later")
+    return planned
+
+
+def send(config: Config, state: Path, planned: list[Planned], progress: Progress) -> list[Answer]:
+    if not planned:
+        return []
+    with closing(Store.open(state)) as store:
+        ids = []
+        with store.transaction():
+            for event, origin, hooks in planned:
+                if store.ledger.is_forgotten(event.session_id):
+                    store.ledger.set_forgotten(event.session_id, False)
+                    store.cursors.mark_unread(event.session_id)  # Its cursor was stored without its text.
+                ids += store.queue_event(event, origin, types_of(hooks))
+        return run_and_wait(config, state, store, ids, progress=progress)
+
+
+class _Planner:
+    def __init__(self, config: Config, hooks: dict[str, Hook], *, is_named: bool) -> None:
+        self._config, self._hooks, self._is_named = config, hooks, is_named
+        self._batch, self._now = str(uuid.uuid4()), iso_time(time.time())
+        # Unless the user has named the session, a past `closed` goes only to archives and to hooks that
+        # set `states` themselves.
+        self.closed_takers = {
+            name: hook
+            for name, hook in hooks.items()
+            if _takes_visits(hook) and (is_named or hook.is_archive or hook.states)
+        }
+
+    def events_of(self, row: Row, origin: Origin) -> Iterator[Planned]:
+        if row.marker and (self._is_named or row.state == "done"):
+            info = replace(listing.with_last_activity(row).info, state="done")
+            for kind in _MARKER_KINDS:
+                event = Event.of(info, kind, self._now, "replay", self._batch)
+                if takers := {name: hook for name, hook in self._hooks.items() if hook.matches(event)}:
+                    yield Planned(event, origin, takers)
+        if row.state != "done" and self.closed_takers:
+            key = f"{self._batch} {row.info.transcript!a}"
+            event = Event.of(listing.with_last_activity(row).info, "closed", self._now, "replay", key)
+            if takers := {name: hook for name, hook in self.closed_takers.items() if hook.matches(event)}:
+                yield Planned(event, origin, self._config.with_copies(takers, event))
+
+
+def _takes_visits(hook: Hook) -> bool:
+    return "closed" in hook.events and hook.closed_states != ("done",)
+
+
+def _takes_a_replay(hook: Hook) -> bool:
+    return _takes_visits(hook) or not set(hook.events).isdisjoint(_MARKER_KINDS)
+
+
+def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
+    """An outline does not tell where each prompt was typed. None if the file cannot be read any more."""
+    if isinstance(row.outline, Session):
+        return row.outline  # The daemon has read it.
+    try:
+        return outlines.read_session(row.info.transcript, config.commands)
+    except OSError as error:
+        complain(explain(error))
+        return None
+
+
+def _live_session_id(config: Config, given: str, live: finder.Found) -> str:
+    try:
+        return finder.resolve(given, map(names.session_id, live), "session in the roots")
+    except UserError:
+        finder.refuse_if_only_archived(config, given)
+        raise

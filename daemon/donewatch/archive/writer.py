@@ -1,0 +1,232 @@
+"""Copies one session into an archive, whose disk may be unplugged at any moment. Start reading at `add`.
+
+Two rules hold for every change. Nothing here creates `projects` itself, which would put the copies under
+an empty mount point. And a file is replaced only by one that extends it, so no archived byte is lost.
+
+A session that has moved has a copy in its old project folder too: a twin. The twin's files are merged
+into the new folder, and removed only once that is synced. A crash leaves the twin for the next copy.
+"""
+
+import fcntl
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from donewatch.archive import comparing, layout
+from donewatch.archive.comparing import is_taken
+from donewatch.archive.layout import Archive
+from donewatch.claude import names, reading, session_files
+from donewatch.claude.session_files import ProjectSearch, Source, everywhere
+from donewatch.disk import copying
+
+_LOCK_POLL_SECONDS = 0.05
+
+
+class LockedFolder:
+    def __init__(
+        self, projects: Path, identity: os.stat_result, temporary: Path, abort: threading.Event
+    ) -> None:
+        self._projects = projects
+        self._identity = identity
+        self._temporary = temporary
+        self._abort = abort
+        self._unsynced = {projects}
+        self.bytes_copied = 0
+        self.numbered_copies: list[Path] = []
+        """The files that were kept under a numbered name, because they differ from the current copy."""
+
+    def holds(self, copy: Path, source: BinaryIO, size: int) -> bool:
+        return comparing.holds(copy, source, size, self._abort)
+
+    def earlier_copies(self, target: Path) -> list[Path]:
+        return comparing.earlier_copies(self._projects, target)
+
+    def make_folders(self, deepest: Path) -> None:
+        """Creates a folder below `projects`, with its parents. The next `commit` syncs them."""
+        self._require_same_disk()
+        folder = self._projects
+        for name in deepest.relative_to(self._projects).parts:
+            folder /= name
+            if folder.parent != self._projects and is_taken(folder) and not folder.is_dir():
+                folder.rename(self._take_numbered_name(folder))  # A side file had this name before.
+            if not folder.is_dir():
+                folder.mkdir(0o700, exist_ok=True)
+            # Even an old folder is synced: an attempt that was killed may have renamed a file in it.
+            self._unsynced.add(folder)
+
+    def put(self, source: BinaryIO, size: int, target: Path, *, is_current: bool) -> None:
+        """Archives the first `size` bytes of the source as `target`.
+
+        If the file that is there differs, both stay, and `is_current` says whether the source gets the name.
+        """
+        self.make_folders(target.parent)
+        if self.holds(target, source, size):
+            return
+        with copying.temporary_copy(source, size, self._temporary, self._abort) as copy:
+            status = os.fstat(source.fileno())
+            with suppress(PermissionError):  # Some shared disks let only their owner set a time.
+                os.utime(self._temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
+            if is_taken(target) and not self._extends(copy, size, target):
+                if is_current:
+                    self._keep_as_earlier_copy(target)
+                elif self._has_earlier_copy(target, copy):
+                    return
+                else:
+                    target = self._take_numbered_name(target)
+            # The lock does not reach another machine, which uses the same temporary name for this session.
+            if not os.path.samestat(os.fstat(copy.fileno()), self._temporary.stat()):
+                raise OSError("another machine was copying the same session")
+            self._temporary.rename(target)
+        self.bytes_copied += size
+
+    def commit(self) -> None:
+        """Syncs what was put. Raises `OSError` unless all of it is on the disk that was locked."""
+        for folder in sorted(self._unsynced, reverse=True):
+            copying.sync_folder(folder)
+        self._unsynced = {self._projects}
+        self._require_same_disk()
+
+    def _require_same_disk(self) -> None:
+        if not os.path.samestat(self._identity, self._projects.stat()):
+            raise OSError("its disk was unplugged or changed during the copy")
+
+    def _extends(self, copy: BinaryIO, size: int, target: Path) -> bool:
+        status = copying.status_of(target)
+        if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > size:
+            return False
+        return copying.begin_alike(copy, target, status.st_size, self._abort)
+
+    def _keep_as_earlier_copy(self, target: Path) -> None:
+        """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""
+        if target.is_file():
+            with copying.open_nonblocking(target) as file:
+                if self._has_earlier_copy(target, file):
+                    return
+        numbered = self._take_numbered_name(target)
+        try:
+            # With a second link, even a crash leaves the session a current copy.
+            os.link(target, numbered, follow_symlinks=False)
+        except OSError:  # It is a folder, or the disk has no hard links, as with exFAT.
+            target.rename(numbered)
+
+    def _has_earlier_copy(self, target: Path, file: BinaryIO) -> bool:
+        return any(self.holds(copy, file, copying.size_of(file)) for copy in self.earlier_copies(target))
+
+    def _take_numbered_name(self, target: Path) -> Path:
+        names = comparing.numbered_names(self._projects, target)
+        self.numbered_copies.append(next(path for path in names if not is_taken(path)))
+        return self.numbered_copies[-1]
+
+
+@contextmanager
+def locked(projects: Path, transcript_name: str, abort: threading.Event) -> Iterator[LockedFolder]:
+    """Keeps other hooks and processes from writing to the archive while one session is copied."""
+    descriptor = os.open(projects, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        while not _try_to_lock(descriptor):
+            if abort.wait(_LOCK_POLL_SECONDS):
+                raise InterruptedError
+        temporary = projects / layout.temporary_name(transcript_name)
+        if os.path.lexists(temporary):
+            temporary.unlink()
+        yield LockedFolder(projects, os.fstat(descriptor), temporary, abort)
+    finally:
+        os.close(descriptor)
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Any other error means that the file system has no locks, as on some network shares.
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+def add(
+    archive: Archive,
+    source: Source,
+    abort: threading.Event,
+    *,
+    to_last_byte: bool,
+    search: ProjectSearch = everywhere,
+) -> str:
+    """Returns what it did.
+
+    Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
+    """
+    transcript = source.transcript
+    with locked(archive.projects, transcript.name, abort) as destination:
+        existing = archive.current_copies(transcript.name, search)
+        own_project = archive.projects / transcript.parent.name
+        comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
+        with copying.open_nonblocking(transcript) as file:
+            whole_size = copying.size_of(file)
+            size = whole_size if to_last_byte else reading.whole_lines_size(file, whole_size)
+            longer = _longer_copy(destination, existing, file, size)
+            project = longer.parent if longer else own_project
+            destination.make_folders(project)
+            if not longer:
+                destination.put(file, size, project / transcript.name, is_current=True)
+        for companion in source.companions:
+            with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
+                is_current = not longer and companion.project == transcript.parent
+                destination.put(file, copying.size_of(file), project / companion.name, is_current=is_current)
+        for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
+            _merge_twin(destination, old_project / transcript.name, project)
+        destination.commit()
+    return _summary(destination, longer)
+
+
+def _longer_copy(destination: LockedFolder, existing: list[Path], file: BinaryIO, size: int) -> Path | None:
+    """The largest archived copy of which the transcript is only the beginning, if there is one."""
+    copies = [copy for current in existing for copy in (current, *destination.earlier_copies(current))]
+    sizes = {copy: copy.stat().st_size for copy in copies if copy.is_file()}
+    longer = sorted((copy for copy in sizes if sizes[copy] > size), key=sizes.__getitem__, reverse=True)
+    return next((copy for copy in longer if destination.holds(copy, file, size)), None)
+
+
+def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
+    old_project, side_folder = twin.parent, names.side_folder(twin.parent, names.id_as_spelled(twin))
+    companions = [
+        *copying.files_below(side_folder),
+        *session_files.agent_files_of(old_project, names.session_id(twin)),
+    ]
+    targets = {path: project / path.relative_to(old_project) for path in companions if path.is_file()}
+    # The twin comes last, since a session's next copy finds what is left over by the twin's name.
+    for path in (*_earlier_copies_of(twin), twin):
+        targets[path] = project / twin.name
+    for path, target in targets.items():
+        with copying.open_nonblocking(path) as file:
+            destination.put(file, copying.size_of(file), target, is_current=False)
+    destination.commit()
+    for path in targets:
+        path.unlink()
+    for emptied in (*(Path(parent) for parent, _, _ in os.walk(side_folder, topdown=False)), old_project):
+        with suppress(OSError):  # It holds other files.
+            emptied.rmdir()
+
+
+def _earlier_copies_of(twin: Path) -> list[Path]:
+    """This lists the folder, since a user who deleted one of them has left a gap in the numbers."""
+    own = (
+        name
+        for name in sorted(os.listdir(twin.parent))
+        if names.id_as_spelled(name) == names.id_as_spelled(twin)
+    )
+    copies = map(twin.with_name, filter(names.is_archived_copy, own))
+    return [copy for copy in copies if copy != twin and copy.is_file()]
+
+
+def _summary(destination: LockedFolder, longer: Path | None) -> str:
+    parts = [f"copied {destination.bytes_copied:,} bytes" if destination.bytes_copied else "already archived"]
+    if longer:
+        parts.append("the archive has a longer copy of the transcript")
+    if kept := destination.numbered_copies:
+        more = f" and {len(kept) - 1} more" if len(kept) > 1 else ""
+        parts.append(f"an earlier copy differs, and is kept as {kept[0].name}{more}")
+    return "; ".join(parts)

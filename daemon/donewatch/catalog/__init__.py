@@ -1,0 +1,5 @@
+"""Knows every session and its files, in the roots and the archives. It needs no daemon, and writes nothing.
+
+`finder.py` finds the files, `standing.py` chooses the one that stands for a session, and `listing.py`
+describes the session from it.
+"""

@@ -1,0 +1,91 @@
+"""Lists sessions with their states, from the roots, the archives or the paths that are given."""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from donewatch.catalog import finder, listing
+from donewatch.catalog.finder import Found
+from donewatch.catalog.listing import Filters
+from donewatch.catalog.scope import Scope
+from donewatch.cli import options
+from donewatch.cli.filters import exit_if_unplugged, filter_options, format_options, line, write
+from donewatch.disk import places
+from donewatch.terminal import output, table
+from donewatch.text import count
+
+
+@click.command("list")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@click.option("--all", "everything", is_flag=True, help="Also list the sessions that are not marked.")
+@click.option("--archived", is_flag=True, help="List the archived sessions instead of the live ones.")
+@click.option("--everywhere", is_flag=True, help="List both live and archived sessions, each once.")
+@filter_options
+@format_options
+@options.config
+def command(
+    paths: tuple[Path, ...],
+    everything: bool,
+    archived: bool,
+    everywhere: bool,
+    filters: Filters,
+    form: str | None,
+    config_path: Path | None,
+) -> None:
+    """List the sessions marked done, newest first.
+
+    PATH is a directory that you work in, or else a transcript or a folder that holds transcripts, such as
+    ~/.claude. It needs no daemon, and writes nothing.
+
+    \b
+    Examples:
+      donewatch list .
+      donewatch list --since 7d --tag billing
+      donewatch list --everywhere --branch fix-cart --limit 5
+      donewatch list --state reopened --state unmarked
+      donewatch list --state done --json | jq -r .transcript
+    """
+    # The garbage collector would walk every session over and over, and every module once more at the exit.
+    gc.disable()
+    gc.freeze()
+    options.at_most_one(archived=archived, everywhere=everywhere)
+    config, is_for_a_person = options.load(config_path), not form and sys.stdout.isatty()
+
+    def rows_of(scope: Scope, found: Found, complain: finder.Complain) -> list[listing.Row]:
+        with table.progress() as progress:
+            rows = listing.rows(
+                config,
+                places.state_folder(),
+                found,
+                complain,
+                progress,
+                more_commands=filters.commands,
+                unmarked=everything or "unmarked" in filters.states,
+                keep=lambda row: scope.take(row) and filters.take(row),
+            )
+        return filters.in_period(rows)
+
+    scope = Scope(config, paths, "archives" if archived else "both" if everywhere else "roots", output.warn)
+    rows = rows_of(scope, scope.found, output.warn)[: filters.limit]
+    if not is_for_a_person:
+        write(line(row, form) for row in rows)
+    elif rows:
+        table.show(rows)
+    elif filters.are_given:
+        click.echo("No sessions match these filters.")
+    elif archived and not scope.found:
+        click.echo("No sessions found. `donewatch install --archive` adds a hook that fills the archive.")
+    elif everything:
+        click.echo("No sessions found.")
+    else:
+        click.echo(
+            "No marked sessions found. Type /done in Claude Code to mark one, or add --all or --archived."
+        )
+    if archived:
+        exit_if_unplugged(config)
+    elif is_for_a_person and not everywhere:
+        wider = Scope(config, paths, "both", finder.ignore)
+        if wider.archived and (further := rows_of(wider, wider.archived, finder.ignore)):
+            click.echo(f"The archive has {count(len(further), 'more session')}. Add --everywhere to see all.")

@@ -1,0 +1,38 @@
+"""Takes a session's marker back from the shell."""
+
+from pathlib import Path
+
+import click
+
+from donewatch.actions import mark
+from donewatch.actions.mark import reopen
+from donewatch.claude import names
+from donewatch.cli import options
+from donewatch.disk import places
+from donewatch.terminal.output import say
+
+
+@click.command("reopen")
+@click.argument("session", shell_complete=options.complete_live_session)
+@options.config
+def command(session: str, config_path: Path | None) -> None:
+    """Take a /done back.
+
+    SESSION is an id or its beginning. It appends one line to the transcript, which Claude Code ignores.
+    If the /done had fired, `reopened` fires. Shell hooks that still wait to run on the session's `closed`
+    are cancelled, even if it was not done.
+
+    \b
+    Example:
+      donewatch reopen 3821dc0d
+    """
+    config = options.load(config_path)
+    (transcript,) = mark.find_transcripts(config, [session])
+    session_id, outcome = names.session_id(transcript), reopen(config, places.state_folder(), transcript)
+    if outcome.state_before == "done":
+        say("reopened", session_id)
+    else:
+        state = "not marked" if outcome.state_before == "unmarked" else "already reopened"
+        say("note", f"{session_id} is {state}")
+    if outcome.has_cancelled:
+        say("cancelled", "its waiting `closed` scripts")

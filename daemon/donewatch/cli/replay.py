@@ -1,0 +1,64 @@
+"""Runs hooks on past sessions. `shared/replaying.py` chooses the events and sends them."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from donewatch.actions import replay
+from donewatch.actions.run_hooks import Answer
+from donewatch.cli import answers, options
+from donewatch.disk import places
+from donewatch.terminal import table
+from donewatch.terminal.output import say, warn
+from donewatch.text import count, joined, shorten
+
+_NOTHING = "No hook takes any of these sessions. `donewatch list --all` shows them with their states."
+
+
+@click.command("replay")
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=options.complete_live_session)
+@click.option("--since", callback=options.since, metavar="AGE", help="Those since 7d, 12h or a date.")
+@click.option("--all", "everything", is_flag=True, help="Every session that a hook takes.")
+@click.option("--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only this hook.")
+@click.option("--dry-run", is_flag=True, help="Show what would be sent.")
+@options.config
+def command(
+    sessions: tuple[str, ...],
+    since: float | None,
+    everything: bool,
+    hook: str | None,
+    dry_run: bool,
+    config_path: Path | None,
+) -> None:
+    """Run hooks on past sessions.
+
+    It sends `done` and `settled` for a done session, and `closed` for a reopened or unmarked one
+    that is not open in Claude Code. Their `trigger` is "replay". Filters and `exclude` still apply.
+
+    \b
+    Examples:
+      donewatch replay --all --hook archive
+      donewatch replay --since 7d --dry-run
+    """
+    options.at_most_one(session=sessions, since=since, all=everything)
+    if not (sessions or since is not None or everything):
+        raise click.UsageError("Say which sessions: SESSION..., --since 7d or --all.")
+    config, state = options.load(config_path), places.state_folder()
+    with table.progress() as progress:
+        planned = replay.plan(config, state, sessions, since or 0, hook, warn, progress)
+    if dry_run and planned:
+        for event, _, hooks in planned:
+            about = joined(event.session_id[:8], event.workspace, shorten(event.note, 40))
+            say(event.event, f"{about}  → {', '.join(hooks)}")
+        return
+    with table.progress("Running hooks") as progress:
+        sent = replay.send(config, state, planned, progress)
+    answers.show(sent, nothing=_NOTHING, total=_total(sent) if sent else "")
+
+
+def _total(sent: list[Answer]) -> str:
+    sessions = count(len({answer.delivery.event.session_id for answer in sent}), "session")
+    states = Counter(answer.delivery.state for answer in sent)
+    outcomes = ", ".join(f"{number} {state}" for state, number in states.most_common())
+    return f"replayed {sessions} in {count(len(sent), 'delivery', 'deliveries')}: {outcomes}"

@@ -1,0 +1,43 @@
+"""Carries on with a session in Claude Code, and restores it first if only an archive has it."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from donewatch.actions import restore
+from donewatch.actions.restore import prepare
+from donewatch.cli import options
+from donewatch.disk import places
+from donewatch.errors import UserError
+from donewatch.terminal.output import warn
+
+
+@click.command("resume")
+@click.argument("session", shell_complete=options.complete_session)
+@click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
+@options.config
+def command(session: str, arguments: tuple[str, ...], config_path: Path | None) -> None:
+    """Carry on with a session, live or archived.
+
+    SESSION is an id or its beginning. It starts `claude --resume` in the session's directory, with any
+    ARGS. If only an archive has the session, it is restored first. A session that is open in Claude Code
+    is refused.
+
+    \b
+    Examples:
+      donewatch resume 3821dc0d
+      donewatch resume 3821dc0d -- --model haiku
+    """
+    start(prepare(options.load(config_path), places.state_folder(), session, warn), arguments)
+
+
+def start(ready: restore.Restored, arguments: Sequence[str] = ()) -> NoReturn:
+    for note in ready.notes:
+        warn(note)
+    sys.stdout.flush()
+    ready.resumption.become_the_client(arguments)
+    click.echo(ready.resumption.shell_command(arguments))
+    raise UserError("`claude` is not on the PATH. Run the command above in a shell that has it.")

@@ -1,0 +1,100 @@
+"""`show`: one session as a document, from the roots or the archives."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from donewatch.catalog import finder, listing
+from donewatch.claude.entries import Message
+from donewatch.cli import options
+from donewatch.config.settings import Config
+from donewatch.disk import places
+from donewatch.errors import UserError
+from donewatch.hooks.markdown import MarkdownHook
+from donewatch.notes import content, document
+from donewatch.redact.redactor import Redactor
+from donewatch.search.word import Word
+from donewatch.sessions import conversation
+from donewatch.sessions.event import SessionInfo
+from donewatch.terminal.output import warn
+
+
+@click.command("show")
+@click.argument("session", metavar="SESSION|PATH", shell_complete=options.complete_session)
+@click.option("--redact", is_flag=True, help="Replace the keys, tokens and passwords that it recognises.")
+@click.option(
+    "--matching", multiple=True, metavar="WORD", help="Only the exchanges that hold WORD. May be repeated."
+)
+@options.config
+def command(session: str, redact: bool, matching: tuple[str, ...], config_path: Path | None) -> None:
+    """Read a session's conversation, live or archived.
+
+    SESSION is an id or its beginning. On a terminal it is rendered and paged. In a pipe it is Markdown.
+
+    \b
+    Examples:
+      donewatch show 3821dc0d
+      donewatch show 3821dc0d --matching cache
+      donewatch show 3821dc0d --redact > login-bug.md
+    """
+    if not all(word.strip() for word in matching):
+        raise click.UsageError("A WORD is empty. Give the word to look for, or leave --matching out.")
+    config, words = options.load(config_path), [Word(word) for word in matching]
+    with opened(config, places.state_folder(), session, warn, words, redact=redact) as (info, parts):
+        if sys.stdout.isatty():
+            from donewatch.terminal import reading_view  # It loads rich, which a pipe does not need.
+
+            reading_view.page(info, parts)
+        else:
+            sys.stdout.write(document.front_matter(info))
+            sys.stdout.writelines(document.render(parts))
+            sys.stdout.flush()
+
+
+@contextmanager
+def opened(
+    config: Config,
+    state: Path,
+    session: str,
+    complain: finder.Complain,
+    words: Sequence[Word] = (),
+    *,
+    redact: bool,
+) -> Iterator[tuple[SessionInfo, Iterator[document.Part]]]:
+    """The session's fields and its parts, which are read from the file as they are asked for."""
+    found = finder.find_session(config, session, complain=complain)
+    path = found.transcript
+    with path.open("rb") as transcript:
+        if path not in (*found.live, *found.archived) and not content.has_any(transcript):
+            raise UserError(
+                f"{session} is not a transcript of Claude Code's: it holds no prompt, reply or title. "
+                "Give a session's id, or the path of its transcript."
+            )
+        if not found.named and found.archived and found.archived[0].stat().st_size > path.stat().st_size:
+            command = f"donewatch show {shlex.quote(str(found.archived[0]))}"
+            complain(f"the archive has a larger copy of this session. To read it, run: {command}")
+        info = listing.describe_file(config, state, path, complain).info
+        redactor = _redactor(config) if redact else None
+        if redactor:
+            info = content.redacted_info(info, transcript, redactor)
+        label = content.label(info, transcript, redactor)
+        messages = _matching(transcript, words) if words else content.messages(transcript)
+        yield info, document.parts(info, messages, redactor, label)
+
+
+def _matching(transcript: BinaryIO, words: Sequence[Word]) -> Iterator[Message]:
+    """The exchanges that hold a word. One can be too large to hold in memory, so the file is read twice."""
+    messages = content.messages(transcript)
+    exchanges = conversation.exchanges_with(messages, lambda text: any(word.is_in(text) for word in words))
+    return conversation.only(content.messages(transcript), exchanges)
+
+
+def _redactor(config: Config) -> Redactor:
+    """What the user keeps out of their notes is kept out of `show --redact` too."""
+    hooks = (hook for hook in config.hooks.values() if isinstance(hook, MarkdownHook))
+    return Redactor(pattern for hook in hooks for pattern in hook.further_patterns)

@@ -1,1 +1,0 @@
-"""Work that several commands share."""

@@ -1,0 +1,147 @@
+"""The whole flow from a changed file to a hook, one turn at a time.
+
+    watch ──────────────────────────────────────> events ─────────> delivery
+    a file has     what is new     whose marker   which events      run the
+    changed        in it           it is          are due           hooks
+
+A pipeline holds nothing that the store and the files cannot give again. After a reload or a failed
+commit it is thrown away, and a new one carries on.
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from donewatch.claude.roots import Roots
+from donewatch.config.settings import Config
+from donewatch.delivery.deliverer import Deliverer
+from donewatch.delivery.workers import Outcome, Workers
+from donewatch.events import visits
+from donewatch.events.observer import EXIT_SECONDS, SessionObserver
+from donewatch.events.recorder import Recorder
+from donewatch.events.timers import Timers
+from donewatch.logs import Warnings
+from donewatch.state.store import Store
+from donewatch.watch.baselines import Baselines, watch_new_roots
+from donewatch.watch.forks import ForkResolver, Owners
+from donewatch.watch.reader import Interests, Reading
+from donewatch.watch.sweep import Sweep
+from donewatch.watch.tailer import Tailer
+
+TURN_SECONDS = 0.004
+"""Long work is cut into turns of about this length, so that a live marker never waits for it."""
+
+
+class Pipeline:
+    def __init__(
+        self, config: Config, store: Store, state: Path, workers: Workers, warnings: Warnings
+    ) -> None:
+        self.config, self.store, self._warnings = config, store, warnings
+        self.roots = Roots(config.roots)
+        self._baselines = baselines = Baselines(store.cursors, self.roots)
+        owners = Owners(store, baselines.first_watch)
+        self.recorder = Recorder(
+            config, store, state, baselines, owners, warnings, lambda hooks: self.deliverer.wake(hooks)
+        )
+        interests = Interests(config.commands, self.recorder.visits.wants)
+        self.tailer = Tailer(
+            self.roots, interests, store.cursors, baselines, warnings, self.recorder.is_private
+        )
+        self.sweep = Sweep(self.roots, self.tailer, warnings)
+        self.forks = ForkResolver(owners, baselines)
+        self.observer = SessionObserver(self.roots, self.tailer, store)
+        self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
+        self.deliverer: Deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
+
+    def turn(self, changed_paths: list[str]) -> list[Outcome]:
+        """One transaction. A crash anywhere in it leaves the store as the last turn left it."""
+        self.observer.clients.expire()
+        for path in changed_paths:
+            self.tailer.announce(path)
+        for change in self.sweep.recent.in_a_flood(len(changed_paths)):
+            self.tailer.add(change)
+        with self.store.transaction():
+            outcomes = self.deliverer.record_outcomes()
+            deadline = time.monotonic() + TURN_SECONDS
+            while self._has_files_to_read and time.monotonic() < deadline:
+                self._find_and_read()
+                if self.forks.has_undecided:
+                    self._decide_about_forks()
+            if not self.is_reading:
+                self.recorder.markers.log_first_start()
+            self.timers.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
+            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.has_undecided)
+        return outcomes
+
+    def _find_and_read(self) -> None:
+        # An owed sweep finishes before the backlog is read, so that the oldest changes come first.
+        reading = self.tailer.read_slice(live_only=self.sweep.is_owed)
+        if reading is None:
+            for change in self.sweep.step(queued=len(self.tailer.queue)):
+                self.tailer.add(change)
+        elif self.forks.is_plain(reading):
+            self._record(reading)
+        elif self.forks.add(reading) and reading.status.st_ctime >= self.sweep.complete_as_of:
+            self.sweep.request()
+
+    def _decide_about_forks(self) -> None:
+        newest_unread = max(self.sweep.newest_unreported, self.tailer.queue.newest_change())
+        if reading := self.forks.next_decided(newest_unread, self.tailer.queue):
+            self._record(reading)
+
+    def _record(self, reading: Reading) -> None:
+        self._baselines.let_new_marks_fire(reading)
+        with self._warnings.isolating(reading.session_id):
+            self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
+        self.tailer.commit(reading)
+        self.sweep.recent.note_reading(reading.path, reading.status)
+
+    def check_clients(self, *, thoroughly: bool = False) -> None:
+        """Call this at each tick of the main loop, inside a transaction."""
+        is_waited_for = self.timers.waits_for_clients or self.deliverer.waits_for_clients
+        if self.observer.clients.poll(thoroughly=thoroughly or is_waited_for):
+            self.timers.clients_changed()
+            self.deliverer.clients_changed()
+            # A script could delete a session whose holder was forgotten in a crash of the daemon.
+            if any(hook.is_closed_script for hook in self.config.hooks.values()):
+                self.observer.clients.save_all()
+
+    def flush(self) -> list[Outcome]:
+        """Stores what only memory holds, and starts nothing new."""
+        with self.store.transaction():
+            self.tailer.save_idle(0)
+            self.observer.clients.save_all()
+            return self.deliverer.record_outcomes()
+
+    @property
+    def is_reading(self) -> bool:
+        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.has_undecided
+
+    @property
+    def next_due(self) -> float:
+        """When the next turn is needed, if no file changes and no hook ends before."""
+        if self._has_files_to_read:
+            return 0
+        return min(self.forks.next_due, self.timers.next_due, self.deliverer.next_due)
+
+    @property
+    def is_caught_up(self) -> bool:
+        """An event that waits only because its file was read just now still counts as due."""
+        soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.exit_wait_ends_at)
+        return not self.is_reading and self.deliverer.is_caught_up and self.next_due > soon
+
+    @property
+    def _has_files_to_read(self) -> bool:
+        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.next_due <= time.monotonic()
+
+
+def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:
+    """From this commit on, every new marker under the config's roots is sure to fire."""
+    with store.transaction():
+        store.cursors.rewind_if_outdated(config.commands, config.exclude)
+        visits.note_states(config, store)
+        has_new_root = watch_new_roots(Roots(config.roots), store.cursors, keep_alive)
+        if not config.has_replaced_roots:  # `run --root` sets the configured roots aside only for a while.
+            store.cursors.note_configured(config.roots)
+    if has_new_root:
+        store.sync()

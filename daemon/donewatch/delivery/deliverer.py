@@ -1,0 +1,250 @@
+"""Delivers the events that are in the store, and reads no markers.
+
+The pipeline uses it as its last stage. `test`, `retry` and `replay` use it alone when no daemon runs:
+their config may not be the daemon's, so a marker that they read could miss its hooks.
+"""
+
+import time
+from collections.abc import Collection, Iterable
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from donewatch.config.settings import Config
+from donewatch.delivery.guard import Guard
+from donewatch.delivery.outcomes import FailureReporter, Outages, Outcomes
+from donewatch.delivery.required_copies import DiskChecks
+from donewatch.delivery.verdicts import Cancel, Pause, Skip, Verdict, Wait
+from donewatch.delivery.workers import Outcome, Task, Workers
+from donewatch.events.observer import EXIT_SECONDS, SessionObserver
+from donewatch.hooks.base import Hook, Job
+from donewatch.hooks.notify import NotifyHook
+from donewatch.logs import Warnings
+from donewatch.state.deliveries import ALERT, Attempt, Delivery
+from donewatch.state.store import Store
+from donewatch.text import clean
+
+NEVER = float("inf")
+_GATHER_SECONDS = 0.25
+"""While a backlog is read, a hook that makes digests waits this long for more events."""
+_AFTER_A_BUG_SECONDS = 900
+
+
+class Deliverer:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        state: Path,
+        workers: Workers,
+        observer: SessionObserver,
+        warnings: Warnings,
+        only: Collection[int] | None = None,
+    ) -> None:
+        """`only` limits it to the deliveries with these ids."""
+        self._store, self._workers, self._observer = store, workers, observer
+        self._dispatcher = Dispatcher(config, store, state, workers, observer, warnings, only)
+        self._outcomes = Outcomes(
+            store, self._dispatcher, FailureReporter(config, store, self.wake), warnings
+        )
+        with store.transaction():
+            self._requeue_interrupted()
+            # The clients that deliveries waited for may have left in the meantime.
+            store.deliveries.recheck_guard_waits()
+            self.reconsider()
+
+    @property
+    def next_due(self) -> float:
+        return 0 if self._workers.has_outcomes else self._dispatcher.next_due
+
+    @property
+    def waits_for_clients(self) -> bool:
+        return bool(self._dispatcher.waiting_for_clients)
+
+    @property
+    def exit_wait_ends_at(self) -> float:
+        """When the short wait after the last client's exit ends, or else now."""
+        return max(time.monotonic(), self._observer.last_freed_at + EXIT_SECONDS + 0.1)
+
+    @property
+    def is_caught_up(self) -> bool:
+        is_busy = self._workers.tasks or self._dispatcher.disks.are_under_way
+        return not is_busy and self.next_due > self.exit_wait_ends_at
+
+    def wake(self, hooks: Iterable[str] | None = None) -> None:
+        """Tells it that these hooks, or all, may have a delivery that is due."""
+        self._dispatcher.wake(hooks)
+
+    def reconsider(self) -> None:
+        """Looks again at all that waits: after a start, a command's write, or a change of the clock."""
+        self._store.deliveries.undo_future_deadlines(time.time())
+        self._store.deliveries.unpark()
+        self.wake()
+
+    def clients_changed(self) -> None:
+        while self._dispatcher.waiting_for_clients:
+            self._store.deliveries.recheck_guard_waits(self._dispatcher.waiting_for_clients.pop())
+            self.wake()
+
+    def record_outcomes(self) -> list[Outcome]:
+        """Stores how the finished attempts went. Call it inside a transaction."""
+        outcomes = self._workers.outcomes()
+        for outcome in outcomes:
+            self._outcomes.record(outcome)
+            self._store.afterwards(partial(self._workers.release, outcome.task.name))
+        return outcomes
+
+    def start_due(self, *, more_is_coming: bool = False) -> None:
+        """Call it inside a transaction. The hooks start once that has committed."""
+        self._dispatcher.dispatch(more_is_coming)
+
+    def turn(self) -> list[Outcome]:
+        """One transaction of delivering alone."""
+        self._observer.clients.expire()
+        with self._store.transaction():
+            outcomes = self.record_outcomes()
+            self.start_due()
+        return outcomes
+
+    def flush(self) -> list[Outcome]:
+        with self._store.transaction():
+            return self.record_outcomes()
+
+    def _requeue_interrupted(self) -> None:
+        """Queues again what a crash or a stop has cut off. That does not count as a failure."""
+        under_way = {delivery.id for task in self._workers.tasks.values() for delivery in task.deliveries}
+        for delivery_id, number, started_at in self._store.deliveries.running():
+            if delivery_id not in under_way:
+                self._store.attempts.add(
+                    delivery_id,
+                    Attempt(number, started_at, None, "interrupted", "donewatch stopped while it ran", ""),
+                )
+                self._store.deliveries.postpone(delivery_id, "", 0, 0)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        state: Path,
+        workers: Workers,
+        observer: SessionObserver,
+        warnings: Warnings,
+        only: Collection[int] | None,
+    ) -> None:
+        self.hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
+        self.waiting_for_clients: set[str] = set()
+        """The sessions that have a delivery which a client holds back."""
+        self._folder, self._state, self._commands = config.folder, state, config.commands
+        self._store, self._deliveries = store, store.deliveries
+        self._workers, self._observer, self._warnings = workers, observer, warnings
+        self.disks = DiskChecks(state, workers.abort)
+        self.outages = Outages()
+        self._guard = Guard(config, store, observer, self.disks)
+        self._only = None if only is None else set(only)
+        self._look_at = dict.fromkeys(self.hooks, 0.0)
+        """When to look at each hook's queue next, on the monotonic clock."""
+        self._gather_until: dict[str, float] = {}
+
+    @property
+    def next_due(self) -> float:
+        busy = self._workers.tasks
+        return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
+
+    def wake(self, names: Iterable[str] | None = None) -> None:
+        for name in self.hooks if names is None else names:
+            if name in self.hooks:
+                self._look_at[name] = 0
+
+    def dispatch(self, more_is_coming: bool) -> None:
+        now = time.monotonic()
+        for name, hook in self.hooks.items():
+            if name not in self._workers.tasks and self._look_at[name] <= now:
+                self._look_at[name] = self._serve(name, hook, now, more_is_coming)
+
+    def _serve(self, name: str, hook: Hook, now: float, more_is_coming: bool) -> float:
+        """Deals with the hook's next due delivery, and returns when to look at its queue again."""
+        wall = time.time()
+        if (first := self._deliveries.next_due(name, wall)) is None:
+            deadline = self._deliveries.next_deadline(name)
+            return NEVER if deadline is None else now + deadline - wall
+        if now < (allowed_at := self.outages.next_attempt_at(name)):
+            return allowed_at
+        candidates = [first]
+        if hook.digest_above is not None and first.event.trigger != "test":
+            if more_is_coming and now < self._gather_until.setdefault(name, now + _GATHER_SECONDS):
+                return 0
+            self._gather_until.pop(name, None)
+            scheduled = [d for d in self._deliveries.scheduled(name) if d.event.trigger != "test"]
+            candidates = scheduled if len(scheduled) > hook.digest_above else candidates
+
+        cleared: dict[int, Delivery] = {}
+        for delivery in candidates:
+            match self._verdict(delivery, hook, cleared, wall):
+                case None:
+                    cleared[delivery.id] = delivery
+                case Pause(seconds):
+                    return now + seconds
+                case verdict:
+                    self._put_aside(delivery, verdict, wall)
+        batch = list(cleared.values())
+        if len(batch) <= (hook.digest_above or 1):  # There are too few for a digest.
+            batch = [delivery for delivery in batch if (delivery.due_at or 0) <= wall][:1]
+        if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
+            # The hook starts only once its delivery is committed as running.
+            task = Task(name, hook, self._job(hook, batch), batch)
+            self._store.afterwards(partial(self._workers.start, task))
+        return 0
+
+    def _put_aside(self, delivery: Delivery, verdict: Wait | Cancel | Skip, now: float) -> None:
+        """Postpones or ends a delivery that may not run."""
+        session_id = delivery.event.session_id
+        match verdict:
+            case Wait(reason, seconds, for_clients, requeued):
+                self._deliveries.postpone(delivery.id, clean(reason), now, seconds)
+                if for_clients:
+                    self.waiting_for_clients.add(session_id)
+                if requeued:
+                    self.wake()
+                if self._only is not None:
+                    self._only.update(requeued)
+            case Cancel(reason) | Skip(reason):
+                self._deliveries.end(
+                    delivery.id, "skipped" if isinstance(verdict, Skip) else "cancelled", reason
+                )
+                if self._deliveries.unpark(session_id):
+                    self.wake()
+
+    def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> Verdict:
+        if self._only is not None and delivery.id not in self._only:
+            pause = (delivery.due_at or 0) - now
+            return Wait(delivery.reason, pause if pause > 0 else None)  # The daemon's next start takes it up.
+        ahead = self._deliveries.id_waiting_before(delivery)
+        # A `failed` event goes first, since what is ahead of it may be waiting for the hook that has failed.
+        if ahead is not None and ahead not in in_digest and delivery.event.event != "failed":
+            return Wait(f"waits for an earlier event of this session on hook {delivery.hook}")
+        with self._warnings.isolating(delivery.event.session_id):
+            return self._guard.check(delivery, hook)
+        return Wait("donewatch could not check it; the daemon's log has the error", _AFTER_A_BUG_SECONDS)
+
+    def _job(self, hook: Hook, batch: list[Delivery]) -> Job:
+        first, event = batch[0], batch[0].event
+        if (path := self._observer.roots.locate(event.transcript)) and path != event.transcript:
+            event = msgspec.structs.replace(event, transcript=path)
+        is_free = event.event == "closed" or (
+            hook.keeps_copy and not self._observer.clients.is_open(event.session_id)
+        )
+        return Job(
+            event,
+            first.attempts + 1,
+            self._folder,
+            self._state,
+            self._workers.abort,
+            digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
+            alert=first.alert,
+            was_there=path is not None,
+            commands=self._commands,
+            session_is_free=is_free,
+        )

@@ -1,0 +1,182 @@
+"""The rule for which copies a session needs before a closed script. It believes only the disks.
+
+Every hook that keeps copies, and whose filters and `states` take the session, must have a current one.
+No copy is needed if the transcript is gone or the session is forgotten. Nor is one that the user has
+discarded, or one that waits for this very script.
+"""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+from donewatch.config import chains
+from donewatch.config.settings import Config
+from donewatch.delivery.verdicts import Pause, Skip, Verdict, Wait
+from donewatch.events.observer import Observation
+from donewatch.hooks.base import Hook
+from donewatch.logs import log
+from donewatch.state.deliveries import DISCARDED, Delivery
+from donewatch.state.store import Store
+
+_QUICK_COPIES = 10
+"""After this many attempts, a copy of files that keep changing is repeated only after a pause."""
+
+_QUICK_SECONDS = 1.0
+"""A script's whole queue waits this long for an answer. After that, other sessions go first."""
+_FRESH_SECONDS = 1.0
+"""An older answer is not believed."""
+_POLL_SECONDS = 0.25
+
+
+class _Check:
+    def __init__(
+        self, delivery_id: int, transcript: Path, hooks: dict[str, Hook], state: Path, abort: threading.Event
+    ) -> None:
+        self.delivery_id, self.transcript = delivery_id, transcript
+        self.began_at = time.monotonic()
+        self.ended_at: float | None = None
+        self._hooks, self._state, self._abort = hooks, state, abort
+        self._fingerprints = {name: hook.fingerprint(transcript) for name, hook in hooks.items()}
+        self._current: set[str] = set()
+        threading.Thread(target=self._run, name="disk check", daemon=True).start()
+
+    @property
+    def is_over(self) -> bool:
+        return self.ended_at is not None and time.monotonic() > self.ended_at + _FRESH_SECONDS
+
+    def missing(self) -> list[str]:
+        """The hooks that had no current copy, or whose copy the session has outgrown since."""
+        return [
+            name
+            for name, hook in self._hooks.items()
+            if name not in self._current or hook.fingerprint(self.transcript) != self._fingerprints[name]
+        ]
+
+    def _run(self) -> None:
+        seconds: dict[str, float] = {}
+        for name in self._hooks:
+            began_at = time.monotonic()
+            if self._has_current_copy(name):
+                seconds[name] = time.monotonic() - began_at
+        self._current = set(seconds)
+        if len(seconds) > 1 and time.monotonic() > self.began_at + _QUICK_SECONDS:
+            # One disk may have been unplugged while another was slow to answer, so the quickest comes last.
+            slowest_first = sorted(seconds, key=seconds.__getitem__, reverse=True)
+            self._current = set(filter(self._has_current_copy, slowest_first))
+        self.ended_at = time.monotonic()
+
+    def _has_current_copy(self, name: str) -> bool:
+        try:
+            return self._hooks[name].has_current_copy(self.transcript, self._state, self._abort)
+        except (OSError, UnicodeEncodeError):
+            return False  # The hook then tries to make the copy, and reports the cause.
+        except Exception:
+            log.exception("hook.crashed", hook=name)
+            return False
+
+
+class DiskChecks:
+    """A script has one check at a time for each set of hooks, so a disk that hangs costs one thread."""
+
+    def __init__(self, state: Path, abort: threading.Event) -> None:
+        self._state, self._abort = state, abort
+        self._checks: dict[tuple[str, ...], _Check] = {}
+
+    @property
+    def are_under_way(self) -> bool:
+        return not all(check.is_over for check in self._checks.values())
+
+    def missing_copies(
+        self, script: Delivery, transcript: Path, hooks: dict[str, Hook]
+    ) -> list[str] | Pause | Wait:
+        """The names of the hooks that lack a current copy, or how long to wait before asking again."""
+        key = (script.hook, *hooks)
+        if (check := self._checks.get(key)) is None or check.is_over:
+            check = self._checks[key] = _Check(script.id, transcript, hooks, self._state, self._abort)
+        is_own = (check.delivery_id, check.transcript) == (script.id, transcript)
+        reason, age = f"waits for the disk of hook {' or '.join(hooks)}", time.monotonic() - check.began_at
+        if check.ended_at is not None:
+            return self._checks.pop(key).missing() if is_own else Wait(reason, _POLL_SECONDS)
+        if age < _QUICK_SECONDS:
+            return Pause(max(age / 2, 0.002))
+        return Wait(reason, _POLL_SECONDS if is_own else min(max(age, 5), 60))
+
+
+class RequiredCopies:
+    def __init__(self, config: Config, store: Store, disks: DiskChecks) -> None:
+        self._config, self._store, self._disks = config, store, disks
+        self._behind = chains.copies_behind(config.hooks)
+
+    def check(self, script: Delivery, seen: Observation) -> Verdict:
+        """None only if every required copy is on its disk now. One that is not is queued here."""
+        if not (required := self._required(script, seen)):
+            return None
+        for name in required:
+            if (copy := self._last_copy(name, script)) and self._was_stopped_by_its_after(copy):
+                return Skip(f"hook {name} has made no copy, as {copy.reason}")
+        missing = self._disks.missing_copies(script, Path(seen.path), required)
+        if not isinstance(missing, list):
+            return missing
+        if any(required[name].after for name in missing):
+            # `after` asks for a delivery, even where the disk has the copy already.
+            missing += [
+                name for name in required if name not in missing and not self._last_copy(name, script)
+            ]
+        requeued = [self._queue_copy(name, script) for name in missing]
+        return Wait("waits for a new copy of the session", requeued=requeued) if requeued else None
+
+    def must_wait_for(self, copy: Delivery, script: Delivery) -> bool:
+        """`copy` is a delivery that waits, runs or has failed, to a hook that keeps copies."""
+        last_event = self._last_event_that_counts(copy.hook, script)
+        if copy.event_number > last_event or copy.event.trigger == "update":
+            return False
+        latest = self._store.deliveries.latest(copy.hook, script.event.session_id, last_event)
+        is_made_up_for = copy.state == "failed" and latest is not None and latest.state == "ok"
+        return not is_made_up_for
+
+    def _last_event_that_counts(self, name: str, script: Delivery) -> int:
+        """A script also waits for the copies of later events, as of a replay, unless that could deadlock."""
+        if name in self._behind[script.hook]:
+            return script.event_number - 1
+        could_deadlock = chains.waits_for_a_closed_script(name, self._config.hooks)
+        return script.event_number if could_deadlock else sys.maxsize
+
+    def _required(self, script: Delivery, seen: Observation) -> dict[str, Hook]:
+        if not seen.exists or self._store.ledger.is_forgotten(seen.session_id):
+            return {}
+        required = {}
+        for name, hook in self._config.copies_for(script.event).items():
+            copy = self._last_copy(name, script)
+            is_discarded = copy is not None and (copy.state, copy.reason) == ("cancelled", DISCARDED)
+            # A copy for an earlier event can be made again without waiting for this script.
+            waits_for_script = name in self._behind[script.hook] and not _can_be_repeated(copy)
+            if not (is_discarded or waits_for_script):
+                required[name] = hook
+        return required
+
+    def _last_copy(self, name: str, script: Delivery) -> Delivery | None:
+        """The hook's last delivery, unless the session has had a new prompt or marker since."""
+        event = script.event
+        copy = self._store.deliveries.latest(
+            name, event.session_id, self._last_event_that_counts(name, script)
+        )
+        if copy is None or copy.event.marker_id != event.marker_id:
+            return None
+        return copy if event.state == "done" or copy.event_number >= script.event_number else None
+
+    def _was_stopped_by_its_after(self, copy: Delivery) -> bool:
+        attempt = self._store.attempts.latest(copy.id)
+        return copy.state == "skipped" and not (attempt and attempt.detail == copy.reason)
+
+    def _queue_copy(self, name: str, script: Delivery) -> int:
+        deliveries, copy = self._store.deliveries, self._last_copy(name, script)
+        if copy and _can_be_repeated(copy):
+            deliveries.repeat(copy.id, time.time(), 0 if copy.attempts < _QUICK_COPIES else 2)
+            return copy.id
+        hook_type = self._config.hooks[name].type
+        return deliveries.add(script.event_number, script.event.session_id, {name: hook_type})[0]
+
+
+def _can_be_repeated(copy: Delivery | None) -> bool:
+    return copy is not None and copy.state in ("ok", "skipped")

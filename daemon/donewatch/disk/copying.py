@@ -1,0 +1,121 @@
+"""Reads, compares and copies files in chunks. A half-written copy never has its final name."""
+
+import errno
+import fcntl
+import os
+import stat
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from donewatch.disk.places import open_private
+
+_CHUNK = 1 << 20
+_SYNC_EVERY = 64 << 20
+
+
+def open_nonblocking(path: Path, *, follow_symlink: bool = True) -> BinaryIO:
+    """Opens a file for reading. It does not block if a pipe has just taken the file's place."""
+    flags = os.O_NONBLOCK | (0 if follow_symlink else os.O_NOFOLLOW)
+    return open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))
+
+
+def status_of(path: Path, *, follow_symlink: bool = True) -> os.stat_result | None:
+    """Returns None only if there is no such file. `Path.exists` can hide a disk error too."""
+    try:
+        return os.stat(path, follow_symlinks=follow_symlink)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def is_same(one: Path, other: Path) -> bool:
+    """Whether both names lead to one file or folder: by a symlink, a hard link or a mount."""
+    first, second = status_of(one), status_of(other)
+    return first is not None and second is not None and os.path.samestat(first, second)
+
+
+def files_below(folder: Path) -> list[Path]:
+    """Everything in a folder tree except the folders. Symlinks are listed, and not followed."""
+    status = status_of(folder, follow_symlink=False)
+    waiting = [folder] if status and stat.S_ISDIR(status.st_mode) else []
+    found: list[Path] = []
+    while waiting:
+        with os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                (waiting if entry.is_dir(follow_symlinks=False) else found).append(Path(entry))
+    return sorted(found)
+
+
+def distinct(folders: Iterable[Path]) -> list[Path]:
+    """Drops second names for a folder: symlinks, and other spellings on a disk that ignores case."""
+    kept: list[Path] = []
+    for folder in folders:
+        if not any(map(folder.samefile, kept)):
+            kept.append(folder)
+    return kept
+
+
+def size_of(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event | None = None) -> bool:
+    """Whether both files have at least `size` bytes, and those are the same."""
+    file.seek(0)
+    with open_nonblocking(other) as second:
+        for offset in range(0, size, _CHUNK):
+            if abort and abort.is_set():
+                raise InterruptedError
+            wanted = min(_CHUNK, size - offset)
+            chunk = file.read(wanted)
+            if len(chunk) < wanted or chunk != second.read(wanted):
+                return False
+    return True
+
+
+@contextmanager
+def temporary_copy(
+    source: BinaryIO, size: int, temporary: Path, abort: threading.Event | None = None
+) -> Iterator[BinaryIO]:
+    """Copies the first `size` bytes to `temporary`, and removes that again unless the caller renames it."""
+    temporary.unlink(missing_ok=True)
+    try:
+        with open(temporary, "x+b", opener=open_private) as copy:
+            source.seek(0)
+            while left := size - copy.tell():
+                if abort and abort.is_set():
+                    raise InterruptedError
+                if not (chunk := source.read(min(left, _CHUNK))):
+                    raise OSError(f"{source.name} shrank while it was being copied")
+                copy.write(chunk)
+                if copy.tell() % _SYNC_EVERY == 0:
+                    os.fsync(copy.fileno())  # One huge sync at the end would stall other writers.
+            copy.flush()
+            sync(copy.fileno())
+            yield copy
+    finally:
+        with suppress(OSError):  # An error from here would hide the one that matters.
+            temporary.unlink()
+
+
+def sync(descriptor: int) -> None:
+    """Makes a file survive a power cut. On macOS, `fsync` alone leaves it in the drive's cache."""
+    if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        with suppress(OSError):  # Network shares refuse it, each with another error, but take `fsync`.
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the names in a folder survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot sync a folder.
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,1 +1,0 @@
-"""What donewatch writes and keeps: the state database, archives and notes."""

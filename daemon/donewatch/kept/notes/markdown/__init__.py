@@ -1,1 +1,0 @@
-"""Turns a session's messages into Markdown. It touches no file."""

@@ -1,0 +1,40 @@
+"""Reads from a transcript's file what a document is made of. `show` and the notes both use it."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from donewatch.claude import parser, reading
+from donewatch.claude.entries import Message, QueueChange, Title
+from donewatch.notes import document
+from donewatch.redact.redactor import Redactor
+from donewatch.sessions import conversation
+from donewatch.sessions.event import SessionInfo
+from donewatch.text import clean, first_words
+
+_LABEL_LENGTH = 60
+
+
+def messages(transcript: BinaryIO) -> Iterator[Message]:
+    return conversation.messages(reading.entries(transcript, parser.MESSAGES))
+
+
+def label(info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> str | None:
+    """What a document is headed and a new note is named by: the title, or else the first prompt's start."""
+    if info.title:
+        return info.title
+    prompt = clean(conversation.first_prompt(messages(transcript), info.command))
+    start = first_words((redact(prompt) if redact else prompt).lstrip("# \t\r\n"), _LABEL_LENGTH)
+    whole_words = start.rpartition(" ")[0] if start.endswith("…") else ""
+    return f"{whole_words}…" if len(whole_words) > _LABEL_LENGTH / 2 else start or None
+
+
+def has_any(transcript: BinaryIO) -> bool:
+    """False for a file that is no transcript."""
+    entries = reading.entries(transcript, parser.MESSAGES + parser.TITLES)
+    return any(entry.messages or isinstance(entry, Title | QueueChange) for entry in entries)
+
+
+def redacted_info(info: SessionInfo, transcript: BinaryIO, redact: Redactor) -> SessionInfo:
+    return document.redacted_fields(
+        info, reading.entries(transcript, parser.TITLES + parser.COMMANDS), redact
+    )

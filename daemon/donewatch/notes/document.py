@@ -1,0 +1,142 @@
+"""Lays a session out as Markdown: YAML front matter, a title, a heading for each turn, and the messages."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from donewatch.claude.entries import Entry, Message, Title, flat_map
+from donewatch.notes import blocks, vault
+from donewatch.notes.inline import code_span
+from donewatch.redact.redactor import Redactor
+from donewatch.sessions import describe
+from donewatch.sessions.event import SessionInfo
+from donewatch.text import clean, first_words, json_line
+
+_LINE_LENGTH = 200
+_SPEAKERS = {
+    **dict.fromkeys(("prompt", "remark", "answer", "attachment", "command", "shell"), "You"),
+    **dict.fromkeys(("reply", "tool"), "Claude"),
+}
+_BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
+
+# YAML refuses the first three. A viewer that knows no front matter would find HTML or an image in the rest.
+_UNSAFE = re.compile(r"[\ufeff\ufffe\uffff<]|(?<=!)\[")
+# The ids are left alone whatever the user's patterns match, because a note is found again by them.
+_REDACTED_FIELDS = ("transcript", "cwd", "project", "workspace", "git_branch", "command")
+
+
+class Part(NamedTuple):
+    """A heading or a message, as Markdown that is redacted and not yet escaped."""
+
+    kind: Literal["title", "heading", "tool", "message"]
+    text: str
+
+
+def parts(
+    info: SessionInfo, messages: Iterable[Message], redact: Redactor | None, label: str | None = None
+) -> Iterator[Part]:
+    """`info` and `label` must be redacted already."""
+    speaker = None
+
+    def parts_of(message: Message) -> list[Part]:
+        nonlocal speaker
+        text, name = (redact(clean(raw)) if redact else clean(raw) for raw in (message.text, message.name))
+        kind: Literal["tool", "message"] = "tool" if message.kind == "tool" else "message"
+        part = Part(kind, _markdown(message._replace(text=text, name=name)))
+        previous_speaker = speaker
+        speaker = _one_short_line(name) if message.kind == "peer" else _SPEAKERS.get(message.kind, speaker)
+        # Without a heading before it, indented text would become part of the list that it follows.
+        needs_heading = speaker != previous_speaker or part.text.startswith((" ", "\t"))
+        return [Part("heading", f"## {speaker}"), part] if needs_heading else [part]
+
+    yield Part("title", f"# {_one_short_line(label or info.title or info.workspace or info.session_id)}")
+    yield from flat_map(parts_of, messages)
+
+
+def as_markdown(part: Part, *, for_a_vault: bool = False) -> Iterator[str]:
+    is_message = part.kind in ("tool", "message")
+    return blocks.escape(part.text, lower_headings=is_message, for_a_vault=for_a_vault)
+
+
+def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] = as_markdown) -> Iterator[str]:
+    """The text that follows the front matter, in pieces of a bounded size.
+
+    `draw` gives a part's lines.
+    """
+    previous_kind = None
+
+    def pieces_of(part: Part) -> Iterator[str]:
+        nonlocal previous_kind
+        if not previous_kind == part.kind == "tool":
+            yield "\n"
+        previous_kind = part.kind
+        yield from draw(part)
+
+    return flat_map(pieces_of, document)
+
+
+def tool_line(message: Message) -> str:
+    """The words of a tool call's line, or of a `!` command's, without Markdown."""
+    return f"{_one_short_line(message.name)}: {_one_short_line(message.text)}".strip(": ")
+
+
+def _markdown(message: Message) -> str:
+    match message.kind:
+        case "tool":
+            main_input = _one_short_line(message.text)
+            name = _one_short_line(message.name) + (" (refused)" if message.is_refused else "")
+            return f"- {name}: {code_span(main_input)}" if main_input else f"- {name}"
+        case "shell":
+            return code_span(f"! {_one_short_line(message.text)}")
+        case "attachment":
+            return f"*({message.text})*"
+        case "notice":
+            return f"*{_one_short_line(message.text)}*"
+        case "command":
+            return f"{message.name} {message.text}".rstrip()
+        case _:
+            blank_lines = _BLANK_LINES.match(message.text)
+            return message.text[blank_lines.end() if blank_lines else 0 :].rstrip()
+
+
+def _one_short_line(text: str) -> str:
+    return first_words(text, _LINE_LENGTH)
+
+
+def front_matter(info: SessionInfo, further_lines: str = "") -> str:
+    """Each value is written as JSON, which is also YAML, and never turns a title into a number or a date."""
+    lines = "".join(f"{name}: {json_line(getattr(info, name))}\n" for name in SessionInfo.__struct_fields__)
+    lines = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+    return f"---\n{lines}{further_lines}---\n"
+
+
+def fields_for_a_vault(info: SessionInfo) -> SessionInfo:
+    texts = {name: getattr(info, name) for name in (*_REDACTED_FIELDS, "title", "note")}
+    return msgspec.structs.replace(
+        info, **{name: vault.harmless_value(text) for name, text in texts.items() if text}
+    )
+
+
+def redacted_fields(info: SessionInfo, entries: Iterable[Entry], redact: Redactor) -> SessionInfo:
+    """The title and the note were shortened when they were read, perhaps in the middle of a secret.
+
+    So they are looked up again whole, redacted, and only then shortened. The `entries` must include all
+    titles and commands.
+    """
+    title, note = info.title or "", info.note
+    for entry in entries:
+        if isinstance(entry, Title) and info.title and describe.cut_title(entry.text) == info.title:
+            title = clean(entry.text)
+        for message in entry.messages:
+            if message.kind == "command" and describe.cut_note(message.text) == info.note:
+                note = clean(message.text)
+    note = describe.cut_note(redact(note))
+    return msgspec.structs.replace(
+        info,
+        **{name: redact(value) for name in _REDACTED_FIELDS if (value := getattr(info, name))},
+        title=describe.cut_title(redact(title)),
+        note=note,
+        tags=describe.tags(note),
+    )

@@ -1,0 +1,128 @@
+"""Writes or updates one session's note. It runs in a process of its own: see `__main__.py`."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from donewatch.claude import parser, reading
+from donewatch.claude.entries import Message
+from donewatch.disk import copying
+from donewatch.disk.places import open_private
+from donewatch.notes import content, document
+from donewatch.notes import folder as notes
+from donewatch.redact.redactor import Redactor
+from donewatch.sessions.describe import time_text
+from donewatch.sessions.event import SessionInfo
+
+
+def write(
+    folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None, *, may_add: bool
+) -> str:
+    """Returns what it did. It never creates the folder, whose disk may just have been unplugged.
+
+    Without `may_add`, it only updates a note that is there.
+    """
+    if redact:
+        info = content.redacted_info(info, transcript, redact)
+    label = content.label(info, transcript, redact)
+    temporary = notes.temporary_path(folder, info.session_id)
+    with _locked(folder):
+        temporary.unlink(missing_ok=True)
+        try:
+            with open(temporary, "x+b", opener=open_private) as file:
+                _render(file, info, label, transcript, redact)
+                # This comes after the slow part, so that an edit made meanwhile is seen.
+                target, outcome = _choose_target(folder, info, label, file, transcript)
+            if target and not (may_add or target.exists()):
+                return "the note must stay as it is, and no new one is made for an update"
+            if target:
+                temporary.rename(target)
+            copying.sync_folder(folder)
+        finally:
+            with suppress(OSError):  # An error from here would hide the one that matters.
+                temporary.unlink()
+    return outcome
+
+
+def _render(
+    file: BinaryIO, info: SessionInfo, label: str | None, transcript: BinaryIO, redact: Redactor | None
+) -> None:
+    """The front matter has room kept for the number of messages and the checksum, which come last."""
+    messages, made_from = 0, notes.origin_of(transcript)
+
+    def counted(message: Message) -> Message:
+        nonlocal messages
+        messages += 1
+        return message
+
+    def write_front_matter(checksum: str) -> None:
+        file.seek(0)
+        lines = f'messages: {messages:>8}\nmade_from: "{made_from}"\n'
+        lines += f'{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
+        file.write(document.front_matter(document.fields_for_a_vault(info), lines).encode())
+
+    write_front_matter("")
+    parts = document.parts(info, map(counted, content.messages(transcript)), redact, label)
+    file.writelines(map(str.encode, document.render(parts, partial(document.as_markdown, for_a_vault=True))))
+    write_front_matter("")  # The checksum covers the number of messages.
+    write_front_matter(notes.checksum(file))
+    file.flush()
+    copying.sync(file.fileno())
+
+
+def _choose_target(
+    folder: Path, info: SessionInfo, label: str | None, new: BinaryIO, transcript: BinaryIO
+) -> tuple[Path | None, str]:
+    """Where the new text goes, and what to tell the user. It goes nowhere if the note is up to date."""
+    existing = notes.notes_of(folder, info.session_id)
+    if not existing:
+        target = _first_path(folder, info, label)
+        return target, f"wrote {target.name}"
+    latest = existing[-1]
+    if latest.is_edited():
+        reason = "was edited"
+    elif latest.checksum == notes.checksum(new):
+        return None, f"{latest.path.name} is up to date"
+    elif _still_holds(transcript, latest) or notes.continues(new, latest):
+        return latest.path, f"updated {latest.path.name}"
+    else:
+        reason = "has more than the transcript has now"  # The client sometimes cuts a transcript to a stub.
+    target = notes.free_path(folder, latest.stem, latest.number + 1)
+    return target, f"wrote {target.name}, because the earlier note {reason}"
+
+
+def _still_holds(transcript: BinaryIO, note: notes.Note) -> bool:
+    """Whether the transcript holds all that the note was made from."""
+    if note.made_from:
+        return note.made_from.is_start_of(transcript)
+    # A note of format 1 tells only when its last prompt or reply was.
+    times = (time_text(entry.time) for entry in reading.entries(transcript, parser.MESSAGES))
+    return note.last_active_at is not None and note.last_active_at in times
+
+
+def _first_path(folder: Path, info: SessionInfo, label: str | None) -> Path:
+    """The name has the whole id if another session's note has taken the short one."""
+    time = info.done_at or info.last_active_at
+    day = (datetime.fromisoformat(time) if time else datetime.now()).astimezone().date()  # noqa: DTZ005
+    labels, whole_id = [label and label.removesuffix("…"), info.workspace], notes.id_in_name(info.session_id)
+    path = folder / notes.note_name(notes.note_stem(day, labels, whole_id[: notes.SHORT_ID]), 1)
+    return (
+        notes.free_path(folder, notes.note_stem(day, labels, whole_id), 1) if os.path.lexists(path) else path
+    )
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Waits for any other writer, such as one that has outlived a killed daemon."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with suppress(OSError):  # Some network shares have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,1 +1,0 @@
-"""The running process: its start, its main loop, signals, reloads and its stop."""

@@ -1,1 +1,0 @@
-"""Stage 1 of the pipeline: finds the transcripts that have changed."""

@@ -1,1 +1,0 @@
-"""Stage 4 of the pipeline: follows the life of each session, and records its events."""

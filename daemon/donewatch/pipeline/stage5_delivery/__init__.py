@@ -1,1 +1,0 @@
-"""Stage 5 of the pipeline: runs each stored delivery on its hook."""

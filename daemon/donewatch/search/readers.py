@@ -1,0 +1,104 @@
+"""Reads many transcripts at once in several processes, since parsing holds Python's lock."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from donewatch.catalog import finder, threads
+from donewatch.catalog.finder import Complain, Found
+from donewatch.config.settings import Config
+from donewatch.disk import files
+from donewatch.search import contents
+from donewatch.search.contents import Contents, ReadRequest
+
+_BYTES_FOR_A_PROCESS = 16 << 20
+"""Less than this is read in the time that a process takes to start."""
+_ANSWER = msgspec.msgpack.Decoder(Contents | None)
+
+
+def read_all(
+    config: Config,
+    found: Found,
+    take: Callable[[dict[str, Contents]], None],
+    complain: Complain,
+    progress: threads.Progress,
+) -> None:
+    """Calls `take` from several threads, newest session first, with those of its files that can be read.
+
+    A session's files come together, since any one of them can show that all are excluded.
+    """
+    newest_first = dict(sorted(found.items(), key=lambda item: item[1].st_mtime, reverse=True))
+    sessions = {next(iter(copies)): copies for copies in finder.by_session(newest_first).values()}
+    sizes = {first: sum(status.st_size for status in copies.values()) for first, copies in sessions.items()}
+    count = min(_cores(), len(sizes), sum(sizes.values()) // _BYTES_FOR_A_PROCESS)
+    processes: defaultdict[int, _Process] = defaultdict(_Process)
+
+    def read_file(path: str) -> Contents:
+        request = ReadRequest(
+            os.fsencode(path), files.stamp(found[path]), config.commands, bool(config.exclude)
+        )
+        # Whatever has kept a process from answering, reading the file here gives the result or the reason.
+        return (count and processes[threading.get_ident()].read(request)) or contents.read(request)
+
+    def read_session(first: str, _advance: object) -> None:
+        copies = {}
+        for path in sessions[first]:
+            try:
+                copies[path] = read_file(path)
+            except FileNotFoundError:
+                continue  # It was moved or deleted since the listing.
+            except OSError as error:
+                complain(f"{path}: {error.strerror or error}")
+        take(copies)
+
+    try:
+        threads.read_each(sizes, read_session, complain, progress, thread_count=count or 1)
+    finally:
+        for process in list(processes.values()):
+            process.end()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Process:
+    """It ends by itself when its input does, so a command that is killed leaves none behind."""
+
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        with suppress(OSError):
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "donewatch.search"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def read(self, request: ReadRequest) -> Contents | None:
+        """None if the file cannot be read, or if the process could not start or has ended."""
+        child = self._child
+        if not (child and child.stdin and child.stdout):
+            return None
+        try:
+            child.stdin.write(msgspec.json.encode(request) + b"\n")
+            child.stdin.flush()
+            answer: Contents | None = _ANSWER.decode(child.stdout.read(int(child.stdout.readline())))
+        except (OSError, ValueError, msgspec.DecodeError):
+            self.end()
+            return None
+        return answer
+
+    def end(self) -> None:
+        if child := self._child:
+            self._child = None
+            child.kill()
+            with suppress(OSError), child:  # This closes its pipes, and waits for it.
+                pass

@@ -1,0 +1,87 @@
+"""The stored events and skipped markers, which are what `history` shows."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from donewatch.sessions.event import Event, SessionInfo
+from donewatch.sessions.session import UNKNOWN_DIRECTORY, Session
+from donewatch.state.codec import pack, unpack, unpack_info
+
+COLUMNS = "number, body, began_in, directories, last_input"
+
+
+class Origin(NamedTuple):
+    """What the guard must know about an event's session, beside the fields that hooks get."""
+
+    began_in: str | None = None
+    directories: tuple[str, ...] = ()
+    """The session's directories at the time, for `exclude`."""
+    last_input: str | None = None
+    """The id of the session's newest prompt or marker at the time."""
+
+    @classmethod
+    def of(cls, session: Session) -> "Origin":
+        return cls(
+            session.began_in,
+            tuple(session.directories),
+            session.last_input.id if session.last_input else None,
+        )
+
+    def including(self, info: SessionInfo) -> "Origin":
+        """Adds the directories that the other fields give. Earlier formats stored no more for a marker."""
+        known = (self.began_in or info.cwd, info.cwd, *self.directories)
+        return self._replace(directories=tuple(dict.fromkeys(d or UNKNOWN_DIRECTORY for d in known)))
+
+
+class StoredEvent(NamedTuple):
+    number: int
+    event: Event
+    origin: Origin
+
+    @classmethod
+    def from_row(
+        cls, number: int, body: str, began_in: str | None, directories: str | None, last_input: str | None
+    ) -> "StoredEvent":
+        origin = Origin(began_in, unpack(directories, tuple[str, ...]) if directories else (), last_input)
+        event = unpack_info(body, Event, began_in)
+        return cls(number, event, origin.including(event))
+
+
+class SkippedMarker(NamedTuple):
+    at: float
+    reason: str
+    info: SessionInfo
+
+
+class Events:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, event: Event, origin: Origin) -> int:
+        """Returns the event's number."""
+        directories = pack(origin.directories) if origin.directories else None
+        row = event.session_id, event.event, event.trigger, pack(event)
+        added = self._db.execute(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (*row, origin.began_in, directories, origin.last_input),
+        )
+        return added.lastrowid or 0
+
+    def each(self, session_id: str | None = None, *, newest_first: bool) -> Iterator[StoredEvent]:
+        order = "DESC" if newest_first else "ASC"
+        query = f"SELECT {COLUMNS} FROM events WHERE ?1 IS NULL OR session_id = ?1 ORDER BY number {order}"
+        return (StoredEvent.from_row(*row) for row in self._db.execute(query, (session_id,)))
+
+    def skips(self, session_id: str | None = None, *, newest_first: bool) -> Iterator[SkippedMarker]:
+        order = "DESC" if newest_first else "ASC"
+        query = (
+            f"SELECT at, reason, about FROM skips WHERE ?1 IS NULL OR session_id = ?1 ORDER BY rowid {order}"
+        )
+        for at, reason, about in self._db.execute(query, (session_id,)):
+            yield SkippedMarker(at, reason, unpack_info(about, SessionInfo))
+
+    def known_sessions(self) -> set[str]:
+        tables = ("events", "skips", "files", "forgotten")
+        query = " UNION ".join(f"SELECT session_id FROM {table}" for table in tables)
+        return {session_id for (session_id,) in self._db.execute(query)}

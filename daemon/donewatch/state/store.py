@@ -1,0 +1,121 @@
+"""The state database. A file's cursor, its events and their deliveries commit together."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from donewatch.errors import AlreadyRunningError, OlderDaemonError, UserError, explain
+from donewatch.sessions.event import Event
+from donewatch.state import damage, database, lock
+from donewatch.state.cursors import Cursors
+from donewatch.state.database import FORMAT, Settings, migrate
+from donewatch.state.deliveries import Attempts, Deliveries
+from donewatch.state.events import Events, Origin
+from donewatch.state.ledger import Claims, Holders, Ledger
+
+
+class Store:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.settings = Settings(db)
+        self.cursors = Cursors(db)
+        self.ledger = Ledger(db)
+        self.claims = Claims(db)
+        self.holders = Holders(db)
+        self.events = Events(db)
+        self.deliveries = Deliveries(db)
+        self.attempts = Attempts(db)
+        self._afterwards: list[Callable[[], object]] = []
+        self.unwritten_log: list[Callable[[], object]] = []
+        self._data_version = 0
+
+    @classmethod
+    def open(cls, folder: Path, *, holds_lock: bool = False) -> "Store":
+        """For writing. Only the holder of the state folder's lock may migrate an older format."""
+        if holds_lock or not 0 < database.stored_format(folder) < FORMAT:
+            return cls(database.writable(folder))
+        try:
+            with lock.acquire(folder):
+                return cls(database.writable(folder))
+        except AlreadyRunningError:
+            if database.stored_format(folder) == FORMAT:  # The lock's holder has just migrated it.
+                return cls(database.writable(folder))
+            raise OlderDaemonError from None
+
+    @classmethod
+    def read(cls, folder: Path) -> "Store | None":
+        db = database.read_only(folder)
+        return cls(db) if db else None
+
+    @classmethod
+    def empty(cls) -> "Store":
+        """A store in memory."""
+        db = sqlite3.connect(":memory:")
+        migrate(db)
+        return cls(db)
+
+    @classmethod
+    def reading(cls, folder: Path) -> "closing[Store]":
+        """For a `with` block that only reads. A state that does not exist yet is read as an empty one."""
+        return closing(cls.read(folder) or cls.empty())
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A transaction that begins at the first write, so a turn that changes nothing costs nothing."""
+        self._afterwards = []
+        with self.db:
+            yield
+        for action in self._afterwards:
+            action()
+
+    def afterwards(self, action: Callable[[], object]) -> None:
+        """Runs `action` once the transaction has committed, and never if it fails."""
+        self._afterwards.append(action)
+
+    def log_later(self, write_line: Callable[[], object]) -> None:
+        """Once the transaction has committed, the line waits for `write_log`.
+
+        Writing it at once would hold the interpreter's lock just when a hook's thread needs it to start.
+        """
+        self.afterwards(lambda: self.unwritten_log.append(write_line))
+
+    def write_log(self) -> None:
+        lines, self.unwritten_log = self.unwritten_log, []
+        for write_line in lines:
+            write_line()
+
+    def queue_event(self, event: Event, origin: Origin, hook_types: Mapping[str, str]) -> list[int]:
+        """Stores an event with one delivery for each hook, and returns the deliveries' ids."""
+        return self.deliveries.add(self.events.add(event, origin), event.session_id, hook_types)
+
+    def prune(self, now: float) -> None:
+        """Drops old hook output, and what is kept for transcripts that have long been gone."""
+        self.attempts.prune(now)
+        self.cursors.prune(now)
+        self.ledger.prune_visits()
+
+    def sync(self) -> None:
+        """Makes what is committed survive a power cut."""
+        self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def changed_by_others(self) -> bool:
+        """Whether another process has committed since the last call."""
+        before = self._data_version
+        self._data_version = int(self.db.execute("PRAGMA data_version").fetchone()[0])
+        return before != self._data_version
+
+    def close(self) -> None:
+        self.write_log()
+        self.db.close()
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turns a failure of the database into an error that names the file and the fix."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise UserError(
+            f"cannot use {folder / database.NAME}: {explain(error)}. {damage.advice(error)}"
+        ) from error

@@ -1,0 +1,1 @@
+"""Output for people: labelled lines, tables, progress bars and the pager."""

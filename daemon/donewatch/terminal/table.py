@@ -1,0 +1,108 @@
+"""Draws sessions and progress on a terminal. rich is slow to import, so that waits until it is needed."""
+
+import itertools
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from donewatch.catalog import threads
+from donewatch.catalog.listing import Row
+from donewatch.claude import reading
+from donewatch.notes import content
+from donewatch.sessions import conversation
+from donewatch.text import first_words, local_time, one_line, shorten
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from donewatch.search.library import Library
+    from donewatch.search.word import Word
+
+_LONG_SCAN_SECONDS = 0.5
+STATE_STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
+_PROMPT_LENGTH = 60
+
+
+def show(rows: list[Row]) -> None:
+    """The table of `list`."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in ("Session", "State", "When", "Workspace"):
+        table.add_column(heading, no_wrap=True, max_width=16)
+    table.add_column("Title and note", overflow="fold")
+    for row in rows:
+        title, note = _title(row, _read_first_prompt), Text(one_line(shorten(row.info.note, 200)), "italic")
+        table.add_row(*_columns(row), Text("\n").join(part for part in (title, note) if part))
+    Console().print(table)
+
+
+def show_matches(rows: list[Row], library: "Library", words: Sequence["Word"]) -> None:
+    """The result of `search`: a line about each session, and its context below."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    for row in rows:
+        session, state, when, workspace = _columns(row)
+        session.stylize("bold")
+        state.align("left", max(map(len, STATE_STYLES)))
+        place = Text("" if library.is_live(row) else "(archived)", "dim")
+        title, context = _title(row, library.first_prompt), Text(one_line(library.context(row, words)))
+        for text, word in itertools.product((title, context), words):
+            for start, end in word.spans(text.plain):
+                text.stylize("bold red", start, end)
+        heading = Text("  ").join(filter(None, (session, state, when, workspace, place, title)))
+        for line in (heading, Text("  ") + context):
+            console.print(line, no_wrap=True, overflow="ellipsis")
+
+
+def _columns(row: Row) -> list["Text"]:
+    from rich.text import Text
+
+    return [
+        Text(one_line(row.info.session_id[:8])),
+        Text(row.state, STATE_STYLES[row.state]),
+        Text(local_time(row.time)[:-3]),
+        Text(one_line(row.info.workspace or row.info.project or "")),
+    ]
+
+
+def _title(row: Row, first_prompt: Callable[[Row], str]) -> "Text":
+    """The session's title or, if it has none, the start of its first prompt."""
+    from rich.text import Text
+
+    if row.info.title:
+        return Text(one_line(row.info.title))
+    return Text(one_line(first_words(first_prompt(row), _PROMPT_LENGTH)), "dim")
+
+
+def _read_first_prompt(row: Row) -> str:
+    with suppress(OSError), reading.opened(row.info.transcript) as file:
+        return conversation.first_prompt(content.messages(file), row.info.command)
+    return ""
+
+
+@contextmanager
+def progress(label: str = "Reading transcripts") -> Iterator[threads.Progress]:
+    """Shows a progress bar on stderr, if that is a terminal and the work takes a while."""
+    show_at = time.monotonic() + _LONG_SCAN_SECONDS
+    bar = None
+    with ExitStack() as stack:
+
+        def update(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None and time.monotonic() > show_at and done < total and sys.stderr.isatty():
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+                bar.add_task(label, total=total)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield update

@@ -1,0 +1,197 @@
+"""`browse`, through Textual's pilot and on a real terminal."""
+
+import asyncio
+import shlex
+import subprocess
+import sys
+import threading
+from functools import partial
+
+import pytest
+
+from donewatch.browse import panes
+from donewatch.browse.sessions import SessionSource, as_query, words_of
+from donewatch.search import contents
+from tests.support.browser import opened
+from tests.support.records import ago, append, marker, prompt, reply, title
+from tests.support.tmux import Tmux
+
+KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"'
+
+
+@pytest.fixture
+def sessions(home, monkeypatch):
+    monkeypatch.setenv("DONEWATCH_STATE_DIR", str(home.state))
+    home.configure(hooks=KEEP)
+    shop = home.write(
+        title("Login loop"),
+        prompt("why the redirect?", timestamp=ago(70)),
+        reply("A cookie is lost.", timestamp=ago(65)),
+        marker("shipped", timestamp=ago(60)),
+    )
+    blog = home.write(prompt("the cookie banner", cwd="/home/me/blog", timestamp=ago(3600)))
+    kept = append(home.path / "kept/projects/-game/abc1.jsonl", prompt("add a walrus", timestamp=ago(9000)))
+    return shop, blog, kept
+
+
+def browsing(test):
+    """Runs an async test. Its `browse` opens the screen."""
+
+    def run(home, sessions):
+        asyncio.run(test(home, sessions, partial(opened, home.config, home.state)))
+
+    return run
+
+
+@browsing
+async def test_it_starts_with_every_session_and_narrows_as_one_types(home, sessions, browse):
+    async with browse() as screen:
+        assert screen.titles() == ["Login loop", "the cookie banner", "add a walrus"]
+        for text in (
+            "3 sessions",
+            "done shop",
+            "unmarked blog",
+            "(archived)",
+            "A cookie is lost.",
+            "esc Quit",
+        ):
+            assert text in screen.text()
+        await screen.press(*"COOKIE")
+        assert (screen.titles(), "2 of 3 sessions" in screen.text()) == (
+            ["Login loop", "the cookie banner"],
+            True,
+        )
+        assert screen.highlighted() == ["cookie", "cookie"]
+        await screen.press("down")
+        assert "A cookie is lost." not in screen.text()
+        await screen.press(*" zebra")
+        assert (screen.titles(), "No session holds all of these words." in screen.text()) == ([], True)
+        await screen.press("enter", "ctrl+x", "down")
+        assert screen.app.is_running
+
+
+@browsing
+async def test_keys_mark_reopen_and_switch(home, sessions, browse):
+    _, blog, _ = sessions
+    async with browse("banner") as screen:
+        await screen.press("ctrl+x")
+        assert "done blog" in screen.text()
+        await screen.press("tab")
+        assert "No session that is not done matches." in screen.text()
+        await screen.press("tab", "ctrl+r")
+        assert "reopened blog" in screen.text()
+        await screen.press("ctrl+t")
+        assert "done blog" in screen.text()
+    kinds = [line.split('"')[3] for line in blog.read_text().splitlines()[1:]]
+    assert kinds == ["donewatch-mark", "donewatch-reopen", "donewatch-quiet-mark"]
+
+
+@browsing
+async def test_refusals_and_an_unplugged_archive_are_said_on_the_screen(home, sessions, browse):
+    with home.client_holding(sessions[0]):
+        async with browse() as screen:
+            await screen.press("enter")
+            assert "is open in Claude Code" in screen.text()
+            await screen.press("down", "down", "ctrl+x")
+            assert "donewatch restore" in screen.text()
+    home.cli("replay", sessions[0].stem)
+    (home.path / "kept").rename(home.path / "away")
+    async with browse() as screen:
+        assert (len(screen.titles()), "kept" in screen.text()) == (2, True)
+
+
+@browsing
+async def test_preview_of_a_long_session_opens_at_the_first_match(home, sessions, browse):
+    filler = [reply(f"Step {number}. " + "word " * 50) for number in range(1200)]
+    home.write(prompt("the start"), *filler[:600], prompt("x " * 9000 + "the heron flag"), *filler[600:])
+    async with browse("heron") as screen:
+        assert screen.highlighted() == ["heron"]
+        await screen.press("pagedown")
+        assert (screen.highlighted(), "Step " in screen.text()) == ([], True)
+
+
+@browsing
+async def test_a_transcripts_text_is_never_markup_or_an_escape_sequence(home, sessions, browse):
+    odd = "[/b] [@click=quit]x[/] \x1b]0;y\x07"
+    home.write(title(odd), prompt(odd, cwd=f"/{odd}", gitBranch=odd))
+    async with browse(size=(160, 24)) as screen:
+        assert screen.text().count("[/b] [@click=quit]x[/]") == 4
+        assert not {"\x1b", "\x07"} & set(screen.text())
+
+
+def test_typing_does_not_wait_and_an_older_answer_never_shows(home, sessions, monkeypatch):
+    began, may_end, real_matching = threading.Event(), threading.Event(), SessionSource.matching
+
+    def slow_matching(shelf, items, words, **keys):
+        if [word.folded for word in words] == ["w"]:
+            began.set()
+            may_end.wait(60)
+        return real_matching(shelf, items, words, **keys)
+
+    async def run():
+        async with opened(home.config, home.state) as screen:
+            await screen.pilot.press("w")
+            await screen.until(began.is_set)
+            await screen.pilot.press("a", "l", "enter")
+            assert "> wal" in screen.text()
+            may_end.set()
+            await screen.until(lambda: screen.app.return_value)
+        return screen.app.return_value
+
+    monkeypatch.setattr(SessionSource, "matching", slow_matching)
+    assert asyncio.run(run()).path == home.root / "-game/abc1.jsonl"
+
+
+def test_first_screen_comes_during_a_first_build_and_a_slow_preview(home, sessions, monkeypatch):
+    may_read, may_draw, real_read, real_preview = (
+        threading.Event(),
+        threading.Event(),
+        contents.read,
+        panes.preview,
+    )
+    monkeypatch.setattr(contents, "read", lambda *given: may_read.wait(60) and real_read(*given))
+    monkeypatch.setattr(panes, "preview", lambda *given: may_draw.wait(60) and real_preview(*given))
+
+    async def run():
+        async with opened(home.config, home.state, waits=False) as screen:
+            await screen.pilot.press(*"walrus")
+            await screen.until(lambda: "> walrus" in screen.text() and "reading 0%" in screen.text())
+            may_read.set()
+            await screen.until(lambda: screen.titles() == ["add a walrus"] and "Reading…" in screen.text())
+            may_draw.set()
+            await screen.until(lambda: screen.highlighted() == ["walrus", "walrus"])
+
+    asyncio.run(run())
+
+
+def test_a_phrase_from_the_command_line_stays_one_word():
+    assert [word.folded for word in words_of(as_query(["Rate limit", "x"]))] == ["rate limit", "x"]
+
+
+def test_without_a_terminal_it_points_to_search(home):
+    assert "donewatch search" in home.cli("browse", code=2).stderr
+
+
+def test_no_other_command_loads_textual():
+    code = """import sys
+from donewatch.cli.main import COMMANDS, cli
+for name in COMMANDS:
+    cli.get_command(None, name)
+print("donewatch.cli.run" in sys.modules, "textual" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False\n"
+
+
+@pytest.mark.parametrize("key", ["Escape", "C-c"])
+def test_it_leaves_a_real_terminal_as_it_found_it(home, sessions, key):
+    script = (
+        f'echo before; stty -g >modes; {shlex.join(home.command)} browse; echo "exit $?"; stty -g >>modes'
+    )
+    with Tmux(["sh", "-c", f"{script}; echo after; exec cat"], home.env, home.path) as terminal:
+        terminal.wait_for("3 sessions")
+        terminal.type("walrus")
+        terminal.wait_for("1 of 3 sessions")
+        terminal.press(key, "after")
+        assert terminal.screen().split() == ["before", "exit", "0", "after"]
+        modes = "#{alternate_on} #{mouse_any_flag} #{cursor_flag}"
+        assert terminal.tmux("display-message", "-p", modes) == "0 0 1\n"
+    assert len(set(home.text("modes").split())) == 1

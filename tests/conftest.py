@@ -12,13 +12,15 @@ from hypothesis import HealthCheck, settings
 from tests.support import needs
 from tests.support.claude import Claude
 from tests.support.desktop import Desktop
-from tests.support.home import Home
+from tests.support.home import EXECUTABLE, Home
+from tests.support.launching import Launcher
 from tests.support.rig import Rig
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+Home.launcher = Launcher(EXECUTABLE)
 
 # A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -38,6 +38,9 @@ def tree(folder):
 
 
 class Home:
+    launcher = subprocess
+    """What starts donewatch. The tests put a quicker one here, and the benchmarks keep this one."""
+
     def __init__(self, path):
         self.path = Path(path).resolve()
         self.claude = self.path / ".claude"
@@ -109,7 +112,7 @@ class Home:
     def start(self, *arguments):
         with (self.path / "log").open("wb") as log:
             command = [*self.command, "run", "--log-format", "json", *map(str, arguments)]
-            self.daemon = subprocess.Popen(
+            self.daemon = self.launcher.Popen(
                 command, env=self.env, cwd=self.path, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         until(lambda: "daemon.ready" in self.text("log") or self.daemon.poll() is not None, 120)
@@ -141,7 +144,7 @@ class Home:
 
     def cli(self, *arguments, code=0):
         """With `code` None, any exit code will do."""
-        done = subprocess.run(
+        done = self.launcher.run(
             [*self.command, *map(str, arguments)],
             env=self.env,
             cwd=self.path,
@@ -158,7 +161,7 @@ class Home:
     def in_background(self, *arguments):
         """A command that must end by itself once the block has."""
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen([*self.command, *map(str, arguments)], env=self.env, **quiet)
+        process = self.launcher.Popen([*self.command, *map(str, arguments)], env=self.env, **quiet)
         try:
             yield process
             process.wait(60)

@@ -17,10 +17,10 @@ class AlreadyRunningError(UserError):
     exit_code = 75  # EX_TEMPFAIL
 
 
-class OlderDaemonError(UserError):
+class OtherVersionError(UserError):
     def __init__(self) -> None:
         super().__init__(
-            "an older donewatch is still running on this state, so nothing was changed. Restart it "
+            "another version of donewatch is running on this state, so nothing was changed. Restart it "
             "first: run `donewatch install`, or stop and start `donewatch run` if you run that yourself."
         )
 

@@ -2,14 +2,13 @@
 
 import json
 import os
-import shutil
 import time
 
 import pytest
 
+from donewatch import __version__
 from donewatch.state import lock
 from tests.support.home import EVERY_EVENT, shell_hook, tree, until
-from tests.support.needs import PROJECT
 from tests.support.records import ago, append, line, marker, prompt, reply
 
 COPIES = '[hooks.keep]\ntype = "archive"\npath = "kept"\n[hooks.notes]\ntype = "markdown"\npath = "vault"\n'
@@ -96,12 +95,12 @@ def test_full_disk_leaves_no_fragment(home, namespace, room):
     namespace(f"cd {home.root}/-shop; cmp abc.jsonl ~/abc.jsonl; test ! abc.jsonl -nt ~/abc.jsonl")
 
 
-@pytest.mark.parametrize(("state_format", "code"), [(1, 1), (2, 0)])
-def test_daemon_that_does_not_know_the_records_is_to_be_restarted_first(home, state_format, code):
+@pytest.mark.parametrize(("version", "code"), [("0.1.0", 1), (__version__, 0)])
+def test_daemon_of_another_version_is_to_be_restarted_first(home, version, code):
     path = home.write(marker())
-    home.state.mkdir()
-    shutil.copy(PROJECT / f"tests/fixtures/format-{state_format}/state.db", home.state)
-    with lock.acquire(home.state):
+    with lock.acquire(home.state) as held:
+        held.holder.version = version
+        held.publish()
         for command in ("reopen", "mark"):
             assert ("Restart it" in home.cli(command, path.stem, code=code).stderr) == bool(code)
     assert (b"donewatch-" in path.read_bytes()) != bool(code)

@@ -60,7 +60,7 @@ def retries(home):
         home.cli("replay", "--all", code=1)
         home.once(code=None)
         with closing(Store.open(home.state)) as store, store.transaction():
-            spread = "UPDATE deliveries SET due_at = ? + id * 900.0 / ? WHERE state = 'waiting'"
+            spread = "UPDATE deliveries SET due = 2, due_at = ? + id * 900.0 / ? WHERE state = 'waiting'"
             assert store.db.execute(spread, (time.time(), count)).rowcount == count
         home.start()
         time.sleep(10)

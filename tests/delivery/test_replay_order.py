@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from donewatch.state.deliveries import Cause
 from donewatch.state.events import Origin
 from donewatch.state.store import Store
 from tests.support.home import shell_hook, until
@@ -63,7 +64,10 @@ def test_live_retry_goes_before_a_replay_once_its_pause_has_ended(store, tmp_pat
 
 WAYS_BACK = {
     "unparked": lambda queue, it: (queue.postpone(it, "waits for x", NOW, None), queue.unpark()),
-    "rechecked": lambda queue, it: (queue.postpone(it, "waits for x", NOW, 9), queue.recheck_guard_waits()),
+    "rechecked": lambda queue, it: (
+        queue.postpone(it, "waits for x", NOW, 9, Cause.GUARD),
+        queue.recheck_guard_waits(),
+    ),
     "retried": lambda queue, it: (queue.end(it, "failed"), queue.try_again(it, count_anew=True)),
     "repeated": lambda queue, it: (queue.end(it, "ok"), queue.repeat(it, NOW, 0)),
     "clock set back": lambda queue, it: (

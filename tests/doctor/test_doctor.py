@@ -151,13 +151,6 @@ def test_closed_script_that_takes_a_state_with_no_copy(home):
     assert_only(home, "tidy", "unmarked", "`states`")
 
 
-@pytest.mark.skipif(not ON_LINUX, reason="reads a systemd unit")
-def test_unit_of_an_earlier_version_is_read(home):
-    Systemd().file.write_text(f'[Service]\nExecStart=:"{EXECUTABLE}" "run"\n')
-    assert Systemd().installed().command == [str(EXECUTABLE), "run"]
-    assert problems(home) == []
-
-
 def test_what_holds_a_session_is_named(home):
     reconfigure(home, "settle_seconds = 0", shell_hook("tidy", "true", on="closed"))
     path = home.session()

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from donewatch import worker
 from donewatch.hooks.markdown import MarkdownHook
 from donewatch.notes import folder as notes
 from tests.support import jobs, viewers
@@ -72,6 +73,7 @@ def test_a_note_is_private_and_describes_the_session_as_it_is_now(vault):
 
 def test_the_date_is_local_and_an_untitled_fork_is_named_for_its_first_prompt(vault, monkeypatch):
     monkeypatch.setenv("TZ", "EAST-13")
+    monkeypatch.setattr(worker, "POOL", worker.WorkerPool())  # An idle process has the old time zone.
     vault.transcript.write_bytes(lines(marker(), prompt(timestamp="2026-03-01T12:00:00.000Z")))
     vault.run(marker_id=None, command=None)
     assert (

@@ -37,10 +37,10 @@ readers._BYTES_FOR_A_PROCESS = 1
 STOP_AT_THE_OLDEST = """
 import threading
 
-def read(self, order, real=readers._Process.read):
-    return threading.Event().wait() if b"-oldest" in order.path else real(self, order)
+def read(self, *order, real=readers.WorkerProcess.call):
+    return threading.Event().wait() if b"-oldest" in order[1].path else real(self, *order)
 
-readers._Process.read = read
+readers.WorkerProcess.call = read
 """
 
 

@@ -7,9 +7,11 @@ import pytest
 
 from donewatch.state import lock
 from donewatch.state.database import FORMAT
+from donewatch.state.deliveries import Cause, Due
 from donewatch.state.store import Store
 from tests.support.home import tree
 from tests.support.needs import PROJECT
+from tests.support.records import marker, prompt
 
 KILLED_AT = """import os
 from donewatch.state import database
@@ -47,7 +49,8 @@ def test_format_1_keeps_every_row_and_gets_the_shape_of_a_fresh_database(home, f
         for table, columns in query(
             file,
             "SELECT m.name, group_concat(c.name)"
-            " FROM sqlite_master m, pragma_table_info(m.name) c GROUP BY m.name",
+            " FROM sqlite_master m, pragma_table_info(m.name) c"
+            " WHERE c.name != 'due_at' GROUP BY m.name",  # The next test has that column.
         )
     ]
     before = [query(file, select) for select in selects]
@@ -57,6 +60,33 @@ def test_format_1_keeps_every_row_and_gets_the_shape_of_a_fresh_database(home, f
     assert [query(file, select) for select in selects] == before
     assert shape(file) == shape(home.path / "fresh/state.db")
     assert query(file, "PRAGMA user_version") == [(FORMAT,)]
+
+
+@pytest.mark.parametrize(
+    ("state", "due_at", "reason", "attempt", "expected"),
+    [
+        ("waiting", 0, "", None, (Due.NOW, None, None)),
+        ("waiting", 1, "", None, (Due.AFTER_LIVE_EVENTS, None, None)),
+        ("waiting", 1.8e9, "exit 1", "exit 1", (Due.AFTER_A_PAUSE, 1.8e9, None)),
+        ("waiting", 1.8e9, "waits for the disk", None, (Due.AFTER_A_PAUSE, 1.8e9, Cause.GUARD)),
+        ("waiting", None, "waits for hook keep", None, (Due.PARKED, None, Cause.GUARD)),
+        ("cancelled", 0, "discarded", "exit 1", (Due.NOW, None, Cause.DISCARDED)),
+        ("skipped", 0, "hook first did not take this session", None, (Due.NOW, None, Cause.GUARD)),
+        ("skipped", 0, "the transcript is gone", "the transcript is gone", (Due.NOW, None, None)),
+    ],
+)
+def test_what_format_3_said_in_words_and_special_times_is_kept(
+    home, file, state, due_at, reason, attempt, expected
+):
+    shutil.copy(PROJECT / "tests/fixtures/format-3/state.db", file)
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute("UPDATE deliveries SET state = ?, due_at = ?, reason = ?", (state, due_at, reason))
+        db.execute("DELETE FROM attempts")
+        if attempt:
+            db.execute("INSERT INTO attempts VALUES (1, 1, 0, 0, 'failed', ?, '')", (attempt,))
+    with closing(Store.open(home.state)) as store:
+        delivery = store.deliveries.get(1)
+    assert (delivery.due, delivery.deadline, delivery.cause, delivery.reason) == (*expected, reason)
 
 
 @pytest.mark.parametrize("statement", [1, 7, 13])
@@ -80,3 +110,20 @@ def test_beside_an_old_daemon_commands_read_rightly_and_refuse_to_write(home, fi
         for command in (["retry"], ["test"], ["forget", "closed", "--yes"]):
             assert "donewatch install" in home.cli(*command, code=1).stderr
         assert tree(home.state) == before
+
+
+def test_no_command_writes_beside_a_daemon_of_another_version(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"')
+    live, gone = (home.write(prompt(), marker()) for _ in range(2))
+    home.cli("replay", "--all")
+    gone.unlink()
+    with lock.acquire(home.state) as held:
+        held.holder.version = "0.3.0"
+        held.publish()
+        before = tree(home.path)
+        for command in ("mark", "reopen", "replay"):
+            assert "donewatch install" in home.cli(command, live.stem, code=1).stderr
+        for command in (["restore"], ["resume"], ["forget", "--yes"]):
+            assert "another version" in home.cli(*command, gone.stem, code=1).stderr
+        assert len(home.json("list", "--everywhere")) == 2
+        assert tree(home.path) == before

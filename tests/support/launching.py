@@ -139,14 +139,7 @@ def _server():
 
 def _serve():
     for module in pkgutil.walk_packages(donewatch.__path__, "donewatch."):
-        if not module.name.startswith(
-            (
-                "donewatch.browse",
-                "donewatch.notes.__main__",
-                "donewatch.search.__main__",
-                "donewatch.terminal.reading_view",
-            )
-        ):
+        if not module.name.startswith(("donewatch.browse", "donewatch.terminal.reading_view")):
             importlib.import_module(module.name)
     gc.freeze()
     requests = socket.socket(fileno=os.dup(0))

@@ -79,7 +79,6 @@ class Rig:
         with self.runner.store.transaction():
             for delivery in deliveries.unfinished():
                 deliveries.try_again(delivery.id, count_anew=True)
-        self.pipeline.deliverer.wake()
         self.run()
 
     def run(self, *hints):

@@ -11,15 +11,13 @@ from typing import NamedTuple
 from donewatch.catalog import finder, listing
 from donewatch.claude import names, own_records, reading
 from donewatch.config.settings import Config
-from donewatch.errors import OlderDaemonError, UserError
+from donewatch.errors import UserError
 from donewatch.events.clients import is_open_in_a_client
 from donewatch.hooks.registry import SCRIPT_TYPES
 from donewatch.sessions.event import SessionState
-from donewatch.state import database, lock
+from donewatch.state import lock
 from donewatch.state.store import Store
 
-_FIRST_FORMAT_WITH_MARKS = 2
-_FIRST_FORMAT_WITH_QUIET_MARKS = 3
 _RECORD_SECONDS = 5.0
 """How long to wait for the end of a record that a client is writing."""
 _POLL_SECONDS = 0.1
@@ -42,13 +40,6 @@ def _live_transcript(config: Config, given: str) -> Path:
         return found.live[0]
     advice = "Give a session's id, as `donewatch list --all` shows it."
     raise UserError(f"{given} is not a transcript in the roots, the folders that donewatch watches. {advice}")
-
-
-def refuse_old_daemon(state: Path, *, is_quiet: bool = False) -> None:
-    """A daemon that does not know the record would read past it, and nothing would happen."""
-    needed = _FIRST_FORMAT_WITH_QUIET_MARKS if is_quiet else _FIRST_FORMAT_WITH_MARKS
-    if lock.holder(state) and 0 < database.stored_format(state) < needed:
-        raise OlderDaemonError
 
 
 def append(config: Config, state: Path, transcript: Path, line: bytes) -> None:
@@ -107,7 +98,7 @@ def chosen_command(config: Config, name: str | None) -> str:
 def mark(
     config: Config, state: Path, transcript: Path, name: str, note: str, *, is_quiet: bool = False
 ) -> None:
-    refuse_old_daemon(state, is_quiet=is_quiet)
+    lock.refuse_other_version(state)
     if (last := reading.last_activity(transcript)) and last.cwd:
         place: tuple[str | None, str | None] = last.cwd, last.git_branch
     else:
@@ -133,7 +124,7 @@ class Reopening(NamedTuple):
 
 
 def reopen(config: Config, state: Path, transcript: Path) -> Reopening:
-    refuse_old_daemon(state)
+    lock.refuse_other_version(state)
     row = listing.describe_file(config, state, transcript, finder.ignore)
     has_cancelled = _cancel_scripts(state, row.info.session_id)
     if (marker := row.marker) is None and not has_cancelled:

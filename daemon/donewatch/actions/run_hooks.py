@@ -26,7 +26,8 @@ from donewatch.sessions import describe
 from donewatch.sessions.event import Event, Kind
 from donewatch.sessions.transcript import outline_of
 from donewatch.state import lock
-from donewatch.state.deliveries import ALERT, DISCARDED, Attempt, Delivery
+from donewatch.state.attempts import Attempt
+from donewatch.state.deliveries import ALERT, Cause, Delivery, Due
 from donewatch.state.events import Origin
 from donewatch.state.store import Store
 from donewatch.text import iso_time
@@ -109,7 +110,7 @@ def _is_under_way(
     active = (active if served is None else active & served) - down
     # A parked delivery waits for another one of its session, and goes on when that has ended.
     return any(
-        delivery.hook in active or (delivery.due_at is None and active)
+        delivery.hook in active or (delivery.due == Due.PARKED and active)
         for delivery in asked
         if delivery.state in ("waiting", "running")
     )
@@ -160,7 +161,7 @@ def discard_deliveries(config: Config, state: Path, session: str | None, hook: s
             if delivery.state == "failed"
             or (delivery.state == "waiting" and (session or hook or delivery.hook not in config.hooks))
         ]
-        return sum(store.deliveries.cancel(delivery.id, DISCARDED) for delivery in chosen)
+        return sum(store.deliveries.cancel(delivery.id, "discarded", Cause.DISCARDED) for delivery in chosen)
 
 
 def _unfinished(config: Config, store: Store, session: str | None, hook: str | None) -> list[Delivery]:

@@ -19,4 +19,5 @@ def command(config_path: Path | None) -> None:
     Example:
       donewatch demo
     """
+    options.require_file(config_path)
     demo.play()

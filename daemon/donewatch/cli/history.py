@@ -33,6 +33,7 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
       donewatch history 3821dc0d
       donewatch history --failed
     """
+    options.require_file(config_path)
     is_brief = not (session or failed or as_json)
     with Store.reading(places.state_folder()) as store:
         if session is not None:

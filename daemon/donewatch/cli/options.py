@@ -34,6 +34,12 @@ def load(given: Path | None) -> Config:
     return loading.load(config_file(given), must_exist=given is not None)
 
 
+def require_file(given: Path | None) -> None:
+    """A mistyped `--config` is an error even for a command that works whatever the file says."""
+    if given:
+        loading.require_file(config_file(given))
+
+
 def since(_context: click.Context, _option: click.Parameter, value: str | None) -> float | None:
     """Turns an age or a date into a time, in seconds since the epoch."""
     if value is None:

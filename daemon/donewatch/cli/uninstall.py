@@ -23,6 +23,7 @@ def command(config_path: Path | None) -> None:
     Example:
       donewatch uninstall && pipx uninstall donewatch
     """
+    options.require_file(config_path)
     roots = [str(folders.default_root())]
     try:
         roots += options.load(config_path).roots

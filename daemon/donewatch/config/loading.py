@@ -22,6 +22,8 @@ from donewatch.hooks.markdown import with_shared_patterns
 from donewatch.hooks.notify import NotifyHook
 from donewatch.hooks.registry import TYPES
 
+_NO_SUCH_FILE = "there is no such file. Check the path, or create the file."
+
 
 def load(file: Path, *, must_exist: bool = False, roots: Sequence[Path] = ()) -> Config:
     """If `roots` are given, they replace those in the file."""
@@ -35,12 +37,18 @@ def load(file: Path, *, must_exist: bool = False, roots: Sequence[Path] = ()) ->
         raise ConfigError(f"{file}: {problem}") from None
 
 
+def require_file(file: Path) -> None:
+    """For a command that is given a config, but has no need to read it."""
+    if not file.exists():
+        raise ConfigError(f"{file}: {_NO_SUCH_FILE}")
+
+
 def _read(file: Path, must_exist: bool) -> dict[str, Any] | None:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         if must_exist or file.is_symlink():
-            raise InvalidError("there is no such file. Check the path, or create the file.") from None
+            raise InvalidError(_NO_SUCH_FILE) from None
         return None
     except OSError as error:
         raise InvalidError(

@@ -40,9 +40,7 @@ class Pipeline:
         self.roots = Roots(config.roots)
         self._baselines = baselines = Baselines(store.cursors, self.roots)
         owners = Owners(store, baselines.first_watch)
-        self.recorder = Recorder(
-            config, store, state, baselines, owners, warnings, lambda hooks: self.deliverer.wake(hooks)
-        )
+        self.recorder = Recorder(config, store, state, baselines, owners, warnings)
         interests = Interests(config.commands, self.recorder.visits.wants)
         self.tailer = Tailer(
             self.roots, interests, store.cursors, baselines, warnings, self.recorder.is_private
@@ -51,7 +49,7 @@ class Pipeline:
         self.forks = ForkResolver(owners, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
         self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
-        self.deliverer: Deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
+        self.deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
 
     def turn(self, changed_paths: list[str]) -> list[Outcome]:
         """One transaction. A crash anywhere in it leaves the store as the last turn left it."""

@@ -24,8 +24,6 @@ class Supervisor:
         limit = os.environ.get("WATCHDOG_USEC", "")
         self._interval = min(_FEED_SECONDS, int(limit) / 4e6) if limit.isdecimal() else _FEED_SECONDS
         self.next_feed = 0.0 if address else float("inf")
-        # A program that a service has started may inherit its socket, but not its pid.
-        self.is_present = bool(address) and os.environ.get("WATCHDOG_PID") == str(os.getpid())
 
     def ready(self) -> None:
         self._send("READY=1")

@@ -61,8 +61,7 @@ def _run(options: RunOptions, supervisor: Supervisor, show: Callable[[str], None
     with ExitStack() as stack:
         inbox = stack.enter_context(Inbox.taking_signals())
         source = ConfigSource(options.config_file, partial(_load, options))
-        # A unit that an older version wrote lacks the flag, so being started by systemd counts too.
-        is_service = (options.wait_for_config or supervisor.is_present) and not options.once
+        is_service = options.wait_for_config and not options.once
         config = source.load_when_valid(inbox, supervisor) if is_service else _load(options)
         if config is None:
             return True

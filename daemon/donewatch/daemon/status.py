@@ -5,12 +5,9 @@ from typing import Any
 
 from donewatch.claude.roots import Roots
 from donewatch.config import loading
-from donewatch.config.settings import Config
 from donewatch.errors import ConfigError
 from donewatch.events.clients import open_sessions
-from donewatch.hooks.base import FAILURES_BEFORE_REPORT
 from donewatch.state import lock
-from donewatch.state.deliveries import Delivery
 from donewatch.state.history import describe
 from donewatch.state.store import Store
 from donewatch.text import iso_time
@@ -22,14 +19,14 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
     daemon = holder if holder and holder.ready else None
     problems = list(daemon.problems.values()) if daemon else []
     roots, hooks = (daemon.roots, daemon.hooks) if daemon else ([], None)
-    config = None
     try:
-        config = loading.load(Path(daemon.config) if daemon else config_file, must_exist=must_exist)
         if not daemon:
+            config = loading.load(config_file, must_exist=must_exist)
             roots, hooks = [root.folder for root in Roots(config.roots).all], list(config.hooks)
+        elif must_exist:
+            loading.require_file(config_file)
     except ConfigError as error:
-        if not daemon:
-            problems.append(str(error))
+        problems.append(str(error))
     report: dict[str, Any] = {
         "running": daemon is not None,
         "pid": daemon and daemon.pid,
@@ -54,11 +51,11 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
         for delivery in store.deliveries.unfinished():
             is_held = hooks is not None and delivery.hook not in hooks
             group = "failed" if delivery.state == "failed" else "held" if is_held else "waiting"
-            described = describe(delivery._replace(due_at=None) if is_held else delivery)
+            described = describe(delivery) | ({"next_attempt_at": None} if is_held else {})
             report[group].append(
                 described | {"attempts": delivery.attempts, "event": delivery.event.fields()}
             )
-            if group == "waiting" and _keeps_failing(delivery, config):
+            if group == "waiting" and delivery.reported:
                 stuck[delivery.hook] = delivery
     problems += [f"hook {hook} keeps failing: {delivery.reason}" for hook, delivery in stuck.items()]
     return report
@@ -66,11 +63,3 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
 
 def exit_code(report: dict[str, Any]) -> int:
     return 3 if not report["running"] else 1 if report["failed"] or report["problems"] else 0
-
-
-def _keeps_failing(delivery: Delivery, config: Config | None) -> bool:
-    """A daemon of an older version does not set `reported`, so the count is looked at too."""
-    hook = config.hooks.get(delivery.hook) if config else None
-    return bool(
-        delivery.reported or (hook and hook.never_gives_up and delivery.failures >= FAILURES_BEFORE_REPORT)
-    )

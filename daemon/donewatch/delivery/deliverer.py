@@ -1,11 +1,11 @@
-"""Delivers the events that are in the store, and reads no markers.
+"""Hands each hook its next delivery from the store, once the guard has cleared it.
 
-The pipeline uses it as its last stage. `test`, `retry` and `replay` use it alone when no daemon runs:
-their config may not be the daemon's, so a marker that they read could miss its hooks.
+The pipeline uses it as its last step. `test`, `retry` and `replay` use it alone when no daemon runs. They
+must read no markers: their config may not be the daemon's, so such a marker could miss its hooks.
 """
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import msgspec
 
 from donewatch.config.settings import Config
 from donewatch.delivery.guard import Guard
-from donewatch.delivery.outcomes import FailureReporter, Outages, Outcomes
+from donewatch.delivery.outcomes import Outcomes
 from donewatch.delivery.required_copies import DiskChecks
 from donewatch.delivery.verdicts import Cancel, Pause, Skip, Verdict, Wait
 from donewatch.delivery.workers import Outcome, Task, Workers
@@ -21,7 +21,8 @@ from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.hooks.base import Hook, Job
 from donewatch.hooks.notify import NotifyHook
 from donewatch.logs import Warnings
-from donewatch.state.deliveries import ALERT, Attempt, Delivery
+from donewatch.state.attempts import Attempt
+from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
 from donewatch.state.store import Store
 from donewatch.text import clean
 
@@ -43,24 +44,35 @@ class Deliverer:
         only: Collection[int] | None = None,
     ) -> None:
         """`only` limits it to the deliveries with these ids."""
-        self._store, self._workers, self._observer = store, workers, observer
-        self._dispatcher = Dispatcher(config, store, state, workers, observer, warnings, only)
-        self._outcomes = Outcomes(
-            store, self._dispatcher, FailureReporter(config, store, self.wake), warnings
-        )
+        self._config, self._state = config, state
+        self._store, self._deliveries = store, store.deliveries
+        self._workers, self._observer, self._warnings = workers, observer, warnings
+        self._only = None if only is None else set(only)
+        self._hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
+        self._disks = DiskChecks(state, workers.abort)
+        self._guard = Guard(config, store, observer, self._disks)
+        self._outcomes = Outcomes(config, store, warnings)
+        self._look_at = dict.fromkeys(self._hooks, 0.0)
+        """When to look at each hook's queue next, on the monotonic clock."""
+        self._gather_until: dict[str, float] = {}
+        self._waiting_for_clients: set[str] = set()
+        """The sessions that have a delivery which a client holds back."""
         with store.transaction():
             self._requeue_interrupted()
             # The clients that deliveries waited for may have left in the meantime.
-            store.deliveries.recheck_guard_waits()
+            self._deliveries.recheck_guard_waits()
             self.reconsider()
 
     @property
     def next_due(self) -> float:
-        return 0 if self._workers.has_outcomes else self._dispatcher.next_due
+        if self._workers.has_outcomes or self._deliveries.has_new_work:
+            return 0
+        busy = self._workers.tasks
+        return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
 
     @property
     def waits_for_clients(self) -> bool:
-        return bool(self._dispatcher.waiting_for_clients)
+        return bool(self._waiting_for_clients)
 
     @property
     def exit_wait_ends_at(self) -> float:
@@ -69,23 +81,17 @@ class Deliverer:
 
     @property
     def is_caught_up(self) -> bool:
-        is_busy = self._workers.tasks or self._dispatcher.disks.are_under_way
+        is_busy = self._workers.tasks or self._disks.are_under_way
         return not is_busy and self.next_due > self.exit_wait_ends_at
-
-    def wake(self, hooks: Iterable[str] | None = None) -> None:
-        """Tells it that these hooks, or all, may have a delivery that is due."""
-        self._dispatcher.wake(hooks)
 
     def reconsider(self) -> None:
         """Looks again at all that waits: after a start, a command's write, or a change of the clock."""
-        self._store.deliveries.undo_future_deadlines(time.time())
-        self._store.deliveries.unpark()
-        self.wake()
+        self._deliveries.undo_future_deadlines(time.time())
+        self._deliveries.unpark()
 
     def clients_changed(self) -> None:
-        while self._dispatcher.waiting_for_clients:
-            self._store.deliveries.recheck_guard_waits(self._dispatcher.waiting_for_clients.pop())
-            self.wake()
+        while self._waiting_for_clients:
+            self._deliveries.recheck_guard_waits(self._waiting_for_clients.pop())
 
     def record_outcomes(self) -> list[Outcome]:
         """Stores how the finished attempts went. Call it inside a transaction."""
@@ -97,7 +103,13 @@ class Deliverer:
 
     def start_due(self, *, more_is_coming: bool = False) -> None:
         """Call it inside a transaction. The hooks start once that has committed."""
-        self._dispatcher.dispatch(more_is_coming)
+        if self._deliveries.has_new_work:
+            self._deliveries.has_new_work = False
+            self._look_at = dict.fromkeys(self._hooks, 0.0)
+        now = time.monotonic()
+        for name, hook in self._hooks.items():
+            if name not in self._workers.tasks and self._look_at[name] <= now:
+                self._look_at[name] = self._serve(name, hook, now, more_is_coming)
 
     def turn(self) -> list[Outcome]:
         """One transaction of delivering alone."""
@@ -112,57 +124,14 @@ class Deliverer:
             return self.record_outcomes()
 
     def _requeue_interrupted(self) -> None:
-        """Queues again what a crash or a stop has cut off. That does not count as a failure."""
         under_way = {delivery.id for task in self._workers.tasks.values() for delivery in task.deliveries}
-        for delivery_id, number, started_at in self._store.deliveries.running():
+        for delivery_id, number, started_at in self._deliveries.running():
             if delivery_id not in under_way:
                 self._store.attempts.add(
                     delivery_id,
                     Attempt(number, started_at, None, "interrupted", "donewatch stopped while it ran", ""),
                 )
-                self._store.deliveries.postpone(delivery_id, "", 0, 0)
-
-
-class Dispatcher:
-    def __init__(
-        self,
-        config: Config,
-        store: Store,
-        state: Path,
-        workers: Workers,
-        observer: SessionObserver,
-        warnings: Warnings,
-        only: Collection[int] | None,
-    ) -> None:
-        self.hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
-        self.waiting_for_clients: set[str] = set()
-        """The sessions that have a delivery which a client holds back."""
-        self._folder, self._state, self._commands = config.folder, state, config.commands
-        self._store, self._deliveries = store, store.deliveries
-        self._workers, self._observer, self._warnings = workers, observer, warnings
-        self.disks = DiskChecks(state, workers.abort)
-        self.outages = Outages()
-        self._guard = Guard(config, store, observer, self.disks)
-        self._only = None if only is None else set(only)
-        self._look_at = dict.fromkeys(self.hooks, 0.0)
-        """When to look at each hook's queue next, on the monotonic clock."""
-        self._gather_until: dict[str, float] = {}
-
-    @property
-    def next_due(self) -> float:
-        busy = self._workers.tasks
-        return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
-
-    def wake(self, names: Iterable[str] | None = None) -> None:
-        for name in self.hooks if names is None else names:
-            if name in self.hooks:
-                self._look_at[name] = 0
-
-    def dispatch(self, more_is_coming: bool) -> None:
-        now = time.monotonic()
-        for name, hook in self.hooks.items():
-            if name not in self._workers.tasks and self._look_at[name] <= now:
-                self._look_at[name] = self._serve(name, hook, now, more_is_coming)
+                self._deliveries.requeue_interrupted(delivery_id)
 
     def _serve(self, name: str, hook: Hook, now: float, more_is_coming: bool) -> float:
         """Deals with the hook's next due delivery, and returns when to look at its queue again."""
@@ -170,7 +139,7 @@ class Dispatcher:
         if (first := self._deliveries.next_due(name, wall)) is None:
             deadline = self._deliveries.next_deadline(name)
             return NEVER if deadline is None else now + deadline - wall
-        if now < (allowed_at := self.outages.next_attempt_at(name)):
+        if now < (allowed_at := self._outcomes.outages.next_attempt_at(name)):
             return allowed_at
         candidates = [first]
         if hook.digest_above is not None and first.event.trigger != "test":
@@ -182,7 +151,11 @@ class Dispatcher:
 
         cleared: dict[int, Delivery] = {}
         for delivery in candidates:
-            match self._verdict(delivery, hook, cleared, wall):
+            if self._only is not None and delivery.id not in self._only:
+                if delivery.due_at <= wall:  # It is parked, and the daemon's next start takes it up.
+                    self._deliveries.postpone(delivery.id, delivery.reason, wall, None, delivery.cause)
+                continue
+            match self._verdict(delivery, hook, cleared):
                 case None:
                     cleared[delivery.id] = delivery
                 case Pause(seconds):
@@ -191,7 +164,7 @@ class Dispatcher:
                     self._put_aside(delivery, verdict, wall)
         batch = list(cleared.values())
         if len(batch) <= (hook.digest_above or 1):  # There are too few for a digest.
-            batch = [delivery for delivery in batch if (delivery.due_at or 0) <= wall][:1]
+            batch = [delivery for delivery in batch if delivery.due_at <= wall][:1]
         if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
             # The hook starts only once its delivery is committed as running.
             task = Task(name, hook, self._job(hook, batch), batch)
@@ -203,24 +176,17 @@ class Dispatcher:
         session_id = delivery.event.session_id
         match verdict:
             case Wait(reason, seconds, for_clients, requeued):
-                self._deliveries.postpone(delivery.id, clean(reason), now, seconds)
+                self._deliveries.postpone(delivery.id, clean(reason), now, seconds, Cause.GUARD)
                 if for_clients:
-                    self.waiting_for_clients.add(session_id)
-                if requeued:
-                    self.wake()
+                    self._waiting_for_clients.add(session_id)
                 if self._only is not None:
                     self._only.update(requeued)
             case Cancel(reason) | Skip(reason):
-                self._deliveries.end(
-                    delivery.id, "skipped" if isinstance(verdict, Skip) else "cancelled", reason
-                )
-                if self._deliveries.unpark(session_id):
-                    self.wake()
+                state: DeliveryState = "skipped" if isinstance(verdict, Skip) else "cancelled"
+                self._deliveries.end(delivery.id, state, reason, Cause.GUARD)
+                self._deliveries.unpark(session_id)
 
-    def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int], now: float) -> Verdict:
-        if self._only is not None and delivery.id not in self._only:
-            pause = (delivery.due_at or 0) - now
-            return Wait(delivery.reason, pause if pause > 0 else None)  # The daemon's next start takes it up.
+    def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int]) -> Verdict:
         ahead = self._deliveries.id_waiting_before(delivery)
         # A `failed` event goes first, since what is ahead of it may be waiting for the hook that has failed.
         if ahead is not None and ahead not in in_digest and delivery.event.event != "failed":
@@ -239,12 +205,12 @@ class Dispatcher:
         return Job(
             event,
             first.attempts + 1,
-            self._folder,
+            self._config.folder,
             self._state,
             self._workers.abort,
             digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
             alert=first.alert,
             was_there=path is not None,
-            commands=self._commands,
+            commands=self._config.commands,
             session_is_free=is_free,
         )

@@ -1,4 +1,4 @@
-"""The last look before an attempt: is this delivery still wanted, and has all that it waits for happened?"""
+"""Checks a delivery before each attempt: is it still wanted, and has all that it waits for happened?"""
 
 import os
 
@@ -9,7 +9,7 @@ from donewatch.config.settings import Config
 from donewatch.delivery.required_copies import DiskChecks, RequiredCopies
 from donewatch.delivery.verdicts import WAIT_FOR_READING, Cancel, Skip, Verdict, Wait
 from donewatch.disk import directories
-from donewatch.events.emitter import NEW_INPUT
+from donewatch.events.emitting import NEW_INPUT
 from donewatch.events.observer import Observation, SessionObserver
 from donewatch.hooks.base import Hook
 from donewatch.hooks.registry import TYPES
@@ -29,9 +29,10 @@ _SLOW_SECONDS = 30.0
 class Guard:
     def __init__(self, config: Config, store: Store, observer: SessionObserver, disks: DiskChecks) -> None:
         self._config = config
-        self._deliveries = store.deliveries
+        self._deliveries, self._ledger = store.deliveries, store.ledger
         self._observer = observer
-        self._closed_scripts = ClosedScriptGuard(config, store, observer, disks)
+        self._copies = RequiredCopies(config, store, disks)
+        self._scripts_ahead = chains.scripts_ahead(config.hooks)
 
     def check(self, delivery: Delivery, hook: Hook) -> Verdict:
         """None means that the delivery may run."""
@@ -53,7 +54,7 @@ class Guard:
             if name != event.hook and (verdict := self._check_chain(delivery, name)):
                 return verdict
         if event.event == "closed" and hook.may_remove_transcript:
-            return self._closed_scripts.check(delivery, hook)
+            return self._check_closed_script(delivery, hook)
         return None
 
     def _check_exclusion(self, delivery: Delivery) -> Verdict:
@@ -70,7 +71,7 @@ class Guard:
     def _check_chain(self, delivery: Delivery, name: str) -> Verdict:
         """`after`: the named hook must have succeeded for this session, up to this event."""
         if unfinished := self._deliveries.first_unfinished(name, delivery):
-            return waits_for(unfinished)
+            return _waits_for(unfinished)
         event = delivery.event
         latest = self._deliveries.latest(name, event.session_id, delivery.event_number)
         # A success for an earlier marker or visit says nothing about the session as it is now.
@@ -82,28 +83,8 @@ class Guard:
             return Skip(f"hook {name} did not take this session")
         return None if latest.state == "ok" else Skip(f"hook {name} was {latest.state}: {latest.reason}")
 
-
-def _must_take(named: Hook, event: Event) -> bool:
-    """Whether the named hook must have taken this very event, and not only an earlier one of the marker."""
-    if event.trigger == "replay" or event.event == "failed":
-        return False  # A replay may go to one hook alone, which then relies on what the other did before.
-    is_visit = event.event == "closed" and event.state != "done"
-    return event.event in named.events or (is_visit and named.keeps_copy)
-
-
-def waits_for(other: Delivery) -> Wait:
-    return Wait(f"waits for hook {other.hook} to succeed on {other.event.event}")
-
-
-class ClosedScriptGuard:
-    def __init__(self, config: Config, store: Store, observer: SessionObserver, disks: DiskChecks) -> None:
-        self._config = config
-        self._store = store
-        self._observer = observer
-        self._copies = RequiredCopies(config, store, disks)
-        self._scripts_ahead = chains.scripts_ahead(config.hooks)
-
-    def check(self, delivery: Delivery, hook: Hook) -> Verdict:
+    def _check_closed_script(self, delivery: Delivery, hook: Hook) -> Verdict:
+        """A shell hook on `closed` may delete the transcript, so it runs only when that can lose nothing."""
         if verdict := self._check_marker(delivery) or self._check_other_hooks(delivery, hook):
             return verdict
         # The clients come first, so that the look at the file sees all that a client wrote before it left.
@@ -123,18 +104,18 @@ class ClosedScriptGuard:
         event = delivery.event
         if event.state != "done":
             return None
-        fired = self._store.ledger.current_marker(event.session_id)
+        fired = self._ledger.current_marker(event.session_id)
         return None if fired and fired.id == event.marker_id else _HAS_NEW_INPUT
 
     def _check_other_hooks(self, delivery: Delivery, hook: Hook) -> Verdict:
         """Every copy must have succeeded. So must the earlier shell hooks, unless `after` names others."""
-        for other in self._store.deliveries.unfinished(delivery.event.session_id):
+        for other in self._deliveries.unfinished(delivery.event.session_id):
             other_hook = self._config.hooks.get(other.hook) or TYPES.get(other.type, Hook)
             if other_hook.keeps_copy:
                 if self._copies.must_wait_for(other, delivery):
-                    return waits_for(other)
+                    return _waits_for(other)
             elif other_hook.may_remove_transcript and hook.after is None and self._is_ahead(other, delivery):
-                return waits_for(other)
+                return _waits_for(other)
         return None
 
     def _check_clients(self, seen: Observation) -> Verdict:
@@ -176,6 +157,18 @@ class ClosedScriptGuard:
         if other.hook not in self._config.hooks:  # The deliveries were made in the order of the old config.
             return other.id < delivery.id
         return other.hook in self._scripts_ahead[delivery.hook]
+
+
+def _must_take(named: Hook, event: Event) -> bool:
+    """Whether the named hook must have taken this very event, and not only an earlier one of the marker."""
+    if event.trigger == "replay" or event.event == "failed":
+        return False  # A replay may go to one hook alone, which then relies on what the other did before.
+    is_visit = event.event == "closed" and event.state != "done"
+    return event.event in named.events or (is_visit and named.keeps_copy)
+
+
+def _waits_for(other: Delivery) -> Wait:
+    return Wait(f"waits for hook {other.hook} to succeed on {other.event.event}")
 
 
 def _session_directory(cwd: str | None, began_in: str | None) -> str | None:

@@ -16,7 +16,7 @@ from donewatch.delivery.verdicts import Pause, Skip, Verdict, Wait
 from donewatch.events.observer import Observation
 from donewatch.hooks.base import Hook
 from donewatch.logs import log
-from donewatch.state.deliveries import DISCARDED, Delivery
+from donewatch.state.deliveries import Cause, Delivery
 from donewatch.state.store import Store
 
 _QUICK_COPIES = 10
@@ -113,7 +113,10 @@ class RequiredCopies:
         if not (required := self._required(script, seen)):
             return None
         for name in required:
-            if (copy := self._last_copy(name, script)) and self._was_stopped_by_its_after(copy):
+            if (copy := self._last_copy(name, script)) and (copy.state, copy.cause) == (
+                "skipped",
+                Cause.GUARD,
+            ):
                 return Skip(f"hook {name} has made no copy, as {copy.reason}")
         missing = self._disks.missing_copies(script, Path(seen.path), required)
         if not isinstance(missing, list):
@@ -148,7 +151,7 @@ class RequiredCopies:
         required = {}
         for name, hook in self._config.copies_for(script.event).items():
             copy = self._last_copy(name, script)
-            is_discarded = copy is not None and (copy.state, copy.reason) == ("cancelled", DISCARDED)
+            is_discarded = copy is not None and copy.cause == Cause.DISCARDED
             # A copy for an earlier event can be made again without waiting for this script.
             waits_for_script = name in self._behind[script.hook] and not _can_be_repeated(copy)
             if not (is_discarded or waits_for_script):
@@ -164,10 +167,6 @@ class RequiredCopies:
         if copy is None or copy.event.marker_id != event.marker_id:
             return None
         return copy if event.state == "done" or copy.event_number >= script.event_number else None
-
-    def _was_stopped_by_its_after(self, copy: Delivery) -> bool:
-        attempt = self._store.attempts.latest(copy.id)
-        return copy.state == "skipped" and not (attempt and attempt.detail == copy.reason)
 
     def _queue_copy(self, name: str, script: Delivery) -> int:
         deliveries, copy = self._store.deliveries, self._last_copy(name, script)

@@ -18,7 +18,7 @@ class Skip(NamedTuple):
 
 class Wait(NamedTuple):
     reason: str
-    """Words for the user. They begin with `store.deliveries.WAITS_FOR`."""
+    """Words for the user."""
     seconds: float | None = None
     """When to look again. With None, that is when another of the session's deliveries ends."""
     for_clients: bool = False

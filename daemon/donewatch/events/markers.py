@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from donewatch.claude.reading import last_active_at
 from donewatch.config.settings import Config
-from donewatch.events.emitter import Emitter
+from donewatch.events import emitting
 from donewatch.logs import log
 from donewatch.sessions import describe, stages
 from donewatch.sessions.age import AgeRule
@@ -25,11 +25,10 @@ from donewatch.watch.reader import Reading
 
 
 class Markers:
-    def __init__(self, config: Config, store: Store, emitter: Emitter, owners: Owners, age: AgeRule) -> None:
+    def __init__(self, config: Config, store: Store, owners: Owners, age: AgeRule) -> None:
         self._config = config
         self._store = store
         self._ledger = store.ledger
-        self._emitter = emitter
         self._owners = owners
         self._age = age
         self._found_at_first_start = 0
@@ -76,7 +75,7 @@ class Markers:
             fired = fired._replace(
                 info=_info(reading, fact.marker, fact.title), began_in=reading.session.began_in
             )
-        self._emitter.note_new_input(reading.session_id)
+        emitting.note_new_input(self._store, reading.session_id)
         for kind in (stages.on_later_marker if is_too_old else stages.on_prompt)(fired.stage):
             info = _later_info(fired, reading.path, fact.title, last_active_at(reading.path))
             self._fire_later_event(fired, kind, info, reading.session)
@@ -106,7 +105,7 @@ class Markers:
             info = replace(_info(reading, marker, reading.session.title), state=state)
             now = iso_time(time.time())
             event = Event.of(info, state, now, "update", key=now)
-            self._emitter.emit(event, Origin.of(reading.session), hooks)
+            emitting.emit(self._store, event, Origin.of(reading.session), hooks)
 
     def _end_what_came_before(self, reading: Reading, fact: Marked) -> None:
         """A new marker supersedes the session's earlier one, or ends its visit."""
@@ -118,9 +117,9 @@ class Markers:
         if earlier is None or earlier.stage == "closed":  # Otherwise it has no visit and no waiting script.
             self._ledger.end_visit(reading.session_id)
             if fact.marker.quiet_as_of is None:
-                self._emitter.note_new_input(reading.session_id)
+                emitting.note_new_input(self._store, reading.session_id)
             else:  # A forgotten session stays so.
-                self._emitter.cancel_scripts(reading.session_id)
+                emitting.cancel_scripts(self._store, reading.session_id)
 
     def _skip(self, reading: Reading, marker: Command, info: SessionInfo, reason: SkipReason) -> None:
         self._owners.keep_claim(reading, marker)
@@ -150,7 +149,7 @@ class Markers:
     def _fire(self, info: SessionInfo, kind: Kind, origin: Origin) -> None:
         if not is_excluded(self._config.exclude, origin):  # It may have become so since its marker fired.
             event = Event.of(info, kind, iso_time(time.time()))
-            self._emitter.emit(event, origin, self._config.hooks_for(event))
+            emitting.emit(self._store, event, origin, self._config.hooks_for(event))
 
 
 def _info(reading: Reading, marker: Command, title: str | None) -> SessionInfo:

@@ -1,12 +1,10 @@
 """Records a reading's facts in the ledger, and the events that follow from them."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from donewatch.claude.entries import Unreadable
 from donewatch.config.settings import Config
-from donewatch.events.emitter import Emitter
 from donewatch.events.markers import Markers
 from donewatch.events.visits import Visits
 from donewatch.logs import Warnings
@@ -29,18 +27,15 @@ class Recorder:
         baselines: Baselines,
         owners: Owners,
         warnings: Warnings,
-        wake: Callable[[Iterable[str] | None], None],
     ) -> None:
-        """`wake` is told which hooks have got a delivery."""
         self._config = config
         self._ledger = store.ledger
         self.owners = owners
         self._warnings = warnings
-        emitter = Emitter(store, wake)
         configured = config.ignore_before.timestamp() if config.ignore_before else None
         age = AgeRule(configured, baselines.first_watch, partial(ignore_before.recall, state))
-        self.markers = Markers(config, store, emitter, owners, age)
-        self.visits = Visits(config, store, emitter, baselines, owners, age)
+        self.markers = Markers(config, store, owners, age)
+        self.visits = Visits(config, store, baselines, owners, age)
 
     def record(self, reading: Reading) -> bool:
         """Returns True if the session has had a new marker or prompt, and is now owed a `closed`."""

@@ -8,7 +8,7 @@ import time
 from donewatch.claude.reading import last_active_at
 from donewatch.config.settings import Config
 from donewatch.disk import files
-from donewatch.events.emitter import Emitter
+from donewatch.events import emitting
 from donewatch.sessions import describe
 from donewatch.sessions.age import AgeRule
 from donewatch.sessions.event import Event, SessionState
@@ -39,17 +39,11 @@ def note_states(config: Config, store: Store) -> None:
 
 class Visits:
     def __init__(
-        self,
-        config: Config,
-        store: Store,
-        emitter: Emitter,
-        baselines: Baselines,
-        owners: Owners,
-        age: AgeRule,
+        self, config: Config, store: Store, baselines: Baselines, owners: Owners, age: AgeRule
     ) -> None:
         self._config = config
         self._ledger = store.ledger
-        self._emitter = emitter
+        self._store = store
         self._baselines = baselines
         self._owners = owners
         self._age = age
@@ -76,7 +70,7 @@ class Visits:
         is_too_old = self._age.why_too_old(prompt, reading.preexisting)
         if is_too_old or self._ledger.is_prompt_silenced(prompt.id, session_id):
             return False
-        self._emitter.note_new_input(session_id)
+        emitting.note_new_input(self._store, session_id)
         if is_excluded(self._config.exclude, reading.session):
             self._ledger.end_visit(session_id)
             return False
@@ -101,4 +95,4 @@ class Visits:
             if self._taken_since[name][info.state] <= visit.prompted_at
         }
         if hooks:
-            self._emitter.emit(event, Origin.of(session), self._config.with_copies(hooks, event))
+            emitting.emit(self._store, event, Origin.of(session), self._config.with_copies(hooks, event))

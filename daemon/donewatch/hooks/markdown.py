@@ -2,13 +2,13 @@
 
 import os
 import re
-import sys
 import threading
 import zlib
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Annotated
 
-from msgspec import Meta, json, structs
+from msgspec import Meta, structs
 
 from donewatch.claude import names, reading
 from donewatch.disk import places
@@ -17,6 +17,7 @@ from donewatch.hooks import copies, keys
 from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
 from donewatch.notes import folder as notes
 from donewatch.notes.folder import origin_of
+from donewatch.text import one_line
 
 _Folder = Annotated[keys.PlaceText, Meta(description='a folder in quotes, such as "~/vault/sessions"')]
 _Redact = Annotated[
@@ -105,29 +106,31 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
 
     def _write_note(self, job: Job, transcript: Path) -> Result:
         """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
-        from donewatch.hooks import reused_process
+        from donewatch import worker
 
         seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
-        request = {
-            "transcript": bytes(transcript),
-            "session_id": job.event.session_id,
-            "commands": job.commands,
-            "has_own_marker": job.event.marker_id is not None,
-            "further_patterns": None if self.redact is False else self.further_patterns,
-            "may_add": job.event.trigger != "update",
-            "seconds": seconds,
-        }
-        python = [sys.executable, "-P", "-Xutf8", "-Wignore"]
-        command = [*python, "-m", "donewatch.notes", self.path]
-        code, last_line = reused_process.ask(command, json.encode(request), seconds, job.abort)
-        if code == 0:
-            return Result("ok", last_line)
-        if job.abort.is_set():
+        request = notes.NoteRequest(
+            os.fsencode(self.path),
+            bytes(transcript),
+            job.event.session_id,
+            job.commands,
+            has_own_marker=job.event.marker_id is not None,
+            further_patterns=None if self.redact is False else self.further_patterns,
+            may_add=job.event.trigger != "update",
+        )
+        try:
+            done = worker.POOL.call(
+                "donewatch.notes.writer:carry_out", request, seconds=seconds, abort=job.abort
+            )
+            return Result("ok", one_line(done))
+        except InterruptedError:
             return Result("interrupted", "donewatch was stopped while it wrote the note")
-        if code is None:
+        except TimeoutExpired:
             cause = f"it took over {seconds} s. Is the disk hung, or a `redact` pattern too slow?"
-        else:
-            cause = last_line or f"the process that writes it ended with code {code}"
+        except OSError as error:
+            # The temporary name means nothing to the user, who will never find that file.
+            is_temporary = str(error.filename).endswith(".partial")
+            cause = one_line(explain(OSError(error.errno, error.strerror) if is_temporary else error))
         return Result("failed", f"cannot write a note in {self.path}: {cause}")
 
 

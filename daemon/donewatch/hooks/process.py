@@ -6,7 +6,6 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,39 +33,28 @@ def run(
     abort: threading.Event,
 ) -> Ended:
     """Returns when the command's own process exits, whatever it has left in the background."""
-    with closing(Pipes(stdin)) as pipes:
-        code = wait(start(argv, environment, folder, pipes), pipes, timeout, abort)
-        return Ended(code, pipes.last_output())
+    with closing(_Pipes(stdin)) as pipes:
+        try:
+            child = subprocess.Popen(
+                argv,
+                stdin=pipes.their_input,
+                stdout=pipes.their_output,
+                stderr=pipes.their_output,
+                env=environment,
+                cwd=folder,
+                start_new_session=True,
+            )
+        finally:
+            os.close(pipes.their_input)
+            os.close(pipes.their_output)
+        return Ended(_wait(child, pipes, timeout, abort), pipes.last_output())
 
 
-def start(
-    argv: list[str], environment: dict[bytes, bytes], folder: Path, pipes: "Pipes"
-) -> subprocess.Popen[bytes]:
-    try:
-        return subprocess.Popen(
-            argv,
-            stdin=pipes.their_input,
-            stdout=pipes.their_output,
-            stderr=pipes.their_output,
-            env=environment,
-            cwd=folder,
-            start_new_session=True,
-        )
-    finally:
-        os.close(pipes.their_input)
-        os.close(pipes.their_output)
-
-
-def wait(
-    child: subprocess.Popen[bytes],
-    pipes: "Pipes",
-    timeout: float,
-    abort: threading.Event,
-    has_answered: Callable[[], bool] = lambda: False,
+def _wait(
+    child: subprocess.Popen[bytes], pipes: "_Pipes", timeout: float, abort: threading.Event
 ) -> int | None:
-    """Returns the exit code. It is None if the command had to be killed, or has answered and runs on."""
     deadline, pause = time.monotonic() + timeout, 0.0005
-    while (code := child.poll()) is None and not has_answered():
+    while (code := child.poll()) is None:
         if abort.is_set() or time.monotonic() > deadline:
             _end_group(child, pipes)
             break
@@ -77,7 +65,7 @@ def wait(
     return code
 
 
-def _end_group(child: subprocess.Popen[bytes], pipes: "Pipes") -> None:
+def _end_group(child: subprocess.Popen[bytes], pipes: "_Pipes") -> None:
     deadline = time.monotonic() + TERM_SECONDS
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGTERM)
@@ -90,33 +78,22 @@ def _end_group(child: subprocess.Popen[bytes], pipes: "Pipes") -> None:
         child.wait(TERM_SECONDS)
 
 
-class Pipes:
+class _Pipes:
     """Our ends never block, so a command may flood its output and ignore its input."""
 
-    def __init__(self, stdin: bytes, *, keeps_input_open: bool = False) -> None:
-        """Unless `keeps_input_open`, the command's input ends after `stdin`."""
+    def __init__(self, stdin: bytes) -> None:
         self.their_input, self._input = os.pipe()
         self._output, self.their_output = os.pipe()
         os.set_blocking(self._input, False)
-        self._keeps_input_open, self._is_input_open = keeps_input_open, True
         self._unsent = stdin
         self._tail = b""
         self._readers, self._writers = [self._output], [self._input]
         # Send before the command starts, so that a crash of the daemon cannot leave it half an event.
         self._send()
 
-    def begin_request(self, request: bytes) -> None:
-        """Sends more input, and drops the output so far."""
-        self._unsent, self._tail, self._writers = request, b"", [self._input]
-        self._send()
-
-    def close_input(self) -> None:
-        if self._is_input_open:
-            self._is_input_open, self._writers = False, []
-            os.close(self._input)
-
     def close(self) -> None:
-        self.close_input()
+        if self._writers:
+            os.close(self._writers.pop())
         if self._readers:
             # Something in the background still holds the pipe. Closing it would kill that by SIGPIPE.
             threading.Thread(target=_discard, args=(self._output,), daemon=True).start()
@@ -124,11 +101,6 @@ class Pipes:
     @property
     def is_open(self) -> bool:
         return bool(self._readers or self._writers)
-
-    @property
-    def output(self) -> str:
-        """The end of what has been read so far."""
-        return clean(self._tail.decode(errors="replace"))
 
     def pump(self, seconds: float) -> bool:
         readable, writable, _ = select.select(self._readers, self._writers, [], seconds)
@@ -145,7 +117,7 @@ class Pipes:
         for _ in range(16):  # The loop is bounded, as a background process may write for ever.
             if not self._readers or not self.pump(0):
                 break
-        return self.output
+        return clean(self._tail.decode(errors="replace"))
 
     def _send(self) -> None:
         try:
@@ -155,9 +127,7 @@ class Pipes:
         except BrokenPipeError:
             self._unsent = b""
         if not self._unsent:
-            self._writers = []
-            if not self._keeps_input_open:
-                self.close_input()
+            os.close(self._writers.pop())
 
 
 def _discard(descriptor: int) -> None:

@@ -49,8 +49,7 @@ class Systemd(Manager):
             key, _, value = line.partition("=")
             with suppress(ValueError):
                 if key == "ExecStart":
-                    # After a `:`, which version 0.1 wrote, `$` needs no escape.
-                    words = _unquote(value[1:] if value.startswith(":") else value.replace("$$", "$"))
+                    words = _unquote(value.replace("$$", "$"))
                     launch.command[:] = words[1:] if words[:1] == ["/usr/bin/env"] else words
                 elif key == "Environment":
                     launch.environment.update(word.partition("=")[::2] for word in _unquote(value))

@@ -40,6 +40,23 @@ _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
 _NAME = re.compile(r"(?P<stem>\d{4}-\d\d-\d\d (?:.* )?(?P<id>[\w-]+))(?: \((?P<number>[1-9]\d{0,8})\))?\.md")
 
 
+class NoteRequest(NamedTuple):
+    """What the `markdown` hook asks of the process that writes its notes."""
+
+    folder: bytes
+    transcript: bytes
+    """Both paths are in bytes, since they need not be UTF-8."""
+    session_id: str
+    commands: tuple[str, ...]
+    """Those that count as markers."""
+    has_own_marker: bool
+    """False if the event calls the session unmarked. Any markers in its file are then copies."""
+    further_patterns: tuple[str, ...] | None
+    """None turns redaction off."""
+    may_add: bool
+    """False if it may only update a note that is there."""
+
+
 class NoteOrigin(NamedTuple):
     """The bytes that a note was made from. Its front matter keeps this, as `made_from`."""
 

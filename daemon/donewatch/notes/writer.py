@@ -1,4 +1,4 @@
-"""Writes or updates one session's note. It runs in a process of its own: see `__main__.py`."""
+"""Writes or updates one session's note. It runs in a process of its own, which calls `carry_out`."""
 
 import fcntl
 import os
@@ -15,9 +15,23 @@ from donewatch.disk import copying
 from donewatch.disk.places import open_private
 from donewatch.notes import content, document
 from donewatch.notes import folder as notes
+from donewatch.notes.folder import NoteRequest
 from donewatch.redact.redactor import Redactor
-from donewatch.sessions.describe import time_text
+from donewatch.sessions.describe import session_info, time_text
 from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.transcript import outline_of
+from donewatch.text import clean
+
+
+def carry_out(request: NoteRequest) -> str:
+    """Writes the note of the session as it is now. Its event may have waited for days, as for a disk."""
+    folder, path = Path(os.fsdecode(request.folder)), os.fsdecode(request.transcript)
+    redact = None if request.further_patterns is None else Redactor(request.further_patterns)
+    with open(path, "rb") as file:
+        session = outline_of(request.session_id, request.commands, reading.chunks(file))
+        marker = session.marker if request.has_own_marker else None
+        info = session_info(request.session_id, clean(path), session, marker, reading.last_active_at(path))
+        return write(folder, info, file, redact, may_add=request.may_add)
 
 
 def write(

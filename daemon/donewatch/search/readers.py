@@ -1,14 +1,11 @@
 """Reads many transcripts at once in several processes, since parsing holds Python's lock."""
 
 import os
-import subprocess
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-
-import msgspec
 
 from donewatch.catalog import finder, threads
 from donewatch.catalog.finder import Complain, Found
@@ -16,10 +13,10 @@ from donewatch.config.settings import Config
 from donewatch.disk import files
 from donewatch.search import contents
 from donewatch.search.contents import Contents, ReadRequest
+from donewatch.worker import WorkerProcess
 
 _BYTES_FOR_A_PROCESS = 16 << 20
 """Less than this is read in the time that a process takes to start."""
-_ANSWER = msgspec.msgpack.Decoder(Contents | None)
 
 
 def read_all(
@@ -37,14 +34,17 @@ def read_all(
     sessions = {next(iter(copies)): copies for copies in finder.by_session(newest_first).values()}
     sizes = {first: sum(status.st_size for status in copies.values()) for first, copies in sessions.items()}
     count = min(_cores(), len(sizes), sum(sizes.values()) // _BYTES_FOR_A_PROCESS)
-    processes: defaultdict[int, _Process] = defaultdict(_Process)
+    processes: defaultdict[int, WorkerProcess] = defaultdict(WorkerProcess)
 
     def read_file(path: str) -> Contents:
         request = ReadRequest(
             os.fsencode(path), files.stamp(found[path]), config.commands, bool(config.exclude)
         )
-        # Whatever has kept a process from answering, reading the file here gives the result or the reason.
-        return (count and processes[threading.get_ident()].read(request)) or contents.read(request)
+        if count:
+            with suppress(OSError):  # Reading the file here then gives the result or the reason.
+                read: Contents = processes[threading.get_ident()].call(f"{contents.__name__}:read", request)
+                return read
+        return contents.read(request)
 
     def read_session(first: str, _advance: object) -> None:
         copies = {}
@@ -66,39 +66,3 @@ def read_all(
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-class _Process:
-    """It ends by itself when its input does, so a command that is killed leaves none behind."""
-
-    def __init__(self) -> None:
-        self._child: subprocess.Popen[bytes] | None = None
-        with suppress(OSError):
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "donewatch.search"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-
-    def read(self, request: ReadRequest) -> Contents | None:
-        """None if the file cannot be read, or if the process could not start or has ended."""
-        child = self._child
-        if not (child and child.stdin and child.stdout):
-            return None
-        try:
-            child.stdin.write(msgspec.json.encode(request) + b"\n")
-            child.stdin.flush()
-            answer: Contents | None = _ANSWER.decode(child.stdout.read(int(child.stdout.readline())))
-        except (OSError, ValueError, msgspec.DecodeError):
-            self.end()
-            return None
-        return answer
-
-    def end(self) -> None:
-        if child := self._child:
-            self._child = None
-            child.kill()
-            with suppress(OSError), child:  # This closes its pipes, and waits for it.
-                pass

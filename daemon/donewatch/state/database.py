@@ -23,7 +23,7 @@ LOCK_SECONDS = 10
 _SYNC_CHECKPOINTS_FULLY = "PRAGMA checkpoint_fullfsync = ON"
 """On macOS, a plain `fsync` leaves writes in the drive's cache. Other systems ignore this setting."""
 
-FORMAT = 3
+FORMAT = 4
 
 _FOLDER = Path(__file__).parent
 _SHAPE = "SELECT m.name, c.name FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"

@@ -1,16 +1,11 @@
 """The queue of deliveries. A delivery is one event on its way to one hook.
 
-A waiting delivery either has a time at which it is due, or is parked: it then waits for something else to
-happen in its session, and costs nothing until `unpark` is called.
-
-A hook takes its deliveries in the order of those times. One that is due at once has the time 0 or, if its
-event is a replay, 1. So a long replay does not hold up live events.
-
 Commands change deliveries while the daemon runs, so each update names the state that it expects to find.
 """
 
 import sqlite3
 from collections.abc import Container, Mapping
+from enum import IntEnum, StrEnum
 from typing import Literal, NamedTuple
 
 from donewatch.sessions.event import Event
@@ -19,24 +14,43 @@ from donewatch.state.events import Origin, StoredEvent
 
 DeliveryState = Literal["waiting", "running", "ok", "skipped", "failed", "cancelled"]
 
+
+class Due(IntEnum):
+    """When a waiting delivery is to run. The values are stored, and a hook takes the lowest first."""
+
+    NOW = 0
+    AFTER_LIVE_EVENTS = 1
+    """It is part of a replay, which can be long, and must not hold up a new marker."""
+    AFTER_A_PAUSE = 2
+    """`due_at` says when the pause ends."""
+    PARKED = 3
+    """It waits for another delivery of its session to end, and costs nothing until `unpark` is called."""
+
+
+class Cause(StrEnum):
+    """Who has postponed or ended a delivery, if it was not the hook's own result. The values are stored."""
+
+    GUARD = "guard"
+    DISCARDED = "discarded"
+    """The user has given it up."""
+
+
 ALERT = "(alert)"
 """The hook name under which donewatch queues its own notifications."""
-WAITS_FOR = "waits for"
-"""The guard's reasons must begin with these words, which tell its waits from a retry's pause."""
-DISCARDED = "discarded"
-"""The reason of a delivery that the user has given up."""
 
 # This is spelled exactly as in the schema, or SQLite would not use the partial index.
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _IS_REAL = "notice IS NULL AND trigger != 'test'"
-_COLUMNS = "id, hook, type, state, attempts, failures, due_at, reason, notice, reported"
-_REPLAY_AT_ONCE = 1
-_AT_ONCE = f"(SELECT (trigger = 'replay') * {_REPLAY_AT_ONCE} FROM events WHERE number = event)"
+_COLUMNS = "id, hook, type, state, attempts, failures, due, due_at, cause, reason, notice, reported"
+_DUE_AT_ONCE = (
+    f"(SELECT CASE trigger WHEN 'replay' THEN {Due.AFTER_LIVE_EVENTS} ELSE {Due.NOW} END"
+    " FROM events WHERE number = event)"
+)
+_DUE_BY = f"(due, due_at) <= ({Due.AFTER_A_PAUSE}, ?)"
+_IS_PAUSED = f"state = 'waiting' AND due = {Due.AFTER_A_PAUSE}"
+
 _MOST_PAUSES_CHECKED = 100
 """A limit to the search for a live retry, as thousands of replayed ones may be due after an outage."""
-
-OUTPUT_SECONDS = 30 * 86400
-ATTEMPTS_KEPT = 20
 
 
 class Delivery(NamedTuple):
@@ -46,7 +60,9 @@ class Delivery(NamedTuple):
     state: DeliveryState
     attempts: int
     failures: int
-    due_at: float | None
+    due: Due
+    due_at: float
+    cause: Cause | None
     reason: str
     alert: str | None
     reported: bool
@@ -57,12 +73,14 @@ class Delivery(NamedTuple):
     @property
     def deadline(self) -> float | None:
         """When its pause ends. None if it is parked, or due at once."""
-        return self.due_at if self.due_at and self.due_at > _REPLAY_AT_ONCE else None
+        return self.due_at if self.due == Due.AFTER_A_PAUSE else None
 
 
 class Deliveries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self.has_new_work = False
+        """Set whenever this object makes a delivery due. The deliverer clears it, and looks at the queues."""
 
     def add(self, event_number: int, session_id: str, hook_types: Mapping[str, str]) -> list[int]:
         """Queues one delivery for each hook, and returns their ids."""
@@ -107,20 +125,20 @@ class Deliveries:
         return next(iter(self._select(condition, up_to.event.session_id, hook, up_to.event_number)), None)
 
     def next_due(self, hook: str, now: float) -> Delivery | None:
-        condition = "state = 'waiting' AND hook = ? AND due_at <= ? ORDER BY due_at, id LIMIT 1"
+        condition = f"state = 'waiting' AND hook = ? AND {_DUE_BY} ORDER BY due, due_at, id LIMIT 1"
         first = next(iter(self._select(condition, hook, now)), None)
         if first is None or first.event.trigger != "replay":
             return first
         return self._live_after_a_pause(hook, now) or first
 
     def next_deadline(self, hook: str) -> float | None:
-        query = "SELECT min(due_at) FROM deliveries WHERE state = 'waiting' AND hook = ?"
+        query = f"SELECT min(due_at) FROM deliveries WHERE {_IS_PAUSED} AND hook = ?"
         (deadline,) = self._db.execute(query, (hook,)).fetchone()
         return None if deadline is None else float(deadline)
 
     def scheduled(self, hook: str) -> list[Delivery]:
         """The hook's waiting deliveries that are not parked, oldest first."""
-        return self._select("state = 'waiting' AND hook = ? AND due_at >= 0 ORDER BY +id", hook)
+        return self._select(f"state = 'waiting' AND hook = ? AND due < {Due.PARKED} ORDER BY +id", hook)
 
     def id_waiting_before(self, delivery: Delivery) -> int | None:
         """The delivery that is directly ahead of this one, on the same hook and for the same session."""
@@ -134,7 +152,7 @@ class Deliveries:
     def active_hooks(self, session_id: str, soon: float) -> set[str]:
         """The hooks that run for this session now, or are due to by `soon`."""
         query = f"SELECT hook FROM deliveries WHERE {_UNFINISHED} AND session_id = ?"
-        query += " AND (state = 'running' OR (state = 'waiting' AND due_at <= ?))"
+        query += f" AND (state = 'running' OR (state = 'waiting' AND {_DUE_BY}))"
         return {hook for (hook,) in self._db.execute(query, (session_id, soon))}
 
     def running(self) -> list[tuple[int, int, float]]:
@@ -153,66 +171,77 @@ class Deliveries:
     def set_reported(self, delivery_id: int) -> None:
         self._update(delivery_id, "'waiting'", "reported = 1")
 
-    def postpone(self, delivery_id: int, reason: str, now: float, seconds: float | None) -> None:
+    def postpone(
+        self, delivery_id: int, reason: str, now: float, seconds: float | None, cause: Cause | None = None
+    ) -> None:
         """With no `seconds`, it is parked."""
-        change = "state = 'waiting', reason = ?, changed_at = ?, due_at = ?"
-        due_at = None if seconds is None else now + seconds
-        self._update(delivery_id, "'waiting', 'running'", change, reason, now, due_at)
+        change = "state = 'waiting', reason = ?, cause = ?, changed_at = ?, due = ?, due_at = ?"
+        due = (Due.PARKED, 0) if seconds is None else (Due.AFTER_A_PAUSE, now + seconds)
+        self._update(delivery_id, "'waiting', 'running'", change, reason, cause, now, *due)
 
-    def end(self, delivery_id: int, state: DeliveryState, reason: str = "") -> None:
-        self._update(delivery_id, "'waiting', 'running'", "state = ?, reason = ?", state, reason)
+    def end(
+        self, delivery_id: int, state: DeliveryState, reason: str = "", cause: Cause | None = None
+    ) -> None:
+        change = "state = ?, reason = ?, cause = ?"
+        self._update(delivery_id, "'waiting', 'running'", change, state, reason, cause)
 
-    def cancel(self, delivery_id: int, reason: str) -> bool:
+    def cancel(self, delivery_id: int, reason: str, cause: Cause | None = None) -> bool:
         """Gives up a delivery, unless it is running or has ended."""
-        return self._update(delivery_id, "'waiting', 'failed'", "state = 'cancelled', reason = ?", reason)
+        change = "state = 'cancelled', reason = ?, cause = ?"
+        return self._update(delivery_id, "'waiting', 'failed'", change, reason, cause)
 
     def cancel_closed(self, session_id: str, types: Container[str], reason: str) -> bool:
         """Cancels the session's `closed` deliveries to hooks of these types. True if there was one."""
         return sum(self.cancel(d.id, reason) for d in self.unfinished_closed(session_id, types)) > 0
 
     def try_again(self, delivery_id: int, *, count_anew: bool) -> None:
-        change = f"state = 'waiting', due_at = {_AT_ONCE}, reason = ''"
-        change += ", failures = 0" if count_anew else ""
-        self._update(delivery_id, "'waiting', 'failed'", change)
+        self._requeue(delivery_id, "'waiting', 'failed'", ", failures = 0" if count_anew else "")
+
+    def requeue_interrupted(self, delivery_id: int) -> None:
+        """Queues a delivery again that a stop or a crash has cut off. That does not count as a failure."""
+        self._requeue(delivery_id, "'running'")
 
     def repeat(self, delivery_id: int, now: float, seconds: float) -> None:
         """Queues a delivery again that has ended."""
-        change = "state = 'waiting', reason = '', failures = 0, reported = 0, changed_at = ?"
-        change += f", due_at = coalesce(?, {_AT_ONCE})"
-        self._update(delivery_id, "'ok', 'skipped'", change, now, now + seconds if seconds else None)
+        if self._requeue(delivery_id, "'ok', 'skipped'", ", failures = 0, reported = 0") and seconds:
+            self.postpone(delivery_id, "", now, seconds)
 
-    def unpark(self, session_id: str | None = None) -> bool:
+    def unpark(self, session_id: str | None = None) -> None:
         """Makes the first parked delivery of each hook and session due, so that the guard looks again."""
         only, values = ("AND session_id = ?", [session_id]) if session_id else ("", [])
         first_in_line = self._db.execute(
-            f"SELECT id, due_at, min(event) FROM deliveries INDEXED BY deliveries_open WHERE {_UNFINISHED}"
+            f"SELECT id, due, min(event) FROM deliveries INDEXED BY deliveries_open WHERE {_UNFINISHED}"
             f" AND state = 'waiting' {only} GROUP BY session_id, hook",
             values,
-        ).fetchall()
-        parked = [delivery_id for delivery_id, due_at, _ in first_in_line if due_at is None]
-        for delivery_id in parked:
-            self._update(delivery_id, "'waiting'", f"due_at = {_AT_ONCE}")
-        return bool(parked)
+        )
+        for delivery_id, due, _ in first_in_line.fetchall():
+            if due == Due.PARKED:
+                self._make_due("id = ?", delivery_id)
 
     def recheck_guard_waits(self, session_id: str | None = None) -> None:
         """Makes the deliveries due that the guard has postponed. A retry keeps its pause."""
         only, values = ("AND session_id = ?", [session_id]) if session_id else ("", [])
-        self._db.execute(
-            f"UPDATE deliveries SET due_at = {_AT_ONCE} WHERE {_UNFINISHED} AND state = 'waiting' {only}"
-            f" AND reason LIKE '{WAITS_FOR} %'",
-            values,
-        )
+        self._make_due(f"{_UNFINISHED} AND state = 'waiting' AND cause = ? {only}", Cause.GUARD, *values)
 
     def undo_future_deadlines(self, now: float) -> None:
-        """A deadline that was set in what is now the future was set before the clock was turned back."""
-        condition = f"state = 'waiting' AND due_at > {_REPLAY_AT_ONCE} AND changed_at > ?"
-        self._db.execute(f"UPDATE deliveries SET due_at = {_AT_ONCE} WHERE {condition}", (now,))
+        """Ends the pauses that seem to begin in the future, because the clock has been turned back."""
+        self._make_due(f"{_IS_PAUSED} AND changed_at > ?", now)
+
+    def _requeue(self, delivery_id: int, states: str, further_changes: str = "") -> bool:
+        change = f"state = 'waiting', reason = '', cause = NULL{further_changes}"
+        if was_changed := self._update(delivery_id, states, change):
+            self._make_due("id = ?", delivery_id)
+        return was_changed
+
+    def _make_due(self, condition: str, *values: object) -> None:
+        self._db.execute(f"UPDATE deliveries SET due = {_DUE_AT_ONCE}, due_at = 0 WHERE {condition}", values)
+        self.has_new_work = True
 
     def _live_after_a_pause(self, hook: str, now: float) -> Delivery | None:
         """The first delivery whose pause has ended, and whose event is no replay."""
         row = self._db.execute(
-            "SELECT id FROM (SELECT id, event, due_at FROM deliveries WHERE state = 'waiting' AND hook = ?"
-            f" AND due_at > {_REPLAY_AT_ONCE} AND due_at <= ? ORDER BY due_at LIMIT {_MOST_PAUSES_CHECKED})"
+            f"SELECT id FROM (SELECT id, event, due_at FROM deliveries WHERE {_IS_PAUSED} AND hook = ?"
+            f" AND due_at <= ? ORDER BY due_at LIMIT {_MOST_PAUSES_CHECKED})"
             " CROSS JOIN events ON number = event WHERE trigger != 'replay' ORDER BY due_at LIMIT 1",
             (hook, now),
         ).fetchone()
@@ -232,45 +261,7 @@ class Deliveries:
         return self._db.execute(statement, (*values, delivery_id)).rowcount > 0
 
     def _add(self, event: int, session_id: str, hook: str, kind: str, notice: str | None) -> int:
-        statement = "INSERT INTO deliveries (event, session_id, hook, type, notice, due_at)"
-        statement += f" SELECT event, ?2, ?3, ?4, ?5, {_AT_ONCE} FROM (SELECT ?1 AS event)"
+        statement = "INSERT INTO deliveries (event, session_id, hook, type, notice, due)"
+        statement += f" SELECT event, ?2, ?3, ?4, ?5, {_DUE_AT_ONCE} FROM (SELECT ?1 AS event)"
+        self.has_new_work = True
         return self._db.execute(statement, (event, session_id, hook, kind, notice)).lastrowid or 0
-
-
-class Attempt(NamedTuple):
-    number: int
-    started_at: float
-    seconds: float | None
-    result: str
-    detail: str
-    output: str
-
-
-class Attempts:
-    """The record of each attempt at a delivery."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
-    def add(self, delivery_id: int, attempt: Attempt) -> None:
-        self._db.execute("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)", (delivery_id, *attempt))
-        if attempt.number > ATTEMPTS_KEPT:
-            self._db.execute(
-                "DELETE FROM attempts WHERE delivery = ? AND number <= ?",
-                (delivery_id, attempt.number - ATTEMPTS_KEPT),
-            )
-
-    def of(self, delivery_id: int) -> list[Attempt]:
-        rows = self._db.execute("SELECT * FROM attempts WHERE delivery = ? ORDER BY number", (delivery_id,))
-        return [Attempt._make(row[1:]) for row in rows]
-
-    def latest(self, delivery_id: int) -> Attempt | None:
-        return next(reversed(self.of(delivery_id)), None)
-
-    def prune(self, now: float) -> None:
-        """Drops old output, except that of deliveries which still wait or have failed."""
-        self._db.execute(
-            "UPDATE attempts SET output = '' WHERE output != '' AND started_at < ? AND delivery NOT IN"
-            " (SELECT id FROM deliveries WHERE state IN ('waiting', 'running', 'failed'))",
-            (now - OUTPUT_SECONDS,),
-        )

@@ -7,12 +7,13 @@ import msgspec
 from donewatch.state.codec import INFO_COLUMNS, Info, pack, unpack_info
 
 _STATEMENTS = (
-    "UPDATE events SET began_in = NULL, directories = NULL WHERE session_id = ?1",
+    "UPDATE events SET began_in = NULL, directories = NULL, archived_copies = NULL WHERE session_id = ?1",
     "UPDATE markers SET began_in = NULL WHERE session_id = ?1",
     "UPDATE deliveries SET notice = '' WHERE session_id = ?1 AND notice NOT NULL",
     "UPDATE deliveries SET state = 'cancelled' WHERE session_id = ?1"
     " AND state IN ('waiting', 'running', 'failed')",
-    "UPDATE deliveries SET reason = 'the session was forgotten' WHERE session_id = ?1 AND state != 'ok'",
+    "UPDATE deliveries SET reason = 'the session was forgotten', cause = NULL"
+    " WHERE session_id = ?1 AND state != 'ok'",
     "UPDATE attempts SET detail = '', output = ''"
     " WHERE delivery IN (SELECT id FROM deliveries WHERE session_id = ?1)",
     "DELETE FROM files WHERE session_id = ?1",

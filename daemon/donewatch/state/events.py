@@ -8,7 +8,7 @@ from donewatch.sessions.event import Event, SessionInfo
 from donewatch.sessions.session import UNKNOWN_DIRECTORY, Session
 from donewatch.state.codec import pack, unpack, unpack_info
 
-COLUMNS = "number, body, began_in, directories, last_input"
+COLUMNS = "number, body, began_in, directories, last_input, archived_copies"
 
 
 class Origin(NamedTuple):
@@ -19,6 +19,8 @@ class Origin(NamedTuple):
     """The session's directories at the time, for `exclude`."""
     last_input: str | None = None
     """The id of the session's newest prompt or marker at the time."""
+    archived_copies: tuple[str, ...] = ()
+    """For the replay of a session that only archives have: its copies, with the standing one first."""
 
     @classmethod
     def of(cls, session: Session) -> "Origin":
@@ -41,9 +43,15 @@ class StoredEvent(NamedTuple):
 
     @classmethod
     def from_row(
-        cls, number: int, body: str, began_in: str | None, directories: str | None, last_input: str | None
+        cls,
+        number: int,
+        body: str,
+        began_in: str | None,
+        directories: str | None,
+        last_input: str | None,
+        copies: str | None,
     ) -> "StoredEvent":
-        origin = Origin(began_in, unpack(directories, tuple[str, ...]) if directories else (), last_input)
+        origin = Origin(began_in, _unpack_paths(directories), last_input, _unpack_paths(copies))
         event = unpack_info(body, Event, began_in)
         return cls(number, event, origin.including(event))
 
@@ -60,11 +68,13 @@ class Events:
 
     def add(self, event: Event, origin: Origin) -> int:
         """Returns the event's number."""
-        directories = pack(origin.directories) if origin.directories else None
+        directories, copies = (
+            pack(paths) if paths else None for paths in (origin.directories, origin.archived_copies)
+        )
         row = event.session_id, event.event, event.trigger, pack(event)
         added = self._db.execute(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (*row, origin.began_in, directories, origin.last_input),
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*row, origin.began_in, directories, origin.last_input, copies),
         )
         return added.lastrowid or 0
 
@@ -85,3 +95,7 @@ class Events:
         tables = ("events", "skips", "files", "forgotten")
         query = " UNION ".join(f"SELECT session_id FROM {table}" for table in tables)
         return {session_id for (session_id,) in self._db.execute(query)}
+
+
+def _unpack_paths(text: str | None) -> tuple[str, ...]:
+    return unpack(text, tuple[str, ...]) if text else ()

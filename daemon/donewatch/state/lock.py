@@ -12,7 +12,7 @@ import msgspec
 
 from donewatch import __version__
 from donewatch.disk.places import make_private_folder, open_private
-from donewatch.errors import AlreadyRunningError, UserError, explain
+from donewatch.errors import AlreadyRunningError, OtherVersionError, UserError, explain
 from donewatch.state.codec import pack, unpack
 
 NAME = "daemon.lock"
@@ -96,6 +96,12 @@ def holder(folder: Path) -> DaemonInfo | None:
             return None if _try_lock(file.fileno(), fcntl.LOCK_SH) else _read(folder)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def refuse_other_version(folder: Path) -> None:
+    """Call this before writing to the state or a transcript, which another version could misread."""
+    if (running := holder(folder)) and running.version not in ("", __version__):  # It is "" while starting.
+        raise OtherVersionError
 
 
 def _try_lock(descriptor: int, kind: int) -> bool:

@@ -10,7 +10,7 @@ CREATE TABLE roots (path BLOB PRIMARY KEY, since REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE files (
     path BLOB NOT NULL UNIQUE,
     session_id TEXT NOT NULL,
-    cursor BLOB NOT NULL,  -- JSON: store.cursors.Cursor
+    cursor BLOB NOT NULL,  -- JSON: state.cursors.Cursor
     stamp INTEGER,         -- the file's stamp when it was last read to its end
     gone_at REAL
 );
@@ -42,7 +42,7 @@ CREATE TABLE visits (
 -- The client processes that were seen to have a session open. The row stays when they have ended.
 CREATE TABLE holders (
     session_id TEXT PRIMARY KEY,
-    processes TEXT NOT NULL  -- JSON: a list of store.holders.Process
+    processes TEXT NOT NULL  -- JSON: a list of state.ledger.Process
 ) WITHOUT ROWID;
 
 -- The sessions that `forget` was run on, until they get a new prompt or marker.
@@ -52,7 +52,7 @@ CREATE TABLE forgotten (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE skips (
     marker_id TEXT NOT NULL,
     session_id TEXT NOT NULL,
-    reason TEXT NOT NULL,  -- sessions.skips.SkipReason
+    reason TEXT NOT NULL,  -- sessions.session.SkipReason
     at REAL NOT NULL,
     about TEXT NOT NULL,   -- JSON: event.SessionInfo
     UNIQUE (marker_id, session_id)
@@ -75,8 +75,9 @@ CREATE TABLE events (
     trigger TEXT NOT NULL,
     body TEXT NOT NULL,    -- JSON: event.Event
     began_in TEXT,
-    directories TEXT,      -- JSON: see store.events.Origin
-    last_input TEXT        -- likewise
+    directories TEXT,      -- JSON: see state.events.Origin
+    last_input TEXT,       -- likewise
+    archived_copies TEXT   -- JSON: likewise
 );
 
 CREATE TABLE deliveries (
@@ -85,17 +86,19 @@ CREATE TABLE deliveries (
     session_id TEXT NOT NULL,
     hook TEXT NOT NULL,
     type TEXT NOT NULL,
-    state TEXT NOT NULL DEFAULT 'waiting',  -- store.deliveries.DeliveryState
+    state TEXT NOT NULL DEFAULT 'waiting',  -- state.deliveries.DeliveryState
     attempts INTEGER NOT NULL DEFAULT 0,
     failures INTEGER NOT NULL DEFAULT 0,
-    due_at REAL DEFAULT 0,                  -- null while it is parked
+    due_at REAL DEFAULT 0,                  -- when its pause ends, if `due` says that it has one
     changed_at REAL NOT NULL DEFAULT 0,
-    reason TEXT NOT NULL DEFAULT '',
+    reason TEXT NOT NULL DEFAULT '',        -- words for the user, which decide nothing
     stamp INTEGER,                          -- unused since format 3
     notice TEXT,                            -- the text of one of donewatch's own alerts
-    reported INTEGER NOT NULL DEFAULT 0     -- 1 once the user was told that it keeps failing
+    reported INTEGER NOT NULL DEFAULT 0,    -- 1 once the user was told that it keeps failing
+    due INTEGER NOT NULL DEFAULT 0,         -- state.deliveries.Due
+    cause TEXT                              -- state.deliveries.Cause
 );
-CREATE INDEX deliveries_due ON deliveries (hook, due_at) WHERE state = 'waiting';
+CREATE INDEX deliveries_due ON deliveries (hook, due, due_at) WHERE state = 'waiting';
 CREATE INDEX deliveries_open ON deliveries (session_id, hook, event) WHERE state IN ('waiting', 'running', 'failed');
 CREATE INDEX deliveries_by_event ON deliveries (session_id, event);
 

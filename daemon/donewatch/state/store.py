@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from donewatch.errors import AlreadyRunningError, OlderDaemonError, UserError, explain
+from donewatch.errors import AlreadyRunningError, OtherVersionError, UserError, explain
 from donewatch.sessions.event import Event
 from donewatch.state import damage, database, lock
+from donewatch.state.attempts import Attempts
 from donewatch.state.cursors import Cursors
 from donewatch.state.database import FORMAT, Settings, migrate
-from donewatch.state.deliveries import Attempts, Deliveries
+from donewatch.state.deliveries import Deliveries
 from donewatch.state.events import Events, Origin
 from donewatch.state.ledger import Claims, Holders, Ledger
 
@@ -33,6 +34,8 @@ class Store:
     @classmethod
     def open(cls, folder: Path, *, holds_lock: bool = False) -> "Store":
         """For writing. Only the holder of the state folder's lock may migrate an older format."""
+        if not holds_lock:
+            lock.refuse_other_version(folder)
         if holds_lock or not 0 < database.stored_format(folder) < FORMAT:
             return cls(database.writable(folder))
         try:
@@ -41,7 +44,7 @@ class Store:
         except AlreadyRunningError:
             if database.stored_format(folder) == FORMAT:  # The lock's holder has just migrated it.
                 return cls(database.writable(folder))
-            raise OlderDaemonError from None
+            raise OtherVersionError from None
 
     @classmethod
     def read(cls, folder: Path) -> "Store | None":

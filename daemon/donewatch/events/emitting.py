@@ -1,0 +1,30 @@
+"""Stores an event together with its deliveries, and withdraws the deliveries that new input makes unsafe."""
+
+from functools import partial
+
+from donewatch.hooks.base import Hook, types_of
+from donewatch.hooks.registry import SCRIPT_TYPES
+from donewatch.logs import log
+from donewatch.sessions.event import Event
+from donewatch.state.events import Origin
+from donewatch.state.store import Store
+
+NEW_INPUT = "the session has a new prompt or marker"
+
+
+def emit(store: Store, event: Event, origin: Origin, hooks: dict[str, Hook]) -> None:
+    store.queue_event(event, origin, types_of(hooks))
+    if event.trigger != "update" and (hooks or event.event == "done"):
+        details = {"kind": event.event, "session_id": event.session_id, "hooks": list(hooks)}
+        store.log_later(partial(log.info, "event.fired", **details))
+
+
+def note_new_input(store: Store, session_id: str) -> None:
+    """Call this for each new prompt or marker. A closed script must not run on such a session."""
+    store.ledger.set_forgotten(session_id, False)
+    cancel_scripts(store, session_id)
+
+
+def cancel_scripts(store: Store, session_id: str) -> None:
+    if store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, NEW_INPUT):
+        store.deliveries.unpark(session_id)

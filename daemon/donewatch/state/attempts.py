@@ -1,0 +1,44 @@
+"""The record of each attempt at a delivery, with the end of what its hook printed."""
+
+import sqlite3
+from typing import NamedTuple
+
+OUTPUT_SECONDS = 30 * 86400
+ATTEMPTS_KEPT = 20
+
+
+class Attempt(NamedTuple):
+    number: int
+    started_at: float
+    seconds: float | None
+    result: str
+    detail: str
+    output: str
+
+
+class Attempts:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, delivery_id: int, attempt: Attempt) -> None:
+        self._db.execute("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)", (delivery_id, *attempt))
+        if attempt.number > ATTEMPTS_KEPT:
+            self._db.execute(
+                "DELETE FROM attempts WHERE delivery = ? AND number <= ?",
+                (delivery_id, attempt.number - ATTEMPTS_KEPT),
+            )
+
+    def of(self, delivery_id: int) -> list[Attempt]:
+        rows = self._db.execute("SELECT * FROM attempts WHERE delivery = ? ORDER BY number", (delivery_id,))
+        return [Attempt._make(row[1:]) for row in rows]
+
+    def latest(self, delivery_id: int) -> Attempt | None:
+        return next(reversed(self.of(delivery_id)), None)
+
+    def prune(self, now: float) -> None:
+        """Drops old output, except that of deliveries which still wait or have failed."""
+        self._db.execute(
+            "UPDATE attempts SET output = '' WHERE output != '' AND started_at < ? AND delivery NOT IN"
+            " (SELECT id FROM deliveries WHERE state IN ('waiting', 'running', 'failed'))",
+            (now - OUTPUT_SECONDS,),
+        )

@@ -54,15 +54,20 @@ def test_mark_with_another_command_and_before_the_daemons_first_run(home):
         (["mark", "abc1", "zzz"], "zzz"),
         (["mark", "abc"], "several"),
         (["mark", "abc1", "--command", "park"], "`commands`"),
-        (["mark", "old"], "donewatch restore old"),
-        (["mark", "kept/projects/-p/old.jsonl"], "not a transcript in the roots"),
-        (["replay", "old"], "donewatch restore old"),
+        (["mark", "Downloads/old.jsonl"], "not a transcript in the roots"),
+        (["replay", "old", "--hook", "seen"], "donewatch restore old"),
+        (["reopen", "old"], "not marked"),
         (["reopen", "abc1"], "not marked"),
     ],
 )
 def test_bad_request_changes_nothing(home, arguments, advice):
     home.configure(hooks=KEEP)
-    for name in (".claude/projects/-p/abc1", ".claude/projects/-p/abc2", "kept/projects/-p/old"):
+    for name in (
+        ".claude/projects/-p/abc1",
+        ".claude/projects/-p/abc2",
+        "kept/projects/-p/old",
+        "Downloads/old",
+    ):
         append(home.path / f"{name}.jsonl", prompt())
     before = tree(home.path)
     assert advice in home.cli(*arguments, code=1).stderr

@@ -52,7 +52,7 @@ def test_with_the_state_lost_it_asks_for_the_root_and_still_fires_nothing(home, 
     assert home.kinds() == ["done", "settled"]
 
 
-def test_largest_copy_is_taken_and_the_others_are_named(home, archived):
+def test_standing_copy_is_taken_and_the_others_are_named(home, archived):
     copy = home.path / "kept/projects/-my-shop/abc1.jsonl"
     copy.rename(copy.with_name("abc1.1.jsonl"))
     copy.write_bytes(b"{}\n")
@@ -62,9 +62,9 @@ def test_largest_copy_is_taken_and_the_others_are_named(home, archived):
 
 @pytest.mark.parametrize("project", ["-my-shop", "-moved"])
 def test_existing_file_is_refused_with_nothing_changed(home, archived, project):
-    append(archived.parent.with_name(project) / archived.name, b"mine\n")
+    append(archived.parent.with_name(project) / archived.name, mine := line(prompt("mine")))
     assert "already exists" in home.cli("restore", "abc1", code=1).stderr
-    assert list(tree(home.path / "work").values()) == [b"mine\n"]
+    assert list(tree(home.path / "work").values()) == [mine]
 
 
 @pytest.mark.parametrize(

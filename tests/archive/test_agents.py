@@ -30,7 +30,9 @@ def test_whose_file_it_is(bench, data, is_own):
     bench.copy()
     assert bench.kept() == {"-shop/s.jsonl": b"one\n"} | ({"-shop/agent-a1.jsonl": data} if is_own else {})
     assert [
-        name for name in os.listdir(bench.hook.archive.projects / "-shop") if names.is_archived_copy(name)
+        name
+        for name in os.listdir(bench.hook.archive.projects / "-shop")
+        if names.is_current_or_numbered(name)
     ] == ["s.jsonl"]
 
 

@@ -93,15 +93,15 @@ def test_kept_files_are_all_of_one_session_and_none_of_another(bench):
     others = dict.fromkeys(["-a/s2.jsonl", "-a/s2/out", layout.temporary_name("s2.jsonl")], b"y")
     others["-c/agent-2.jsonl"] = agent_record("s2")
     bench.already_holds(own | others)
-    kept = bench.hook.kept_files("s", bench.state)
+    kept = bench.hook.kept_files({"s"}, bench.state)
     for path in kept.removable:
         (shutil.rmtree if path.is_dir() else os.remove)(path)
     assert (bench.kept(), list(kept.edited)) == (others, [])
 
 
 def test_kept_files_tells_an_unplugged_archive_from_one_that_was_never_used(bench):
-    assert bench.hook.kept_files("s", bench.state).removable == []
+    assert bench.hook.kept_files({"s"}, bench.state).removable == []
     bench.copy()
     bench.unplug()
     with pytest.raises(OSError, match="plug its disk in"):
-        bench.hook.kept_files("s", bench.state)
+        bench.hook.kept_files({"s"}, bench.state)

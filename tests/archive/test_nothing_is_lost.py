@@ -47,7 +47,7 @@ STEPS = st.one_of(
 def plain_name(name):
     """A file's name without its project folder, and without the number of an earlier copy."""
     name = layout.without_number(name.partition("/")[2])
-    return "s.jsonl" if names.is_archived_copy(name) and "/" not in name else name
+    return "s.jsonl" if names.is_current_or_numbered(name) and "/" not in name else name
 
 
 def versions(files):

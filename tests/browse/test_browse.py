@@ -92,8 +92,8 @@ async def test_refusals_and_an_unplugged_archive_are_said_on_the_screen(home, se
         async with browse() as screen:
             await screen.press("enter")
             assert "is open in Claude Code" in screen.text()
-            await screen.press("down", "down", "ctrl+x")
-            assert "donewatch restore" in screen.text()
+            await screen.press("down", "down", "ctrl+r")
+            assert "is not marked" in screen.text()
     home.cli("replay", sessions[0].stem)
     (home.path / "kept").rename(home.path / "away")
     async with browse() as screen:
@@ -139,7 +139,8 @@ def test_typing_does_not_wait_and_an_older_answer_never_shows(home, sessions, mo
         return screen.app.return_value
 
     monkeypatch.setattr(SessionSource, "matching", slow_matching)
-    assert asyncio.run(run()).path == home.root / "-game/abc1.jsonl"
+    assert asyncio.run(run()).resumption.session_id == "abc1"
+    assert (home.root / "-game/abc1.jsonl").exists()
 
 
 def test_first_screen_comes_during_a_first_build_and_a_slow_preview(home, sessions, monkeypatch):

@@ -7,15 +7,18 @@ from tests.support import viewers
 from tests.support.records import append, marker
 
 ID = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
-# What follows the id in a name, whether that is a session in a root, and whether it is listed in an archive.
+# What follows the id in a name, and whether that is a session in a root. In an archive, each is a copy.
 ENDINGS = {
-    ".jsonl": (True, True),
-    ".2.jsonl": (False, True),
-    ".sync-conflict-20261226-101500-ABCDEFG.jsonl": (False, False),
-    ".2.sync-conflict-20261226-101500-ABCDEFG.jsonl": (False, False),
-    " (conflicted copy 2026-12-26).jsonl": (False, False),
-    " (laptop's conflicted copy 2026-12-26 v1.2).jsonl": (False, False),
-    ".old.jsonl": (False, False),
+    ".jsonl": True,
+    ".2.jsonl": False,
+    ".sync-conflict-20261226-101500-ABCDEFG.jsonl": False,
+    ".2.sync-conflict-20261226-101500-ABCDEFG.jsonl": False,
+    " (conflicted copy 2026-12-26).jsonl": False,
+    " (laptop's conflicted copy 2026-12-26 v1.2).jsonl": False,
+    ".old.jsonl": False,
+    " 2.jsonl": False,
+    "-laptop.jsonl": False,
+    " (1).jsonl": False,
 }
 
 
@@ -23,7 +26,7 @@ ENDINGS = {
 def test_the_rule(ending):
     name = ID + ending
     assert names.session_id(f"/a.b/-c/{name}") == ID
-    assert (names.is_transcript(name), names.is_archived_copy(name)) == ENDINGS[ending]
+    assert (names.is_transcript(name), names.is_copy(name)) == (ENDINGS[ending], True)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_other_names(name, session, is_transcript):
 
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_all_that_ask(home, ending):
-    is_session, is_listed = ENDINGS[ending]
+    is_session = ENDINGS[ending]
     home.once()
     live = append(home.session().with_name(ID + ending), marker())
     home.once()
@@ -56,7 +59,7 @@ def test_all_that_ask(home, ending):
 
     copy = append(home.default_archive / "projects/-shop" / live.name, live.read_bytes())
     live.unlink()
-    assert [row["session_id"] for row in home.json("list", "--archived")] == [ID] * is_listed
+    assert [row["session_id"] for row in home.json("list", "--archived")] == [ID]
     assert viewers.front_matter(home.cli("show", copy).stdout)["session_id"] == ID
     home.cli("restore", copy)
     assert [path.name for path in home.root.glob("*/*")] == [f"{ID}.jsonl"]

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from donewatch.actions.mark import mark, reopen
+from donewatch.actions.mark import Marking
 from donewatch.events import observer
 from tests.support.records import append, marker, prompt, reply, title
 from tests.support.rig import Rig
@@ -66,11 +67,16 @@ class Lives(RuleBasedStateMachine):
         session.state = "unmarked" if session.state == "unmarked" else "reopened"
         session.is_owed_closed = True
 
+    def marking_of(self, session):
+        marking = Marking(self.rig.config, self.rig.folder / "state", pytest.fail)
+        return marking, marking.find([str(session.path)])[0]
+
     @rule(number=numbers, from_the_shell=st.booleans())
     def mark_done(self, number, from_the_shell):
         session = self.pick(number)
         if from_the_shell:
-            mark(self.rig.config, self.rig.folder / "state", session.path, "done", "")
+            marking, found = self.marking_of(session)
+            marking.mark(found, "done", "", is_quiet=False)
         else:
             append(session.path, marker(sessionId=session.path.stem), reply())
         session.state, session.is_owed_closed = "done", True
@@ -78,7 +84,8 @@ class Lives(RuleBasedStateMachine):
     @rule(number=numbers)
     def reopen(self, number):
         if (session := self.pick(number)).state == "done":
-            assert reopen(self.rig.config, self.rig.folder / "state", session.path)
+            marking, found = self.marking_of(session)
+            assert marking.reopen(found).state_before == "done"
             session.state, session.is_owed_closed = "reopened", False
 
     @rule(number=numbers)

@@ -134,7 +134,7 @@ class Searches(RuleBasedStateMachine):
 
     @rule(session=SESSIONS)
     def forget(self, session):
-        forget.carry_out(self.config, self.home.state, forget.Plan(session, [], [], [], []))
+        forget.carry_out(self.config, self.home.state, forget.Plan([session], [], [], [], []))
         self.forgotten.add(session)
         assert tag(session).encode() not in cached_bytes(self.home)
 

@@ -91,13 +91,11 @@ def test_each_session_once_and_newest_first_from_all_copies(home, archive):
     gone = append(archive / f"{new_id()}.jsonl", prompt("zebra"), marker(timestamp=ago(100)))
     stub = home.write(prompt("stripes", timestamp=ago(200)))
     append(archive / stub.name, stub.read_bytes())
-    kept = append(
-        archive / f"{stub.stem}.1.jsonl", prompt("zebra", timestamp=ago(900)), reply(timestamp=ago(900))
-    )
+    append(archive / f"{stub.stem}.1.jsonl", prompt("zebra", timestamp=ago(900)), reply(timestamp=ago(900)))
     assert home.cli("search", "zebra", "--paths").stdout.split() == [*map(str, (gone, stub, live))]
     assert found(home, "zebra", "stripes") == [stub.stem]
-    assert home.json("search", "zebra", "--archived")[2]["transcript"] == str(kept)
-    assert home.json("search", "zebra", "--archived")[2]["session_id"] == stub.stem
+    archived = home.json("search", "zebra", "--archived")[1]
+    assert (archived["transcript"], archived["session_id"]) == (str(archive / stub.name), stub.stem)
 
 
 def test_rows_are_those_of_list_with_a_context(home):

@@ -123,7 +123,7 @@ def test_no_command_writes_beside_a_daemon_of_another_version(home):
         before = tree(home.path)
         for command in ("mark", "reopen", "replay"):
             assert "donewatch install" in home.cli(command, live.stem, code=1).stderr
-        for command in (["restore"], ["resume"], ["forget", "--yes"]):
+        for command in (["restore"], ["resume"], ["mark"], ["forget", "--yes"]):
             assert "another version" in home.cli(*command, gone.stem, code=1).stderr
         assert len(home.json("list", "--everywhere")) == 2
         assert tree(home.path) == before

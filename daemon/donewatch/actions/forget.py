@@ -1,15 +1,19 @@
-"""Deletes what donewatch keeps of a session: its copies, its notes and its text in the state."""
+"""Deletes what donewatch keeps of sessions: their copies, their notes, and their text in the state."""
 
 import os
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.actions import silencing
-from donewatch.catalog import finder
+from donewatch.archive import restoring
+from donewatch.catalog import finder, outlines
+from donewatch.catalog.finder import Catalog
 from donewatch.claude import names, session_files
+from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk import copying, places
 from donewatch.disk.places import tilde
@@ -25,23 +29,26 @@ _RUNNING_SECONDS = 60.0
 
 
 class Plan(NamedTuple):
-    session_id: str
+    session_ids: list[str]
     live: list[Path]
     removable: list[Path]
     staying: list[str]
-    """What holds the session's text, and is not removed."""
+    """What holds their text, and is not removed."""
     unreachable: list[str]
 
 
-def make_plan(config: Config, state: Path, given: str) -> Plan:
+def make_plan(config: Config, state: Path, given: Sequence[str]) -> Plan:
     with Store.reading(state) as store:
-        found = finder.find_session(config, given, other_ids=store.events.known_sessions())
-    plan = _plan_for(config, state, found.session_id, found.live)
-    if found.named and not _covers(plan, found.named):
-        raise UserError(
-            f"{given} is neither a transcript in the roots nor a copy in one of your archives, so nothing "
-            "was removed. Give the session's id, which `donewatch list` and `donewatch search` show."
-        )
+        sessions = Catalog(config).find_all(given, other_ids=store.events.known_sessions())
+    session_ids = list(dict.fromkeys(found.session_id for found in sessions))
+    live = list(dict.fromkeys(path for found in sessions for path in found.live))
+    plan = _plan_for(config, state, session_ids, live)
+    for found in sessions:
+        if found.named and not _covers(plan._replace(live=found.live), found.named):
+            raise UserError(
+                f"{found.named} is neither a transcript in the roots nor a copy in one of your archives, so "
+                "nothing was removed. Give the session's id, as `donewatch list --all` shows it."
+            )
     return plan
 
 
@@ -57,28 +64,33 @@ def _covers(plan: Plan, named: Path) -> bool:
 
 def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     """Returns what was removed. Whatever could not be is added to `unreachable`."""
-    session_id = shown.session_id
-    facts: list[Fact] = []
-    for transcript in shown.live:
-        with suppress(FileNotFoundError):
-            facts += silencing.read_facts(config, transcript)[1]
+    session_ids, live = (
+        shown.session_ids,
+        finder.by_session(finder.statuses(map(str, shown.live), finder.ignore)),
+    )
     with closing(Store.open(state)) as store:
+        for session_id in session_ids:
+            facts: list[Fact] = []
+            for transcript in live.get(session_id, ()):
+                with suppress(FileNotFoundError):
+                    outlines.read_session(transcript, config.commands, facts.append)
+            with store.transaction():
+                store.ledger.set_forgotten(session_id, True)
+                silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
+            _cancel_deliveries(store, state, session_id)
         with store.transaction():
-            store.ledger.set_forgotten(session_id, True)
-            silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
-        _cancel_deliveries(store, state, session_id)
-        with store.transaction():
-            erasing.erase_text(store.db, session_id)
+            erasing.erase_text(store.db, session_ids)
+        archives = {archive.projects for archive in config.archives()}
         # A hook may have made another copy while the user was being asked.
-        done = _plan_for(config, state, session_id, shown.live)
+        done = _plan_for(config, state, session_ids, shown.live)
         for path in list(done.removable):
             try:
-                _remove(config, path)
+                _remove(archives, path)
             except OSError as error:
                 done.removable.remove(path)
                 done.unreachable.append(explain(error))
         try:
-            cache.erase(session_id)
+            cache.erase(session_ids)
         except OSError as error:
             done.unreachable.append(explain(error))
         if not erasing.erase_remains(store.db):
@@ -88,13 +100,18 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     return done
 
 
-def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) -> Plan:
-    removable, edited, unreachable = [], [], []
+def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Path]) -> Plan:
+    projects = (
+        folder
+        for root in Roots(config.roots).distinct
+        for folder in finder.project_folders(root.folder, finder.ignore)
+    )
+    removable, edited, unreachable = list(restoring.leftovers(projects, set(session_ids))), [], []
     # The default archive may have been filled under an earlier config.
     hooks = [*config.hooks.values(), *([ArchiveHook()] if ArchiveHook().archive.projects.exists() else [])]
     for hook in hooks:
         try:
-            kept = hook.kept_files(session_id, state)
+            kept = hook.kept_files(set(session_ids), state)
         except OSError as error:
             unreachable.append(explain(error))
         else:
@@ -113,7 +130,7 @@ def _plan_for(config: Config, state: Path, session_id: str, live: list[Path]) ->
         "its lines in the daemon's log",
         "whatever your shell hooks have uploaded or copied",
     ]
-    return Plan(session_id, live, list(dict.fromkeys(removable)), staying, list(dict.fromkeys(unreachable)))
+    return Plan(session_ids, live, list(dict.fromkeys(removable)), staying, list(dict.fromkeys(unreachable)))
 
 
 def _holding_live_files(kept: list[Path], live: list[Path]) -> list[Path]:
@@ -127,7 +144,12 @@ def _holding_live_files(kept: list[Path], live: list[Path]) -> list[Path]:
         if path.is_symlink()
     ]
     own += [*side_folders, *(place for link in links for place in (link, *places.real_path(link).parents))]
-    return [path for path in dict.fromkeys(kept) if any(copying.is_same(path, other) for other in own)]
+    identities = set(map(_identity, own)) - {None}
+    return [path for path in dict.fromkeys(kept) if _identity(path) in identities]
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (status.st_dev, status.st_ino) if (status := copying.status_of(path)) else None
 
 
 def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
@@ -141,19 +163,19 @@ def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
             return  # A crash has cut these off. Erasing cancels them.
         if running and time.monotonic() > deadline:
             raise UserError(
-                f"hook {running[0].hook} is still running on this session, so no file was removed. "
+                f"hook {running[0].hook} is still running on {session_id[:8]}, so no file was removed. "
                 "Its waiting deliveries were cancelled. "
                 "Run `donewatch forget` again once it has ended."
             )
         time.sleep(0.05 if running else 0)
 
 
-def _remove(config: Config, path: Path) -> None:
+def _remove(archives: set[Path], path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
     # A project folder's name spells out the session's directory, so an empty one goes too.
-    if any(path.parent.parent == archive.projects for archive in config.archives()):
+    if path.parent.parent in archives:
         with suppress(OSError):
             os.rmdir(path.parent)

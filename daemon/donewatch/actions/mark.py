@@ -1,18 +1,22 @@
-"""What `mark` and `reopen` share. Each appends one record, which the daemon reads like any other."""
+"""`mark` and `reopen`. Each appends one record, which the daemon reads like any other."""
 
 import errno
 import os
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.catalog import finder, listing
+from donewatch.actions.restore import Restorer
+from donewatch.archive import writer
+from donewatch.catalog import finder, listing, outlines
+from donewatch.catalog.finder import Catalog, Complain, SessionFiles
 from donewatch.claude import names, own_records, reading
 from donewatch.config.settings import Config
+from donewatch.disk import copying
 from donewatch.errors import UserError
-from donewatch.events.clients import is_open_in_a_client
 from donewatch.hooks.registry import SCRIPT_TYPES
 from donewatch.sessions.event import SessionState
 from donewatch.state import lock
@@ -23,32 +27,98 @@ _RECORD_SECONDS = 5.0
 _POLL_SECONDS = 0.1
 
 
-def find_transcripts(config: Config, sessions: Sequence[str]) -> list[Path]:
-    """The live transcripts of these sessions. All are found first, so that a wrong id marks nothing."""
-    return list(dict.fromkeys(_live_transcript(config, given) for given in sessions))
+class Reopening(NamedTuple):
+    state_before: SessionState
+    has_cancelled: bool
 
 
-def _live_transcript(config: Config, given: str) -> Path:
-    try:
-        found = finder.find_session(config, given, "roots")
-    except UserError:
-        finder.refuse_if_only_archived(config, given)
-        raise
-    if found.named and found.named.resolve() in map(Path.resolve, found.live):
-        return found.named
-    if found.live and not found.named:
-        return found.live[0]
-    advice = "Give a session's id, as `donewatch list --all` shows it."
-    raise UserError(f"{given} is not a transcript in the roots, the folders that donewatch watches. {advice}")
+class Marking:
+    """The record goes to the live transcript, once that is up to date, or else to the standing copy."""
+
+    def __init__(self, config: Config, state: Path, tell: Complain) -> None:
+        """`tell` is given what the user should know, such as that a file was brought up to date."""
+        lock.refuse_other_version(state)
+        self._config, self._state, self._tell = config, state, tell
+        self._restorer = Restorer(config, state)
+
+    def find(self, given: Sequence[str]) -> list[SessionFiles]:
+        sessions = Catalog(self._config, self._tell, needs_roots=False).find_all(given)
+        for found in sessions:
+            known = (*found.live, *found.archived)
+            if not known or (found.named and not any(copying.is_same(found.named, path) for path in known)):
+                raise UserError(
+                    f"{found.named or found.session_id} is not a transcript in the roots, the folders that "
+                    "donewatch watches, or in an archive. Give a session's id, "
+                    "as `donewatch list --all` shows it."
+                )
+        return list({found.session_id: found for found in sessions}.values())
+
+    def mark(self, found: SessionFiles, name: str, note: str, *, is_quiet: bool) -> None:
+        """A session that only an archive has is always marked quietly, as the daemon reads no archive."""
+        file = self._file_of(found)
+        if (last := reading.last_activity(file)) and last.cwd:
+            place: tuple[str | None, str | None] = last.cwd, last.git_branch
+        else:
+            outline = outlines.read_outline(str(file), self._config.commands)
+            place = outline.began_in, outline.first_branch
+        if is_quiet or not found.live:
+            done_at = last.time if last else file.stat().st_mtime
+            line = own_records.line(own_records.QUIET_MARK, name, note, time.time(), *place, done_at)
+        else:
+            line = own_records.line(own_records.MARK, name, note, time.time(), *place)
+        self._append(found, file, line)
+
+    def reopen(self, found: SessionFiles) -> Reopening:
+        file = self._file_of(found)
+        row = listing.describe_file(self._config, self._state, file, finder.ignore)
+        has_cancelled = _cancel_scripts(self._state, found.session_id)
+        if (marker := row.marker) is None and not has_cancelled:
+            raise UserError(f"{found.session_id} is not marked, so there is nothing to take back.")
+        if marker and row.state == "done":
+            # A record that is dated before the marker would be taken for an old one that was appended again.
+            at = max(time.time(), (marker.time or 0) + 0.002)
+            line = own_records.line(own_records.REOPEN, marker.name, "", at, marker.cwd, marker.git_branch)
+            self._append(found, file, line)
+        return Reopening(row.state, has_cancelled)
+
+    def _file_of(self, found: SessionFiles) -> Path:
+        if not found.live:
+            return found.archived[0]
+        live = self._restorer.bring_up_to_date(found)
+        for note in live.notes:
+            self._tell(note)
+        return live.path
+
+    def _append(self, found: SessionFiles, file: Path, line: bytes) -> None:
+        if found.live:
+            _append(file, line, lambda: self._restorer.is_open(found.session_id))
+            return
+        with writer.locked(file.parents[1], names.current_name(file), threading.Event()):
+            _append(file, line, lambda: False)
 
 
-def append(config: Config, state: Path, transcript: Path, line: bytes) -> None:
+def chosen_command(config: Config, name: str | None) -> str:
+    if name is None:
+        return "done" if "done" in config.commands else config.commands[0]
+    if (name := name.removeprefix("/")) not in config.commands:
+        raise UserError(
+            f'"{name}" is not in `commands`, so it would mark nothing. Choose one of: '
+            f"{', '.join(config.commands)}; or add it to `commands` in {config.file}."
+        )
+    return name
+
+
+def has_ever_watched(state: Path) -> bool:
+    """Before the daemon's first run, a mark is an old marker, and fires nothing."""
+    with Store.reading(state) as store:
+        return bool(store.cursors.watched_since())
+
+
+def _append(transcript: Path, line: bytes, is_open_now: Callable[[], bool]) -> None:
     """Appends in one write, so the line cannot be mixed up with one that the client appends meanwhile."""
     with open(os.open(transcript, os.O_RDWR | os.O_APPEND), "r+b", buffering=0) as file:
         descriptor, deadline = file.fileno(), time.monotonic() + _RECORD_SECONDS
-        while (
-            is_open := is_open_in_a_client(config, state, names.session_id(transcript))
-        ) and _has_unfinished_line(descriptor):
+        while (is_open := is_open_now()) and _has_unfinished_line(descriptor):
             if time.monotonic() > deadline:
                 raise UserError(
                     f"Claude Code is still writing a record to {transcript}, so nothing was added. "
@@ -82,59 +152,6 @@ def _write(descriptor: int, data: bytes) -> int:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return 0
         raise
-
-
-def chosen_command(config: Config, name: str | None) -> str:
-    if name is None:
-        return "done" if "done" in config.commands else config.commands[0]
-    if (name := name.removeprefix("/")) not in config.commands:
-        raise UserError(
-            f'"{name}" is not in `commands`, so it would mark nothing. Choose one of: '
-            f"{', '.join(config.commands)}; or add it to `commands` in {config.file}."
-        )
-    return name
-
-
-def mark(
-    config: Config, state: Path, transcript: Path, name: str, note: str, *, is_quiet: bool = False
-) -> None:
-    lock.refuse_other_version(state)
-    if (last := reading.last_activity(transcript)) and last.cwd:
-        place: tuple[str | None, str | None] = last.cwd, last.git_branch
-    else:
-        outline = listing.describe_file(config, state, transcript, finder.ignore).outline
-        place = outline.began_in, outline.first_branch
-    if is_quiet:
-        done_at = last.time if last else transcript.stat().st_mtime
-        line = own_records.line(own_records.QUIET_MARK, name, note, time.time(), *place, done_at)
-    else:
-        line = own_records.line(own_records.MARK, name, note, time.time(), *place)
-    append(config, state, transcript, line)
-
-
-def has_ever_watched(state: Path) -> bool:
-    """Before the daemon's first run, a mark is an old marker, and fires nothing."""
-    with Store.reading(state) as store:
-        return bool(store.cursors.watched_since())
-
-
-class Reopening(NamedTuple):
-    state_before: SessionState
-    has_cancelled: bool
-
-
-def reopen(config: Config, state: Path, transcript: Path) -> Reopening:
-    lock.refuse_other_version(state)
-    row = listing.describe_file(config, state, transcript, finder.ignore)
-    has_cancelled = _cancel_scripts(state, row.info.session_id)
-    if (marker := row.marker) is None and not has_cancelled:
-        raise UserError(f"{row.info.session_id} is not marked, so there is nothing to take back.")
-    if marker and row.state == "done":
-        # A record that is dated before the marker would be taken for an old one that was appended again.
-        at = max(time.time(), (marker.time or 0) + 0.002)
-        line = own_records.line(own_records.REOPEN, marker.name, "", at, marker.cwd, marker.git_branch)
-        append(config, state, transcript, line)
-    return Reopening(row.state, has_cancelled)
 
 
 def _cancel_scripts(state: Path, session_id: str) -> bool:

@@ -1,4 +1,7 @@
-"""Sends events for past sessions: `done` and `settled` for a marker, `closed` for one that is not done."""
+"""Sends events for past sessions: `done` and `settled` for a marker, `closed` for one that is not done.
+
+A session that only archives have goes only to the hooks that keep copies, since a script could delete it.
+"""
 
 import time
 import uuid
@@ -11,12 +14,15 @@ from msgspec.structs import replace
 
 from donewatch.actions.run_hooks import Answer, chosen_hooks, run_and_wait
 from donewatch.catalog import finder, listing, outlines
+from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
-from donewatch.claude import names
+from donewatch.claude import folders, names
+from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
 from donewatch.errors import UserError, explain
 from donewatch.events.clients import OpenChecker
+from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook, types_of
 from donewatch.sessions.event import Event, Kind
 from donewatch.sessions.exclusion import is_excluded
@@ -51,8 +57,15 @@ def plan(
             f"a reopened or unmarked session. To try it on a sample, run `donewatch test {hook_name}`."
         )
     planner = _Planner(config, hooks, is_named=bool(sessions))
-    found = finder.live(config, complain)
-    named = {_live_session_id(config, given, found) for given in sessions}
+    catalog = Catalog(config, complain)
+    known = catalog.ids("both") if sessions else []
+    named = {finder.resolve(given, known, "session") for given in sessions}
+    found = dict(catalog.live)
+    if named or any(hook.keeps_copy for hook in hooks.values()):
+        live = set(map(names.session_id, found))
+        for session_id, files in finder.by_session(catalog.archived).items():
+            if session_id not in live and (named or planner.takers_of_copies([*map(Path, files)])):
+                found |= files
     if named:
         found = {path: status for path, status in found.items() if names.session_id(path) in named}
     unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in planner.closed_takers.values())
@@ -68,13 +81,21 @@ def plan(
                 continue
             if not (named or row.state == "done" or planner.closed_takers):
                 continue
+            copies = [] if row.file in catalog.live else catalog.files_of(session_id).archived
+            if not (copies or row.file in catalog.live):
+                continue  # Its archive has been unplugged just now.
             if (session := _whole_session(config, row, complain)) is None:
                 continue
             if is_excluded(config.exclude, session):
                 if named:
                     complain(f"{session_id} is in an excluded directory, so no hook runs for it")
                 continue
-            events = list(planner.events_of(row, Origin.of(session)))
+            events = list(planner.events_of(row, Origin.of(session), copies))
+            if named and not events and copies:
+                raise UserError(
+                    f"only an archive has {session_id}, and no hook has a copy or a note to make of it. "
+                    f"For the other hooks, run `donewatch restore {session_id[:8]}` first."
+                )
             if named and not events and row.state == "unmarked":
                 raise UserError(
                     f"{session_id} is unmarked, and no hook takes it. Run `donewatch mark {session_id[:8]}`, "
@@ -84,7 +105,8 @@ def plan(
                 complain(
                     f"no hook takes {session_id}. Check the hooks' `on` and their filters in {config.file}."
                 )
-            if events and events[-1].event.event == "closed" and (in_use := checker.of(row.info, session)):
+            gets_closed = events and events[-1].event.event == "closed"
+            if gets_closed and not copies and (in_use := checker.of(row.info, session)):
                 events.pop()
                 still_open += not named
                 if named:
@@ -121,18 +143,37 @@ class _Planner:
             if _takes_visits(hook) and (is_named or hook.is_archive or hook.states)
         }
 
-    def events_of(self, row: Row, origin: Origin) -> Iterator[Planned]:
+    def events_of(self, row: Row, origin: Origin, copies: list[Path]) -> Iterator[Planned]:
+        """`copies` are those of a session that has no live transcript."""
+        hooks = self.takers_of_copies(copies) if copies else self._hooks
+        info = listing.with_last_activity(row).info
+        if copies:
+            # The event names the place where the transcript would be, so that not even its `failed` event
+            # can lead a script to the copy.
+            root = Root.at(self._config.roots[0]).folder
+            info = replace(
+                info, transcript=f"{root}/{folders.project_name_of(row.file)}/{names.current_name(row.file)}"
+            )
+            origin = origin._replace(archived_copies=tuple(map(str, copies)))
         if row.marker and (self._is_named or row.state == "done"):
-            info = replace(listing.with_last_activity(row).info, state="done")
             for kind in _MARKER_KINDS:
-                event = Event.of(info, kind, self._now, "replay", self._batch)
-                if takers := {name: hook for name, hook in self._hooks.items() if hook.matches(event)}:
+                event = Event.of(replace(info, state="done"), kind, self._now, "replay", self._batch)
+                if takers := {name: hook for name, hook in hooks.items() if hook.matches(event)}:
                     yield Planned(event, origin, takers)
-        if row.state != "done" and self.closed_takers:
-            key = f"{self._batch} {row.info.transcript!a}"
-            event = Event.of(listing.with_last_activity(row).info, "closed", self._now, "replay", key)
-            if takers := {name: hook for name, hook in self.closed_takers.items() if hook.matches(event)}:
+        if row.state != "done":
+            event = Event.of(info, "closed", self._now, "replay", f"{self._batch} {info.transcript!a}")
+            if takers := {
+                n: hook for n, hook in hooks.items() if n in self.closed_takers and hook.matches(event)
+            }:
                 yield Planned(event, origin, self._config.with_copies(takers, event))
+
+    def takers_of_copies(self, copies: list[Path]) -> dict[str, Hook]:
+        """The hooks that keep copies, without an archive that has all of these already."""
+        return {
+            name: hook
+            for name, hook in self._hooks.items()
+            if hook.keeps_copy and not (isinstance(hook, ArchiveHook) and all(map(hook.contains, copies)))
+        }
 
 
 def _takes_visits(hook: Hook) -> bool:
@@ -148,15 +189,7 @@ def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Sessi
     if isinstance(row.outline, Session):
         return row.outline  # The daemon has read it.
     try:
-        return outlines.read_session(row.info.transcript, config.commands)
+        return outlines.read_session(row.file, config.commands)
     except OSError as error:
         complain(explain(error))
         return None
-
-
-def _live_session_id(config: Config, given: str, live: finder.Found) -> str:
-    try:
-        return finder.resolve(given, map(names.session_id, live), "session in the roots")
-    except UserError:
-        finder.refuse_if_only_archived(config, given)
-        raise

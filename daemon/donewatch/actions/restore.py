@@ -1,76 +1,220 @@
-"""Puts an archived session back where Claude Code can resume it."""
+"""Puts archived sessions back where Claude Code can resume them, and brings stale live files up to date."""
 
 import os
+import shlex
+import time
+from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-from donewatch.actions.silencing import silence_session
-from donewatch.archive import layout
-from donewatch.catalog import finder, outlines
-from donewatch.claude import folders, names, reading, resume, session_files
+from donewatch.actions.silencing import silence_restored
+from donewatch.archive import restoring, writer
+from donewatch.catalog import finder, outlines, standing
+from donewatch.catalog.finder import SessionFiles
+from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.roots import Root, Roots
 from donewatch.config.settings import Config
-from donewatch.disk import copying, places
-from donewatch.errors import UserError
-from donewatch.events.clients import is_open_in_a_client
-from donewatch.sessions.session import Session
+from donewatch.disk import copying, files
+from donewatch.disk.places import tilde
+from donewatch.errors import UserError, explain
+from donewatch.events.clients import open_check
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.session import Fact, Session
+from donewatch.sessions.transcript import session_of
+from donewatch.state import lock
 from donewatch.state.store import Store
-from donewatch.text import clean
+from donewatch.watch.baselines import Baselines
+
+_FRESHER_NANOSECONDS = 10_000_000
 
 
-class Restored(NamedTuple):
+class LiveFile(NamedTuple):
     path: Path
+    root: Root
     notes: list[str]
-    resumption: resume.Resumption
+    """What to tell the user."""
 
 
-def restore(
-    config: Config, state: Path, given: str, into: Path | None, complain: finder.Complain
-) -> Restored:
-    """`given` is a session's id, the beginning of one, or the path of one archived copy."""
-    found = finder.find_session(config, given, "archives", complain=complain)
-    copy = found.named or _best_copy(found)
-    others = [path for path in found.archived if not path.samefile(copy)]
-    session_id = names.id_as_spelled(copy)
-    live_name = names.transcript_name(session_id)
-    if not (names.has_transcript_suffix(copy.name) and names.is_transcript(live_name)):
-        current, earlier = names.transcript_name("<id>"), names.transcript_name("<id>", 1)
-        raise UserError(f"{copy} is not a session's transcript. It must be named {current} or {earlier}.")
-    root = _chosen_root(config, into) if into else _original_root(config, state, clean(session_id))
-    _refuse_if_present(root, session_id)
-
-    session = silence_session(config, state, copy, clean(session_id))
-    cwds = working_directories(copy, session)
-    target = Path(root.folder, _project_folder(copy, cwds), live_name)
-    notes = [f"the archive also keeps {places.tilde(other)}" for other in others]
-    # The transcript comes last, so a restore that was cut off can simply be run again.
-    for name, companion in _companions([copy, *others], session_id).items():
-        if not _copy_back(companion, target.parent / name, target):
-            notes.append(f"{places.tilde(target.parent / name)} is already there and differs, so it stays")
-    if not _copy_back(copy, target, target):
-        raise UserError(f"{target} appeared while the session was being restored, and was left as it is.")
-
-    return ready_to_resume(target, root, cwds, notes)
+def in_order_of_activity(sessions: list[SessionFiles]) -> list[SessionFiles]:
+    """Oldest first. In a project that has no live session, `claude --continue` then opens the latest."""
+    return sorted(
+        sessions,
+        key=lambda found: max((reading.last_active_at(c) or 0 for c in found.archived[:1]), default=0),
+    )
 
 
-def working_directories(transcript: Path, session: Session) -> list[str]:
-    last = reading.last_activity(transcript)
-    return [cwd for cwd in (*session.directories, last.cwd if last else None) if cwd]
+class Restorer:
+    """It serves one command, and looks at each root only once, however many sessions that restores."""
+
+    def __init__(self, config: Config, state: Path) -> None:
+        self._config, self._state = config, state
+        self._roots = Roots(config.roots)
+        self.is_open = open_check(config, state)
+        self._listings: dict[str, dict[str, list[Path]]] = {}
+        self._newest: dict[Path, Path | None] = {}
+        """The session that `claude --continue` opened in each project folder, before the first restore."""
+
+    def restore(self, found: SessionFiles, into: Root | None = None) -> LiveFile:
+        """Restores the named copy, or else the standing one. Only the former replaces another branch."""
+        copy = _copy_to_restore(found)
+        root = into or (self._root_of(found.live[0]) if found.live else self._original_root(found.session_id))
+        namesakes = self._namesakes(root, names.current_name(copy))
+        if not namesakes:
+            return self._put_back(found, copy, root, None)
+        on_disk = finder.statuses(map(str, filter(Path.is_file, namesakes)), finder.ignore)
+        if not on_disk:
+            raise UserError(f"{namesakes[0]} already exists, and is no file, so nothing was restored.")
+        live = Path(standing.in_order(on_disk, (), self._config.commands)[0])
+        if not _are_alike(live, copy) if found.named else self._is_stale(live, copy):
+            return self._put_back(found, copy, root, live)
+        advice = _other_branch(live, copy) or "It holds all that the copy does."
+        raise UserError(f"{live} already exists, so nothing was restored. {advice}")
+
+    def bring_up_to_date(self, found: SessionFiles, *, may_replace: bool = True) -> LiveFile:
+        """The live file of a session that has one. If that is stale, the archived copy first replaces it."""
+        named_live = [path for path in found.live if found.named and copying.is_same(path, found.named)]
+        live = [*named_live, *found.live][0]
+        root = self._root_of(live)
+        for copy in [found.named] if found.named and not named_live else found.archived[:1]:
+            if may_replace and self._is_stale(live, copy):
+                restored = self._put_back(found, copy, root, live)
+                return restored._replace(
+                    notes=[f"brought {tilde(live)} up to date from {tilde(copy)}", *restored.notes]
+                )
+            if advice := _other_branch(live, copy):
+                return LiveFile(live, root, [f"the live transcript is used. {advice}"])
+        return LiveFile(live, root, [])
+
+    def has(self, root: Root, session_id: str) -> bool:
+        return bool(self._namesakes(root, names.transcript_name(session_id)))
+
+    def _is_stale(self, live: Path, copy: Path) -> bool:
+        """Whether the live file is only the beginning of the copy, or holds no prompt and gives way to it."""
+        if standing.seems_to_begin(copy, live):
+            return False
+        with reading.opened(live) as file:
+            if copying.begin_alike(file, copy, copying.size_of(file)):
+                return True
+        if standing.read_recency(live, self._config.commands).has_prompt:
+            return False
+        both = {str(path): path.stat() for path in (live, copy)}
+        return standing.in_order(both, {str(copy)}, self._config.commands)[0] == str(copy)
+
+    def _put_back(self, found: SessionFiles, copy: Path, root: Root, live: Path | None) -> LiveFile:
+        lock.refuse_other_version(self._state)
+        others = [path for path in found.archived if not copying.is_same(path, copy)]
+        notes = [f"the archive also keeps {tilde(other)}" for other in others]
+        facts: list[Fact] = []
+        # The copy stays open, because keeping the live file's bytes may put a longer file under its name.
+        with reading.opened(copy) as source:
+            session = session_of(
+                found.session_id, self._config.commands, reading.chunks(source), facts.append
+            )
+            stamp = None
+            if live:
+                self._refuse_unless_replaceable(found.session_id, live, session)
+                with reading.opened(live) as old:
+                    stamp = files.stamp(os.fstat(old.fileno()))
+                    if not copying.begin_alike(old, copy, copying.size_of(old)):
+                        kept_as = self._keep(old, live, copy, root)
+                        notes.insert(0, f"the file that it replaces is kept as {tilde(kept_as)}")
+            target = live or Path(root.folder, _project_folder(copy, session), names.current_name(copy))
+            newest = self._newest_in(target.parent)
+            silence_restored(self._config, self._state, found.session_id, session, facts)
+            try:
+                differing = restoring.put_back(source, [copy, *others], target, stamp)
+            except FileExistsError:
+                raise UserError(
+                    f"{target} changed while the session was being restored, and was left as it is."
+                ) from None
+        if not live:
+            self._namesakes(root, target.name).append(target)
+        _make_newest(newest or target, than=target)
+        notes += [f"{tilde(path)} is already there and differs, so it stays" for path in differing]
+        return LiveFile(target, root, notes)
+
+    def _refuse_unless_replaceable(self, session_id: str, live: Path, restored: Session) -> None:
+        with Store.reading(self._state) as store:
+            is_forgotten = store.ledger.is_forgotten(session_id)
+        exclude = self._config.exclude
+        if self.is_open(session_id):
+            problem = "is open in Claude Code. Quit that first"
+        elif is_forgotten:
+            problem = "is forgotten, so no archive may keep that file. Name it to `donewatch replay` first"
+        elif exclude and is_excluded(exclude, restored, outlines.read_session(live, self._config.commands)):
+            problem = (
+                "is excluded, so no archive may keep that file. Take its directory out of `exclude` first"
+            )
+        else:
+            return
+        raise UserError(f"{live} was not replaced by its archived copy, as the session {problem}.")
+
+    def _keep(self, file: BinaryIO, live: Path, copy: Path, root: Root) -> Path:
+        """Adds the live file to the archive that `copy` lies in."""
+        archive = Path(folders.root_of(copy))
+        is_a_root = any(copying.is_same(archive, Path(each.folder)) for each in (root, *self._roots.all))
+        try:
+            if is_a_root or not folders.is_named_as_a_root(archive):
+                raise OSError(f"{copy} lies in no archive. Restore it from a project folder of one")
+            return writer.keep_bytes(copy.parent, live.name, file)
+        except OSError as error:
+            raise UserError(
+                f"{live} was not replaced, as it could not be archived first: {explain(error)}."
+            ) from error
+
+    def _newest_in(self, project: Path) -> Path | None:
+        if project not in self._newest:
+            found = finder.statuses_in([str(project)], names.is_transcript, finder.ignore)
+            newest = max(found, key=lambda path: found[path].st_mtime_ns, default=None)
+            self._newest[project] = Path(newest) if newest else None
+            if newest:
+                with closing(Store.open(self._state)) as store, store.transaction():
+                    Baselines(store.cursors, self._roots).keep_before_touching(newest)
+        return self._newest[project]
+
+    def _namesakes(self, root: Root, name: str) -> list[Path]:
+        """Looks in every project folder: with two copies of a session, `claude --resume` finds neither."""
+        if root.folder not in self._listings:
+            listing = self._listings[root.folder] = {}
+            for project in finder.project_folders(root.folder, finder.ignore):
+                with suppress(OSError):
+                    for each in os.listdir(project):
+                        listing.setdefault(each, []).append(Path(project, each))
+        return self._listings[root.folder].setdefault(name, [])
+
+    def _root_of(self, live: Path) -> Root:
+        return self._roots.holding(str(live)) or Root.at(folders.root_of(live))
+
+    def _original_root(self, session_id: str) -> Root:
+        """The root that the session was last seen in. If that is unknown or gone, the only configured one."""
+        last_path = self._last_paths.get(session_id)
+        original = Root.at(folders.root_of(last_path)) if last_path else None
+        if original and _is_usable(self._config, original):
+            return original
+        roots = self._roots.distinct
+        if len(roots) > 1:
+            # `resume` and `browse` come here too and have no --root, so the advice spells out the command.
+            problem = f"{original.folder} is gone" if original else "is unknown"
+            raise UserError(
+                f"the session's original root {problem}. Choose one with --root, as in `donewatch restore "
+                f"{session_id[:8]} --root DIR`. The roots are: {', '.join(root.given for root in roots)}"
+            )
+        return roots[0]
+
+    @cached_property
+    def _last_paths(self) -> dict[str, str]:
+        with Store.reading(self._state) as store:
+            return store.events.last_paths()
 
 
-def ready_to_resume(transcript: Path, root: Root, cwds: list[str], notes: list[str]) -> Restored:
-    directory = resume.directory_of(transcript.parent.name, cwds)
-    if directory and not directory.exists:
-        notes.append(f"its directory {directory.path} is gone, so it resumes wherever you run the command")
-    resumption = resume.Resumption(names.id_as_spelled(transcript), root.claude_folder, directory)
-    return Restored(transcript, notes, resumption)
-
-
-def _best_copy(found: finder.SessionFiles) -> Path:
-    if not found.archived:
-        raise UserError(f"no archived copy of {found.session_id} can be read. Check the archive's disk.")
-    return found.archived[0]
+def chosen_root(config: Config, path: Path) -> Root:
+    if not _is_usable(config, root := Root.at(path)):
+        raise UserError(
+            f"{path} is not a folder, nor one of the configured roots. Check the path, or create the folder."
+        )
+    return root
 
 
 def _is_usable(config: Config, root: Root) -> bool:
@@ -79,98 +223,42 @@ def _is_usable(config: Config, root: Root) -> bool:
     return os.path.isdir(root.given) or not configured.isdisjoint((root.given, root.folder))
 
 
-def _chosen_root(config: Config, path: Path) -> Root:
-    if not _is_usable(config, root := Root.at(path)):
-        raise UserError(
-            f"{path} is not a folder, nor one of the configured roots. Check the path, or create the folder."
-        )
-    return root
+def _copy_to_restore(found: SessionFiles) -> Path:
+    if not (found.named or found.archived):
+        raise UserError(f"no archived copy of {found.session_id} can be read. Check the archive's disk.")
+    copy = found.named or found.archived[0]
+    if not names.is_copy(copy.name):
+        current, earlier = names.transcript_name("<id>"), names.transcript_name("<id>", 1)
+        raise UserError(f"{copy} is not a session's transcript. It must be named {current} or {earlier}.")
+    return copy
 
 
-def _original_root(config: Config, state: Path, session_id: str) -> Root:
-    """The root that the session was last seen in. If that is unknown or gone, the only configured one."""
-    original = _last_seen_in(state, session_id)
-    if original and _is_usable(config, original):
-        return original
-    roots = Roots(config.roots).distinct
-    if len(roots) > 1:
-        # `resume` and `browse` come here too and have no --root, so the advice spells out the command.
-        problem = f"{original.folder} is gone" if original else "is unknown"
-        raise UserError(
-            f"the session's original root {problem}. Choose one with --root, as in `donewatch restore "
-            f"{session_id[:8]} --root DIR`. The roots are: {', '.join(root.given for root in roots)}"
-        )
-    return roots[0]
+def _are_alike(live: Path, copy: Path) -> bool:
+    with reading.opened(live) as file:
+        return copying.has_same_bytes(file, copy)
 
 
-def _last_seen_in(state: Path, session_id: str) -> Root | None:
-    with Store.reading(state) as store:
-        for _, event, _ in store.events.each(session_id, newest_first=True):
-            if os.path.isabs(event.transcript):  # `forget` removes the paths from a session's events.
-                return Root.at(folders.root_of(event.transcript))
-    return None
+def _other_branch(live: Path, copy: Path) -> str | None:
+    """What to tell the user if the copy holds something that the live file lacks."""
+    if standing.seems_to_begin(copy, live):
+        return None
+    return (
+        f"The archive has a copy that differs. To take that, run: donewatch restore {shlex.quote(str(copy))}"
+    )
 
 
-def _refuse_if_present(root: Root, session_id: str) -> None:
-    """Looks in every project folder: with two copies of a session, `claude --resume` finds neither."""
-    for project in folders.project_folders(root.folder) if os.path.isdir(root.folder) else ():
-        if os.path.lexists(existing := f"{project.path}/{names.transcript_name(session_id)}"):
-            raise UserError(
-                f"{existing} already exists, so nothing was restored. Move it away to get the archived copy."
-            )
-
-
-def _project_folder(copy: Path, cwds: list[str]) -> str:
+def _project_folder(copy: Path, session: Session) -> str:
     """A copy that was taken out of its archive, as into `Downloads`, goes where its session began."""
-    if folders.lies_in_a_project_folder(copy) or not cwds:
+    began_in = next(filter(None, session.directories), None)
+    if folders.lies_in_a_project_folder(copy) or not began_in:
         return copy.parent.name or "-"
-    return project_folder_name(cwds[0])
+    return project_folder_name(began_in)
 
 
-def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
-    """The side files and agent files beside these copies, by their name below the project folder."""
-    found: dict[Path, Path] = {}
-    for project in dict.fromkeys(copy.parent for copy in copies):
-        for path in filter(Path.is_file, copying.files_below(names.side_folder(project, session_id))):
-            name = path.relative_to(project)
-            if all(part == layout.without_number(part) for part in name.parts):
-                found.setdefault(name, path)
-        # An agent file has only a numbered name if one of another session has the same name.
-        for path in session_files.agent_files_of(project, clean(session_id)):
-            found.setdefault(Path(layout.without_number(path.name)), path)
-    return found
-
-
-def _copy_back(source: Path, target: Path, transcript: Path) -> bool:
-    """Returns False if another file is in the way. The copy's time is fresh, so no clean-up removes it."""
-    with copying.open_nonblocking(source) as file:
-        size = copying.size_of(file)
-        if os.path.lexists(target):
-            has_same_size = target.is_file() and target.stat().st_size == size
-            return has_same_size and copying.begin_alike(file, target, size)
-        places.make_private_folder(target.parent)
-        temporary = transcript.with_name(layout.temporary_name(transcript.name))
-        try:
-            with copying.temporary_copy(file, size, temporary):
-                os.link(temporary, target)  # Unlike a rename, this fails if the target has appeared.
-        except OSError as error:
-            raise OSError(error.errno, error.strerror or str(error), str(target)) from error
-    copying.sync_folder(target.parent)
-    return True
-
-
-def prepare(config: Config, state: Path, given: str, complain: finder.Complain) -> Restored:
-    """Afterwards the session is in a root, and no client has it open."""
-    found = finder.find_session(config, given, complain=complain)
-    if is_open_in_a_client(config, state, found.session_id):
-        raise UserError(
-            f"{found.session_id[:8]} is open in Claude Code. Carry on there, or quit that one first."
-        )
-    live = [path for path in found.live if not found.named or copying.is_same(path, found.named)]
-    if not live:
-        restored = restore(config, state, given, None, complain)
-        return restored._replace(notes=[f"restored {places.tilde(restored.path)}", *restored.notes])
-    path = live[0]
-    root = Roots(config.roots).holding(str(path)) or Root.at(folders.root_of(path))
-    cwds = working_directories(path, outlines.read_session(path, config.commands))
-    return ready_to_resume(path, root, cwds, [])
+def _make_newest(path: Path, *, than: Path) -> None:
+    """`claude --continue` opens the session of a project whose file was modified last."""
+    with suppress(OSError):  # Only a file's owner may set its time.
+        now = time.time_ns()
+        os.utime(than, ns=(now, now))  # The kernel's own clock for files is too coarse to keep an order.
+        if path != than:
+            os.utime(path, ns=(now, now + _FRESHER_NANOSECONDS))

@@ -166,7 +166,7 @@ def discard_deliveries(config: Config, state: Path, session: str | None, hook: s
 
 def _unfinished(config: Config, store: Store, session: str | None, hook: str | None) -> list[Delivery]:
     if session is not None:
-        session = finder.resolve(session, store.events.known_sessions(), "known session")
+        session = finder.resolve(session, sorted(store.events.known_sessions()), "known session")
     found = [delivery for delivery in store.deliveries.unfinished(session) if hook in (None, delivery.hook)]
     if not found:
         chosen_hooks(config, hook)  # This refuses an unknown name. A removed hook counts only if it has work.

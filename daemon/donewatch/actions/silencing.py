@@ -4,7 +4,6 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from donewatch.catalog import outlines
 from donewatch.config.settings import Config
 from donewatch.hooks.base import types_of
 from donewatch.hooks.registry import SCRIPT_TYPES
@@ -15,22 +14,19 @@ from donewatch.state.store import Store
 from donewatch.text import iso_time
 
 
-def silence_session(config: Config, state: Path, transcript: Path, session_id: str) -> Session:
+def silence_restored(
+    config: Config, state: Path, session_id: str, session: Session, facts: list[Fact]
+) -> None:
     """For `restore`, which must commit this before the file is back."""
-    session, facts = read_facts(config, transcript)
     with closing(Store.open(state)) as store, store.transaction():
         if (fired := store.ledger.current_marker(session_id)) and fired.stage == "done":
             owed = Event.of(fired.info, "settled", iso_time(time.time()))  # Every `done` gets its `settled`.
             origin = Origin.of(session)._replace(began_in=fired.began_in)
             store.queue_event(owed, origin, types_of(config.hooks_for(owed)))
         silence(store, session_id, facts, SkipReason.RESTORED)
+        if (fired := store.ledger.current_marker(session_id)) and not session.is_done_by(fired.id):
+            store.ledger.advance(fired.id, "superseded")  # A prompt on this other branch must not reopen it.
         store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session was restored")
-    return session
-
-
-def read_facts(config: Config, path: Path) -> tuple[Session, list[Fact]]:
-    facts: list[Fact] = []
-    return outlines.read_session(path, config.commands, facts.append), facts
 
 
 def silence(store: Store, session_id: str, facts: list[Fact], reason: SkipReason) -> None:

@@ -11,11 +11,13 @@ from typing import BinaryIO
 from donewatch.archive import layout
 from donewatch.archive.layout import Archive
 from donewatch.claude import names
-from donewatch.claude.session_files import Source
+from donewatch.claude.session_files import ProjectSearch, Source, everywhere
 from donewatch.disk import copying
 
 
-def holds_session(archive: Archive, source: Source, abort: threading.Event) -> bool:
+def holds_session(
+    archive: Archive, source: Source, abort: threading.Event, search: ProjectSearch = everywhere
+) -> bool:
     """Whether one project folder holds every byte of the transcript, its side files and its agent files."""
 
     def holds_file(target: Path, path: Path) -> bool:
@@ -26,7 +28,7 @@ def holds_session(archive: Archive, source: Source, abort: threading.Event) -> b
 
     return any(
         all(holds_file(current.parent / name, path) for name, path in source.files)
-        for current in archive.current_copies(source.transcript.name)
+        for current in archive.current_copies(source.name, search)
     )
 
 
@@ -56,7 +58,7 @@ def earlier_copies(projects: Path, target: Path) -> list[Path]:
 
 
 def numbered_names(projects: Path, target: Path) -> Iterator[Path]:
-    is_transcript = target.parent.parent == projects and names.is_archived_copy(target.name)
+    is_transcript = target.parent.parent == projects and names.is_current_or_numbered(target.name)
     return layout.numbered(target, is_transcript=is_transcript)
 
 

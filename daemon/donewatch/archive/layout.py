@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,14 +34,14 @@ class Archive(NamedTuple):
         paths = (f"{project}/{name}" for project in search(str(self.projects), name))
         return [Path(path) for path in paths if os.path.isfile(path)]
 
-    def everything_of(self, session_id: str) -> list[Path]:
-        """Every file and side folder that holds a part of a session, whether it is current or not."""
+    def everything_of(self, session_ids: Set[str]) -> list[Path]:
+        """Every file and side folder that holds a part of these sessions, whether it is current or not."""
         found: list[Path] = []
-        transcript_names = {names.transcript_name(session_id)}
+        transcript_names = set(map(names.transcript_name, session_ids))
         for project in map(Path, self.project_folders()):
-            own = [name for name in os.listdir(project) if names.session_id(name) == session_id]
+            own = [name for name in os.listdir(project) if names.session_id(name) in session_ids]
             transcript_names.update(own)
-            found += [project / name for name in own] + session_files.agent_files_of(project, session_id)
+            found += [project / name for name in own] + session_files.agent_files_of(project, *session_ids)
         leftovers = (self.projects / temporary_name(name) for name in transcript_names)
         return sorted([*found, *filter(os.path.lexists, leftovers)])
 

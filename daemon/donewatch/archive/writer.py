@@ -153,15 +153,17 @@ def add(
     abort: threading.Event,
     *,
     to_last_byte: bool,
+    is_current: bool = True,
     search: ProjectSearch = everywhere,
 ) -> str:
     """Returns what it did.
 
     Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
+    `is_current` says which gets the plain name, if the archive has a copy that differs.
     """
     transcript = source.transcript
-    with locked(archive.projects, transcript.name, abort) as destination:
-        existing = archive.current_copies(transcript.name, search)
+    with locked(archive.projects, source.name, abort) as destination:
+        existing = archive.current_copies(source.name, search)
         own_project = archive.projects / transcript.parent.name
         comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
         with copying.open_nonblocking(transcript) as file:
@@ -171,15 +173,33 @@ def add(
             project = longer.parent if longer else own_project
             destination.make_folders(project)
             if not longer:
-                destination.put(file, size, project / transcript.name, is_current=True)
+                destination.put(file, size, project / source.name, is_current=is_current)
         for companion in source.companions:
             with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
-                is_current = not longer and companion.project == transcript.parent
-                destination.put(file, copying.size_of(file), project / companion.name, is_current=is_current)
+                takes_name = is_current and not longer and companion.project == transcript.parent
+                destination.put(file, copying.size_of(file), project / companion.name, is_current=takes_name)
         for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
-            _merge_twin(destination, old_project / transcript.name, project)
+            _merge_twin(destination, old_project / source.name, project)
         destination.commit()
     return _summary(destination, longer)
+
+
+def keep_bytes(project: Path, name: str, file: BinaryIO) -> Path:
+    """Sees that a project folder of an archive holds all of a transcript. Returns the copy that does."""
+    target, size = project / name, copying.size_of(file)
+    with locked(project.parent, name, threading.Event()) as destination:
+
+        def holders() -> Iterator[Path]:
+            return (
+                c for c in (target, *destination.earlier_copies(target)) if destination.holds(c, file, size)
+            )
+
+        if not any(holders()):
+            destination.put(file, size, target, is_current=False)
+        destination.commit()
+        if (holder := next(holders(), None)) is None:
+            raise OSError("it changed during the copy")
+        return holder
 
 
 def _longer_copy(destination: LockedFolder, existing: list[Path], file: BinaryIO, size: int) -> Path | None:
@@ -218,7 +238,7 @@ def _earlier_copies_of(twin: Path) -> list[Path]:
         for name in sorted(os.listdir(twin.parent))
         if names.id_as_spelled(name) == names.id_as_spelled(twin)
     )
-    copies = map(twin.with_name, filter(names.is_archived_copy, own))
+    copies = map(twin.with_name, filter(names.is_current_or_numbered, own))
     return [copy for copy in copies if copy != twin and copy.is_file()]
 
 

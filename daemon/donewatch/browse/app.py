@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from donewatch.actions.restore import Restored
+from donewatch.actions.resume import Ready
 from donewatch.browse import panes
 from donewatch.browse.background import Background, Checkpoint
 from donewatch.browse.panes import PreviewPane, SessionList
@@ -22,7 +22,7 @@ from donewatch.text import count, one_line
 _SLOW_PREVIEW_SECONDS = 0.15
 
 
-class Browser(App[Restored]):
+class Browser(App[Ready]):
     """Its result is the session to resume, if one was chosen."""
 
     TITLE = "donewatch"

@@ -63,7 +63,7 @@ def preview(
     info, console = item.row.info, Console(width=width)
     about = joined(info.session_id[:8], info.cwd, info.git_branch)
     texts, match_at = [Text(one_line(about), "dim")], None
-    with reading.opened(info.transcript) as file:
+    with reading.opened(item.row.file) as file:
         parts = document.parts(info, content.messages(file), None)
         next(parts)  # The row has the title.
         excerpt = _excerpt(parts, words, with_tool_calls, checkpoint)

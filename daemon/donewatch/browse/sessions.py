@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.actions import mark, restore
-from donewatch.actions.mark import find_transcripts, reopen
+from donewatch.actions import resume
+from donewatch.actions.mark import Marking, chosen_command
 from donewatch.catalog import finder
 from donewatch.catalog.listing import Filters, Row
 from donewatch.catalog.threads import Progress
@@ -78,21 +78,24 @@ class SessionSource:
         return list(wanted)[: self._filters.limit]
 
     def mark(self, item: Item, *, is_quiet: bool) -> str:
-        name = mark.chosen_command(self._config, None)
-        mark.mark(self._config, self._state, self._transcript(item), name, "", is_quiet=is_quiet)
-        return f"Marked {item.session_id[:8]} as done{', with no hook run' if is_quiet else ''}."
+        notes: list[str] = []
+        marking = Marking(self._config, self._state, notes.append)
+        (found,) = marking.find([item.session_id])
+        marking.mark(found, chosen_command(self._config, None), "", is_quiet=is_quiet)
+        how = ", with no hook run" if is_quiet or not found.live else ""
+        return _with_notes(f"Marked {item.session_id[:8]} as done{how}.", notes)
 
     def reopen(self, item: Item) -> str:
-        outcome = reopen(self._config, self._state, self._transcript(item))
+        notes: list[str] = []
+        marking, short_id = Marking(self._config, self._state, notes.append), item.session_id[:8]
+        outcome = marking.reopen(*marking.find([item.session_id]))
         has_changed = outcome.state_before == "done" or outcome.has_cancelled
-        return (
-            f"Reopened {item.session_id[:8]}."
-            if has_changed
-            else f"{item.session_id[:8]} is already reopened."
+        return _with_notes(
+            f"Reopened {short_id}." if has_changed else f"{short_id} is already reopened.", notes
         )
 
-    def prepare_to_resume(self, item: Item) -> restore.Restored:
-        return restore.prepare(self._config, self._state, item.session_id, finder.ignore)
+    def prepare_to_resume(self, item: Item) -> resume.Ready:
+        return resume.prepare(self._config, self._state, item.session_id, finder.ignore)
 
     def close(self) -> None:
         self._library.close()
@@ -104,5 +107,6 @@ class SessionSource:
         )
         return [Item(row, row.info.title or library.first_prompt(row), library.is_live(row)) for row in rows]
 
-    def _transcript(self, item: Item) -> Path:
-        return find_transcripts(self._config, [item.session_id])[0]
+
+def _with_notes(message: str, notes: list[str]) -> str:
+    return f"{message} Note: {'; '.join(notes)}" if notes else message

@@ -14,7 +14,7 @@ from itertools import chain
 from typing import Literal
 
 from donewatch.catalog import finder
-from donewatch.catalog.finder import Found
+from donewatch.catalog.finder import Catalog, Found
 from donewatch.catalog.outlines import KnownFacts, read_all
 from donewatch.catalog.threads import Progress
 from donewatch.claude import folders, names
@@ -54,7 +54,7 @@ class MarkerEvidence:
         places = set(map(self._place, undecided)) - {"elsewhere"}
         if not places:
             return
-        paths = finder.paths(self._config, "both" if "archive" in places else "roots", finder.ignore)
+        paths = Catalog(self._config).paths("both" if "archive" in places else "roots")
         if others := finder.statuses((path for path in paths if path not in looked_at), finder.ignore):
             rivals = _possible_parents(others, undecided)
             self._add(read_all(rivals, commands, self._stored, finder.ignore, progress, unmarked=False))

@@ -1,10 +1,15 @@
-"""How every command finds the session that a user names, in the roots and the archives, by file names."""
+"""Finds the sessions in the roots and the archives, and the files of the one that a user names."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import stat
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from donewatch.catalog import standing
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
@@ -26,102 +31,140 @@ def ignore(_problem: str) -> None:
 
 
 class SessionFiles(NamedTuple):
+    """A session's files. Both lists are in the order of `standing.py`."""
+
     session_id: str
     live: list[Path]
-    """Its transcripts in the roots, the one that changed last first. Usually there is at most one."""
+    """Its transcripts in the roots. Usually there is at most one."""
     archived: list[Path]
-    """Its copies in the archives: the largest first, and the newest on a tie."""
+    """Its current, numbered and conflict copies."""
+    standing: Path | None
+    """The file that stands for the session. None if it has no file."""
     named: Path | None = None
     """The file that the user named, if they gave a path and not an id."""
 
-    @property
-    def transcript(self) -> Path:
-        """The file to read: the one that was named, else the live one, else the best archived copy."""
-        return self.named or [*self.live, *self.archived][0]
+
+class Catalog:
+    """The sessions on the disks. It lists each place only once, so it serves one command."""
+
+    def __init__(self, config: Config, complain: Complain = ignore, *, needs_roots: bool = True) -> None:
+        """A command that only wants archived copies does not need the roots, which a new machine lacks."""
+        self._config, self._complain = config, complain
+        self._complain_of_roots = complain if needs_roots else ignore
+        self._has_archive_problem = False
+
+    @cached_property
+    def live(self) -> Found:
+        """Every transcript in the roots."""
+        return statuses_in(self._live_folders, names.is_transcript, self._complain_of_roots)
+
+    @cached_property
+    def archived(self) -> Found:
+        """Every copy in the archives."""
+        return statuses_in(self._archive_folders, names.is_copy, self._complain_of_archives)
+
+    @cached_property
+    def unplugged(self) -> dict[Path, str]:
+        """The folder of each archive that has been used and is gone, with what to tell the user."""
+        hooks = (hook for hook in self._config.hooks.values() if isinstance(hook, ArchiveHook))
+        problems = {hook.archive.folder: hook.why_it_is_gone(places.state_folder()) for hook in hooks}
+        return {folder: problem for folder, problem in problems.items() if problem}
+
+    def can_read_all_archives(self) -> bool:
+        """If not, an answer about the archives may be short. The cause has been named on the way."""
+        return all(os.access(path, os.R_OK) for path in self.archived) and not self._has_archive_problem
+
+    def paths(self, where: Where) -> Iterator[str]:
+        """This and `ids` go by names alone, since asking for each file's status is slow on some disks."""
+        return (path for place in self._places(where) for paths in place.values() for path in paths)
+
+    def ids(self, where: Where) -> list[str]:
+        return sorted(set[str]().union(*self._places(where)))
+
+    def find(self, given: str, where: Where = "both") -> SessionFiles:
+        return self.find_all([given], where)[0]
+
+    def find_all(
+        self, given: Iterable[str], where: Where = "both", other_ids: Iterable[str] = ()
+    ) -> list[SessionFiles]:
+        """The sessions that are named, each by an id, the beginning of one, or the path of a transcript.
+
+        An id must belong to a session that has a file `where`, or be one of `other_ids`. A path may lead
+        anywhere. Either way, the result has the session's files in both places. All are found before any
+        is used, so a wrong id changes nothing.
+        """
+        ids, wanted = sorted({*self.ids(where), *other_ids}), {}
+        for each in given:
+            named = _named_file(each)
+            session_id = names.session_id(named) if named else resolve(each, ids, _AMONG[where])
+            wanted[session_id, named] = self.files_of(session_id)._replace(named=named)
+        return list(wanted.values())
+
+    def files_of(self, session_id: str) -> SessionFiles:
+        live, archived = (
+            statuses(place.get(session_id, ()), self._complain) for place in self._places("both")
+        )
+        ordered = standing.in_order(live | archived, archived, self._config.commands)
+        transcripts, copies = (_distinct([p for p in ordered if p in place]) for place in (live, archived))
+        return SessionFiles(session_id, transcripts, copies, Path(ordered[0]) if ordered else None)
+
+    def _places(self, where: Where) -> Iterator[dict[str, list[str]]]:
+        if where != "archives":
+            yield self._live_paths
+        if where != "roots":
+            yield self._archived_paths
+
+    @cached_property
+    def _live_paths(self) -> dict[str, list[str]]:
+        return _paths_by_session(self._live_folders, names.is_transcript, self._complain_of_roots)
+
+    @cached_property
+    def _archived_paths(self) -> dict[str, list[str]]:
+        return _paths_by_session(self._archive_folders, names.is_copy, self._complain_of_archives)
+
+    @cached_property
+    def _live_folders(self) -> list[str]:
+        roots = Roots(self._config.roots).distinct
+        return [folder for root in roots for folder in project_folders(root.folder, self._complain_of_roots)]
+
+    @cached_property
+    def _archive_folders(self) -> list[str]:
+        """An archive that has no copy yet is no problem. One that had copies and is gone is named."""
+        for problem in self.unplugged.values():
+            self._complain_of_archives(problem)
+        roots = (str(archive.projects) for archive in self._config.archives() if _may_exist(archive.projects))
+        return [folder for root in roots for folder in project_folders(root, self._complain_of_archives)]
+
+    def _complain_of_archives(self, problem: str) -> None:
+        self._has_archive_problem = True
+        self._complain(problem)
 
 
-def find_session(
-    config: Config,
-    given: str,
-    where: Where = "both",
-    *,
-    other_ids: Iterable[str] = (),
-    complain: Complain = ignore,
-) -> SessionFiles:
-    """The session that `given` names: an id, the beginning of one, or the path of a transcript.
-
-    An id must belong to a session that has a file `where`, or be one of `other_ids`.
-    A path may lead anywhere. Either way, the result has the session's files in both places.
-    """
-    # On a new machine there is no root yet, which does not matter to a command that wants an archived copy.
-    in_roots = list(paths(config, "roots", complain if where != "archives" else ignore))
-    in_archives = list(paths(config, "archives", complain))
-    named = _named_file(given)
-    if named:
-        wanted = names.session_id(named)
-    else:
-        known = {"roots": in_roots, "archives": in_archives, "both": in_roots + in_archives}[where]
-        wanted = resolve(given, [*map(names.session_id, known), *other_ids], _AMONG[where])
-    transcripts, copies = (
-        statuses((path for path in place if names.session_id(path) == wanted), complain)
-        for place in (in_roots, in_archives)
-    )
-    return SessionFiles(
-        wanted, [*map(Path, newest_first(transcripts))], [*map(Path, best_first(copies))], named
-    )
-
-
-def resolve(prefix: str, session_ids: Iterable[str], among: str) -> str:
+def resolve(prefix: str, sorted_ids: Sequence[str], among: str) -> str:
     """The one id that begins with `prefix`. `among` says what the ids are, for the error message."""
-    known = sorted(set(session_ids))
-    matches = [prefix] if prefix in known else [name for name in known if prefix and name.startswith(prefix)]
-    if len(matches) == 1:
+    following = (sorted_ids[at] for at in range(bisect_left(sorted_ids, prefix), len(sorted_ids)))
+    matches = list(takewhile(lambda session_id: prefix and session_id.startswith(prefix), following))
+    if len(matches) == 1 or prefix in matches:
         return matches[0]
     if matches:
         raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
-    others = f"There are: {_first_few(known)}" if known else "None was found."
+    others = f"There are: {_first_few(sorted_ids)}" if sorted_ids else "None was found."
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
-def refuse_if_only_archived(config: Config, given: str) -> None:
-    """For a command that needs the live transcript. It returns if `given` is anything else."""
-    try:
-        found = find_session(config, given, "both")
-    except UserError:
-        return
-    if found.archived and not found.live:
-        raise UserError(f"only an archive has {given}. Run `donewatch restore {found.session_id[:8]}` first.")
-
-
-def paths(config: Config, where: Where, complain: Complain) -> Iterator[str]:
-    """The path of every transcript in the roots, of every copy in the archives, or of both.
-
-    An archive that has no copy yet is no problem. One that had copies and is gone is named.
-    """
-    if where != "archives":
-        for root in Roots(config.roots).distinct:
-            yield from _files_below(root.folder, names.is_transcript, complain)
-    if where != "roots":
-        for archive in config.archives():
-            if _may_exist(archive.projects):
-                yield from _files_below(str(archive.projects), names.is_archived_copy, complain)
-        for problem in unplugged_archives(config).values():
-            complain(problem)
-
-
-def unplugged_archives(config: Config) -> dict[Path, str]:
-    """The folder of each archive that has been used and is gone, with what to tell the user."""
-    hooks = (hook for hook in config.hooks.values() if isinstance(hook, ArchiveHook))
-    problems = {hook.archive.folder: hook.why_it_is_gone(places.state_folder()) for hook in hooks}
-    return {folder: problem for folder, problem in problems.items() if problem}
-
-
-def live(config: Config, complain: Complain) -> Found:
-    return statuses(paths(config, "roots", complain), complain)
-
-
-def archived(config: Config, complain: Complain) -> Found:
-    return statuses(paths(config, "archives", complain), complain)
+def statuses_in(projects: Iterable[str], is_wanted: Callable[[str], bool], complain: Complain) -> Found:
+    """The status of each wanted file in these project folders."""
+    found: Found = {}
+    for folder in projects:
+        try:
+            for name, status in folders.sessions_in(folder, is_wanted):
+                if stat.S_ISREG(status.st_mode):
+                    found[f"{folder}/{name}"] = status
+                else:
+                    complain(f"{folder}/{name} is not a regular file, so it was left out")
+        except OSError as error:
+            complain(explain(error))
+    return found
 
 
 def statuses(transcripts: Iterable[str], complain: Complain) -> Found:
@@ -135,22 +178,6 @@ def statuses(transcripts: Iterable[str], complain: Complain) -> Found:
         except OSError:
             continue  # It was deleted since the listing, or is a link that leads nowhere.
     return found
-
-
-def newest_first(found: Found) -> list[str]:
-    """The order of a session's live transcripts. A file that has two names comes once."""
-    return _distinct(sorted(found, key=lambda p: (found[p].st_mtime_ns, found[p].st_size, p), reverse=True))
-
-
-def best_first(found: Found) -> list[str]:
-    """The order of archived copies. Size comes first, as the client can cut a transcript to a stub."""
-    return _distinct(sorted(found, key=lambda p: (found[p].st_size, found[p].st_mtime_ns, p), reverse=True))
-
-
-def best_copies(copies: Found) -> Found:
-    """The one copy that stands for each archived session."""
-    best = (best_first(group)[0] for group in by_session(copies).values())
-    return {path: copies[path] for path in best}
 
 
 def by_session(found: Found) -> dict[str, Found]:
@@ -168,13 +195,19 @@ def project_folders(root: str, complain: Complain) -> list[str]:
         return []
 
 
-def _files_below(root: str, is_wanted: Callable[[str], object], complain: Complain) -> Iterator[str]:
-    for folder in project_folders(root, complain):
+def _paths_by_session(
+    projects: list[str], is_wanted: Callable[[str], bool], complain: Complain
+) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for folder in projects:
         try:
             with os.scandir(folder) as entries:
-                yield from [entry.path for entry in entries if is_wanted(entry.name) and _is_file(entry)]
+                for entry in entries:
+                    if is_wanted(entry.name) and _is_file(entry):
+                        found.setdefault(names.session_id(entry.name), []).append(entry.path)
         except OSError as error:
             complain(explain(error))
+    return found
 
 
 def _may_exist(folder: Path) -> bool:
@@ -200,15 +233,14 @@ def _named_file(given: str) -> Path | None:
     return path
 
 
-def _distinct(ordered: list[str]) -> list[str]:
-    if len(ordered) < 2:
-        return ordered
-    first_names: dict[str, str] = {}
-    for path in ordered:
-        first_names.setdefault(os.path.realpath(path), path)
+def _distinct(paths: list[str]) -> list[Path]:
+    """A file that has two names, through a symlink, comes once."""
+    first_names: dict[str, Path] = {}
+    for path in paths:
+        first_names.setdefault(os.path.realpath(path) if len(paths) > 1 else path, Path(path))
     return list(first_names.values())
 
 
-def _first_few(ids: list[str]) -> str:
+def _first_few(ids: Sequence[str]) -> str:
     more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
-    return "".join(f"\n  {line}" for line in ids[:10] + more)
+    return "".join(f"\n  {line}" for line in [*ids[:10], *more])

@@ -1,13 +1,13 @@
 """Turns transcripts into rows: one for each session, with its state and its marker."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from donewatch.catalog import finder
+from donewatch.catalog import finder, standing
 from donewatch.catalog.claims import MarkerEvidence
 from donewatch.catalog.finder import Complain, Found
 from donewatch.catalog.outlines import KnownFacts, Summaries, Summary, read_all
@@ -25,6 +25,9 @@ class Row(NamedTuple):
     """One session, as `list` shows it."""
 
     info: SessionInfo
+    """Its `transcript` is the live path if there is one, since scripts delete what `list` prints."""
+    file: str
+    """The file that stands for the session, from which all else was read."""
     outline: Outline
     marker: Command | None
     """None if the session has no marker, or its last one is a copy."""
@@ -49,27 +52,35 @@ def rows(
     complain: Complain,
     progress: Progress = lambda _done, _total: None,
     *,
+    archived: Container[str] = (),
     more_commands: Collection[str] = (),
     unmarked: bool = True,
     keep: Callable[[Row], bool] = lambda _: True,
     summaries: Summaries | None = None,
 ) -> list[Row]:
-    """The sessions in `found`, newest first. One whose last marker is a copy counts as unmarked.
+    """The sessions whose files are in `found`, each once, and newest first. `archived` tells the copies.
+
+    A session whose last marker is a copy counts as unmarked.
 
     A done row may have no `last_active_at` until it is passed to `with_last_activity`. Any other has,
     since its order depends on it. `keep` can drop a row before that, so it must not look at the time.
     """
     commands = {*config.commands, *more_commands}
     stored = KnownFacts.read(state, commands, summaries)
-    outlines = read_all(found, commands, stored, complain, progress, unmarked=unmarked)
+    chosen: Found = {}
+    shown_paths: dict[str, str] = {}
+    for files in finder.by_session(found).values():
+        file, *_ = ordered = standing.in_order(files, archived, config.commands, stored.recency)
+        chosen[file], shown_paths[file] = files[file], next((p for p in ordered if p not in archived), file)
+    outlines = read_all(chosen, commands, stored, complain, progress, unmarked=unmarked)
     evidence = MarkerEvidence(config, stored, outlines)
-    evidence.read_rivals(commands, found, progress)
+    evidence.read_rivals(commands, chosen, progress)
     described = (
-        _row(path, outlines[path], evidence.own_marker(path), found[path].st_mtime)
-        for path in _without_duplicates(outlines, found)
+        _row(file, shown_paths[file], outline, evidence.own_marker(file), found[file].st_mtime)
+        for file, outline in outlines.items()
     )
     kept = (row for row in described if (row.marker or unmarked) and keep(row))
-    dated = (_dated(row, stored.summary(row.info.transcript), complain) for row in kept)
+    dated = (_dated(row, stored.summary(row.file), complain) for row in kept)
     return sorted(dated, key=lambda row: (row.time, row.info.transcript), reverse=True)
 
 
@@ -82,7 +93,7 @@ def describe_file(config: Config, state: Path, transcript: Path, complain: Compl
 
 def with_last_activity(row: Row) -> Row:
     """The row with `last_active_at`, for which the end of its file must be read."""
-    return row if row.knows_activity else _active_at(row, last_active_at(row.info.transcript))
+    return row if row.knows_activity else _active_at(row, last_active_at(row.file))
 
 
 def _dated(row: Row, summary: Summary | None, complain: Complain) -> Row:
@@ -95,21 +106,19 @@ def _dated(row: Row, summary: Summary | None, complain: Complain) -> Row:
 
 def _active_at(row: Row, time: float | None) -> Row:
     info = replace(row.info, last_active_at=describe.time_text(time))
-    return Row(info, row.outline, row.marker, row.time if row.state == "done" or time is None else time, True)
+    return Row(
+        info,
+        row.file,
+        row.outline,
+        row.marker,
+        row.time if row.state == "done" or time is None else time,
+        True,
+    )
 
 
-def _row(path: str, outline: Outline, marker: Command | None, modified_at: float) -> Row:
+def _row(file: str, path: str, outline: Outline, marker: Command | None, modified_at: float) -> Row:
     info = describe.session_info(names.session_id(path), path, outline, marker)
-    return Row(info, outline, marker, (marker and marker.done_at) or modified_at)
-
-
-def _without_duplicates(outlines: dict[str, Outline], found: Found) -> list[str]:
-    """A symlink, or a copy left by a move, shows one session twice. Keeps the file that changed last."""
-    latest = {}
-    for path in sorted(outlines, key=lambda path: (found[path].st_mtime_ns, found[path].st_size, path)):
-        identity = next(iter(outlines[path].markers), found[path].st_ino)
-        latest[path.rpartition("/")[2], identity] = path
-    return list(latest.values())
+    return Row(info, file, outline, marker, (marker and marker.done_at) or modified_at)
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):

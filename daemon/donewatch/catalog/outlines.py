@@ -1,8 +1,8 @@
-"""What the daemon and the index know. It saves reading, and tells whose a marker is once files are gone."""
+"""Reads the outlines of transcripts, unless the daemon or the index already knows them."""
 
 import functools
 import sqlite3
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from os import stat_result
 from pathlib import Path
@@ -11,12 +11,13 @@ import msgspec
 
 from donewatch.catalog import finder, threads
 from donewatch.catalog.finder import Complain, Found
+from donewatch.catalog.standing import Recency
 from donewatch.catalog.threads import Progress
-from donewatch.claude import folders, names, parser, reading
+from donewatch.claude import names, parser, reading
 from donewatch.claude.entries import Unreadable
 from donewatch.claude.roots import Root
 from donewatch.disk import files
-from donewatch.errors import NewerStateError, explain
+from donewatch.errors import NewerStateError
 from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import Fact, Outline, Session
 from donewatch.sessions.transcript import OnFact, outline_of, session_of
@@ -28,6 +29,7 @@ class Summary(msgspec.Struct, array_like=True):
     """What the index knows of a file. It is all that a row needs, so that a search opens no transcript."""
 
     outline: Outline
+    recency: Recency
     last_active_at: float | None
     first_prompt: str
     problems: list[str]
@@ -37,6 +39,8 @@ Summaries = Callable[[str], Summary | None]
 
 
 class KnownFacts:
+    """What the daemon and the index know. It saves reading, and outlasts the files that it came from."""
+
     def __init__(self, summaries: Summaries | None) -> None:
         self.summary = functools.cache(summaries or (lambda _: None))
         self._needs_cursors = summaries is None
@@ -61,6 +65,9 @@ class KnownFacts:
         if self._needs_cursors and store.cursors.were_read_for(commands):
             self._cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
 
+    def recency(self, path: str) -> Recency | None:
+        return summary.recency if (summary := self.summary(path)) else None
+
     def outline(self, path: str, status: stat_result) -> Outline | None:
         """From the index, or else from the daemon if the file has not changed since that read all of it."""
         if summary := self.summary(path):
@@ -69,30 +76,6 @@ class KnownFacts:
         if cursor and stamp == files.stamp(status) and cursor.offset == status.st_size:
             return None if cursor.maybe_edited else cursor.session
         return None
-
-
-def in_roots(roots: Iterable[str], complain: Complain) -> Found:
-    projects = [folder for root in roots for folder in finder.project_folders(Root.at(root).folder, complain)]
-    return _in_projects(projects, complain)
-
-
-def at(path: Path, complain: Complain) -> Found:
-    """The transcripts at a path, which may be a file, a project folder, a root or a Claude config folder."""
-    if not path.is_dir():
-        return {str(path): path.stat()}
-    folder = Root.at(path).folder
-    projects = [folder] if folders.is_project_folder(folder) else finder.project_folders(folder, complain)
-    return _in_projects(projects, complain)
-
-
-def _in_projects(projects: list[str], complain: Complain) -> Found:
-    found: Found = {}
-    for folder in projects:
-        try:
-            found.update((f"{folder}/{name}", status) for name, status in folders.sessions_in(folder))
-        except OSError as error:
-            complain(explain(error))
-    return found
 
 
 def read_all(

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from donewatch.catalog import finder, outlines
-from donewatch.catalog.finder import Complain, Found
+from donewatch.catalog import finder
+from donewatch.catalog.finder import Catalog, Complain, Found
 from donewatch.catalog.listing import Row
 from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import project_folder_name
@@ -19,52 +20,91 @@ class Scope:
     """A path either holds transcripts, or is a directory in which sessions ran, as in `list .`."""
 
     def __init__(
-        self, config: Config, given: Sequence[Path], where: finder.Where, complain: Complain
+        self, config: Config, catalog: Catalog, given: Sequence[Path], where: finder.Where, complain: Complain
     ) -> None:
+        self._config, self._catalog, self._where = config, catalog, where
         self._named: Found = {}
         self._directories: list[str] = []
         for path in given:
-            self._add(config, path, complain)
+            self._add(path, complain)
+        self._named_ids = set(map(names.session_id, self._named))
         self._project_folders = {project_folder_name(path) for path in self._directories}
         self._is_inside = directories.matcher(self._directories)
-        self.archived: Found = {}
-        """The copies that stand for sessions which are not among the live transcripts."""
-        self.found = dict(self._named)
-        """Every transcript to read. Those of other projects are needed to tell whose a marker is."""
-        if where != "archives" and (self._directories or not given):
-            self.found |= outlines.in_roots(config.roots, complain)
-        if where == "archives" or (where == "both" and (self._directories or not given)):
-            live = set(map(names.session_id, self.found)) if where == "both" else set()
-            copies = finder.best_copies(finder.archived(config, complain))
-            self.archived = {path: copies[path] for path in copies if names.session_id(path) not in live}
-            self.found |= self.archived
+        self.archived: Found = {} if where == "roots" else catalog.archived
+        self.found: Found
+        """Every file to look at. Those of other projects are needed to tell whose a marker is."""
+        if self._directories or not given:
+            self.found = ({} if where == "archives" else catalog.live) | self.archived | self._named
+        elif where == "both":
+            every_file = (catalog.live | self.archived).items()
+            self.found = self._named | {p: s for p, s in every_file if names.session_id(p) in self._named_ids}
+        else:
+            self.found = self._named
 
     def take(self, row: Row) -> bool:
-        path = row.info.transcript
         return (
             not self._directories
-            or path in self._named
-            or folders.project_name_of(path) in self._project_folders
+            or row.info.session_id in self._named_ids
+            or folders.project_name_of(row.info.transcript) in self._project_folders
             or any(map(self._is_inside, (row.began_in, row.info.cwd)))
         )
 
-    def _add(self, config: Config, given: Path, complain: Complain) -> None:
+    def _add(self, given: Path, complain: Complain) -> None:
         path = places.absolute(given)
         if not path.exists():
             raise UserError(
                 f"{given} does not exist. Give a project's directory, a transcript, or a folder of them."
             )
+        if self._where != "roots" and (copies := self._copies_at(path)):
+            self._named |= copies
+            return
         problems: list[str] = []
-        found = outlines.at(path, problems.append)
+        found, projects = _transcripts_at(path, problems.append)
         # A project may have files named *.jsonl of its own, and a folder named `projects`.
         holds_transcripts = not path.is_dir() or any(map(_is_transcript, found))
-        is_root = Root.at(path).folder in (Root.at(root).folder for root in config.roots)
-        if holds_transcripts or is_root:
-            self._named |= found
+        roots = {os.path.realpath(Root.at(root).folder) for root in self._config.roots}
+        real_path = os.path.realpath(Root.at(path).folder)
+        is_root = real_path in roots
+        if holds_transcripts or is_root or os.path.dirname(real_path) in roots:
+            if self._where != "archives":
+                self._named |= found
+            if self._where != "roots":
+                self._named |= (
+                    self._catalog.archived if roots == {real_path} else self._copies_of(found, projects)
+                )
             for problem in problems:
                 complain(problem)
-        if not is_root and (not holds_transcripts or _has_project_folder(config, path)):
+        if not is_root and (not holds_transcripts or _has_project_folder(self._config, path)):
             self._directories += {str(path), os.path.realpath(path)}
+
+    def _copies_at(self, path: Path) -> Found:
+        """The copies that a path names, if it is an archive, a folder in one, or a copy."""
+        real = cache(os.path.realpath)
+        wanted = {real(path), real(folders.root_in(path))}
+
+        def is_wanted(copy: str) -> bool:
+            project, name = os.path.split(copy)
+            return not wanted.isdisjoint(
+                (f"{real(project)}/{name}", real(project), real(folders.root_of(copy)))
+            )
+
+        return {copy: status for copy, status in self._catalog.archived.items() if is_wanted(copy)}
+
+    def _copies_of(self, transcripts: Found, projects: list[str]) -> Found:
+        """The copies of these sessions, and of those that have been deleted from these project folders."""
+        copies, project_names = self._catalog.archived, set(map(os.path.basename, projects))
+        in_projects = (copy for copy in copies if folders.project_name_of(copy) in project_names)
+        ids = set(map(names.session_id, (*transcripts, *in_projects)))
+        return {copy: status for copy, status in copies.items() if names.session_id(copy) in ids}
+
+
+def _transcripts_at(path: Path, complain: Complain) -> tuple[Found, list[str]]:
+    """The transcripts and project folders at a file, a project folder, a root or a Claude config folder."""
+    if not path.is_dir():
+        return {str(path): path.stat()}, []
+    folder = Root.at(path).folder
+    inside = [] if folders.is_project_folder(folder) else finder.project_folders(folder, complain)
+    return finder.statuses_in(inside or [folder], names.is_transcript, complain), [folder, *inside]
 
 
 def _is_transcript(path: str) -> bool:

@@ -1,13 +1,14 @@
 """The rule for which session a file belongs to, in a root and in an archive alike.
 
-| name                             | what it is                                       | session     |
-| <id>.jsonl                       | the transcript                                   | <id>        |
-| <id>.2.jsonl                     | an earlier copy, which an archive keeps          | <id>        |
-| <id>.sync-conflict-1.jsonl       | a conflict file of Syncthing's                   | <id>        |
-| <id> (conflicted copy).jsonl     | a conflict file of Dropbox's or Nextcloud's      | <id>        |
-| <id>.jsonl.zst, <uuid>.old.jsonl | some other copy                                  | <id>        |
-| <id>                             | the side folder, with tool output and subagents  | <id>        |
-| my.copy.jsonl                    | a file that the user has renamed                 | my.copy     |
+| name                                  | what it is                                      | session |
+| <id>.jsonl                            | the transcript, or an archive's current copy    | <id>    |
+| <id>.2.jsonl                          | an earlier copy, which an archive keeps         | <id>    |
+| <id>.sync-conflict-1.jsonl            | a conflict copy of Syncthing's                  | <id>    |
+| <id> (conflicted copy).jsonl          | a conflict copy of Dropbox's or Nextcloud's     | <id>    |
+| <uuid> 2.jsonl, <uuid>-laptop.jsonl   | a conflict copy of any other program's          | <uuid>  |
+| <id>.jsonl.zst                        | a copy that cannot be read as it is             | <id>    |
+| <id>                                  | the side folder, with tool output and subagents | <id>    |
+| my.copy.jsonl                         | a file that the user has renamed                | my.copy |
 
 An `agent-*.jsonl` is no transcript, and only its records tell whose it is: see `session_files.py`.
 """
@@ -21,11 +22,11 @@ from donewatch.text import clean
 _SUFFIX = ".jsonl"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _CONFLICT = r" \([^)]*conflict"
-_ID = rf"(?!agent-)(?>(?:[^. ]++|(?!{_CONFLICT}) )+)"
+_ID = rf"(?!agent-)(?>{_UUID}|(?:[^. ]++|(?!{_CONFLICT}) )+)"
 _TRANSCRIPT = re.compile(rf"{_ID}\.jsonl")
-_ARCHIVED_COPY = re.compile(rf"{_ID}(?:\.\d+)?\.jsonl")
+_CURRENT_OR_NUMBERED = re.compile(rf"{_ID}(?:\.\d+)?\.jsonl")
 _ID_AT_THE_START = re.compile(
-    rf"{_UUID}(?=\.)|.*?(?=(?:\.\d+)?(?:\.jsonl|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
+    rf"{_UUID}|.*?(?=(?:\.\d+)?(?:\.jsonl|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
 )
 
 
@@ -45,9 +46,19 @@ def is_transcript(name: str) -> bool:
     return _TRANSCRIPT.fullmatch(name) is not None
 
 
-def is_archived_copy(name: str) -> bool:
-    """Whether a file of this name in an archive is a session's current copy, or an earlier one."""
-    return _ARCHIVED_COPY.fullmatch(name) is not None
+def is_current_or_numbered(name: str) -> bool:
+    """Whether an archive itself gives this name to a copy of a transcript."""
+    return _CURRENT_OR_NUMBERED.fullmatch(name) is not None
+
+
+def is_copy(name: str) -> bool:
+    """Whether a file of this name in an archive is a session's current, numbered or conflict copy."""
+    return is_transcript(name) or (has_transcript_suffix(name) and is_transcript(current_name(name)))
+
+
+def current_name(copy: str | os.PathLike[str]) -> str:
+    """The name of the transcript that a file is a copy of."""
+    return transcript_name(id_as_spelled(copy))
 
 
 def has_transcript_suffix(name: str) -> bool:

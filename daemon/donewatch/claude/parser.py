@@ -20,6 +20,7 @@ PROMPTS: Selection = (b'"user"', b"queued_command", b"queue-operation")
 REPLIES: Selection = (b'"assistant"',)
 TURN_ENDS: Selection = (b"end_turn", b"turn_duration", b"preventContinuation")
 MESSAGES: Selection = PROMPTS + REPLIES + COMMANDS
+WITH_ID: Selection = (b'"uuid"',)
 WITH_DIRECTORY: Selection = (b'"cwd"',)
 WITH_HEADLESS: Selection = (b'"entrypoint"',)
 WITH_VERSION: Selection = (b'"version"',)

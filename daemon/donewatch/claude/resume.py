@@ -58,6 +58,11 @@ class Resumption(NamedTuple):
         return [_PROGRAM, "--resume", self.session_id, *arguments]
 
 
+def makes_a_fork(arguments: Sequence[str]) -> bool:
+    """Whether the client, given these, leaves the session that it resumes as it is."""
+    return "--fork-session" in arguments
+
+
 def directory_of(project_folder: str, cwds: Iterable[str]) -> Directory | None:
     """The directory that a project folder stands for, going by those that the session worked in.
 

@@ -107,9 +107,14 @@ class Source(NamedTuple):
     """A number that changes whenever one of these files does, or one is added or removed."""
 
     @property
+    def name(self) -> str:
+        """The transcript's own name, even if it is read from a numbered or conflict copy in an archive."""
+        return names.current_name(self.transcript)
+
+    @property
     def files(self) -> list[tuple[Path, Path]]:
         """Each file's name inside a project folder, and its path. The transcript comes first."""
-        return [(Path(self.transcript.name), self.transcript), *((c.name, c.path) for c in self.companions)]
+        return [(Path(self.name), self.transcript), *((c.name, c.path) for c in self.companions)]
 
 
 def find(transcript: Path, search: ProjectSearch = everywhere) -> Source | None:
@@ -183,8 +188,8 @@ class _AgentListings:
 _AGENT_LISTINGS = _AgentListings()
 
 
-def agent_files_of(project: Path, session_id: str) -> list[Path]:
-    """A session's agent files in a project folder. In an archive, that includes their earlier copies."""
+def agent_files_of(project: Path, *session_ids: str) -> list[Path]:
+    """The agent files of these sessions in a project folder. In an archive, their earlier copies too."""
     listing, status = _AGENT_LISTINGS.get(project), project.stat()
     if listing.stamp != files.stamp(status) or any(
         _may_have_a_session_now(f"{project}/{name}", listing.agents[name])
@@ -192,7 +197,7 @@ def agent_files_of(project: Path, session_id: str) -> list[Path]:
     ):
         listing = _list_agent_files(project, status, listing.agents)
         _AGENT_LISTINGS.put(project, listing)
-    return [project / name for name in sorted(listing.names_by_session.get(session_id, ()))]
+    return sorted(project / name for id_ in session_ids for name in listing.names_by_session.get(id_, ()))
 
 
 def _list_agent_files(project: Path, status: os.stat_result, known: dict[str, _AgentFile]) -> _AgentListing:

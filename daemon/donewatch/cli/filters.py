@@ -7,10 +7,10 @@ from typing import Any
 import click
 import msgspec
 
-from donewatch.catalog import finder, listing
+from donewatch.catalog import listing
+from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Filters, Row
 from donewatch.cli import options
-from donewatch.config.settings import Config
 from donewatch.disk import directories, places
 from donewatch.sessions.event import STATES
 from donewatch.text import json_line, one_line
@@ -93,9 +93,9 @@ def _with_options(
     return command
 
 
-def exit_if_unplugged(config: Config) -> None:
-    """For `--archived`, whose answer is false without that archive. It has been named already."""
-    if finder.unplugged_archives(config):
+def exit_if_incomplete(catalog: Catalog) -> None:
+    """For `--archived`, whose answer is false if an archive is unplugged or cannot be read."""
+    if not catalog.can_read_all_archives():
         click.get_current_context().exit(1)
 
 

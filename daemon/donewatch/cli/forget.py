@@ -1,4 +1,4 @@
-"""Deletes what donewatch keeps of one session: its copies, its notes and its text in the state."""
+"""Deletes what donewatch keeps of sessions: their copies, their notes and their text in the state."""
 
 import sys
 from pathlib import Path
@@ -14,11 +14,13 @@ from donewatch.text import count
 
 
 @click.command("forget")
-@click.argument("session", shell_complete=options.complete_session)
+@click.argument(
+    "sessions", nargs=-1, required=True, metavar="SESSION...", shell_complete=options.complete_session
+)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @options.config
-def command(session: str, yes: bool, config_path: Path | None) -> None:
-    """Delete what donewatch keeps of a session.
+def command(sessions: tuple[str, ...], yes: bool, config_path: Path | None) -> None:
+    """Delete what donewatch keeps of sessions.
 
     SESSION is an id, its beginning, or the path of a transcript or of a copy. It deletes the archived copies,
     the Markdown notes, and the session's text in the history and the search index.
@@ -30,8 +32,10 @@ def command(session: str, yes: bool, config_path: Path | None) -> None:
       donewatch forget 3821dc0d
     """
     config, state = options.load(config_path), places.state_folder()
-    plan = make_plan(config, state, session)
-    say("session", plan.session_id)
+    plan = make_plan(config, state, sessions)
+    for session_id in plan.session_ids:
+        say("session", session_id)
+    is_one = len(plan.session_ids) == 1
     for path in plan.removable:
         say("remove", places.tilde(path))
     say("remove", "its title, notes, paths and hook output in the state, and its text in the search index")
@@ -42,11 +46,13 @@ def command(session: str, yes: bool, config_path: Path | None) -> None:
     if not yes:
         if not (sys.stdin and sys.stdin.isatty()):
             raise UserError("nothing was removed, as there is no terminal to ask on. Add --yes to go ahead.")
-        click.confirm("\nForget this session? It cannot be undone.", abort=True)
+        which = "this session" if is_one else f"these {len(plan.session_ids)} sessions"
+        click.confirm(f"\nForget {which}? It cannot be undone.", abort=True)
 
     done = carry_out(config, state, plan)
     removed = count(len(done.removable), "file or folder", "files and folders")
-    click.echo(f"\nRemoved {removed}, and the session's text in the state.")
+    whose = "session's" if is_one else "sessions'"
+    click.echo(f"\nRemoved {removed}, and the {whose} text in the state.")
     if done.unreachable:
         raise UserError(
             f"not all of it could be removed: {'; '.join(done.unreachable)}. Mend that, and run this again."

@@ -37,7 +37,7 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
     is_brief = not (session or failed or as_json)
     with Store.reading(places.state_folder()) as store:
         if session is not None:
-            session = finder.resolve(session, store.events.known_sessions(), "known session")
+            session = finder.resolve(session, sorted(store.events.known_sessions()), "known session")
         is_empty = True
         for item in items(store, session, failed=failed, limit=_LATEST if is_brief else None):
             is_empty = False

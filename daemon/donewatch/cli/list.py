@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from donewatch.catalog import finder, listing
-from donewatch.catalog.finder import Found
+from donewatch.catalog.finder import Catalog, Found
 from donewatch.catalog.listing import Filters
 from donewatch.catalog.scope import Scope
+from donewatch.claude import names
 from donewatch.cli import options
-from donewatch.cli.filters import exit_if_unplugged, filter_options, format_options, line, write
+from donewatch.cli.filters import exit_if_incomplete, filter_options, format_options, line, write
 from donewatch.disk import places
 from donewatch.terminal import output, table
 from donewatch.text import count
@@ -37,7 +38,7 @@ def command(
     """List the sessions marked done, newest first.
 
     PATH is a directory that you work in, or else a transcript or a folder that holds transcripts, such as
-    ~/.claude. It needs no daemon, and writes nothing.
+    ~/.claude. With --archived, it chooses among the archived copies. It needs no daemon, and writes nothing.
 
     \b
     Examples:
@@ -61,13 +62,16 @@ def command(
                 found,
                 complain,
                 progress,
+                archived=scope.archived,
                 more_commands=filters.commands,
                 unmarked=everything or "unmarked" in filters.states,
                 keep=lambda row: scope.take(row) and filters.take(row),
             )
         return filters.in_period(rows)
 
-    scope = Scope(config, paths, "archives" if archived else "both" if everywhere else "roots", output.warn)
+    catalog = Catalog(config, output.warn)
+    where: finder.Where = "archives" if archived else "both" if everywhere else "roots"
+    scope = Scope(config, catalog, paths, where, output.warn)
     rows = rows_of(scope, scope.found, output.warn)[: filters.limit]
     if not is_for_a_person:
         write(line(row, form) for row in rows)
@@ -84,8 +88,10 @@ def command(
             "No marked sessions found. Type /done in Claude Code to mark one, or add --all or --archived."
         )
     if archived:
-        exit_if_unplugged(config)
+        exit_if_incomplete(catalog)
     elif is_for_a_person and not everywhere:
-        wider = Scope(config, paths, "both", finder.ignore)
-        if wider.archived and (further := rows_of(wider, wider.archived, finder.ignore)):
+        wider = Scope(config, Catalog(config), paths, "both", finder.ignore)
+        live = {names.session_id(path) for path in wider.found if path not in wider.archived}
+        copies = {path: status for path, status in wider.found.items() if names.session_id(path) not in live}
+        if copies and (further := rows_of(wider, copies, finder.ignore)):
             click.echo(f"The archive has {count(len(further), 'more session')}. Add --everywhere to see all.")

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from donewatch.actions.mark import chosen_command, find_transcripts, has_ever_watched, mark
-from donewatch.claude import names
+from donewatch.actions.mark import Marking, chosen_command, has_ever_watched
 from donewatch.cli import options
 from donewatch.disk import places
-from donewatch.terminal.output import say
+from donewatch.terminal.output import say, warn
+from donewatch.text import count
 
 
 @click.command("mark")
 @click.argument(
-    "sessions", nargs=-1, required=True, metavar="SESSION...", shell_complete=options.complete_live_session
+    "sessions", nargs=-1, required=True, metavar="SESSION...", shell_complete=options.complete_session
 )
 @click.option("--note", default="", metavar="TEXT", help="The text after /done, with any #tags.")
 @click.option("--command", "name", metavar="NAME", help="Mark them with /NAME, and not with /done.")
@@ -25,7 +25,7 @@ def command(
     """Mark sessions done, as if you had typed /done.
 
     SESSION is an id or its beginning. It appends one line to each transcript, which Claude Code ignores.
-    Your hooks then run as usual.
+    Your hooks then run as usual. A session that only an archive has is marked there, as with --quiet.
 
     \b
     Examples:
@@ -35,10 +35,16 @@ def command(
     """
     config, state = options.load(config_path), places.state_folder()
     name = chosen_command(config, name)
-    for transcript in find_transcripts(config, sessions):
-        mark(config, state, transcript, name, note, is_quiet=quiet)
-        say("marked", names.session_id(transcript))
-    if not (quiet or has_ever_watched(state)):
+    marking = Marking(config, state, warn)
+    found = marking.find(sessions)
+    for session in found:
+        marking.mark(session, name, note, is_quiet=quiet)
+        say("marked", session.session_id)
+    if quiet:
+        return
+    if archived := sum(not session.live for session in found):
+        say("note", f"no hook runs for {count(archived, 'session')} that only an archive has")
+    if archived < len(found) and not has_ever_watched(state):
         say(
             "note",
             "the daemon has never run, so no hook fires for this. `donewatch replay SESSION` runs them.",

@@ -10,7 +10,6 @@ from typing import Literal
 import click
 from click.shell_completion import CompletionItem
 
-from donewatch.claude import names
 from donewatch.config import loading
 from donewatch.config.settings import Config
 from donewatch.disk import places
@@ -62,28 +61,26 @@ def complete_hook(context: click.Context, _option: click.Parameter, start: str) 
 
 
 def _session_completer(
-    where: Literal["roots", "archives", "both"],
+    where: Literal["archives", "both"],
 ) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
     def complete(context: click.Context, _argument: click.Parameter, start: str) -> list[CompletionItem]:
         # The daemon uses this module too, and needs no catalog.
-        from donewatch.catalog import finder
+        from donewatch.catalog.finder import Catalog
 
         if "/" in start or start.startswith(("~", ".")):
             return [CompletionItem(start, type="file")]
         try:
-            paths = finder.paths(load(context.params.get("config_path")), where, complain=finder.ignore)
-            ids = {names.session_id(path) for path in paths}
+            ids = Catalog(load(context.params.get("config_path"))).ids(where)
         except (ConfigError, OSError):
             return []
         # Bash puts a completion on the command line unquoted, so only plain words are offered.
-        return [CompletionItem(id_) for id_ in sorted(ids) if id_.startswith(start) and _WORD.fullmatch(id_)]
+        return [CompletionItem(id_) for id_ in ids if id_.startswith(start) and _WORD.fullmatch(id_)]
 
     return complete
 
 
 # For the `shell_complete` of an argument that names a session.
 complete_session = _session_completer("both")
-complete_live_session = _session_completer("roots")
 complete_archived_session = _session_completer("archives")
 
 

@@ -4,16 +4,14 @@ from pathlib import Path
 
 import click
 
-from donewatch.actions import mark
-from donewatch.actions.mark import reopen
-from donewatch.claude import names
+from donewatch.actions.mark import Marking
 from donewatch.cli import options
 from donewatch.disk import places
-from donewatch.terminal.output import say
+from donewatch.terminal.output import say, warn
 
 
 @click.command("reopen")
-@click.argument("session", shell_complete=options.complete_live_session)
+@click.argument("session", shell_complete=options.complete_session)
 @options.config
 def command(session: str, config_path: Path | None) -> None:
     """Take a /done back.
@@ -26,9 +24,9 @@ def command(session: str, config_path: Path | None) -> None:
     Example:
       donewatch reopen 3821dc0d
     """
-    config = options.load(config_path)
-    (transcript,) = mark.find_transcripts(config, [session])
-    session_id, outcome = names.session_id(transcript), reopen(config, places.state_folder(), transcript)
+    marking = Marking(options.load(config_path), places.state_folder(), warn)
+    (found,) = marking.find([session])
+    session_id, outcome = found.session_id, marking.reopen(found)
     if outcome.state_before == "done":
         say("reopened", session_id)
     else:

@@ -1,4 +1,4 @@
-"""Runs hooks on past sessions. `shared/replaying.py` chooses the events and sends them."""
+"""Runs hooks on past sessions. `actions/replay.py` chooses the events and sends them."""
 
 from collections import Counter
 from pathlib import Path
@@ -17,7 +17,7 @@ _NOTHING = "No hook takes any of these sessions. `donewatch list --all` shows th
 
 
 @click.command("replay")
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=options.complete_live_session)
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=options.complete_session)
 @click.option("--since", callback=options.since, metavar="AGE", help="Those since 7d, 12h or a date.")
 @click.option("--all", "everything", is_flag=True, help="Every session that a hook takes.")
 @click.option("--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only this hook.")

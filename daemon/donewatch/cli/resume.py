@@ -7,8 +7,7 @@ from typing import NoReturn
 
 import click
 
-from donewatch.actions import restore
-from donewatch.actions.restore import prepare
+from donewatch.actions.resume import Ready, prepare
 from donewatch.cli import options
 from donewatch.disk import places
 from donewatch.errors import UserError
@@ -23,18 +22,18 @@ def command(session: str, arguments: tuple[str, ...], config_path: Path | None) 
     """Carry on with a session, live or archived.
 
     SESSION is an id or its beginning. It starts `claude --resume` in the session's directory, with any
-    ARGS. If only an archive has the session, it is restored first. A session that is open in Claude Code
-    is refused.
+    ARGS. If only an archive has the session, it is restored first, and a stale live file is brought up to
+    date. A session that is open in Claude Code is refused, unless ARGS has --fork-session.
 
     \b
     Examples:
       donewatch resume 3821dc0d
       donewatch resume 3821dc0d -- --model haiku
     """
-    start(prepare(options.load(config_path), places.state_folder(), session, warn), arguments)
+    start(prepare(options.load(config_path), places.state_folder(), session, warn, arguments), arguments)
 
 
-def start(ready: restore.Restored, arguments: Sequence[str] = ()) -> NoReturn:
+def start(ready: Ready, arguments: Sequence[str] = ()) -> NoReturn:
     for note in ready.notes:
         warn(note)
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""Prints the sessions that hold some words. `catalog/search.py` finds them."""
+"""Prints the sessions that hold some words. `search/library.py` finds them."""
 
 import functools
 import gc
@@ -11,7 +11,7 @@ import click
 from donewatch.catalog.listing import Filters
 from donewatch.cli import options
 from donewatch.cli.filters import (
-    exit_if_unplugged,
+    exit_if_incomplete,
     filter_options,
     format_options,
     line,
@@ -78,4 +78,4 @@ def command(
         else:
             click.echo(f"No session holds {'all of these words' if len(words) > 1 else 'this word'}.")
     if archived:
-        exit_if_unplugged(config)
+        exit_if_incomplete(library.catalog)

@@ -1,5 +1,6 @@
 """`show`: one session as a document, from the roots or the archives."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,8 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 import click
+from msgspec.structs import replace
 
 from donewatch.catalog import finder, listing
+from donewatch.catalog.finder import Catalog
 from donewatch.claude.entries import Message
 from donewatch.cli import options
 from donewatch.config.settings import Config
@@ -67,18 +70,24 @@ def opened(
     redact: bool,
 ) -> Iterator[tuple[SessionInfo, Iterator[document.Part]]]:
     """The session's fields and its parts, which are read from the file as they are asked for."""
-    found = finder.find_session(config, session, complain=complain)
-    path = found.transcript
+    found = Catalog(config, complain).find(session)
+    if (path := found.named or found.standing) is None:
+        raise UserError(f"no file of {found.session_id} can be read. Check that you may read its folder.")
     with path.open("rb") as transcript:
         if path not in (*found.live, *found.archived) and not content.has_any(transcript):
             raise UserError(
                 f"{session} is not a transcript of Claude Code's: it holds no prompt, reply or title. "
                 "Give a session's id, or the path of its transcript."
             )
-        if not found.named and found.archived and found.archived[0].stat().st_size > path.stat().st_size:
-            command = f"donewatch show {shlex.quote(str(found.archived[0]))}"
-            complain(f"the archive has a larger copy of this session. To read it, run: {command}")
         info = listing.describe_file(config, state, path, complain).info
+        if not found.named:
+            info = replace(info, transcript=str([*found.live, path][0]))
+            largest = max([path, *found.live, *found.archived], key=os.path.getsize)
+            if largest != path:
+                command = f"donewatch show {shlex.quote(str(largest))}"
+                complain(
+                    f"there is a larger copy of this session, which ends earlier. To read it, run: {command}"
+                )
         redactor = _redactor(config) if redact else None
         if redactor:
             info = content.redacted_info(info, transcript, redactor)

@@ -213,4 +213,7 @@ class Deliverer:
             was_there=path is not None,
             commands=self._config.commands,
             session_is_free=is_free,
+            archived_copies=()
+            if path or not hook.keeps_copy
+            else tuple(map(Path, first.origin.archived_copies)),
         )

@@ -45,6 +45,8 @@ class Guard:
             return None
         if event.trigger == "update":
             return None if hook.keeps_copy else _NOT_TAKEN
+        if delivery.origin.archived_copies and event.event != "failed" and not hook.keeps_copy:
+            return _NOT_TAKEN  # The hook's type has changed since the replay.
         # A copy is also made for the sake of a hook that waits for it, though its `on` has no `closed`.
         is_waited_for = event.event == "closed" and delivery.hook in self._config.copies_for(event)
         if not (hook.matches(event) or is_waited_for):

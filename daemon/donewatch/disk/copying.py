@@ -75,6 +75,11 @@ def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event |
     return True
 
 
+def has_same_bytes(file: BinaryIO, other: Path) -> bool:
+    size = size_of(file)
+    return other.is_file() and other.stat().st_size == size and begin_alike(file, other, size)
+
+
 @contextmanager
 def temporary_copy(
     source: BinaryIO, size: int, temporary: Path, abort: threading.Event | None = None

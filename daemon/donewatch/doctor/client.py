@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.catalog import finder, outlines
+from donewatch.catalog.finder import Catalog
 from donewatch.claude import drift, folders, instant, parser, reading, settings, versions
 from donewatch.claude.command_files import RUNS_IN_A_FORK, plain_names, runs_in_a_fork, skill_file
 from donewatch.claude.roots import Roots
@@ -144,7 +144,7 @@ class Recent(NamedTuple):
 
 
 def recent_transcripts(config: Config) -> list[Recent]:
-    found = outlines.in_roots(config.roots, finder.ignore)
+    found = Catalog(config).live
     newest = sorted((Recent(path, s.st_mtime) for path, s in found.items()), key=lambda r: -r.modified_at)
     return [recent for recent in newest[:_MOST_FILES] if recent.modified_at > time.time() - _RECENT_SECONDS]
 

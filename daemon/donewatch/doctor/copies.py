@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.catalog import finder, outlines
+from donewatch.catalog import outlines
+from donewatch.catalog.finder import Catalog
 from donewatch.claude import names, settings
 from donewatch.config.settings import Config
 from donewatch.doctor import client
@@ -31,11 +32,12 @@ def sessions_are_kept(config: Config, state: Path) -> Iterator[Finding]:
 
 def _without_a_copy(config: Config, state: Path) -> set[str]:
     """The live sessions that no archive has. Excluded and forgotten ones are meant to have no copy."""
-    accounted_for = set(map(names.session_id, finder.paths(config, "archives", finder.ignore)))
+    catalog = Catalog(config)
+    accounted_for = set(catalog.ids("archives"))
     with suppress(UserError), explained(state), Store.reading(state) as store:  # Another check reports this.
         accounted_for |= store.ledger.all_forgotten()
     missing = set()
-    for path in finder.paths(config, "roots", finder.ignore):
+    for path in catalog.paths("roots"):
         with suppress(OSError):
             if names.session_id(path) not in accounted_for and not (
                 config.exclude and is_excluded(config.exclude, outlines.read_session(path, config.commands))

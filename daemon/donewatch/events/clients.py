@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -154,6 +154,13 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
                 yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}
 
 
-def is_open_in_a_client(config: Config, state: Path, session_id: str) -> bool:
+def open_check(config: Config, state: Path) -> Callable[[str], bool]:
+    """Gives a function that tells whether a client has a session open at that moment."""
     with Store.reading(state) as store:
-        return Clients(Roots(config.roots), store.holders).is_open(session_id)
+        clients = Clients(Roots(config.roots), store.holders)
+
+    def is_open(session_id: str) -> bool:
+        clients.expire()
+        return clients.is_open(session_id)
+
+    return is_open

@@ -4,12 +4,13 @@ import os
 import shutil
 import threading
 import zlib
+from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
 from donewatch.archive import comparing, writer
 from donewatch.archive.layout import Archive
-from donewatch.claude import folders, session_files
+from donewatch.claude import folders, names, session_files
 from donewatch.disk import copying, places
 from donewatch.errors import explain
 from donewatch.hooks import copies, keys
@@ -33,6 +34,9 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
     def writes_to(self) -> Path:
         return self.archive.projects
 
+    def contains(self, copy: Path) -> bool:
+        return copying.is_same(Path(folders.root_of(copy)), self.archive.projects)
+
     def fingerprint(self, transcript: Path) -> int | None:
         try:
             found = session_files.find(transcript)
@@ -45,10 +49,10 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         found = session_files.find(transcript)
         return found is not None and comparing.holds_session(self.archive, found, abort)
 
-    def kept_files(self, session_id: str, state: Path) -> KeptFiles:
+    def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         self._destination(state).require_if_used()
         exists = copying.status_of(self.archive.projects) is not None
-        return KeptFiles(removable=self.archive.everything_of(session_id) if exists else [], edited=[])
+        return KeptFiles(removable=self.archive.everything_of(session_ids) if exists else [], edited=[])
 
     def run(self, job: Job) -> Result:
         try:
@@ -60,7 +64,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             return Result("failed", self.why_it_is_gone(job.state) or self._explain(error, job))
 
     def _copy(self, job: Job) -> Result:
-        transcript = Path(job.event.transcript)
+        transcript = job.source
         self._destination(job.state).require_if_used()
         if job.event.trigger == "update" and not self._has_any_copy(transcript):
             return copies.NOTHING_TO_UPDATE
@@ -71,11 +75,37 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         self._destination(job.state).create_at_first_use()
         if job.event.trigger == "test":
             return self._copy_sample(found, job)
+        if job.archived_copies:
+            return self._copy_from_other_archives(job, search)
         summary = writer.add(self.archive, found, job.abort, to_last_byte=job.session_is_free, search=search)
         return Result("ok", summary)
 
+    def _copy_from_other_archives(self, job: Job, search: session_files.ProjectSearch) -> Result:
+        """Every branch of the session is copied, so that the other archive can then be given up."""
+        summaries = []
+        for copy in job.archived_copies:
+            if (found := session_files.find(copy, search)) is None:
+                if copy.parents[1].exists():
+                    continue  # The user has deleted it since.
+                return Result("failed", f"{copy} is missing; is its disk unplugged?")
+            if not (self.contains(copy) or comparing.holds_session(self.archive, found, job.abort, search)):
+                is_current = copy == job.source
+                summaries.append(
+                    writer.add(
+                        self.archive,
+                        found,
+                        job.abort,
+                        to_last_byte=True,
+                        is_current=is_current,
+                        search=search,
+                    )
+                )
+        return Result("ok", "; ".join(summaries) or "already archived")
+
     def _has_any_copy(self, transcript: Path) -> bool:
-        return self.archive.projects.exists() and bool(self.archive.current_copies(transcript.name))
+        return self.archive.projects.exists() and bool(
+            self.archive.current_copies(names.current_name(transcript))
+        )
 
     def _copy_sample(self, sample: session_files.Source, job: Job) -> Result:
         """The sample of `donewatch test` has a project folder to itself, which is removed again."""
@@ -98,7 +128,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def _explain(self, error: OSError, job: Job) -> str:
         path = Path(os.fsdecode(error.filename or ""))
-        root = folders.root_of(job.event.transcript)
+        root = folders.root_of(job.source)
         if isinstance(error, FileNotFoundError) and path.is_relative_to(root):
             cause = f"{path} was moved or deleted during the copy"
         elif isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":
@@ -117,5 +147,5 @@ def _search_for(job: Job) -> session_files.ProjectSearch:
     The check before a closed script looks everywhere, and so does the second attempt that it may ask for.
     """
     if job.event.trigger == "replay" and job.attempt == 1:
-        return session_files.by_listing(job.event.detected_at, Path(job.event.transcript))
+        return session_files.by_listing(job.event.detected_at, job.source)
     return session_files.everywhere

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
@@ -38,6 +38,13 @@ class Job(NamedTuple):
     """The names of the commands that are markers."""
     session_is_free: bool = False
     """No client has the session open, so a last line without its newline will never be finished."""
+    archived_copies: tuple[Path, ...] = ()
+    """If only archives have the session, a hook that keeps copies is given these, the standing one first."""
+
+    @property
+    def source(self) -> Path:
+        """The file to make a copy or a note from."""
+        return self.archived_copies[0] if self.archived_copies else Path(self.event.transcript)
 
 
 class Result(NamedTuple):
@@ -49,7 +56,7 @@ class Result(NamedTuple):
 
 
 class KeptFiles(NamedTuple):
-    """The files and folders that a hook keeps for one session."""
+    """The files and folders that a hook keeps for some sessions."""
 
     removable: list[Path]
     edited: list[Path]
@@ -130,7 +137,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
         """
         raise NotImplementedError
 
-    def kept_files(self, session_id: str, state: Path) -> KeptFiles:
+    def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         """For `forget`. It raises `OSError` if the hook's folder cannot be reached."""
         return KeptFiles([], [])
 

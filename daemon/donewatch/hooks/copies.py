@@ -54,7 +54,7 @@ class Destination(NamedTuple):
 def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool) -> Result:
     if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
         return Result("failed", "the transcript moved just as its copy began")
-    project = Path(job.event.transcript).parent
+    project = job.source.parent
     is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
     if is_unmounted and job.attempt < _ATTEMPTS_IN_A_DAY:
         return Result("failed", f"the transcript's folder {project} is missing; is its disk unplugged?")

@@ -4,6 +4,7 @@ import os
 import re
 import threading
 import zlib
+from collections.abc import Set
 from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Annotated
@@ -69,17 +70,17 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             for note in find(folder, session_id)
         )
 
-    def kept_files(self, session_id: str, state: Path) -> KeptFiles:
+    def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
         self._destination(state).require_if_used()
-        for note in notes.notes_anywhere(folder, session_id):
+        for note in notes.notes_anywhere(folder, *session_ids):
             (kept.edited if note.is_edited() else kept.removable).append(note.path)
-        if (left_by_a_crash := notes.temporary_path(folder, session_id)).exists():
-            kept.removable.append(left_by_a_crash)
+        left_by_a_crash = (notes.temporary_path(folder, session_id) for session_id in session_ids)
+        kept.removable.extend(filter(Path.exists, left_by_a_crash))
         return kept
 
     def run(self, job: Job) -> Result:
-        folder, transcript = Path(self.path), Path(job.event.transcript)
+        folder, transcript = Path(self.path), job.source
         destination = self._destination(job.state)
         destination.require_if_used()
         if job.event.trigger == "update" and not notes.notes_of(folder, job.event.session_id):

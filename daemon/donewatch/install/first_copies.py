@@ -5,7 +5,7 @@ from pathlib import Path
 
 from donewatch.actions.replay import plan, send
 from donewatch.actions.run_hooks import Answer
-from donewatch.catalog import finder
+from donewatch.catalog.finder import Catalog
 from donewatch.config import loading
 from donewatch.config.settings import Config
 from donewatch.disk import places
@@ -17,7 +17,7 @@ from donewatch.text import count
 
 
 def has_sessions(config: Config) -> bool:
-    return any(finder.paths(config, "roots", finder.ignore))
+    return bool(Catalog(config).ids("roots"))
 
 
 def show_plan(*, takes_all: bool) -> None:

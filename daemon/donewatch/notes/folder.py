@@ -121,23 +121,26 @@ def notes_of(folder: Path, session_id: str) -> list[Note]:
 
     Only a file whose name ends with the session's id is opened, so a large vault costs one listing.
     """
-    own, anonymous = [], []
-    for note in _named_after(folder, session_id):
-        if not (written_id := _SESSION_ID.search(note.front_matter)):
-            anonymous.append(note)  # The user has removed its front matter.
-        elif _is_same_id(written_id[1].decode(errors="replace"), session_id):
-            own.append(note)
-    stems = {note.stem for note in own}
-    return sorted(own + [note for note in anonymous if not own or note.stem in stems])
+    return _own_notes(folder, session_id, os.listdir(folder) if folder.exists() else [])
 
 
-def notes_anywhere(folder: Path, session_id: str) -> list[Note]:
+def notes_anywhere(folder: Path, *session_ids: str) -> list[Note]:
     """Also the notes that the user has renamed or moved. It opens every note, so it is slow."""
-    found = {note.path: note for note in notes_of(folder, session_id)}
-    for path in sorted(set(filter(Path.is_file, folder.rglob("*.md"))) - found.keys()):
-        front_matter = _front_matter(path)
+    paths = sorted(filter(Path.is_file, folder.rglob("*.md")))
+    names_by_id: dict[str, list[str]] = {}
+    for name in os.listdir(folder) if folder.exists() else ():
+        if match := _NAME.fullmatch(name):
+            names_by_id.setdefault(match["id"][:SHORT_ID], []).append(name)
+    found = {
+        note.path: note
+        for session_id in session_ids
+        for note in _own_notes(folder, session_id, names_by_id.get(id_in_name(session_id)[:SHORT_ID], []))
+    }
+    spellings = {spelling for session_id in session_ids for spelling in _spellings(session_id)}
+    for path in paths:
+        front_matter = b"" if path in found else _front_matter(path)
         written_id = _SESSION_ID.search(front_matter) if front_matter.startswith(b"---") else None
-        if written_id and _is_same_id(written_id[1].decode(errors="replace"), session_id):
+        if written_id and _unquoted(written_id[1]) in spellings:
             found[path] = Note(1, path.stem, path, front_matter)
     return list(found.values())
 
@@ -170,9 +173,20 @@ def checksum(file: BinaryIO) -> str:
     return digest.hexdigest()[:32]
 
 
-def _named_after(folder: Path, session_id: str) -> Iterator[Note]:
+def _own_notes(folder: Path, session_id: str, names: list[str]) -> list[Note]:
+    own, anonymous = [], []
+    for note in _named_after(folder, session_id, names):
+        if not (written_id := _SESSION_ID.search(note.front_matter)):
+            anonymous.append(note)  # The user has removed its front matter.
+        elif _unquoted(written_id[1]) in _spellings(session_id):
+            own.append(note)
+    stems = {note.stem for note in own}
+    return sorted(own + [note for note in anonymous if not own or note.stem in stems])
+
+
+def _named_after(folder: Path, session_id: str, names: list[str]) -> Iterator[Note]:
     short_id = id_in_name(session_id)[:SHORT_ID]
-    for name in os.listdir(folder) if folder.exists() else ():
+    for name in names:
         if short_id in name and (parsed := _parse_name(name, session_id)) and (folder / name).is_file():
             stem, number = parsed
             yield Note(number, stem, folder / name, _front_matter(folder / name))
@@ -186,8 +200,13 @@ def _front_matter(path: Path) -> bytes:
     return start.partition(b"\n---")[0] + b"\n"
 
 
-def _is_same_id(written: str, session_id: str) -> bool:
-    return written.strip("\"' ") == session_id or written == json_line(session_id)
+def _spellings(session_id: str) -> tuple[str, str]:
+    """An id as an editor may rewrite it in the front matter, and as donewatch writes it there."""
+    return session_id, _unquoted(json_line(session_id).encode())
+
+
+def _unquoted(written: bytes) -> str:
+    return written.decode(errors="replace").strip("\"' ")
 
 
 def id_in_name(session_id: str) -> str:

@@ -49,13 +49,13 @@ def replacement(file: Path, error: Exception) -> Database | None:
     return None
 
 
-def erase(session_id: str) -> None:
-    """For `forget`. Raises `OSError` if text of the session may remain."""
+def erase(session_ids: Collection[str]) -> None:
+    """For `forget`. Raises `OSError` if text of the sessions may remain."""
     with suppress(FileNotFoundError, NotADirectoryError):
         # Unlike `glob`, this does not take a folder that cannot be read for an empty one.
         paths = [path for path in places.cache_folder().iterdir() if path.name.startswith(_PREFIX)]
         for file in {path.with_suffix(".db") for path in paths}:
-            erase_from(file, [session_id])
+            erase_from(file, session_ids)
 
 
 def erase_from(file: Path, session_ids: Collection[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from donewatch.catalog import outlines
+from donewatch.catalog import outlines, standing
 from donewatch.catalog.outlines import Summary
 from donewatch.claude import reading
 from donewatch.claude.entries import LEFT_OUT, Message
@@ -78,7 +78,13 @@ def read(request: ReadRequest) -> Contents:
     directories = (
         outlines.read_session(path, request.commands).directories if request.needs_directories else ()
     )
-    summary = Summary(outline, reading.last_active_at(path), prompt, [*map(clean, problems)])
+    summary = Summary(
+        outline,
+        standing.read_recency(path, request.commands),
+        reading.last_active_at(path),
+        prompt,
+        [*map(clean, problems)],
+    )
     lacks_text = bool(problems) and any(LEFT_OUT.encode() in chunk.text for chunk in chunks)
     stamp = request.stamp if is_steady and files.stamp_of(path) == request.stamp else None
     return Contents(FileFacts(stamp, tuple(directories), lacks_text), summary, chunks)

@@ -14,7 +14,7 @@ from donewatch.claude import names
 from donewatch.search import contents
 from donewatch.search.contents import Contents, FileFacts
 
-FORMAT = 3
+FORMAT = 4
 """Raise this when the tables change, or when the same bytes come to give other messages."""
 FAULTS = (sqlite3.Error, TypeError, ValueError, msgspec.DecodeError)
 """What a database raises when it fails. A damaged row can give a value of any type."""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from donewatch.catalog import finder, listing
-from donewatch.catalog.finder import Complain, Found
+from donewatch.catalog import listing
+from donewatch.catalog.finder import Catalog, Complain, Found
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
 from donewatch.claude import names
@@ -31,13 +31,13 @@ class Library:
         """The paths of each session, by its id."""
 
     def update(self, progress: Progress) -> None:
-        live = finder.live(self._config, finder.ignore if self._archived_only else self._complain)
-        archived = finder.archived(self._config, self._complain)
+        self.catalog = Catalog(self._config, self._complain, needs_roots=not self._archived_only)
+        live, archived = self.catalog.live, self.catalog.archived
         by_session: dict[str, list[str]] = {}
         for path in archived if self._archived_only else live | archived:
             by_session.setdefault(names.session_id(path), []).append(path)
         self._live, self._archived, self._files = live, archived, by_session
-        self._index.update(live | archived, finder.unplugged_archives(self._config), progress)
+        self._index.update(live | archived, self.catalog.unplugged, progress)
 
     def sessions_with(self, words: Sequence[Word]) -> set[str]:
         """The words may be in different messages of a session, and in different copies of it."""
@@ -51,26 +51,31 @@ class Library:
         return {session_id for session_id, found in held.items() if len(found) == needed}
 
     def rows(self, session_ids: set[str], more_commands: frozenset[str]) -> list[Row]:
-        """The live transcript stands for a session, or else its best archived copy."""
-        best = (path for session_id in session_ids for path in self._copies(session_id)[:1])
-        found = {path: self._live.get(path) or self._archived[path] for path in best}
+        paths = (path for session_id in session_ids for path in self._readable_files(session_id))
+        found = {path: self._live.get(path) or self._archived[path] for path in paths}
         # The index knows the markers of the configured commands only.
         summaries = self._index.summary if more_commands <= set(self._config.commands) else None
         return listing.rows(
-            self._config, self._state, found, self._complain, more_commands=more_commands, summaries=summaries
+            self._config,
+            self._state,
+            found,
+            self._complain,
+            archived=self._archived,
+            more_commands=more_commands,
+            summaries=summaries,
         )
 
     def is_live(self, row: Row) -> bool:
         return row.info.transcript in self._live
 
     def first_prompt(self, row: Row) -> str:
-        summary = self._index.summary(row.info.transcript)
+        summary = self._index.summary(row.file)
         return summary.first_prompt if summary else ""
 
     def context(self, row: Row, words: Sequence[Word]) -> str:
         """The longest of the words with the text around it, on one line."""
         word = max(words, key=lambda word: len(word.folded))
-        for path in self._copies(row.info.session_id):
+        for path in dict.fromkeys([row.file, *self._readable_files(row.info.session_id)]):
             if text := self._index.message_with(path, word, with_tool_calls=self._with_tool_calls):
                 return _around(word, text)
         return ""
@@ -78,15 +83,8 @@ class Library:
     def close(self) -> None:
         self._index.close()
 
-    def _copies(self, session_id: str) -> list[str]:
-        """The files of a session that could be read, with the one that stands for it first."""
-        paths = list(filter(self._index.has, self._files.get(session_id, ())))
-        if len(paths) < 2:
-            return paths
-        live, archived = (
-            {p: place[p] for p in paths if p in place} for place in (self._live, self._archived)
-        )
-        return finder.newest_first(live) + finder.best_first(archived)
+    def _readable_files(self, session_id: str) -> list[str]:
+        return list(filter(self._index.has, self._files.get(session_id, ())))
 
 
 def _around(word: Word, text: str) -> str:

@@ -1,24 +1,26 @@
-"""Removes one session's text from the database, for `forget`. Its ids stay, so that nothing fires again."""
+"""Removes sessions' text from the database, for `forget`. Their ids stay, so that nothing fires again."""
 
 import sqlite3
+from collections.abc import Iterable
 
 import msgspec
 
 from donewatch.state.codec import INFO_COLUMNS, Info, pack, unpack_info
 
+_ERASED = "session_id IN (SELECT id FROM temp.erased)"
 _STATEMENTS = (
-    "UPDATE events SET began_in = NULL, directories = NULL, archived_copies = NULL WHERE session_id = ?1",
-    "UPDATE markers SET began_in = NULL WHERE session_id = ?1",
-    "UPDATE deliveries SET notice = '' WHERE session_id = ?1 AND notice NOT NULL",
-    "UPDATE deliveries SET state = 'cancelled' WHERE session_id = ?1"
+    f"UPDATE events SET began_in = NULL, directories = NULL, archived_copies = NULL WHERE {_ERASED}",
+    f"UPDATE markers SET began_in = NULL WHERE {_ERASED}",
+    f"UPDATE deliveries SET notice = '' WHERE {_ERASED} AND notice NOT NULL",
+    f"UPDATE deliveries SET state = 'cancelled' WHERE {_ERASED}"
     " AND state IN ('waiting', 'running', 'failed')",
     "UPDATE deliveries SET reason = 'the session was forgotten', cause = NULL"
-    " WHERE session_id = ?1 AND state != 'ok'",
+    f" WHERE {_ERASED} AND state != 'ok'",
     "UPDATE attempts SET detail = '', output = ''"
-    " WHERE delivery IN (SELECT id FROM deliveries WHERE session_id = ?1)",
-    "DELETE FROM files WHERE session_id = ?1",
-    "DELETE FROM visits WHERE session_id = ?1",
-    "DELETE FROM holders WHERE session_id = ?1",
+    f" WHERE delivery IN (SELECT id FROM deliveries WHERE {_ERASED})",
+    f"DELETE FROM files WHERE {_ERASED}",
+    f"DELETE FROM visits WHERE {_ERASED}",
+    f"DELETE FROM holders WHERE {_ERASED}",
 )
 
 
@@ -28,15 +30,17 @@ def without_text(info: Info) -> Info:
     return msgspec.structs.replace(info, transcript="", note="", tags=(), **unknown)
 
 
-def erase_text(db: sqlite3.Connection, session_id: str) -> None:
-    """Call it inside a transaction, and `erase_remains` after that."""
+def erase_text(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
+    """Call it once, inside a transaction, and `erase_remains` after that."""
+    db.execute("CREATE TEMP TABLE erased (id TEXT PRIMARY KEY)")  # So each table is walked only once.
+    db.executemany("INSERT INTO erased VALUES (?)", zip(session_ids))
     for (table, column), kind in INFO_COLUMNS.items():
-        query = f"SELECT rowid, {column} FROM {table} WHERE session_id = ? AND {column} NOT NULL"
-        for rowid, text in db.execute(query, (session_id,)).fetchall():
+        query = f"SELECT rowid, {column} FROM {table} WHERE {_ERASED} AND {column} NOT NULL"
+        for rowid, text in db.execute(query).fetchall():
             erased = pack(without_text(unpack_info(text, kind)))
             db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (erased, rowid))
     for statement in _STATEMENTS:
-        db.execute(statement, (session_id,))
+        db.execute(statement)
 
 
 def erase_remains(db: sqlite3.Connection) -> bool:

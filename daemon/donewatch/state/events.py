@@ -91,6 +91,12 @@ class Events:
         for at, reason, about in self._db.execute(query, (session_id,)):
             yield SkippedMarker(at, reason, unpack_info(about, SessionInfo))
 
+    def last_paths(self) -> dict[str, str]:
+        """Where each session's transcript was at its latest event, or "" if `forget` has erased that."""
+        latest = "SELECT max(number) FROM events WHERE archived_copies IS NULL GROUP BY session_id"
+        rows = self._db.execute(f"SELECT session_id, body FROM events WHERE number IN ({latest})")
+        return {session_id: unpack(body, Event).transcript for session_id, body in rows}
+
     def known_sessions(self) -> set[str]:
         tables = ("events", "skips", "files", "forgotten")
         query = " UNION ".join(f"SELECT session_id FROM {table}" for table in tables)

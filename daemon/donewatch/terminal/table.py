@@ -82,7 +82,7 @@ def _title(row: Row, first_prompt: Callable[[Row], str]) -> "Text":
 
 
 def _read_first_prompt(row: Row) -> str:
-    with suppress(OSError), reading.opened(row.info.transcript) as file:
+    with suppress(OSError), reading.opened(row.file) as file:
         return conversation.first_prompt(content.messages(file), row.info.command)
     return ""
 

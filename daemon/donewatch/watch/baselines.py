@@ -73,6 +73,11 @@ class Baselines:
             cursor.baseline = baseline_of(path, status.st_size, first_start=False)
         return cursor
 
+    def keep_before_touching(self, path: str) -> None:
+        """For a command that gives a file a fresh time. An unread backup would no longer look like one."""
+        if self._cursors.get(path) is None and (cursor := self.first_cursor(path)).baseline:
+            self._cursors.save(path, names.session_id(path), cursor, None)
+
     def check_for_backup(self, reading: Reading) -> float:
         """Looks again at a file with an old-dated marker, as `cp -a` and `tar` set the old mtime last.
 

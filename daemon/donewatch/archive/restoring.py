@@ -1,0 +1,109 @@
+"""Copies a session's files from an archive into a root. `actions/restore.py` decides when that is right.
+
+All files are first copied into a staging folder that belongs to this process alone, and get their names only
+when they are whole. So two restores of one session cannot spoil each other's work.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Set
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import psutil
+
+from donewatch.archive import layout
+from donewatch.claude import names, session_files
+from donewatch.disk import copying, files, places
+from donewatch.text import clean
+
+_STAGING = re.compile(r"\.(?P<session>[0-9a-f]{8})\.(?:(?P<pid>\d+)\.\w+\.)?partial")
+
+
+def put_back(source: BinaryIO, copies: list[Path], target: Path, replaced_stamp: int | None) -> list[Path]:
+    """Makes `target` a copy of `source`, and gives it the side files and agent files beside `copies`.
+
+    With `replaced_stamp`, it replaces the file of that stamp, and otherwise none. It raises `FileExistsError`
+    if it finds another. A side file is never replaced, and those that differ are returned.
+    """
+    project, session_id = target.parent, names.session_id(target)
+    places.make_private_folder(project)
+    _remove_abandoned(project, session_id)
+    differing: list[Path] = []
+    staged: dict[Path, Path] = {}
+    prefix = f".{_hash_of(session_id)}.{os.getpid()}."
+    with tempfile.TemporaryDirectory(".partial", prefix, project, ignore_cleanup_errors=True) as staging:
+        for name, companion in _companions(copies, names.id_as_spelled(target)).items():
+            with copying.open_nonblocking(companion) as file:
+                if not os.path.lexists(project / name):
+                    staged[project / name] = _stage(file, Path(staging, str(len(staged))), project / name)
+                elif not copying.has_same_bytes(file, project / name):
+                    differing.append(project / name)
+        transcript = _stage(source, Path(staging, "transcript"), target)
+        for path, copy in staged.items():
+            places.make_private_folder(path.parent)
+            with suppress(FileExistsError):  # Another restore was quicker.
+                os.link(copy, path)
+        for folder in {path.parent for path in staged}:
+            copying.sync_folder(folder)
+        # The transcript comes last, so a restore that was cut off can simply be run again.
+        if replaced_stamp is None:
+            os.link(transcript, target)  # Unlike a rename, this fails if the target has appeared.
+        elif files.stamp_of(target) == replaced_stamp:
+            transcript.replace(target)
+        else:
+            raise FileExistsError
+    copying.sync_folder(project)
+    return differing
+
+
+def leftovers(projects: Iterable[str | Path], session_ids: Set[str]) -> dict[Path, int | None]:
+    """What restores of these sessions have staged in these project folders, each with its process's id."""
+    hashes, found = set(map(_hash_of, session_ids)), {}
+    for project in projects:
+        with suppress(OSError):
+            for match in filter(None, map(_STAGING.fullmatch, os.listdir(project))):
+                if match["session"] in hashes:
+                    found[Path(project, match[0])] = int(match["pid"]) if match["pid"] else None
+    return found
+
+
+def _remove_abandoned(project: Path, session_id: str) -> None:
+    for path, pid in leftovers([project], {session_id}).items():
+        if pid is None:
+            path.unlink(missing_ok=True)
+        elif not psutil.pid_exists(pid):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _hash_of(session_id: str) -> str:
+    """An id can be as long as a name may be, which would leave no room for the rest."""
+    return f"{zlib.crc32(names.transcript_name(session_id).encode()):08x}"
+
+
+def _stage(source: BinaryIO, staged: Path, target: Path) -> Path:
+    """The copy's time is fresh, so that Claude Code's clean-up does not remove it."""
+    temporary = staged.with_suffix(".partial")
+    try:
+        with copying.temporary_copy(source, copying.size_of(source), temporary):
+            return temporary.rename(staged)
+    except OSError as error:  # The temporary name would mean nothing to the user.
+        raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+
+
+def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
+    """The side files and agent files beside these copies, by their name below the project folder."""
+    found: dict[Path, Path] = {}
+    for project in dict.fromkeys(copy.parent for copy in copies):
+        for path in filter(Path.is_file, copying.files_below(names.side_folder(project, session_id))):
+            name = path.relative_to(project)
+            if all(part == layout.without_number(part) for part in name.parts):
+                found.setdefault(name, path)
+        # An agent file has only a numbered name if one of another session has the same name.
+        for path in session_files.agent_files_of(project, clean(session_id)):
+            found.setdefault(Path(layout.without_number(path.name)), path)
+    return found

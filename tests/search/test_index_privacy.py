@@ -9,10 +9,9 @@ from unittest import mock
 import pytest
 
 from donewatch.catalog.outlines import Summary
+from donewatch.catalog.standing import Recency
 from donewatch.config import loading
-from donewatch.catalog.standing import Recency
 from donewatch.search import contents
-from donewatch.catalog.standing import Recency
 from donewatch.search.database import Database
 from donewatch.sessions.session import Outline
 from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
@@ -59,8 +58,7 @@ def test_a_session_that_is_excluded_from_the_start_is_never_written(home):
     copy = copied(home, secret := home.write(prompt("an okapi")))
     append(secret, prompt(cwd="/secret"))
     os.utime(copy)
-    home.patch("from donewatch.catalog.standing import Recency
-from donewatch.search import cache\ncache.erase_from = None")
+    home.patch("from donewatch.search import cache\ncache.erase_from = None")
     assert_it_is_found_and_not_kept(home, secret)
 
 
@@ -89,8 +87,7 @@ def test_a_session_that_was_empty_at_first_is_kept_later(home):
 @pytest.mark.parametrize("cache", ["sound", "damaged", "locked", "of another version", "with a journal"])
 def test_forget_erases_a_session(home, secret, cache):
     (file,) = cache_of(home).iterdir()
-    home.patch("from donewatch.catalog.standing import Recency
-from donewatch.search import database\ndatabase._LOCK_SECONDS = 0")
+    home.patch("from donewatch.search import database\ndatabase._LOCK_SECONDS = 0")
     if cache == "damaged":
         file.write_bytes(file.read_bytes().replace(secret.stem.encode(), b"x" * 36))
     elif cache == "of another version":

@@ -135,6 +135,17 @@ def test_format_3_remembers_whose_an_old_marker_is(home):
     assert not list(home.state.glob("*damaged*"))
 
 
+def test_format_4_carries_on_with_a_failed_copy_and_the_script_that_waits_for_it(home):
+    fixture = FIXTURE.with_name("format-4")
+    install(home, fixture)
+    shutil.copy(fixture / "config.toml", home.config)
+    assert sorted(delivery["hook"] for delivery in home.status()["waiting"]) == ["keep", "keep", "tidy"]
+    home.cli("retry")
+    home.once()
+    assert (home.text("tidied"), home.status()["waiting"]) == ("waiting\n", [])
+    assert tree(home.path / "archive/projects") == tree(fixture / "projects")
+
+
 def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothing(home):
     home.once()
     conflict = append(home.root / "-shop/abc (conflicted copy).jsonl", marker("in the conflict file"))

@@ -1,0 +1,54 @@
+"""The mutants of the catalog and of `restore`, in the form that `mutants.py` describes."""
+
+STANDING, REPLACING = "catalog/test_standing.py", "actions/test_replacing.py"
+
+OF_THE_CATALOG = {
+    "the largest file stands": (
+        "catalog/standing.py",
+        "if None in map(known, files) and all(",
+        "if any(",
+        STANDING,
+    ),
+    "a marker counts as a prompt": (
+        "catalog/standing.py",
+        "_replace(marked_at=max(self.marked_at,",
+        "_replace(prompted_at=max(self.prompted_at,",
+        STANDING,
+    ),
+    "a conflict copy is no copy": (
+        "claude/names.py",
+        "is_transcript(name) or (has_transcript_suffix(name) and is_transcript(current_name(name)))",
+        "is_current_or_numbered(name)",
+        STANDING,
+    ),
+    "a live file is replaced before it is archived": (
+        "actions/restore.py",
+        "if not copying.begin_alike(old, copy, copying.size_of(old)):",
+        "if False:",
+        STANDING,
+    ),
+    "an open session is replaced": (
+        "actions/restore.py",
+        "if self.is_open(session_id):",
+        "if False:",
+        REPLACING,
+    ),
+    "a file that has just grown is replaced": (
+        "archive/restoring.py",
+        "files.stamp_of(target) == replaced_stamp",
+        "True",
+        REPLACING,
+    ),
+    "a replacement fires": (
+        "actions/restore.py",
+        "silence_restored(self._config, self._state, found.session_id, session, facts)",
+        "pass",
+        REPLACING,
+    ),
+    "a script is given an archived session": (
+        "actions/replay.py",
+        "self.takers_of_copies(copies) if copies else self._hooks",
+        "self._hooks",
+        "actions/test_mark.py",
+    ),
+}

@@ -15,7 +15,7 @@ from tests.support.home import until
 from tests.support.needs import PROJECT
 from tests.support.records import marker, prompt, reply
 
-PAGES = {path: path.read_text() for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md")))}
+PAGES = {path: path.read_text() for path in (*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md")))}
 CONFIGS = [block for text in PAGES.values() for block in re.findall(r"(?s)```toml\n(.*?)```", text)]
 
 
@@ -78,7 +78,7 @@ def test_every_block_of_commands_has_its_test():
         path.name: len(blocks(text)) for path, text in PAGES.items() if blocks(text) and path.stem != "guide"
     } == {
         "README.md": 2,  # tests/e2e/test_installed.py
-        "archive.md": 3,  # test_moving.py
+        "archive.md": 2,  # test_moving.py
         "commands.md": 3,  # above, and tests/cli/test_completion.py
         "service.md": 2,  # under_systemd.py and test_launchd.py, in tests/install/
         "upgrading.md": 1,  # tests/e2e/test_installed.py

@@ -11,8 +11,7 @@ from tests.support.records import ago, append, marker, prompt, reply
 
 TEXT = (needs.PROJECT / "docs/archive.md").read_text()
 PACK, UNPACK = (block for _, block in guide.BLOCKS["A new laptop"])
-COPY_ALL, CARRY_ON, COME_BACK = re.findall(r"(?s)```sh\n(.*?)```", TEXT)
-RESTORE_ONE = "donewatch restore 3821dc0d"
+RESTORE_ALL, RESTORE_ONE = re.findall(r"(?s)```sh\n(.*?)```", TEXT)
 (SHARED_HOOK,) = re.findall(r"(?s)```toml\n(.*?)```", TEXT)
 DEFAULT_HOOK = '[hooks.archive]\ntype = "archive"'
 NAME = "3821dc0d-0000-4000-8000-000000000000.jsonl"
@@ -34,7 +33,7 @@ def follow(tmp_path_factory, home, other):
     return lambda machine, block: guide.run_script(machine, block, stick)
 
 
-@pytest.mark.parametrize("last_step", [RESTORE_ONE, COPY_ALL], ids=["one session", "all sessions"])
+@pytest.mark.parametrize("last_step", [RESTORE_ONE, RESTORE_ALL], ids=["one session", "all sessions"])
 def test_moving_to_a_new_laptop(home, other, follow, last_step):
     home.configure(hooks=DEFAULT_HOOK)
     path = append(home.root / "-home-me-shop" / NAME, marker("shipped", timestamp=ago(3600)), reply())
@@ -48,7 +47,7 @@ def test_moving_to_a_new_laptop(home, other, follow, last_step):
     assert [entry for entry in other.json("history") if entry["event"] != "skipped"] == []
 
 
-def test_real_client_resumes_from_an_archive_that_was_copied_as_it_is(home, other, follow, claude):
+def test_real_client_resumes_from_an_archive_that_was_restored_whole(home, other, follow, claude):
     """The session has moved and has an earlier copy, so the archive has had to mend itself."""
     home.configure(hooks=DEFAULT_HOOK)
     home.cli("install", "--no-service")
@@ -63,7 +62,7 @@ def test_real_client_resumes_from_an_archive_that_was_copied_as_it_is(home, othe
         transcript.name,
     ]
 
-    follow(other, UNPACK + COPY_ALL)
+    follow(other, UNPACK + RESTORE_ALL)
     claude.env["HOME"], claude.project = str(other.path), other.path
     claude.api.requests.clear()
     claude("--resume", transcript.stem, "what was it?")
@@ -86,12 +85,12 @@ def test_two_machines_that_share_an_archive(home, other, follow):
         return path.read_bytes()
 
     finish(laptop, on_laptop, "first")
-    follow(desktop, CARRY_ON)
+    follow(desktop, RESTORE_ONE)
     ahead = finish(desktop, on_desktop, "second")
     laptop.cli("replay", "--all", "--hook", "archive")
     assert tree(shared) == {f"-home-me-shop/{NAME}": ahead}
 
-    follow(laptop, COME_BACK)
+    follow(laptop, RESTORE_ONE)
     laptop.once()
     assert on_laptop.read_bytes() == ahead
     versions = [finish(laptop, on_laptop, "left"), finish(desktop, on_desktop, "right")]

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 from tests.support import needs
 from tests.support.claude import Claude
@@ -24,6 +24,11 @@ Home.launcher = Launcher(EXECUTABLE)
 
 # A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """The slow tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not (item.path.parent.name == "e2e" or is_hypothesis_test(item.obj)))
 
 
 @pytest.fixture(autouse=True)

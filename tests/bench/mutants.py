@@ -45,8 +45,8 @@ MUTANTS = (
         ),
         "a subagent's words count": (
             "claude/raw/records.py",
-            'record.get("isSidechain")',
-            "False",
+            'record.get("isSidechain"):\n        return Entry',
+            "False:\n        return Entry",
             "claude/test_messages.py",
         ),
         "tags count mid-text": (

@@ -15,7 +15,9 @@ from tests.support.home import until
 from tests.support.needs import PROJECT
 from tests.support.records import marker, prompt, reply
 
-PAGES = {path: path.read_text() for path in (*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md")))}
+PAGES = {
+    path: path.read_text() for path in (*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md")))
+}
 CONFIGS = [block for text in PAGES.values() for block in re.findall(r"(?s)```toml\n(.*?)```", text)]
 
 

@@ -55,7 +55,7 @@ def test_real_client_resumes_from_an_archive_that_was_restored_whole(home, other
     claude("--continue", "/done shipped")
     (transcript,) = home.root.glob("*/*.jsonl")
     projects = home.path / ".local/share/donewatch/archive/projects"
-    append(projects / "-a-worktree" / transcript.name, prompt("a version that differs"))
+    append(projects / "-a-worktree" / transcript.name, prompt("a version that differs", timestamp=ago(3600)))
     follow(home, PACK)
     assert sorted(path.name for path in projects.glob("*/*.jsonl")) == [
         f"{transcript.stem}.1.jsonl",

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -29,6 +30,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_collection_modifyitems(items):
     """The slow tests go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: not (item.path.parent.name == "e2e" or is_hypothesis_test(item.obj)))
+    gc.freeze()  # Otherwise each full collection walks all the tests and modules again.
 
 
 @pytest.fixture(autouse=True)

@@ -149,3 +149,43 @@ def test_two_restores_do_not_spoil_each_other_and_forget_removes_what_a_killed_o
     home.command = plain
     home.cli("forget", "abc1", "--yes")
     assert list(tree(home.root)) == ["-shop/abc1.jsonl"]
+
+
+def test_live_file_does_not_pass_for_its_own_copy_through_a_linked_project(home, live):
+    synced = home.path / "Sync/projects/-shop"
+    synced.parent.mkdir(parents=True)
+    live.parent.symlink_to(live.parent.rename(synced))
+    conflict = append(synced / "abc1.sync-conflict-1.jsonl", prompt("theirs"))
+    assert "is no copy" in refusal(home, live, conflict)
+
+
+def test_the_users_own_folder_of_projects_is_no_archive(home, live):
+    loose = append(home.path / "projects/shop/abc1.jsonl", prompt("theirs"))
+    assert "lies in no archive" in refusal(home, live, loose)
+    assert list(tree(loose.parent)) == [loose.name]
+
+
+def test_open_session_is_not_replaced_in_a_root_that_is_not_configured(home, live):
+    home.configure('roots = ["~/work"]', KEEP)
+    before = live.read_bytes()
+    with home.client_holding(live):
+        assert "is open" in home.cli("restore", COPY, "--root", home.claude, code=1).stderr
+    assert live.read_bytes() == before
+
+
+def test_restore_that_fails_cancels_no_event(home, live, unprivileged):
+    with home.client_holding(live):
+        append(live, marker("mine"), reply())
+        home.once()
+    live.parent.chmod(0o500)
+    assert "ermission denied" in home.cli("restore", COPY, code=1).stderr
+    home.once()
+    assert home.kinds() == ["done", "settled", "closed"]
+
+
+def test_side_file_that_is_only_the_beginning_of_its_copy_is_brought_up_to_date_too(home, live):
+    for name, mine in (("behind", b"one"), ("own", b"mine"), ("ahead", b"one two three")):
+        append(live.with_suffix("") / name, mine)
+        append((home.path / COPY).with_suffix("") / name, b"one two")
+    home.cli("restore", "abc1")
+    assert tree(live.with_suffix("")) == {"behind": b"one two", "own": b"mine", "ahead": b"one two three"}

@@ -29,7 +29,7 @@ OF_THE_CATALOG = {
     ),
     "an open session is replaced": (
         "actions/restore.py",
-        "if self.is_open(session_id):",
+        "if is_open(session_id):",
         "if False:",
         REPLACING,
     ),
@@ -41,8 +41,8 @@ OF_THE_CATALOG = {
     ),
     "a replacement fires": (
         "actions/restore.py",
-        "silence_restored(self._config, self._state, found.session_id, session, facts)",
-        "pass",
+        "target, stamp, silence)",
+        "target, stamp, lambda: None)",
         REPLACING,
     ),
     "a script is given an archived session": (

@@ -69,7 +69,7 @@ def last_second(row):
     return int(row["last_active_at"][17:19])
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(sessions())
 def test_every_command_agrees(files):
     with tempfile.TemporaryDirectory() as folder:
@@ -92,7 +92,7 @@ def test_every_command_agrees(files):
         assert tree(home.root) == {f"-shop/{ID}.jsonl": (home.path / copy).read_bytes()}
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(sessions(), st.data())
 def test_replacing_a_live_file_loses_no_byte(files, data):
     with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ import os
 import shlex
 import time
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -51,7 +51,7 @@ class Restorer:
     def __init__(self, config: Config, state: Path) -> None:
         self._config, self._state = config, state
         self._roots = Roots(config.roots)
-        self.is_open = open_check(config, state)
+        self.is_open = open_check(config.roots, state)
         self._listings: dict[str, dict[str, list[Path]]] = {}
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""
@@ -60,12 +60,12 @@ class Restorer:
         """Restores the named copy, or else the standing one. Only the former replaces another branch."""
         copy = _copy_to_restore(found)
         root = into or (self._root_of(found.live[0]) if found.live else self._original_root(found.session_id))
-        namesakes = self._namesakes(root, names.current_name(copy))
-        if not namesakes:
+        same_name = self._files_named(root, names.current_name(copy))
+        if not same_name:
             return self._put_back(found, copy, root, None)
-        on_disk = finder.statuses(map(str, filter(Path.is_file, namesakes)), finder.ignore)
+        on_disk = finder.statuses(map(str, filter(Path.is_file, same_name)), finder.ignore)
         if not on_disk:
-            raise UserError(f"{namesakes[0]} already exists, and is no file, so nothing was restored.")
+            raise UserError(f"{same_name[0]} already exists, and is no file, so nothing was restored.")
         live = Path(standing.in_order(on_disk, (), self._config.commands)[0])
         if not _are_alike(live, copy) if found.named else self._is_stale(live, copy):
             return self._put_back(found, copy, root, live)
@@ -88,11 +88,11 @@ class Restorer:
         return LiveFile(live, root, [])
 
     def has(self, root: Root, session_id: str) -> bool:
-        return bool(self._namesakes(root, names.transcript_name(session_id)))
+        return bool(self._files_named(root, names.transcript_name(session_id)))
 
     def _is_stale(self, live: Path, copy: Path) -> bool:
-        """Whether the live file is only the beginning of the copy, or holds no prompt and gives way to it."""
-        if standing.seems_to_begin(copy, live):
+        """Whether the live file is only the beginning of the copy, or holds no prompt and ranks below it."""
+        if standing.seems_a_prefix_of(copy, live):
             return False
         with reading.opened(live) as file:
             if copying.begin_alike(file, copy, copying.size_of(file)):
@@ -114,7 +114,7 @@ class Restorer:
             )
             stamp = None
             if live:
-                self._refuse_unless_replaceable(found.session_id, live, session)
+                self._refuse_unless_replaceable(found.session_id, live, root, session)
                 with reading.opened(live) as old:
                     stamp = files.stamp(os.fstat(old.fileno()))
                     if not copying.begin_alike(old, copy, copying.size_of(old)):
@@ -122,24 +122,25 @@ class Restorer:
                         notes.insert(0, f"the file that it replaces is kept as {tilde(kept_as)}")
             target = live or Path(root.folder, _project_folder(copy, session), names.current_name(copy))
             newest = self._newest_in(target.parent)
-            silence_restored(self._config, self._state, found.session_id, session, facts)
+            silence = partial(silence_restored, self._config, self._state, found.session_id, session, facts)
             try:
-                differing = restoring.put_back(source, [copy, *others], target, stamp)
+                differing = restoring.put_back(source, [copy, *others], target, stamp, silence)
             except FileExistsError:
                 raise UserError(
                     f"{target} changed while the session was being restored, and was left as it is."
                 ) from None
         if not live:
-            self._namesakes(root, target.name).append(target)
-        _make_newest(newest or target, than=target)
+            self._files_named(root, target.name).append(target)
+        _keep_first_for_continue(newest or target, than=target)
         notes += [f"{tilde(path)} is already there and differs, so it stays" for path in differing]
         return LiveFile(target, root, notes)
 
-    def _refuse_unless_replaceable(self, session_id: str, live: Path, restored: Session) -> None:
+    def _refuse_unless_replaceable(self, session_id: str, live: Path, root: Root, restored: Session) -> None:
         with Store.reading(self._state) as store:
             is_forgotten = store.ledger.is_forgotten(session_id)
         exclude = self._config.exclude
-        if self.is_open(session_id):
+        is_open = self.is_open if root in self._roots.all else open_check([root.given], self._state)
+        if is_open(session_id):
             problem = "is open in Claude Code. Quit that first"
         elif is_forgotten:
             problem = "is forgotten, so no archive may keep that file. Name it to `donewatch replay` first"
@@ -155,10 +156,15 @@ class Restorer:
         """Adds the live file to the archive that `copy` lies in."""
         archive = Path(folders.root_of(copy))
         is_a_root = any(copying.is_same(archive, Path(each.folder)) for each in (root, *self._roots.all))
+        is_configured = any(copying.is_same(archive, each.projects) for each in self._config.archives())
+        # The name `projects` is not enough, as many people keep their own work in such a folder.
+        has_the_layout = folders.is_named_as_a_root(archive) and folders.is_named_as_a_project(
+            copy.parent.name
+        )
         try:
-            if is_a_root or not folders.is_named_as_a_root(archive):
+            if is_a_root or not (is_configured or has_the_layout):
                 raise OSError(f"{copy} lies in no archive. Restore it from a project folder of one")
-            return writer.keep_bytes(copy.parent, live.name, file)
+            return writer.keep_bytes(copy.parent, live, file)
         except OSError as error:
             raise UserError(
                 f"{live} was not replaced, as it could not be archived first: {explain(error)}."
@@ -174,7 +180,7 @@ class Restorer:
                     Baselines(store.cursors, self._roots).keep_before_touching(newest)
         return self._newest[project]
 
-    def _namesakes(self, root: Root, name: str) -> list[Path]:
+    def _files_named(self, root: Root, name: str) -> list[Path]:
         """Looks in every project folder: with two copies of a session, `claude --resume` finds neither."""
         if root.folder not in self._listings:
             listing = self._listings[root.folder] = {}
@@ -240,7 +246,7 @@ def _are_alike(live: Path, copy: Path) -> bool:
 
 def _other_branch(live: Path, copy: Path) -> str | None:
     """What to tell the user if the copy holds something that the live file lacks."""
-    if standing.seems_to_begin(copy, live):
+    if standing.seems_a_prefix_of(copy, live):
         return None
     return (
         f"The archive has a copy that differs. To take that, run: donewatch restore {shlex.quote(str(copy))}"
@@ -255,7 +261,7 @@ def _project_folder(copy: Path, session: Session) -> str:
     return project_folder_name(began_in)
 
 
-def _make_newest(path: Path, *, than: Path) -> None:
+def _keep_first_for_continue(path: Path, *, than: Path) -> None:
     """`claude --continue` opens the session of a project whose file was modified last."""
     with suppress(OSError):  # Only a file's owner may set its time.
         now = time.time_ns()

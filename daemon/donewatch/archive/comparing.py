@@ -36,11 +36,15 @@ def refuse_links(projects: list[Path], source: Source) -> None:
     """Raises `OSError` if a file in these folders is the live file itself, which would pass for its copy."""
     for project in projects:
         for name, path in source.files:
-            if copying.is_same(project / name, path):
-                raise OSError(
-                    f"{project / name} is no copy: it is {path} itself, through a link or a mount. "
-                    "Put real, separate files in both places."
-                )
+            refuse_link(project / name, path)
+
+
+def refuse_link(copy: Path, live: Path) -> None:
+    if copying.is_same(copy, live):
+        raise OSError(
+            f"{copy} is no copy: it is {live} itself, through a link or a mount. "
+            "Put real, separate files in both places."
+        )
 
 
 def holds(copy: Path, source: BinaryIO, size: int, abort: threading.Event) -> bool:

@@ -9,7 +9,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -24,39 +24,47 @@ from donewatch.text import clean
 _STAGING = re.compile(r"\.(?P<session>[0-9a-f]{8})\.(?:(?P<pid>\d+)\.\w+\.)?partial")
 
 
-def put_back(source: BinaryIO, copies: list[Path], target: Path, replaced_stamp: int | None) -> list[Path]:
+def put_back(
+    source: BinaryIO,
+    copies: list[Path],
+    target: Path,
+    replaced_stamp: int | None,
+    when_ready: Callable[[], None],
+) -> list[Path]:
     """Makes `target` a copy of `source`, and gives it the side files and agent files beside `copies`.
 
     With `replaced_stamp`, it replaces the file of that stamp, and otherwise none. It raises `FileExistsError`
-    if it finds another. A side file is never replaced, and those that differ are returned.
+    if it finds another. `when_ready` is called when all is copied, just before `target` gets its new bytes.
+
+    A side file that is there stays, and is returned if it differs. But with the transcript, those are replaced
+    that are only the beginning of their copy.
     """
     project, session_id = target.parent, names.session_id(target)
     places.make_private_folder(project)
     _remove_abandoned(project, session_id)
     differing: list[Path] = []
-    staged: dict[Path, Path] = {}
+    staged: dict[Path, tuple[Path, int | None]] = {}
     prefix = f".{_hash_of(session_id)}.{os.getpid()}."
     with tempfile.TemporaryDirectory(".partial", prefix, project, ignore_cleanup_errors=True) as staging:
         for name, companion in _companions(copies, names.id_as_spelled(target)).items():
             with copying.open_nonblocking(companion) as file:
-                if not os.path.lexists(project / name):
-                    staged[project / name] = _stage(file, Path(staging, str(len(staged))), project / name)
-                elif not copying.has_same_bytes(file, project / name):
-                    differing.append(project / name)
+                path, stamp = project / name, files.stamp_of(project / name)
+                if not os.path.lexists(path) or (replaced_stamp is not None and _extends(file, path)):
+                    staged[path] = _stage(file, Path(staging, str(len(staged))), path), stamp
+                elif not copying.has_same_bytes(file, path):
+                    differing.append(path)
         transcript = _stage(source, Path(staging, "transcript"), target)
-        for path, copy in staged.items():
+        for path, (copy, stamp) in staged.items():
             places.make_private_folder(path.parent)
             with suppress(FileExistsError):  # Another restore was quicker.
-                os.link(copy, path)
+                _put_in_place(copy, path, stamp)
         for folder in {path.parent for path in staged}:
             copying.sync_folder(folder)
         # The transcript comes last, so a restore that was cut off can simply be run again.
-        if replaced_stamp is None:
-            os.link(transcript, target)  # Unlike a rename, this fails if the target has appeared.
-        elif files.stamp_of(target) == replaced_stamp:
-            transcript.replace(target)
-        else:
+        if files.stamp_of(target) != replaced_stamp:
             raise FileExistsError
+        when_ready()
+        _put_in_place(transcript, target, replaced_stamp)
     copying.sync_folder(project)
     return differing
 
@@ -70,6 +78,22 @@ def leftovers(projects: Iterable[str | Path], session_ids: Set[str]) -> dict[Pat
                 if match["session"] in hashes:
                     found[Path(project, match[0])] = int(match["pid"]) if match["pid"] else None
     return found
+
+
+def _extends(copy: BinaryIO, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    size = path.stat().st_size
+    return size < copying.size_of(copy) and copying.begin_alike(copy, path, size)
+
+
+def _put_in_place(staged: Path, target: Path, replaced_stamp: int | None) -> None:
+    if replaced_stamp is None:
+        os.link(staged, target)  # Unlike a rename, this fails if the target has appeared.
+    elif files.stamp_of(target) == replaced_stamp:
+        staged.replace(target)
+    else:
+        raise FileExistsError
 
 
 def _remove_abandoned(project: Path, session_id: str) -> None:

@@ -184,10 +184,11 @@ def add(
     return _summary(destination, longer)
 
 
-def keep_bytes(project: Path, name: str, file: BinaryIO) -> Path:
+def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:
     """Sees that a project folder of an archive holds all of a transcript. Returns the copy that does."""
-    target, size = project / name, copying.size_of(file)
-    with locked(project.parent, name, threading.Event()) as destination:
+    target, size = project / live.name, copying.size_of(file)
+    comparing.refuse_link(target, live)
+    with locked(project.parent, live.name, threading.Event()) as destination:
 
         def holders() -> Iterator[Path]:
             return (

@@ -1,10 +1,10 @@
-"""Decides which one of a session's files stands for it. Every command goes by this rule.
+"""Decides which of a session's files stands for it: the one that is listed, shown and restored.
 
 It is the file whose last prompt is the latest. A marker is no prompt here. A tie goes to the latest marker or
 reopening, then to the largest file, and then to the live one.
 
 Size alone would not do, since the client can trim a transcript. Nor would the file's time, which every
-copying tool sets in its own way.
+copying tool sets in its own way. Hooks, `mark` and `resume` work on the live file, if there is one.
 """
 
 import os
@@ -56,7 +56,7 @@ def in_order(
 
     largest, *others = by_size = sorted(files, key=tie_break, reverse=True)
     # Usually the files are stages of one history. The largest then has the latest of everything.
-    if None in map(known, files) and all(seems_to_begin(other, largest) for other in others):
+    if None in map(known, files) and all(seems_a_prefix_of(other, largest) for other in others):
         return by_size
     return sorted(by_size, key=lambda path: known(path) or _recency_if_readable(path, commands), reverse=True)
 
@@ -73,7 +73,7 @@ def read_recency(path: str | os.PathLike[str], commands: Collection[str]) -> Rec
     return recency
 
 
-def seems_to_begin(part: str | os.PathLike[str], whole: str | os.PathLike[str]) -> bool:
+def seems_a_prefix_of(part: str | os.PathLike[str], whole: str | os.PathLike[str]) -> bool:
     """Whether `part` ends with bytes that `whole` has at the same place. False if either cannot be read.
 
     Those bytes include a record's unique id, so the two files have one history. That is enough to choose

@@ -69,15 +69,18 @@ def is_project_folder(folder: str) -> bool:
     """Whether a folder holds transcripts, and not project folders."""
     inside = os.listdir(folder)
     is_root = is_named_as_a_root(folder) or any(
-        _PROJECT_FOLDER_START.match(name) and os.path.isdir(f"{folder}/{name}") for name in inside
+        is_named_as_a_project(name) and os.path.isdir(f"{folder}/{name}") for name in inside
     )
     return not is_root and any(map(names.is_transcript, inside))
 
 
 def lies_in_a_project_folder(transcript: Path) -> bool:
     """False for a copy that was taken out of its root or archive, as into `Downloads`."""
-    is_named_as_a_project = _PROJECT_FOLDER_START.match(project_name_of(transcript)) is not None
-    return is_named_as_a_project or is_named_as_a_root(root_of(transcript))
+    return is_named_as_a_project(project_name_of(transcript)) or is_named_as_a_root(root_of(transcript))
+
+
+def is_named_as_a_project(name: str) -> bool:
+    return _PROJECT_FOLDER_START.match(name) is not None
 
 
 def links_in(root: str) -> list[str]:

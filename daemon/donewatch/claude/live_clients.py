@@ -107,7 +107,7 @@ def start_time(pid: int) -> str | None:
 
 
 def is_same_process(known: str, actual: str | None) -> bool:
-    """Whether a process that started at `known` may be the one of which `started` now says `actual`.
+    """Whether a process that started at `known` may be the one of which `start_time` now says `actual`.
 
     A pid can go to another process once its owner has ended. Only two times of one form can prove that, and
     in doubt a session stays open. So an empty time matches any, as does an earlier release's `at 123`.

@@ -15,7 +15,7 @@ from donewatch.config.settings import Config
 from donewatch.delivery.guard import Guard
 from donewatch.delivery.outcomes import Outcomes
 from donewatch.delivery.required_copies import DiskChecks
-from donewatch.delivery.verdicts import Cancel, Pause, Skip, Verdict, Wait
+from donewatch.delivery.verdicts import Cancel, KeepPlace, Skip, Verdict, Wait
 from donewatch.delivery.workers import Outcome, Task, Workers
 from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.hooks.base import Hook, Job
@@ -158,7 +158,7 @@ class Deliverer:
             match self._verdict(delivery, hook, cleared):
                 case None:
                     cleared[delivery.id] = delivery
-                case Pause(seconds):
+                case KeepPlace(seconds):
                     return now + seconds
                 case verdict:
                     self._put_aside(delivery, verdict, wall)

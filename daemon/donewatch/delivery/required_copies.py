@@ -12,7 +12,7 @@ from pathlib import Path
 
 from donewatch.config import chains
 from donewatch.config.settings import Config
-from donewatch.delivery.verdicts import Pause, Skip, Verdict, Wait
+from donewatch.delivery.verdicts import KeepPlace, Skip, Verdict, Wait
 from donewatch.events.observer import Observation
 from donewatch.hooks.base import Hook
 from donewatch.logs import log
@@ -42,7 +42,7 @@ class _Check:
         threading.Thread(target=self._run, name="disk check", daemon=True).start()
 
     @property
-    def is_over(self) -> bool:
+    def has_expired(self) -> bool:
         return self.ended_at is not None and time.monotonic() > self.ended_at + _FRESH_SECONDS
 
     def missing(self) -> list[str]:
@@ -85,21 +85,21 @@ class DiskChecks:
 
     @property
     def are_under_way(self) -> bool:
-        return not all(check.is_over for check in self._checks.values())
+        return not all(check.has_expired for check in self._checks.values())
 
     def missing_copies(
         self, script: Delivery, transcript: Path, hooks: dict[str, Hook]
-    ) -> list[str] | Pause | Wait:
+    ) -> list[str] | KeepPlace | Wait:
         """The names of the hooks that lack a current copy, or how long to wait before asking again."""
         key = (script.hook, *hooks)
-        if (check := self._checks.get(key)) is None or check.is_over:
+        if (check := self._checks.get(key)) is None or check.has_expired:
             check = self._checks[key] = _Check(script.id, transcript, hooks, self._state, self._abort)
         is_own = (check.delivery_id, check.transcript) == (script.id, transcript)
         reason, age = f"waits for the disk of hook {' or '.join(hooks)}", time.monotonic() - check.began_at
         if check.ended_at is not None:
             return self._checks.pop(key).missing() if is_own else Wait(reason, _POLL_SECONDS)
         if age < _QUICK_SECONDS:
-            return Pause(max(age / 2, 0.002))
+            return KeepPlace(max(age / 2, 0.002))
         return Wait(reason, _POLL_SECONDS if is_own else min(max(age, 5), 60))
 
 
@@ -135,8 +135,8 @@ class RequiredCopies:
         if copy.event_number > last_event or copy.event.trigger == "update":
             return False
         latest = self._store.deliveries.latest(copy.hook, script.event.session_id, last_event)
-        is_made_up_for = copy.state == "failed" and latest is not None and latest.state == "ok"
-        return not is_made_up_for
+        has_later_copy = copy.state == "failed" and latest is not None and latest.state == "ok"
+        return not has_later_copy
 
     def _last_event_that_counts(self, name: str, script: Delivery) -> int:
         """A script also waits for the copies of later events, as of a replay, unless that could deadlock."""

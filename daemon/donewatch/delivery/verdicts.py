@@ -27,12 +27,12 @@ class Wait(NamedTuple):
     """The deliveries that the guard has queued again, and now waits for."""
 
 
-class Pause(NamedTuple):
+class KeepPlace(NamedTuple):
     """The answer is a moment away. The delivery keeps its place, and its hook takes no other meanwhile."""
 
     seconds: float
 
 
-Verdict = Cancel | Skip | Wait | Pause | None
+Verdict = Cancel | Skip | Wait | KeepPlace | None
 
 WAIT_FOR_READING = Wait("waits for the transcript to be read to its end", 0.05)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,6 @@ from pathlib import Path
 from donewatch.claude import live_clients
 from donewatch.claude.live_clients import ClientEntries
 from donewatch.claude.roots import Roots
-from donewatch.config.settings import Config
 from donewatch.disk import files
 from donewatch.sessions import closing, describe
 from donewatch.sessions.closing import Client, Evidence
@@ -154,10 +153,10 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
                 yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}
 
 
-def open_check(config: Config, state: Path) -> Callable[[str], bool]:
+def open_check(roots: Sequence[str], state: Path) -> Callable[[str], bool]:
     """Gives a function that tells whether a client has a session open at that moment."""
     with Store.reading(state) as store:
-        clients = Clients(Roots(config.roots), store.holders)
+        clients = Clients(Roots(roots), store.holders)
 
     def is_open(session_id: str) -> bool:
         clients.expire()

@@ -81,7 +81,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         return Result("ok", summary)
 
     def _copy_from_other_archives(self, job: Job, search: session_files.ProjectSearch) -> Result:
-        """Every branch of the session is copied, so that the other archive can then be given up."""
+        """For a session that is not live. Each of its copies is taken, and not only the standing one."""
         summaries = []
         for copy in job.archived_copies:
             if (found := session_files.find(copy, search)) is None:

@@ -40,7 +40,7 @@ ALERT = "(alert)"
 
 # This is spelled exactly as in the schema, or SQLite would not use the partial index.
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
-_IS_REAL = "notice IS NULL AND trigger != 'test'"
+_IS_NO_TEST_OR_ALERT = "notice IS NULL AND trigger != 'test'"
 _COLUMNS = "id, hook, type, state, attempts, failures, due, due_at, cause, reason, notice, reported"
 _DUE_AT_ONCE = (
     f"(SELECT CASE trigger WHEN 'replay' THEN {Due.AFTER_LIVE_EVENTS} ELSE {Due.NOW} END"
@@ -105,15 +105,19 @@ class Deliveries:
     def unfinished(self, session_id: str | None = None) -> list[Delivery]:
         """What waits, runs or has failed, apart from tests and donewatch's own alerts."""
         if session_id is None:
-            return self._select(f"{_UNFINISHED} AND {_IS_REAL} ORDER BY +id")
-        return self._select(f"{_UNFINISHED} AND d.session_id = ? AND {_IS_REAL} ORDER BY +id", session_id)
+            return self._select(f"{_UNFINISHED} AND {_IS_NO_TEST_OR_ALERT} ORDER BY +id")
+        return self._select(
+            f"{_UNFINISHED} AND d.session_id = ? AND {_IS_NO_TEST_OR_ALERT} ORDER BY +id", session_id
+        )
 
     def unfinished_closed(self, session_id: str, types: Container[str]) -> list[Delivery]:
         return [d for d in self.unfinished(session_id) if d.event.event == "closed" and d.type in types]
 
     def latest(self, hook: str, session_id: str, up_to_event: int) -> Delivery | None:
         """The hook's last delivery for a session. A mere update of its copy does not count."""
-        condition = f"d.session_id = ? AND event <= ? AND hook = ? AND {_IS_REAL} AND trigger != 'update'"
+        condition = (
+            f"d.session_id = ? AND event <= ? AND hook = ? AND {_IS_NO_TEST_OR_ALERT} AND trigger != 'update'"
+        )
         found = self._select(
             f"{condition} ORDER BY event DESC, id DESC LIMIT 1", session_id, up_to_event, hook
         )

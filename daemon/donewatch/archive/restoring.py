@@ -36,8 +36,8 @@ def put_back(
     With `replaced_stamp`, it replaces the file of that stamp, and otherwise none. It raises `FileExistsError`
     if it finds another. `when_ready` is called when all is copied, just before `target` gets its new bytes.
 
-    A side file that is there stays, and is returned if it differs. But with the transcript, those are replaced
-    that are only the beginning of their copy.
+    A side file that is there stays, and is returned if it differs. But if the transcript is replaced, so
+    is each side file that is only the beginning of its copy.
     """
     project, session_id = target.parent, names.session_id(target)
     places.make_private_folder(project)

@@ -106,7 +106,8 @@ class DiskChecks:
 class RequiredCopies:
     def __init__(self, config: Config, store: Store, disks: DiskChecks) -> None:
         self._config, self._store, self._disks = config, store, disks
-        self._behind = chains.copies_behind(config.hooks)
+        self._copies_after = chains.copies_behind(config.hooks)
+        """For each script, the hooks that keep copies and wait for it."""
 
     def check(self, script: Delivery, seen: Observation) -> Verdict:
         """None only if every required copy is on its disk now. One that is not is queued here."""
@@ -140,7 +141,7 @@ class RequiredCopies:
 
     def _last_event_that_counts(self, name: str, script: Delivery) -> int:
         """A script also waits for the copies of later events, as of a replay, unless that could deadlock."""
-        if name in self._behind[script.hook]:
+        if name in self._copies_after[script.hook]:
             return script.event_number - 1
         could_deadlock = chains.waits_for_a_closed_script(name, self._config.hooks)
         return script.event_number if could_deadlock else sys.maxsize
@@ -153,7 +154,7 @@ class RequiredCopies:
             copy = self._last_copy(name, script)
             is_discarded = copy is not None and copy.cause == Cause.DISCARDED
             # A copy for an earlier event can be made again without waiting for this script.
-            waits_for_script = name in self._behind[script.hook] and not _can_be_repeated(copy)
+            waits_for_script = name in self._copies_after[script.hook] and not _can_be_repeated(copy)
             if not (is_discarded or waits_for_script):
                 required[name] = hook
         return required

@@ -108,15 +108,15 @@ def test_file_that_no_archive_can_take_is_not_replaced(home, live, unprivileged)
 
 
 def stop_before(call):
-    """Code with which a process stops itself before its first such call in `os`."""
+    """Code with which a process stops itself before its first call of a function."""
     return f"""
-import os, signal
-real = os.{call}
+import os, signal, {call.rpartition(".")[0]}
+real = {call}
 def stopping(*arguments, **keys):
-    os.{call} = real
+    {call} = real
     os.kill(os.getpid(), signal.SIGSTOP)
     return real(*arguments, **keys)
-os.{call} = stopping
+{call} = stopping
 """
 
 
@@ -124,8 +124,9 @@ def is_stopped(process):
     return psutil.Process(process.pid).status() == psutil.STATUS_STOPPED
 
 
-def test_file_that_grows_during_the_replacement_stays(home, live):
-    home.patch(stop_before("fsync"))
+@pytest.mark.parametrize("moment", ["os.fsync", "donewatch.actions.silencing.silence"])
+def test_file_that_grows_during_the_replacement_stays(home, live, moment):
+    home.patch(stop_before(moment))
     with home.in_background("restore", "abc1") as restore:
         until(lambda: is_stopped(restore))
         grown = append(live, prompt("just now")).read_bytes()
@@ -137,7 +138,7 @@ def test_two_restores_do_not_spoil_each_other_and_forget_removes_what_a_killed_o
     home.configure(hooks=KEEP)
     append(home.path / COPY, whole := lines(prompt("walrus"), reply()))
     plain = home.command
-    home.patch(stop_before("fsync"))
+    home.patch(stop_before("os.fsync"))
     with home.in_background("restore", "abc1") as first:
         until(lambda: is_stopped(first))
         with home.in_background("restore", "abc1") as second:

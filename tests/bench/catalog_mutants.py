@@ -29,7 +29,7 @@ OF_THE_CATALOG = {
     ),
     "an open session is replaced": (
         "actions/restore.py",
-        "if is_open(session_id):",
+        "if is_open(session_id, str(live), session):",
         "if False:",
         REPLACING,
     ),
@@ -49,6 +49,6 @@ OF_THE_CATALOG = {
         "actions/replay.py",
         "self.takers_of_copies(copies) if copies else self._hooks",
         "self._hooks",
-        "actions/test_mark.py",
+        "catalog/test_archived_sessions.py",
     ),
 }

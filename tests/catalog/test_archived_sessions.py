@@ -39,7 +39,7 @@ def test_replay_fills_a_second_archive_and_a_vault_but_runs_no_script(home, kept
     append(kept / "-shop/abc1/out.txt", b"side")
     before = tree(kept)
     home.configure(hooks=KEEP + USB + NOTES, on=EVERY_EVENT)
-    home.cli("replay", which)
+    assert "seen" not in home.cli("replay", which).stdout
     assert tree(home.path / "usb/projects") == tree(kept) == before
     (note,) = (home.path / "vault").glob("*.md")
     assert "walrus" in note.read_text()

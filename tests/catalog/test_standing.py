@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.home import Home, tree
-from tests.support.records import append, line, marker, prompt, reply
+from tests.support.records import ago, append, line, marker, prompt, reply
 
 ID = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
 LIVE = f".claude/projects/-shop/{ID}.jsonl"
@@ -105,3 +105,13 @@ def test_replacing_a_live_file_loses_no_byte(files, data):
             kept = [path.read_bytes() for path in home.path.glob("*/projects/*/*.jsonl")]
             for history in files.values():
                 assert any(each.startswith(data_of(history)) for each in kept)
+
+
+def test_a_later_marker_decides_only_between_files_with_the_same_last_prompt(home):
+    home.configure(hooks=ARCHIVES)
+    first = prompt(timestamp=ago(90))
+    append(home.path / COPIES[0], first, reply("long " * 99), marker(timestamp=ago(80)))
+    marked_last = append(home.path / COPIES[1], first, marker(timestamp=ago(1)))
+    assert home.cli("list", "--archived", "--paths").stdout == f"{marked_last}\n"
+    prompted_last = append(home.path / COPIES[2], first, prompt(timestamp=ago(60)))
+    assert home.cli("list", "--archived", "--all", "--paths").stdout == f"{prompted_last}\n"

@@ -3,13 +3,13 @@
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.actions import silencing
-from donewatch.archive import restoring
+from donewatch.archive import forgotten, restoring
 from donewatch.catalog import finder, outlines
 from donewatch.catalog.finder import Catalog
 from donewatch.claude import names, session_files
@@ -18,12 +18,15 @@ from donewatch.config.settings import Config
 from donewatch.disk import copying, places
 from donewatch.disk.places import tilde
 from donewatch.errors import UserError, explain
-from donewatch.hooks.archive import ArchiveHook
+from donewatch.hooks.archive import ArchiveHook, used_archives
+from donewatch.hooks.keys import Place
 from donewatch.search import cache
+from donewatch.sessions import forgetting
 from donewatch.sessions.session import Fact, SkipReason
-from donewatch.state import database, erasing, lock
+from donewatch.state import database, erasing, held, lock
 from donewatch.state.store import Store
 
+_MOMENT = 0.01
 _RUNNING_SECONDS = 60.0
 """How long to wait for a hook that is running on the session. It could put a copy back."""
 
@@ -68,14 +71,19 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
         shown.session_ids,
         finder.by_session(finder.statuses(map(str, shown.live), finder.ignore)),
     )
+    times: dict[str, float] = {}
     with closing(Store.open(state)) as store:
         for session_id in session_ids:
             facts: list[Fact] = []
+            before, typed_at = store.ledger.forgetting(session_id), 0.0
             for transcript in live.get(session_id, ()):
                 with suppress(FileNotFoundError):
-                    outlines.read_session(transcript, config.commands, facts.append)
+                    session = outlines.read_session(transcript, config.commands, facts.append)
+                    typed_at = max(typed_at, session.typed_at)
+            # Nothing that has happened so far may count as later, even if a clock was wrong.
+            times[session_id] = max(time.time(), max(typed_at, before.lifted_at) + _MOMENT)
             with store.transaction():
-                store.ledger.set_forgotten(session_id, True)
+                store.ledger.save_forgetting(session_id, before._replace(at=times[session_id]))
                 silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
             _cancel_deliveries(store, state, session_id)
         with store.transaction():
@@ -83,6 +91,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
         archives = {archive.projects for archive in config.archives()}
         # A hook may have made another copy while the user was being asked.
         done = _plan_for(config, state, session_ids, shown.live)
+        done.unreachable.extend(_leave_times(config, state, times))
         for path in list(done.removable):
             try:
                 _remove(archives, path)
@@ -100,6 +109,19 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     return done
 
 
+def _leave_times(config: Config, state: Path, times: dict[str, float]) -> Iterator[str]:
+    """Writes `forgotten/<id>` in each archive that is there, and gives the problems."""
+    for hook in config.archive_hooks.values():
+        with suppress(OSError):  # The daemon makes up for this once the archive can be created.
+            hook.begin_using(state)
+    for archive in config.archives():
+        try:
+            for session_id, at in times.items() if os.path.isdir(archive.projects) else ():
+                forgotten.write(archive, session_id, at)
+        except OSError as error:
+            yield explain(error)
+
+
 def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Path]) -> Plan:
     projects = (
         folder
@@ -107,9 +129,12 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
         for folder in finder.project_folders(root.folder, finder.ignore)
     )
     removable, edited, unreachable = list(restoring.leftovers(projects, set(session_ids))), [], []
-    # The default archive may have been filled under an earlier config.
-    hooks = [*config.hooks.values(), *([ArchiveHook()] if ArchiveHook().archive.projects.exists() else [])]
-    for hook in hooks:
+    removable += filter(Path.exists, (held.folder_of(state, session_id) for session_id in session_ids))
+    former = [archive for archive in config.former_archives() if os.path.exists(archive.projects)]
+    for hook in (
+        *config.hooks.values(),
+        *(ArchiveHook(path=Place(str(archive.folder))) for archive in former),
+    ):
         try:
             kept = hook.kept_files(set(session_ids), state)
         except OSError as error:
@@ -122,6 +147,11 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
     removable = [path for path in removable if path not in linked]
     staying += [f"{tilde(path)}, which is no copy, but the live session itself" for path in linked]
     staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]
+    absent = set(config.former_archives()).intersection(used_archives(state)).difference(former)
+    staying += [
+        f"any copy in the former archive {tilde(archive.folder)}, which is not there"
+        for archive in sorted(absent)
+    ]
     written = [hook.writes_to() for hook in config.hooks.values() if not hook.keeps_copy]
     staying += [f"its lines in the log file {tilde(path)}" for path in written if path]
     staying += [f"the set-aside database {tilde(path)}" for path in sorted(state.glob("*.damaged-*[0-9]"))]
@@ -156,9 +186,7 @@ def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
     deadline = time.monotonic() + _RUNNING_SECONDS
     while unfinished := store.deliveries.unfinished(session_id):
         with store.transaction():
-            running = [
-                d for d in unfinished if not store.deliveries.cancel(d.id, "the session was forgotten")
-            ]
+            running = [d for d in unfinished if not store.deliveries.cancel(d.id, forgetting.REASON)]
         if running and lock.holder(state) is None:
             return  # A crash has cut these off. Erasing cancels them.
         if running and time.monotonic() > deadline:

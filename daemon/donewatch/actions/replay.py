@@ -5,7 +5,7 @@ A session that only archives have goes only to the hooks that keep copies, since
 
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -13,20 +13,21 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from donewatch.actions.run_hooks import Answer, chosen_hooks, run_and_wait
-from donewatch.catalog import finder, listing, outlines
+from donewatch.catalog import finder, keeping, listing, standing
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
-from donewatch.errors import UserError, explain
+from donewatch.errors import UserError
+from donewatch.events import emitting
 from donewatch.events.clients import OpenChecker
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook, types_of
 from donewatch.sessions.event import Event, Kind
 from donewatch.sessions.exclusion import is_excluded
-from donewatch.sessions.session import Session
+from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.events import Origin
 from donewatch.state.store import Store
 from donewatch.text import count, iso_time
@@ -61,11 +62,14 @@ def plan(
     known = catalog.ids("both") if sessions else []
     named = {finder.resolve(given, known, "session") for given in sessions}
     found = dict(catalog.live)
+    archived: dict[str, finder.Found] = {}
     if named or any(hook.keeps_copy for hook in hooks.values()):
         live = set(map(names.session_id, found))
         for session_id, files in finder.by_session(catalog.archived).items():
             if session_id not in live and (named or planner.takers_of_copies([*map(Path, files)])):
                 found |= files
+            elif any(hook.is_archive for hook in planner.takers_of_copies([*map(Path, files)]).values()):
+                archived[session_id] = files
     if named:
         found = {path: status for path, status in found.items() if names.session_id(path) in named}
     unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in planner.closed_takers.values())
@@ -73,18 +77,20 @@ def plan(
 
     planned, still_open = [], 0
     with Store.reading(state) as store:
-        checker = OpenChecker(config.roots, store)
+        checker, forgettings = OpenChecker(config.roots, store), keeping.forgettings(config, store)
         for number, row in enumerate(reversed(rows)):
             progress(number, len(rows))
             session_id = row.info.session_id
-            if not named and (row.time < since or store.ledger.is_forgotten(session_id)):
+            if not named and row.time < since:
                 continue
             if not (named or row.state == "done" or planner.closed_takers):
                 continue
             copies = [] if row.file in catalog.live else catalog.files_of(session_id).archived
             if not (copies or row.file in catalog.live):
                 continue  # Its archive has been unplugged just now.
-            if (session := _whole_session(config, row, complain)) is None:
+            if (session := keeping.whole_session(config, row, complain)) is None:
+                continue
+            if not named and forgettings.get(session_id, Forgetting()).is_in_force(session.typed_at):
                 continue
             if is_excluded(config.exclude, session):
                 if named:
@@ -112,20 +118,25 @@ def plan(
                 if named:
                     complain(f"{session_id} gets no `closed`, as it {in_use.reason}. Replay it after that.")
             planned += events
+            if not copies and (branches := _other_branches(row, archived.get(session_id, ()))):
+                planned += planner.events_for_branches(row, Origin.of(session), branches)
     if still_open:
         complain(f"left out {count(still_open, 'session')} that may still be open; replay again later")
     return planned
 
 
 def send(config: Config, state: Path, planned: list[Planned], progress: Progress) -> list[Answer]:
+    """A session in the plan is no longer forgotten. `plan` takes a forgotten one only if it was named."""
     if not planned:
         return []
     with closing(Store.open(state)) as store:
-        ids = []
+        ids, forgettings = [], keeping.forgettings(config, store)
         with store.transaction():
             for event, origin, hooks in planned:
-                if store.ledger.is_forgotten(event.session_id):
-                    store.ledger.set_forgotten(event.session_id, False)
+                if (forgetting := forgettings.pop(event.session_id, None)) and forgetting.is_in_force():
+                    store.ledger.save_forgetting(
+                        event.session_id, forgetting._replace(lifted_at=forgetting.at)
+                    )
                     store.cursors.mark_unread(event.session_id)  # Its cursor was stored without its text.
                 ids += store.queue_event(event, origin, types_of(hooks))
         return run_and_wait(config, state, store, ids, progress=progress)
@@ -167,6 +178,17 @@ class _Planner:
             }:
                 yield Planned(event, origin, self._config.with_copies(takers, event))
 
+    def events_for_branches(self, row: Row, origin: Origin, copies: list[Path]) -> Iterator[Planned]:
+        """Gives an archive the copies of a live session that only another archive has."""
+        takers = self.takers_of_copies(copies).items()
+        if hooks := {
+            n: hook
+            for n, hook in takers
+            if hook.is_archive and hook.is_standing_order and hook.takes_session(row.info)
+        }:
+            event = emitting.update_of(row.info)
+            yield Planned(event, origin._replace(archived_copies=tuple(map(str, copies))), hooks)
+
     def takers_of_copies(self, copies: list[Path]) -> dict[str, Hook]:
         """The hooks that keep copies, without an archive that has all of these already."""
         return {
@@ -176,20 +198,13 @@ class _Planner:
         }
 
 
+def _other_branches(row: Row, copies: Iterable[str]) -> list[Path]:
+    return [Path(copy) for copy in copies if not standing.seems_a_prefix_of(copy, row.file)]
+
+
 def _takes_visits(hook: Hook) -> bool:
     return "closed" in hook.events and hook.closed_states != ("done",)
 
 
 def _takes_a_replay(hook: Hook) -> bool:
     return _takes_visits(hook) or not set(hook.events).isdisjoint(_MARKER_KINDS)
-
-
-def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
-    """An outline does not tell where each prompt was typed. None if the file cannot be read any more."""
-    if isinstance(row.outline, Session):
-        return row.outline  # The daemon has read it.
-    try:
-        return outlines.read_session(row.file, config.commands)
-    except OSError as error:
-        complain(explain(error))
-        return None

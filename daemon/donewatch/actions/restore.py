@@ -3,6 +3,7 @@
 import os
 import shlex
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from donewatch.actions.silencing import silence_restored
 from donewatch.archive import restoring, writer
-from donewatch.catalog import finder, outlines, standing
+from donewatch.catalog import finder, keeping, outlines, standing
 from donewatch.catalog.finder import SessionFiles
 from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import project_folder_name
@@ -19,8 +20,9 @@ from donewatch.config.settings import Config
 from donewatch.disk import copying, files
 from donewatch.disk.places import tilde
 from donewatch.errors import UserError, explain
-from donewatch.events.clients import open_check
+from donewatch.events.clients import OpenCheck
 from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.forgetting import Forgetting
 from donewatch.sessions.session import Fact, Session
 from donewatch.sessions.transcript import session_of
 from donewatch.state import lock
@@ -51,7 +53,7 @@ class Restorer:
     def __init__(self, config: Config, state: Path) -> None:
         self._config, self._state = config, state
         self._roots = Roots(config.roots)
-        self.is_open = open_check(config.roots, state)
+        self.is_open = self._open_check(config.roots)
         self._listings: dict[str, dict[str, list[Path]]] = {}
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""
@@ -89,6 +91,10 @@ class Restorer:
 
     def has(self, root: Root, session_id: str) -> bool:
         return bool(self._files_named(root, names.transcript_name(session_id)))
+
+    def _open_check(self, roots: Sequence[str]) -> OpenCheck:
+        with Store.reading(self._state) as store:
+            return OpenCheck(roots, store)
 
     def _is_stale(self, live: Path, copy: Path) -> bool:
         """Whether the live file is only the beginning of the copy, or holds no prompt and ranks below it."""
@@ -136,15 +142,14 @@ class Restorer:
         return LiveFile(target, root, notes)
 
     def _refuse_unless_replaceable(self, session_id: str, live: Path, root: Root, restored: Session) -> None:
-        with Store.reading(self._state) as store:
-            is_forgotten = store.ledger.is_forgotten(session_id)
-        exclude = self._config.exclude
-        is_open = self.is_open if root in self._roots.all else open_check([root.given], self._state)
-        if is_open(session_id):
+        forgetting = self._forgettings.get(session_id, Forgetting())
+        is_open = self.is_open if root in self._roots.all else self._open_check([root.given])
+        session = outlines.read_session(live, self._config.commands)
+        if is_open(session_id, str(live), session):
             problem = "is open in Claude Code. Quit that first"
-        elif is_forgotten:
+        elif forgetting.is_in_force(max(session.typed_at, restored.typed_at)):
             problem = "is forgotten, so no archive may keep that file. Name it to `donewatch replay` first"
-        elif exclude and is_excluded(exclude, restored, outlines.read_session(live, self._config.commands)):
+        elif is_excluded(self._config.exclude, restored, session):
             problem = (
                 "is excluded, so no archive may keep that file. Take its directory out of `exclude` first"
             )
@@ -208,6 +213,11 @@ class Restorer:
                 f"{session_id[:8]} --root DIR`. The roots are: {', '.join(root.given for root in roots)}"
             )
         return roots[0]
+
+    @cached_property
+    def _forgettings(self) -> dict[str, Forgetting]:
+        with Store.reading(self._state) as store:
+            return keeping.forgettings(self._config, store)
 
     @cached_property
     def _last_paths(self) -> dict[str, str]:

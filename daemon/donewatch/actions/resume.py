@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from donewatch.actions.restore import LiveFile, Restorer
 from donewatch.catalog import outlines
-from donewatch.catalog.finder import Catalog, Complain
+from donewatch.catalog.finder import Catalog, Complain, SessionFiles
 from donewatch.claude import names, reading, resume
 from donewatch.config.settings import Config
 from donewatch.disk.places import tilde
 from donewatch.errors import UserError
+from donewatch.sessions.session import Session
 
 
 class Ready(NamedTuple):
@@ -23,17 +24,36 @@ def prepare(
     config: Config, state: Path, given: str, complain: Complain, arguments: Sequence[str] = ()
 ) -> Ready:
     """Afterwards the session is in a root, and up to date. `arguments` are those for the client."""
-    found, restorer = Catalog(config, complain).find(given), Restorer(config, state)
-    is_open = restorer.is_open(found.session_id)
+    catalog, restorer = Catalog(config, complain), Restorer(config, state)
+    found, session = _latest_successor(config, catalog, catalog.find(given), complain)
+    is_open = restorer.is_open(found.session_id, str(found.live[0]) if found.live else "", session)
     if is_open and not resume.makes_a_fork(arguments):
+        where = ", in the background" if session.is_left_behind else ""
         raise UserError(
-            f"{found.session_id[:8]} is open in Claude Code. Carry on there, quit that one first, or add "
-            "`-- --fork-session` to go on in a fork."
+            f"{found.session_id[:8]} is open in Claude Code{where}. Carry on there, quit that one first, "
+            "or add `-- --fork-session` to go on in a fork."
         )
     if found.live:
         return ready(config, restorer.bring_up_to_date(found, may_replace=not is_open))
     live = restorer.restore(found)
     return ready(config, live._replace(notes=[f"restored {tilde(live.path)}", *live.notes]))
+
+
+def _latest_successor(
+    config: Config, catalog: Catalog, found: SessionFiles, complain: Complain
+) -> tuple[SessionFiles, Session]:
+    """A session that has gone on in the background is resumed there, once that has a transcript."""
+    seen = {found.session_id}
+    while True:
+        file = found.named or found.standing
+        session = outlines.read_session(file, config.commands) if file else Session()
+        if found.named or not session.is_left_behind or not session.successor or session.successor in seen:
+            return found, session
+        seen.add(session.successor)
+        if (successor := catalog.files_of(session.successor)).standing is None:
+            return found, session
+        complain(f"{found.session_id[:8]} has gone on as {successor.session_id[:8]}, so that is resumed")
+        found = successor
 
 
 def ready(config: Config, live: LiveFile) -> Ready:

@@ -5,6 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,16 @@ class Archive(NamedTuple):
             found += [project / name for name in own] + session_files.agent_files_of(project, *session_ids)
         leftovers = (self.projects / temporary_name(name) for name in transcript_names)
         return sorted([*found, *filter(os.path.lexists, leftovers)])
+
+
+def other_copies_in(project: Path) -> dict[str, list[Path]]:
+    """The numbered and conflict copies in a project folder, by the name of their transcript."""
+    found: dict[str, list[Path]] = {}
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for name in sorted(itertools.filterfalse(names.is_transcript, os.listdir(project))):
+            if names.is_copy(name):
+                found.setdefault(names.current_name(name), []).append(project / name)
+    return found
 
 
 def temporary_name(transcript: str) -> str:

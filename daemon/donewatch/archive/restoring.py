@@ -17,7 +17,7 @@ from typing import BinaryIO
 import psutil
 
 from donewatch.archive import layout
-from donewatch.claude import names, session_files
+from donewatch.claude import config_folder_files, names, session_files
 from donewatch.disk import copying, files, places
 from donewatch.text import clean
 
@@ -48,11 +48,21 @@ def put_back(
     with tempfile.TemporaryDirectory(".partial", prefix, project, ignore_cleanup_errors=True) as staging:
         for name, companion in _companions(copies, names.id_as_spelled(target)).items():
             with copying.open_nonblocking(companion) as file:
-                path, stamp = project / name, files.stamp_of(project / name)
-                if not os.path.lexists(path) or (replaced_stamp is not None and _extends(file, path)):
+                outside = config_folder_files.place_of(name)
+                path = project.parents[1] / outside if outside else project / name
+                stamp = files.stamp_of(path)
+                if os.path.lexists(path) and not (replaced_stamp is not None and _extends(file, path)):
+                    differing += [] if copying.has_same_bytes(file, path) else [path]
+                elif outside:  # That may be another disk, which no link from the staging folder could reach.
+                    places.make_private_folder(path.parent)
+                    temporary = path.with_name(f"{prefix}partial")
+                    with (
+                        copying.temporary_copy(file, copying.size_of(file), temporary),
+                        suppress(FileExistsError),
+                    ):
+                        _put_in_place(temporary, path, stamp)
+                else:
                     staged[path] = _stage(file, Path(staging, str(len(staged))), path), stamp
-                elif not copying.has_same_bytes(file, path):
-                    differing.append(path)
         transcript = _stage(source, Path(staging, "transcript"), target)
         for path, (copy, stamp) in staged.items():
             places.make_private_folder(path.parent)

@@ -14,7 +14,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from donewatch.archive import comparing, layout
 from donewatch.archive.comparing import is_taken
@@ -24,6 +24,12 @@ from donewatch.claude.session_files import ProjectSearch, Source, everywhere
 from donewatch.disk import copying
 
 _LOCK_POLL_SECONDS = 0.05
+
+
+class Added(NamedTuple):
+    size: int
+    """How much of the transcript the archive now has."""
+    summary: str
 
 
 class LockedFolder:
@@ -70,18 +76,24 @@ class LockedFolder:
             status = os.fstat(source.fileno())
             with suppress(PermissionError):  # Some shared disks let only their owner set a time.
                 os.utime(self._temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
-            if is_taken(target) and not self._extends(copy, size, target):
+            displaced = outgrown = None
+            if is_taken(target) and not self.extends(copy, size, target):
+                # Two machines that go their own ways would otherwise add a numbered copy at each turn.
+                outgrown = next((c for c in self.earlier_copies(target) if self.extends(copy, size, c)), None)
                 if is_current:
-                    self._keep_as_earlier_copy(target)
+                    displaced = self._keep_as_earlier_copy(target)
                 elif self._has_earlier_copy(target, copy):
                     return
                 else:
-                    target = self._take_numbered_name(target)
+                    target = outgrown or self._take_numbered_name(target)
             # The lock does not reach another machine, which uses the same temporary name for this session.
             if not os.path.samestat(os.fstat(copy.fileno()), self._temporary.stat()):
                 raise OSError("another machine was copying the same session")
             self._temporary.rename(target)
         self.bytes_copied += size
+        if displaced and outgrown and displaced.is_file():
+            copying.sync_folder(target.parent)  # From here on, the current copy has the outgrown one's bytes.
+            self.numbered_copies[-1] = displaced.rename(outgrown)
 
     def commit(self) -> None:
         """Syncs what was put. Raises `OSError` unless all of it is on the disk that was locked."""
@@ -94,24 +106,25 @@ class LockedFolder:
         if not os.path.samestat(self._identity, self._projects.stat()):
             raise OSError("its disk was unplugged or changed during the copy")
 
-    def _extends(self, copy: BinaryIO, size: int, target: Path) -> bool:
+    def extends(self, copy: BinaryIO, size: int, target: Path) -> bool:
         status = copying.status_of(target)
         if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > size:
             return False
         return copying.begin_alike(copy, target, status.st_size, self._abort)
 
-    def _keep_as_earlier_copy(self, target: Path) -> None:
+    def _keep_as_earlier_copy(self, target: Path) -> Path | None:
         """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""
         if target.is_file():
             with copying.open_nonblocking(target) as file:
                 if self._has_earlier_copy(target, file):
-                    return
+                    return None
         numbered = self._take_numbered_name(target)
         try:
             # With a second link, even a crash leaves the session a current copy.
             os.link(target, numbered, follow_symlinks=False)
         except OSError:  # It is a folder, or the disk has no hard links, as with exFAT.
             target.rename(numbered)
+        return numbered
 
     def _has_earlier_copy(self, target: Path, file: BinaryIO) -> bool:
         return any(self.holds(copy, file, copying.size_of(file)) for copy in self.earlier_copies(target))
@@ -155,8 +168,8 @@ def add(
     to_last_byte: bool,
     is_current: bool = True,
     search: ProjectSearch = everywhere,
-) -> str:
-    """Returns what it did.
+) -> Added:
+    """Copies a session into the archive.
 
     Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
     `is_current` says which gets the plain name, if the archive has a copy that differs.
@@ -169,19 +182,19 @@ def add(
         with copying.open_nonblocking(transcript) as file:
             whole_size = copying.size_of(file)
             size = whole_size if to_last_byte else reading.whole_lines_size(file, whole_size)
-            longer = _longer_copy(destination, existing, file, size)
-            project = longer.parent if longer else own_project
+            holder = _copy_that_has_it(destination, existing, file, size)
+            project = holder.parent if holder else own_project
             destination.make_folders(project)
-            if not longer:
+            if not holder:
                 destination.put(file, size, project / source.name, is_current=is_current)
         for companion in source.companions:
             with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
-                takes_name = is_current and not longer and companion.project == transcript.parent
+                takes_name = is_current and not holder and not companion.is_left_behind
                 destination.put(file, copying.size_of(file), project / companion.name, is_current=takes_name)
         for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
             _merge_twin(destination, old_project / source.name, project)
         destination.commit()
-    return _summary(destination, longer)
+    return Added(size, _summary(destination, holder))
 
 
 def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:
@@ -203,12 +216,19 @@ def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:
         return holder
 
 
-def _longer_copy(destination: LockedFolder, existing: list[Path], file: BinaryIO, size: int) -> Path | None:
-    """The largest archived copy of which the transcript is only the beginning, if there is one."""
+def _copy_that_has_it(
+    destination: LockedFolder, existing: list[Path], file: BinaryIO, size: int
+) -> Path | None:
+    """The largest copy that begins with the transcript. A current copy that is no longer does not count."""
     copies = [copy for current in existing for copy in (current, *destination.earlier_copies(current))]
+    for current in existing:
+        # A listing is slow, and is needless if the transcript only extends the current copy, as is usual.
+        if not destination.extends(file, size, current):
+            copies += layout.other_copies_in(current.parent).get(current.name, ())
     sizes = {copy: copy.stat().st_size for copy in copies if copy.is_file()}
-    longer = sorted((copy for copy in sizes if sizes[copy] > size), key=sizes.__getitem__, reverse=True)
-    return next((copy for copy in longer if destination.holds(copy, file, size)), None)
+    large_enough = [copy for copy in sizes if sizes[copy] >= size + (copy in existing)]
+    by_size = sorted(large_enough, key=sizes.__getitem__, reverse=True)
+    return next((copy for copy in by_size if destination.holds(copy, file, size)), None)
 
 
 def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
@@ -243,10 +263,10 @@ def _earlier_copies_of(twin: Path) -> list[Path]:
     return [copy for copy in copies if copy != twin and copy.is_file()]
 
 
-def _summary(destination: LockedFolder, longer: Path | None) -> str:
+def _summary(destination: LockedFolder, holder: Path | None) -> str:
     parts = [f"copied {destination.bytes_copied:,} bytes" if destination.bytes_copied else "already archived"]
-    if longer:
-        parts.append("the archive has a longer copy of the transcript")
+    if holder:
+        parts.append(f"{holder.name} has all of the transcript")
     if kept := destination.numbered_copies:
         more = f" and {len(kept) - 1} more" if len(kept) > 1 else ""
         parts.append(f"an earlier copy differs, and is kept as {kept[0].name}{more}")

@@ -77,6 +77,8 @@ class Entry(msgspec.Struct, kw_only=True):
     """The session that the record names. In a fork, that may be the parent."""
     is_forked: bool = False
     """The record says that it was copied from another session."""
+    plan: str | None = None
+    """The name of the session's plan file, without its suffix."""
     turn_change: TurnChange | None = None
     messages: Sequence[Message] = ()
 
@@ -125,6 +127,12 @@ class Title(Entry, kw_only=True):
     text: str
     is_custom: bool
     """The user gave it, and not the model."""
+
+
+class Continued(Entry, kw_only=True):
+    """The session has gone on in the background, under a new id."""
+
+    successor: str
 
 
 class Mark(Entry, kw_only=True):

@@ -98,6 +98,20 @@ def _entry(values: dict[str, object], pid_in_name: int | None) -> ClientEntry | 
     return ClientEntry(pid, session_id, cwd, started, is_elsewhere)
 
 
+def has_job_moved_from(claude_folder: Path, session_id: str) -> bool:
+    """Whether a job in the background carries on this session. One that cannot be read may be it."""
+    for path in claude_folder.glob("jobs/*/state.json"):
+        try:
+            values = json.loads(path.read_bytes())
+        except FileNotFoundError:
+            continue
+        except (OSError, ValueError, RecursionError):
+            return True
+        if isinstance(values, dict) and values.get("movedFromSessionId") == session_id:
+            return True
+    return False
+
+
 def start_time(pid: int) -> str | None:
     """The start time of a live process, as the client writes it in an entry's `procStart`.
 

@@ -19,16 +19,19 @@ TITLES: Selection = (b'-title"',)
 PROMPTS: Selection = (b'"user"', b"queued_command", b"queue-operation")
 REPLIES: Selection = (b'"assistant"',)
 TURN_ENDS: Selection = (b"end_turn", b"turn_duration", b"preventContinuation")
+CONTINUATIONS: Selection = (b"continued-in",)
 MESSAGES: Selection = PROMPTS + REPLIES + COMMANDS
 WITH_ID: Selection = (b'"uuid"',)
 WITH_DIRECTORY: Selection = (b'"cwd"',)
 WITH_HEADLESS: Selection = (b'"entrypoint"',)
+WITH_PLAN: Selection = (b'"slug"',)
 WITH_VERSION: Selection = (b'"version"',)
 
 # These mark the records that have no `role`.
 _OTHER_RECORDS = (
     *COMMANDS,
     *TITLES,
+    *CONTINUATIONS,
     b"queued_command",
     b"queue-operation",
     b"turn_duration",

@@ -1,7 +1,7 @@
-"""Lists the files that make up a session: its transcript, its side files and its agent files.
+"""Lists the files that make up a session: its transcript and its companions.
 
 A session that has moved may have left files in any project folder, so usually all of them are looked at.
-A replay asks about thousands of sessions, and for it one listing of the folders serves many questions.
+A replay or a catch-up asks about thousands of sessions, and there one listing serves many questions.
 
 Agent files are the `agent-*.jsonl` in which older clients keep their subagents. They lie beside the
 transcripts, and only their records say whose they are. A project folder can hold thousands, so each is read
@@ -19,7 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.claude import folders, names, reading
+from donewatch.claude import config_folder_files, folders, names, reading
 from donewatch.claude.raw import fields
 from donewatch.claude.raw.fields import decode
 from donewatch.disk import copying, files
@@ -39,7 +39,7 @@ def everywhere(root: str, _name: str) -> list[str]:
     return sorted(project.path for project in folders.project_folders(root))
 
 
-def by_listing(request: str, transcript: Path) -> ProjectSearch:
+def by_listing(request: str, transcript: Path | None = None) -> ProjectSearch:
     """A search that shares its listings with the others of the same `request`.
 
     It can miss what has appeared in the last seconds in a project folder other than the transcript's own.
@@ -48,8 +48,8 @@ def by_listing(request: str, transcript: Path) -> ProjectSearch:
 
     def search(root: str, name: str) -> list[str]:
         listing = _recent_listing(request, root)
-        # This is remembered, since the session is about to be copied there and may be asked about again.
-        listing.add(name, os.path.join(root, transcript.parent.name))
+        if transcript:  # The session is about to be copied there, and may be asked about again.
+            listing.add(name, os.path.join(root, transcript.parent.name))
         return listing.projects_with(name)
 
     return search
@@ -89,19 +89,18 @@ def _recent_listing(request: str, root: str) -> _Listing:
 
 
 class Companion(NamedTuple):
-    """A side file or an agent file."""
+    """A side file, an agent file, or a file of the session's in the Claude config folder."""
 
     path: Path
-    project: Path
-    """The project folder that it is in."""
-
-    @property
-    def name(self) -> Path:
-        return self.path.relative_to(self.project)
+    name: Path
+    """Its place in an archive, below the project folder."""
+    is_left_behind: bool = False
+    """It lies in a project folder from which the session has moved."""
 
 
 class Source(NamedTuple):
     transcript: Path
+    size: int
     companions: list[Companion]
     fingerprint: int
     """A number that changes whenever one of these files does, or one is added or removed."""
@@ -117,27 +116,38 @@ class Source(NamedTuple):
         return [(Path(self.name), self.transcript), *((c.name, c.path) for c in self.companions)]
 
 
-def find(transcript: Path, search: ProjectSearch = everywhere) -> Source | None:
-    """Returns None if the transcript is gone, or is not a regular file."""
-    try:
-        status = transcript.stat()
-    except (FileNotFoundError, NotADirectoryError):
+def find(
+    transcript: Path,
+    search: ProjectSearch = everywhere,
+    *,
+    plan: str | None = None,
+    was_at: Path | None = None,
+) -> Source | None:
+    """Returns None if the transcript is gone, or is not a regular file.
+
+    Without `plan`, that is read from the transcript. With `was_at`, the companions are those of that path.
+    """
+    status = copying.status_of(transcript)
+    if status is None or not stat.S_ISREG(status.st_mode):
         return None
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    companions = []
-    digest = hashlib.blake2b(b"%d" % files.stamp(status), digest_size=8)
-    for project in _projects_with_files(transcript, search):
-        agents = agent_files_of(project, names.session_id(transcript))
+    place = was_at if was_at and was_at.parent.is_dir() else transcript
+    candidates = [
+        Companion(path, path.relative_to(project), project != place.parent)
+        for project in _projects_with_files(place, search)
         for path in (
-            *copying.files_below(names.side_folder(project, names.id_as_spelled(transcript))),
-            *agents,
-        ):
-            # A symlink could lead to any of the user's files, and a pipe could block for ever.
-            if stat.S_ISREG((status := path.lstat()).st_mode):
-                companions.append(companion := Companion(path, project))
-                digest.update(b"\0%b\0%d" % (bytes(companion.name), files.stamp(status)))
-    return Source(transcript, companions, int.from_bytes(digest.digest(), signed=True))
+            *copying.files_below(names.side_folder(project, names.id_as_spelled(place))),
+            *agent_files_of(project, names.session_id(place)),
+        )
+    ]
+    candidates += (Companion(*file) for file in config_folder_files.of(place, plan, read_from=transcript))
+    companions, size = [], status.st_size
+    digest = hashlib.blake2b(b"%d" % files.stamp(status), digest_size=8)
+    for companion in candidates:
+        # A symlink could lead to any of the user's files, and a pipe could block for ever.
+        if stat.S_ISREG((status := companion.path.lstat()).st_mode):
+            companions.append(companion)
+            digest.update(b"\0%b\0%d" % (bytes(companion.name), files.stamp(status)))
+    return Source(transcript, size, companions, int.from_bytes(digest.digest(), signed=True))
 
 
 def _projects_with_files(transcript: Path, search: ProjectSearch) -> list[Path]:

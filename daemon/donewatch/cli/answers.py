@@ -12,7 +12,7 @@ def show(answers: list[Answer], *, nothing: str, total: str = "") -> None:
         click.echo(nothing)
     for delivery, attempt in answers:
         event = delivery.event
-        what = f"{delivery.hook} on {event.event}"
+        what = f"{delivery.hook} on {event.occasion}"
         if event.trigger != "test":
             what += f" of {event.session_id[:8]}"
         detail = delivery.reason or (attempt.detail if attempt and delivery.state == "ok" else "")

@@ -74,7 +74,8 @@ def _show(report: dict[str, Any]) -> None:
 
 
 def _subject(event: dict[str, Any]) -> str:
-    return f"{event['event']} of {event['session_id'][:8]}" + (
+    occasion = "update" if event["trigger"] == "update" else event["event"]
+    return f"{occasion} of {event['session_id'][:8]}" + (
         f" ({event['workspace']})" if event["workspace"] else ""
     )
 

@@ -8,10 +8,12 @@ import msgspec
 from msgspec import Meta
 
 from donewatch.archive.layout import Archive
+from donewatch.disk import places
 from donewatch.hooks import keys
-from donewatch.hooks.archive import ArchiveHook
+from donewatch.hooks.archive import ArchiveHook, used_archives
 from donewatch.hooks.base import Hook
 from donewatch.sessions.event import Event, SessionInfo
+from donewatch.sessions.session import Session
 
 SWEEP_SECONDS = 30.0
 """The time between routine sweeps, if `sweep_seconds` is unset."""
@@ -72,10 +74,35 @@ class Config(TopLevelKeys, frozen=True, kw_only=True):
     def has_archive_hook(self) -> bool:
         return any(hook.is_archive for hook in self.hooks.values())
 
+    @property
+    def archive_hooks(self) -> dict[str, ArchiveHook]:
+        return {name: hook for name, hook in self.hooks.items() if isinstance(hook, ArchiveHook)}
+
     def archives(self) -> list[Archive]:
-        """The hooks' archives, and the default one, which an earlier config may have filled."""
-        hooks = [hook for hook in self.hooks.values() if isinstance(hook, ArchiveHook)]
-        return list(dict.fromkeys(hook.archive for hook in (*hooks, ArchiveHook())))
+        """The hooks' archives, and then the former ones: the default one, and any that a hook has used."""
+        named = [hook.archive for hook in self.archive_hooks.values()]
+        by_real_path: dict[Path, Archive] = {}
+        for archive in (*named, ArchiveHook().archive, *used_archives(places.state_folder())):
+            by_real_path.setdefault(places.real_path(archive.folder), archive)
+        return list(by_real_path.values())
+
+    def former_archives(self) -> list[Archive]:
+        """They are read, and `forget` clears them, but no hook writes to them."""
+        named = {hook.archive for hook in self.archive_hooks.values()}
+        return [archive for archive in self.archives() if archive not in named]
+
+    def standing_orders(self, info: SessionInfo, session: Session | None = None) -> dict[str, bool]:
+        """The hooks that keep this session's copy up to date, each with whether it may also make a first one.
+
+        A quiet mark or a reopening reaches the copies that exist, even if their hook no longer takes it.
+        """
+        is_quiet = session is not None and session.was_last_changed_quietly
+        takers = self.copies_for(info)
+        return {
+            name: name in takers and hook.is_archive
+            for name, hook in self.hooks.items()
+            if hook.is_standing_order and (name in takers or is_quiet)
+        }
 
     def warnings(self) -> list[ConfigWarning]:
         found = []

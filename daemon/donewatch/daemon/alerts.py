@@ -5,6 +5,7 @@ import tempfile
 import threading
 import zlib
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from donewatch.errors import ConfigError
@@ -64,6 +65,15 @@ def tell_of_failed_start(state: Path, problem: str) -> None:
             desktop.notify(_STATE_TITLE, f"{shorten(one_line(problem), _LONGEST_PROBLEM)}\nNo hook runs.")
         except OSError:
             flag.unlink()
+
+
+def tell_of_lost_database(last_written_at: float) -> None:
+    day = f"{datetime.fromtimestamp(last_written_at).astimezone():%Y-%m-%d}"
+    _send(
+        "donewatch: the state was damaged, and has begun anew",
+        "Hooks that were waiting did not fire, nor did a /done that was not read yet. Archives catch up by "
+        f"themselves. For another hook, run: donewatch replay --since {day} --hook NAME",
+    )
 
 
 def note_good_start(state: Path) -> None:

@@ -4,6 +4,8 @@
     a file has     what is new     whose marker   which events      run the
     changed        in it           it is          are due           hooks
 
+Beside the events, `updates` queues the copies that the archives and notes still lack.
+
 A pipeline holds nothing that the store and the files cannot give again. After a reload or a failed
 commit it is thrown away, and a new one carries on.
 """
@@ -15,13 +17,16 @@ from pathlib import Path
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.delivery.deliverer import Deliverer
+from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.events import visits
 from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.events.recorder import Recorder
-from donewatch.events.timers import Timers
+from donewatch.events.timers import NEVER, Timers
 from donewatch.logs import Warnings
 from donewatch.state.store import Store
+from donewatch.updates.candidates import Candidates
+from donewatch.updates.scheduler import Updates
 from donewatch.watch.baselines import Baselines, watch_new_roots
 from donewatch.watch.forks import ForkResolver, Owners
 from donewatch.watch.reader import Interests, Reading
@@ -34,7 +39,13 @@ TURN_SECONDS = 0.004
 
 class Pipeline:
     def __init__(
-        self, config: Config, store: Store, state: Path, workers: Workers, warnings: Warnings
+        self,
+        config: Config,
+        store: Store,
+        state: Path,
+        workers: Workers,
+        safeguard: Safeguard,
+        warnings: Warnings,
     ) -> None:
         self.config, self.store, self._warnings = config, store, warnings
         self.roots = Roots(config.roots)
@@ -49,7 +60,9 @@ class Pipeline:
         self.forks = ForkResolver(owners, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
         self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
-        self.deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
+        self.deliverer = Deliverer(config, store, state, workers, safeguard, self.observer, warnings)
+        candidates = Candidates(config, store, self.tailer, self.observer.clients, owners, self.timers)
+        self.updates = Updates(config, store, state, candidates, workers, safeguard, warnings)
 
     def turn(self, changed_paths: list[str]) -> list[Outcome]:
         """One transaction. A crash anywhere in it leaves the store as the last turn left it."""
@@ -68,6 +81,8 @@ class Pipeline:
             if not self.is_reading:
                 self.recorder.markers.log_first_start()
             self.timers.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
+            self.updates.note_deliveries(outcomes, self.deliverer.given_up)
+            self.updates.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
             self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.has_undecided)
         return outcomes
 
@@ -92,14 +107,17 @@ class Pipeline:
         with self._warnings.isolating(reading.session_id):
             self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
         self.tailer.commit(reading)
+        if reading.changed:
+            self.updates.note_change(reading.path)
         self.sweep.recent.note_reading(reading.path, reading.status)
 
     def check_clients(self, *, thoroughly: bool = False) -> None:
         """Call this at each tick of the main loop, inside a transaction."""
-        is_waited_for = self.timers.waits_for_clients or self.deliverer.waits_for_clients
+        is_waited_for = any(each.waits_for_clients for each in (self.timers, self.deliverer, self.updates))
         if self.observer.clients.poll(thoroughly=thoroughly or is_waited_for):
             self.timers.clients_changed()
             self.deliverer.clients_changed()
+            self.updates.clients_changed()
             # A script could delete a session whose holder was forgotten in a crash of the daemon.
             if any(hook.is_closed_script for hook in self.config.hooks.values()):
                 self.observer.clients.save_all()
@@ -120,13 +138,18 @@ class Pipeline:
         """When the next turn is needed, if no file changes and no hook ends before."""
         if self._has_files_to_read:
             return 0
-        return min(self.forks.next_due, self.timers.next_due, self.deliverer.next_due)
+        updates_due = NEVER if self.is_reading else self.updates.next_due
+        return min(self.forks.next_due, self.timers.next_due, self.deliverer.next_due, updates_due)
 
     @property
     def is_caught_up(self) -> bool:
         """An event that waits only because its file was read just now still counts as due."""
         soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.exit_wait_ends_at)
-        return not self.is_reading and self.deliverer.is_caught_up and self.next_due > soon
+        return (
+            not (self.is_reading or self.updates.is_busy)
+            and self.deliverer.is_caught_up
+            and self.next_due > soon
+        )
 
     @property
     def _has_files_to_read(self) -> bool:

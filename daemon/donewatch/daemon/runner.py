@@ -11,8 +11,10 @@ from queue import Empty, SimpleQueue
 
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
+from donewatch.daemon import alerts
 from donewatch.daemon.pipeline import Pipeline, begin_watching
 from donewatch.delivery.deliverer import Deliverer
+from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.errors import explain
 from donewatch.events.observer import DirectSnapshots, SessionObserver
@@ -87,6 +89,7 @@ class Runner:
         self.state = state
         self.inbox = inbox
         self.workers = Workers(self.inbox.wake)
+        self.safeguard = Safeguard(state, self.workers.abort, self.inbox.wake)
         self.warnings = Warnings()
         self._on_outcome = on_outcome
         try:
@@ -99,7 +102,7 @@ class Runner:
             self._open_store()
 
     def pipeline(self, config: Config) -> Pipeline:
-        return Pipeline(config, self.store, self.state, self.workers, self.warnings)
+        return Pipeline(config, self.store, self.state, self.workers, self.safeguard, self.warnings)
 
     def turn(self, engine: Engine, until: float) -> None:
         """Waits for work, but not past `until`, and does one turn of it if there is any."""
@@ -128,7 +131,9 @@ class Runner:
         """Makes these deliveries, as far as they are due, and leaves all else to the daemon."""
         observer = SessionObserver(Roots(config.roots), DirectSnapshots(config.commands), self.store)
         self._until_caught_up(
-            Deliverer(config, self.store, self.state, self.workers, observer, self.warnings, ids)
+            Deliverer(
+                config, self.store, self.state, self.workers, self.safeguard, observer, self.warnings, ids
+            )
         )
 
     def stop(self, engine: Engine | None) -> None:
@@ -138,6 +143,7 @@ class Runner:
         finally:
             self.workers.abort.set()
             self._wait_for_hooks(None, _ABORT_SECONDS, most_signals=2)
+            self.safeguard.stop()
         self.flush(engine)
         self.store.close()
 
@@ -170,7 +176,9 @@ class Runner:
     def _set_aside_if_damaged(self, error: sqlite3.Error) -> bool:
         if not damage.is_confirmed(self.state):
             return False
+        last_written_at = damage.last_written_at(self.state)
         aside = damage.set_aside(self.state)
+        alerts.tell_of_lost_database(last_written_at)
         self.workers.disown()
         log.warning(
             "store.damaged", error=explain(error), kept_as=str(aside), now="starting with an empty database"

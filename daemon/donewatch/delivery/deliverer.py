@@ -13,10 +13,11 @@ import msgspec
 
 from donewatch.config.settings import Config
 from donewatch.delivery.guard import Guard
-from donewatch.delivery.outcomes import Outcomes
+from donewatch.delivery.outcomes import STALL_SECONDS, Outcomes
 from donewatch.delivery.required_copies import DiskChecks
+from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.verdicts import Cancel, KeepPlace, Skip, Verdict, Wait
-from donewatch.delivery.workers import Outcome, Task, Workers
+from donewatch.delivery.workers import Heartbeat, Outcome, Task, Workers
 from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.hooks.base import Hook, Job
 from donewatch.hooks.notify import NotifyHook
@@ -39,6 +40,7 @@ class Deliverer:
         store: Store,
         state: Path,
         workers: Workers,
+        safeguard: Safeguard,
         observer: SessionObserver,
         warnings: Warnings,
         only: Collection[int] | None = None,
@@ -47,6 +49,9 @@ class Deliverer:
         self._config, self._state = config, state
         self._store, self._deliveries = store, store.deliveries
         self._workers, self._observer, self._warnings = workers, observer, warnings
+        self._safeguard = safeguard
+        self.given_up: list[str] = []
+        """The transcripts of the copies that the guard has ended. They may still be owed as updates."""
         self._only = None if only is None else set(only)
         self._hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
         self._disks = DiskChecks(state, workers.abort)
@@ -68,7 +73,9 @@ class Deliverer:
         if self._workers.has_outcomes or self._deliveries.has_new_work:
             return 0
         busy = self._workers.tasks
-        return min((at for name, at in self._look_at.items() if name not in busy), default=NEVER)
+        idle = (at for name, at in self._look_at.items() if name not in busy)
+        stalls = (task.heartbeat.last_at + STALL_SECONDS for task in self._copies_under_way())
+        return min(self._safeguard.next_due, *idle, *stalls, NEVER)
 
     @property
     def waits_for_clients(self) -> bool:
@@ -81,7 +88,7 @@ class Deliverer:
 
     @property
     def is_caught_up(self) -> bool:
-        is_busy = self._workers.tasks or self._disks.are_under_way
+        is_busy = self._workers.tasks or self._disks.are_under_way or self._safeguard.is_saving
         return not is_busy and self.next_due > self.exit_wait_ends_at
 
     def reconsider(self) -> None:
@@ -107,6 +114,11 @@ class Deliverer:
             self._deliveries.has_new_work = False
             self._look_at = dict.fromkeys(self._hooks, 0.0)
         now = time.monotonic()
+        self._safeguard.look({task.job.event.session_id for task in self._workers.unfinished()})
+        for task in self._copies_under_way():
+            if now >= task.heartbeat.last_at + STALL_SECONDS:
+                task.heartbeat.last_at = now
+                self._outcomes.report_stall(task)
         for name, hook in self._hooks.items():
             if name not in self._workers.tasks and self._look_at[name] <= now:
                 self._look_at[name] = self._serve(name, hook, now, more_is_coming)
@@ -122,6 +134,9 @@ class Deliverer:
     def flush(self) -> list[Outcome]:
         with self._store.transaction():
             return self.record_outcomes()
+
+    def _copies_under_way(self) -> list[Task]:
+        return [task for task in self._workers.unfinished() if task.hook.keeps_copy]
 
     def _requeue_interrupted(self) -> None:
         under_way = {delivery.id for task in self._workers.tasks.values() for delivery in task.deliveries}
@@ -167,9 +182,19 @@ class Deliverer:
             batch = [delivery for delivery in batch if delivery.due_at <= wall][:1]
         if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
             # The hook starts only once its delivery is committed as running.
-            task = Task(name, hook, self._job(hook, batch), batch)
-            self._store.afterwards(partial(self._workers.start, task))
+            heartbeat = Heartbeat(self._workers.abort)
+            task = Task(name, hook, self._job(hook, batch, heartbeat), batch, heartbeat)
+            self._store.afterwards(partial(self._start, task))
         return 0
+
+    def _start(self, task: Task) -> None:
+        event = task.job.event
+        if task.hook.may_remove_transcript and event.trigger != "test":
+            if event.event == "closed":  # The guard has seen its copies.
+                self._safeguard.close(event.transcript)
+            elif any(self._config.standing_orders(event).values()):
+                self._safeguard.open(event, self._config.commands)
+        self._workers.start(task)
 
     def _put_aside(self, delivery: Delivery, verdict: Wait | Cancel | Skip, now: float) -> None:
         """Postpones or ends a delivery that may not run."""
@@ -185,6 +210,8 @@ class Deliverer:
                 state: DeliveryState = "skipped" if isinstance(verdict, Skip) else "cancelled"
                 self._deliveries.end(delivery.id, state, reason, Cause.GUARD)
                 self._deliveries.unpark(session_id)
+                if self._hooks[delivery.hook].is_standing_order and delivery.event.trigger != "update":
+                    self.given_up.append(delivery.event.transcript)
 
     def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int]) -> Verdict:
         ahead = self._deliveries.id_waiting_before(delivery)
@@ -195,25 +222,27 @@ class Deliverer:
             return self._guard.check(delivery, hook)
         return Wait("donewatch could not check it; the daemon's log has the error", _AFTER_A_BUG_SECONDS)
 
-    def _job(self, hook: Hook, batch: list[Delivery]) -> Job:
+    def _job(self, hook: Hook, batch: list[Delivery], abort: Heartbeat) -> Job:
         first, event = batch[0], batch[0].event
         if (path := self._observer.roots.locate(event.transcript)) and path != event.transcript:
             event = msgspec.structs.replace(event, transcript=path)
-        is_free = event.event == "closed" or (
-            hook.keeps_copy and not self._observer.clients.is_open(event.session_id)
-        )
-        return Job(
+        job = Job(
             event,
             first.attempts + 1,
             self._config.folder,
             self._state,
-            self._workers.abort,
+            abort,
             digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
             alert=first.alert,
             was_there=path is not None,
             commands=self._config.commands,
-            session_is_free=is_free,
-            archived_copies=()
-            if path or not hook.keeps_copy
-            else tuple(map(Path, first.origin.archived_copies)),
+        )
+        if not hook.keeps_copy:
+            return job
+        return job._replace(
+            session_is_free=event.event == "closed" or not self._observer.clients.is_open(event.session_id),
+            archived_copies=tuple(map(Path, first.origin.archived_copies)),
+            held=partial(self._safeguard.held_files, event.session_id, self._config.exclude),
+            archives=tuple(each.archive for each in self._config.archive_hooks.values()),
+            lifted_at=self._store.ledger.forgetting(event.session_id).lifted_at,
         )

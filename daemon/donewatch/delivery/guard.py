@@ -13,6 +13,7 @@ from donewatch.events.emitting import NEW_INPUT
 from donewatch.events.observer import Observation, SessionObserver
 from donewatch.hooks.base import Hook
 from donewatch.hooks.registry import TYPES
+from donewatch.sessions import forgetting
 from donewatch.sessions.event import Event
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.state.deliveries import Delivery
@@ -43,8 +44,10 @@ class Guard:
             return verdict
         if delivery.alert is not None:
             return None
+        if hook.keeps_copy and self._ledger.is_forgotten(event.session_id):
+            return Cancel(forgetting.REASON)
         if event.trigger == "update":
-            return None if hook.keeps_copy else _NOT_TAKEN
+            return None if hook.is_standing_order else _NOT_TAKEN
         if delivery.origin.archived_copies and event.event != "failed" and not hook.keeps_copy:
             return _NOT_TAKEN  # The hook's type has changed since the replay.
         # A copy is also made for the sake of a hook that waits for it, though its `on` has no `closed`.
@@ -170,7 +173,7 @@ def _must_take(named: Hook, event: Event) -> bool:
 
 
 def _waits_for(other: Delivery) -> Wait:
-    return Wait(f"waits for hook {other.hook} to succeed on {other.event.event}")
+    return Wait(f"waits for hook {other.hook} to succeed on {other.event.occasion}")
 
 
 def _session_directory(cwd: str | None, began_in: str | None) -> str | None:

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from donewatch.config.settings import Config
-from donewatch.delivery.workers import Outcome
+from donewatch.delivery.workers import Outcome, Task
 from donewatch.events import emitting
 from donewatch.hooks.base import FAILURES_BEFORE_REPORT, Result
 from donewatch.logs import Warnings, log
@@ -24,6 +24,8 @@ _ALERTED = "hooks in an outage"
 
 REPORT_SECONDS = 30.0
 """The user is told once a hook has done nothing but fail for this long."""
+STALL_SECONDS = 60.0
+"""A copy that makes no progress for this long is an outage too, as with a share that hangs."""
 QUICK_FAILURES = 20
 """After this many, the destination is taken to be down, and the hook pauses between its attempts."""
 _PAUSE_SECONDS = 0.25
@@ -54,11 +56,21 @@ class Outcomes:
             )
             self._store.attempts.add(delivery.id, attempt)
             self._decide(delivery, outcome)
+            if result.extent:
+                self._store.copies.note(delivery.event.session_id, result.extent)
+            self._store.learn_forgetting(delivery.event.session_id, result.forgotten_at)
             self._deliveries.unpark(delivery.event.session_id)
+
+    def report_stall(self, task: Task) -> None:
+        for delivery in task.deliveries:
+            if delivery.event.trigger != "test" and not self._deliveries.get(delivery.id).reported:
+                self._report_outage(
+                    delivery, "the copy has made no progress for a minute; does its disk hang?"
+                )
 
     def _decide(self, delivery: Delivery, outcome: Outcome) -> None:
         result, event = outcome.result, delivery.event
-        details = {"hook": delivery.hook, "kind": event.event, "session_id": event.session_id}
+        details = {"hook": delivery.hook, "kind": event.occasion, "session_id": event.session_id}
         hook = self._config.hooks.get(delivery.hook, outcome.task.hook)
         is_test, failures = event.trigger == "test", delivery.failures + 1
         has_failed = result.verdict == "failed"
@@ -68,7 +80,7 @@ class Outcomes:
         if result.verdict == "ok":
             self._deliveries.end(delivery.id, "ok")
             self.outages.succeeded(delivery.hook)
-            if hook.never_gives_up and delivery.hook in self._alerted:
+            if delivery.hook in self._alerted:
                 self._set_alerted(self._alerted - {delivery.hook})
             log_line = partial(log.info, "hook.ok", **details, seconds=round(outcome.seconds, 3))
         elif result.verdict == "interrupted":
@@ -104,9 +116,12 @@ class Outcomes:
         is_news = delivery.hook not in self._alerted
         if delivery.reported or not (failures >= FAILURES_BEFORE_REPORT or (is_long_outage and is_news)):
             return
-        self._deliveries.set_reported(delivery.id)
+        self._report_outage(delivery, error)
+
+    def _report_outage(self, delivery: Delivery, error: str) -> None:
+        self._deliveries.set_reported(delivery.id, error)
         self._fire_failed(delivery, error)
-        if is_news:
+        if delivery.hook not in self._alerted:
             self._set_alerted(self._alerted | {delivery.hook})
             advice = "It is tried again until it succeeds. `donewatch status` shows what waits."
             self._alert(delivery, f"hook {delivery.hook} keeps failing", error, advice)
@@ -117,7 +132,7 @@ class Outcomes:
 
     def _alert(self, delivery: Delivery, headline: str, error: str, advice: str) -> None:
         event = delivery.event
-        where = f"{event.workspace or event.session_id[:8]}, on {event.event}"
+        where = f"{event.workspace or event.session_id[:8]}, on {event.occasion}"
         text = f"donewatch: {headline}\n{where}: {error}\n{advice}"
         self._deliveries.add_alert(delivery.event_number, event.session_id, text)
 

@@ -13,12 +13,29 @@ from donewatch.state.deliveries import Delivery
 from donewatch.text import clean
 
 
+class Heartbeat(threading.Event):
+    """Passes on the order to stop. Long work asks for that at each step, which shows that it moves on."""
+
+    def __init__(self, abort: threading.Event) -> None:
+        super().__init__()
+        self._abort = abort
+        self.last_at = time.monotonic()
+
+    def is_set(self) -> bool:
+        self.last_at = time.monotonic()
+        return self._abort.is_set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return self._abort.wait(timeout)
+
+
 class Task(NamedTuple):
     name: str
     hook: Hook
     job: Job
     deliveries: list[Delivery]
     """A digest has more than one."""
+    heartbeat: Heartbeat
 
 
 class Outcome(NamedTuple):
@@ -37,7 +54,7 @@ class Workers:
         """Each hook's task, from its start until its outcome is stored."""
         self._outcomes: dict[str, Outcome] = {}
         self._inboxes: dict[str, SimpleQueue[Task]] = {}
-        self._wake = wake
+        self.wake = wake
 
     @property
     def are_running(self) -> bool:
@@ -46,6 +63,9 @@ class Workers:
     @property
     def has_outcomes(self) -> bool:
         return bool(self._outcomes)
+
+    def unfinished(self) -> list[Task]:
+        return [task for name, task in self.tasks.items() if name not in self._outcomes]
 
     def outcomes(self) -> list[Outcome]:
         return list(self._outcomes.values())
@@ -78,4 +98,4 @@ class Workers:
                 result = Result("failed", f"donewatch crashed: {type(error).__name__}")
             result = result._replace(detail=clean(result.detail))  # It may quote a path that is not UTF-8.
             self._outcomes[task.name] = Outcome(task, result, started_at, time.monotonic() - began)
-            self._wake()
+            self.wake()

@@ -1,7 +1,8 @@
-"""Which file systems send no file events when another machine, or Windows, writes to them."""
+"""What is mounted where: file systems that send no file events, and disks that are not plugged in."""
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 _SILENT = re.compile(
@@ -9,8 +10,44 @@ _SILENT = re.compile(
 )
 
 
+_FSTAB = Path("/etc/fstab")
+_OCTAL_ESCAPE = re.compile(r"\\([0-7]{3})")
+_PLACES_FOR_DISKS = tuple(map(Path, ("/mnt", "/media", "/run/media", "/Volumes")))
+
+
+def empty_mount_point_above(folder: Path) -> Path | None:
+    """A place at or above the folder where a disk belongs, and none is mounted."""
+    import psutil
+
+    real, mounted = Path(os.path.realpath(folder)), set[Path]()
+    with suppress(OSError):  # Only this list shows a bind mount from the same file system.
+        mounted = {Path(mount.mountpoint) for mount in psutil.disk_partitions(all=True)}
+    above = [real, *real.parents]
+    mounted = {path for path in above if path in mounted or os.path.ismount(path)}
+    for point in _points_in_fstab():
+        if point in above and point not in mounted:
+            return point
+    for place in filter(real.parents.__contains__, _PLACES_FOR_DISKS):
+        # A desktop mounts a disk one level further down, in /media/USER.
+        if not any(path.is_relative_to(place) for path in mounted):
+            first, *rest = real.relative_to(place).parts
+            return place.joinpath(first, *rest[: 1 if first == Path.home().name else 0])
+    return None
+
+
+def _points_in_fstab() -> list[Path]:
+    try:
+        rows = [line.split() for line in os.fsdecode(_FSTAB.read_bytes()).splitlines()]
+    except OSError:
+        return []
+    points = (
+        row[1] for row in rows if len(row) > 1 and not row[0].startswith("#") and row[1].startswith("/")
+    )
+    return [Path(os.path.realpath(_OCTAL_ESCAPE.sub(lambda m: chr(int(m[1], 8)), point))) for point in points]
+
+
 def silent_file_system(folder: str) -> str | None:
-    """The type of the folder's file system, if it is one of those."""
+    """The type of the folder's file system, if another machine or Windows can write to it unannounced."""
     import psutil
 
     real = Path(os.path.realpath(folder))

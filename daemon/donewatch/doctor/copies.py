@@ -1,46 +1,149 @@
-"""Checks that sessions are copied before Claude Code's clean-up deletes them."""
+"""Counts what is on the disks: the sessions that are kept, those that are not yet, and any that were lost."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 
-from donewatch.catalog import outlines
-from donewatch.catalog.finder import Catalog
-from donewatch.claude import names, settings
+from donewatch.archive import layout
+from donewatch.catalog import keeping
+from donewatch.catalog.finder import Catalog, ignore
+from donewatch.catalog.listing import Row
+from donewatch.claude import names, session_files, settings
 from donewatch.config.settings import Config
+from donewatch.disk.places import tilde
 from donewatch.doctor import client
-from donewatch.doctor.finding import Finding, note, ok
+from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
-from donewatch.sessions.exclusion import is_excluded
-from donewatch.state.store import Store, explained
+from donewatch.events.clients import OpenCheck
+from donewatch.sessions.forgetting import Forgetting
+from donewatch.state import held
+from donewatch.state.copies import Extent
+from donewatch.state.store import Store
 from donewatch.text import count
+
+_MOST_NAMED = 10
+_KEEP_THEM = "`donewatch install --archive` keeps done sessions, and --archive-all all."
 
 
 def sessions_are_kept(config: Config, state: Path) -> Iterator[Finding]:
-    archives = {name: hook for name, hook in config.hooks.items() if hook.is_archive}
-    takes_all = next((name for name, hook in archives.items() if "unmarked" in hook.closed_states), None)
-    if not archives:
-        after = f"{client.days_until_clean_up(config)} days ({settings.CLEAN_UP_KEY})"
-        fix = "`donewatch install --archive` keeps done sessions, and --archive-all all."
-        yield note("archive", f"Claude Code deletes transcripts after {after}; no hook archives them", fix)
-    elif takes_all and (missing := _without_a_copy(config, state)):
-        text = f"no archive has a copy of {count(len(missing), 'session')}, which may be old or open"
-        yield note("archive", text, f"`donewatch replay --all --hook {takes_all}` copies the old ones.")
-    else:
-        yield ok("archive", "a hook keeps copies of sessions")
+    complaints: list[str] = []
+    catalog = Catalog(config, complaints.append, needs_roots=False)
+    kept = catalog.ids("archives")
+    try:
+        store = Store.read(state) or Store.empty()
+        store.ledger.all_forgettings()
+    except (UserError, OSError, sqlite3.Error):  # Another check reports this.
+        store = Store.empty()
+    with closing(store):
+        compared = keeping.compare(config, state, store, catalog, ignore)
+        lacking = {row.info.session_id for rows in compared.lacking.values() for row in rows}
+        lost = [] if complaints else [id_ for id_ in _lost(config, store, catalog) if id_ not in lacking]
+        is_open = OpenCheck(config.roots, store)
+    if config.has_archive_hook or kept:
+        yield ok("archive", f"{count(len(kept), 'session is', 'sessions are')} kept")
+    for text in dict.fromkeys(complaints):
+        yield problem("archive", text, "Its sessions cannot be found or checked until then.")
+    for name, rows in compared.lacking.items():
+        yield from _lacking(config, state, name, rows, is_open)
+    if lost:
+        text = (
+            f"{count(len(lost), 'session was', 'sessions were')} copied, and no archive has all of that now"
+        )
+        fix = "Put the files back from a backup. If you deleted them on purpose, run `donewatch forget ID`."
+        yield problem("archive", f"{text}: {_first_few(lost)}", fix)
+    if waiting := {each.event.session_id for each in held.each(state)}:
+        text = f"a script has removed the transcript of {_first_few(sorted(waiting))}"
+        yield note("archive", text, f"It lies in {tilde(state / held.NAME)} until an archive has taken it.")
+    yield from _former_archives(config, catalog)
+    yield from _untaken(config, compared.untaken)
 
 
-def _without_a_copy(config: Config, state: Path) -> set[str]:
-    """The live sessions that no archive has. Excluded and forgotten ones are meant to have no copy."""
-    catalog = Catalog(config)
-    accounted_for = set(catalog.ids("archives"))
-    with suppress(UserError), explained(state), Store.reading(state) as store:  # Another check reports this.
-        accounted_for |= store.ledger.all_forgotten()
-    missing = set()
-    for path in catalog.paths("roots"):
+def _lacking(
+    config: Config, state: Path, name: str, rows: list[Row], is_open: OpenCheck
+) -> Iterator[Finding]:
+    hook = config.archive_hooks[name]
+    if text := hook.why_it_is_waited_for(state):
+        yield problem("archive", text, "Its sessions are copied once it is there.")
+    in_use = {row.info.session_id for row in rows if is_open(row.info.session_id)}
+    if free := [row.info.session_id for row in rows if row.info.session_id not in in_use]:
+        text = f"hook {name} has no whole copy of {count(len(free), 'session')}: {_first_few(free)}"
+        cause = "`donewatch status` shows whether the daemon runs, and what waits."
+        yield problem("archive", text, f"{cause} To copy them now, run: donewatch replay --all --hook {name}")
+    if in_use:
+        text = f"hook {name} has no whole copy of {count(len(in_use), 'open session')}"
+        yield note("archive", text, "An open session is copied in full when you quit it.")
+
+
+def _lost(config: Config, store: Store, catalog: Catalog) -> Iterator[str]:
+    """The sessions of which the archives now hold less than one of them did, other than by `forget`."""
+    forgettings, search = keeping.forgettings(config, store), session_files.by_listing("doctor")
+    present = {os.path.realpath(a.folder) for a in config.archives() if os.path.isdir(a.projects)}
+    copies: dict[str, list[Path]] = {}
+    for path in catalog.paths("archives"):
+        copies.setdefault(names.session_id(path), []).append(Path(path))
+    extents: dict[str, list[Extent]] = {}
+    for session_id, extent in store.copies.extents():
+        # A former archive that is absent may be on a shelf, with all its copies.
+        if not extent.archive or os.path.realpath(extent.archive) in present:
+            extents.setdefault(session_id, []).append(extent)
+    for session_id, known in extents.items():
+        if forgettings.get(session_id, Forgetting()).is_in_force():
+            continue
+        size, companions = -1, set[str]()
+        for copy in copies.get(session_id, ()):
+            with suppress(OSError):
+                if found := session_files.find(copy, search, plan=""):
+                    size = max(size, found.size)
+                    companions |= {layout.without_number(str(each.name)) for each in found.companions}
+        if any(size < extent.size or len(companions) < extent.companions for extent in known):
+            yield session_id
+
+
+def _former_archives(config: Config, catalog: Catalog) -> Iterator[Finding]:
+    former = {f"{archive.projects}/": archive for archive in config.former_archives()}
+    paths = list(catalog.paths("archives")) if former else []
+    in_use = {names.session_id(path) for path in paths if not path.startswith(tuple(former))}
+    for start, archive in former.items():
+        if ids := {names.session_id(path) for path in paths if path.startswith(start)}:
+            text = (
+                f"no hook writes to {tilde(archive.folder)} any more. It is still read, and has "
+                f"{count(len(ids), 'session')}, of which the hooks' archives lack {len(ids - in_use)}"
+            )
+            name = next(iter(config.archive_hooks), None)
+            fix = f"To copy them over, run: donewatch replay --all --hook {name}" if name else ""
+            yield note("archive", text, fix)
+
+
+def _untaken(config: Config, rows: list[Row]) -> Iterator[Finding]:
+    days = client.days_until_clean_up(config)
+    times = []
+    for row in rows:
         with suppress(OSError):
-            if names.session_id(path) not in accounted_for and not (
-                config.exclude and is_excluded(config.exclude, outlines.read_session(path, config.commands))
-            ):
-                missing.add(names.session_id(path))
-    return missing
+            times.append(os.stat(row.file).st_mtime)
+    if times:
+        first = min(times) + min(days, 36500) * 86400
+        when = (
+            "at its next start"
+            if first < time.time()
+            else time.strftime("on %Y-%m-%d", time.localtime(first))
+        )
+        text = f"no hook archives {count(len(times), 'live session')}. Claude Code deletes the first {when}"
+        fix = (
+            "Widen the archive hook's `states` or filters to keep them."
+            if config.has_archive_hook
+            else _KEEP_THEM
+        )
+        yield note("archive", f"{text}, after {days} days ({settings.CLEAN_UP_KEY})", fix)
+    elif not config.has_archive_hook:
+        text = f"Claude Code deletes transcripts after {days} days ({settings.CLEAN_UP_KEY})"
+        yield note("archive", f"{text}; no hook archives them", _KEEP_THEM)
+
+
+def _first_few(session_ids: Iterable[str]) -> str:
+    ids = [session_id[:8] for session_id in session_ids]
+    return ", ".join(ids[:_MOST_NAMED]) + (
+        f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
+    )

@@ -2,12 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
-from donewatch.claude import live_clients
+from donewatch.claude import live_clients, names
 from donewatch.claude.live_clients import ClientEntries
 from donewatch.claude.roots import Roots
 from donewatch.disk import files
@@ -58,7 +57,8 @@ class Clients:
         return has_changed
 
     def evidence(self, session_id: str, path: str, session: Session, quiet: float) -> Evidence:
-        session_ids = {session_id, (session.marker.other_session if session.marker else None) or session_id}
+        named_by_marker = session.marker.other_session if session.marker else None
+        session_ids = set(filter(None, (session_id, named_by_marker, session.successor)))
         clients, root = self.alive, self._roots.holding(path)
         return Evidence(
             session_ids,
@@ -68,11 +68,20 @@ class Clients:
             has_clients_folder=root is not None and root.clients_folder in self._entries.listed,
             was_ever_open=any(map(self._was_ever_open, session_ids)),
             torn_for=time.monotonic() - self._entries.last_torn_at,
+            is_needed_by_a_job=self._is_needed_by_a_job(session_id, path, session),
         )
 
-    def is_open(self, session_id: str) -> bool:
-        """Whether a client is known to have the session open, leaving aside those that only might."""
-        return closing.why_open(Evidence([session_id], self.alive, quiet=0)) is not None
+    def is_open(self, session_id: str, path: str = "", session: Session | None = None) -> bool:
+        """Whether a client is known to have the session open, leaving aside those that only might.
+
+        Given the path and what the transcript says, a successor in the background counts too.
+        """
+        session = session or Session()
+        ids, has_job = (
+            {session_id, session.successor or session_id},
+            self._is_needed_by_a_job(session_id, path, session),
+        )
+        return closing.why_open(Evidence(ids, self.alive, quiet=0, is_needed_by_a_job=has_job)) is not None
 
     def save(self, session_id: str) -> None:
         """Stores who has this session open, if that has changed."""
@@ -121,6 +130,17 @@ class Clients:
         self._has_changed |= set(clients) != set(self._alive) or listed != self._entries.listed
         self._alive = clients
 
+    def _is_needed_by_a_job(self, session_id: str, path: str, session: Session) -> bool:
+        if session.successor is None:
+            return False
+        if not any(
+            live_clients.has_job_moved_from(root.claude_folder, session_id) for root in self._roots.all
+        ):
+            return False
+        return (
+            self._roots.locate(f"{os.path.dirname(path)}/{names.transcript_name(session.successor)}") is None
+        )
+
     def _was_ever_open(self, session_id: str) -> bool:
         return (
             session_id in self._holders or session_id in self._ended or self._stored.was_ever_open(session_id)
@@ -153,13 +173,13 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
                 yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}
 
 
-def open_check(roots: Sequence[str], state: Path) -> Callable[[str], bool]:
-    """Gives a function that tells whether a client has a session open at that moment."""
-    with Store.reading(state) as store:
-        clients = Clients(Roots(roots), store.holders)
+class OpenCheck:
+    """For the commands: tells whether a client is known to have a session open at that moment."""
 
-    def is_open(session_id: str) -> bool:
-        clients.expire()
-        return clients.is_open(session_id)
+    def __init__(self, roots: Sequence[str], store: Store) -> None:
+        """The store may be closed afterwards."""
+        self._clients = Clients(Roots(roots), store.holders)
 
-    return is_open
+    def __call__(self, session_id: str, path: str = "", session: Session | None = None) -> bool:
+        self._clients.expire()
+        return self._clients.is_open(session_id, path, session)

@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -49,8 +48,6 @@ class Markers:
         self._end_what_came_before(reading, fact)
         reason = self._age.why_too_old(marker, reading.preexisting)
         if marker.quiet_as_of is not None:
-            if not reason:
-                self._update_copies(reading, marker, "done")
             reason = SkipReason.QUIET
         if reason or is_excluded(self._config.exclude, reading.session):
             self._ledger.silence(marker.id, session_id)
@@ -63,8 +60,6 @@ class Markers:
     def reopen(self, reading: Reading, fact: Reopened) -> None:
         is_too_old = self._age.why_too_old(fact.by, reading.preexisting)
         stays_forgotten = fact.is_from_the_shell and self._ledger.is_forgotten(reading.session_id)
-        if fact.is_from_the_shell and not is_too_old:
-            self._update_copies(reading, fact.marker, "reopened")
         fired = self._ledger.current_marker(reading.session_id)
         if fired is None or fired.id != fact.marker.id:
             return
@@ -96,16 +91,6 @@ class Markers:
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
             reason = SkipReason.PRE_EXISTING.value
             self._store.log_later(partial(log.info, "marker.skipped", reason=reason, count=count, hint=hint))
-
-    def _update_copies(self, reading: Reading, marker: Command, state: Literal["done", "reopened"]) -> None:
-        """No `closed` may follow, so the copies that exist would go on telling the old state."""
-        hooks = {name: hook for name, hook in self._config.hooks.items() if hook.keeps_copy}
-        is_forgotten = self._ledger.is_forgotten(reading.session_id)
-        if hooks and not (is_forgotten or is_excluded(self._config.exclude, reading.session)):
-            info = replace(_info(reading, marker, reading.session.title), state=state)
-            now = iso_time(time.time())
-            event = Event.of(info, state, now, "update", key=now)
-            emitting.emit(self._store, event, Origin.of(reading.session), hooks)
 
     def _end_what_came_before(self, reading: Reading, fact: Marked) -> None:
         """A new marker supersedes the session's earlier one, or ends its visit."""

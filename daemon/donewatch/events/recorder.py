@@ -40,6 +40,7 @@ class Recorder:
     def record(self, reading: Reading) -> bool:
         """Returns True if the session has had a new marker or prompt, and is now owed a `closed`."""
         is_owed = False
+        self._ledger.lift_forgetting(reading.session_id, reading.session.typed_at)
         for fact in reading.facts:
             match fact:
                 case Marked():

@@ -67,6 +67,9 @@ class Timers:
     def waits_for_clients(self) -> bool:
         return bool(self._open)
 
+    def next_look_at(self, session_id: str) -> float:
+        return timer.due if (timer := self._timers.get(session_id)) else NEVER
+
     def clients_changed(self) -> None:
         for session_id in self._open:
             self._schedule(session_id, 0)

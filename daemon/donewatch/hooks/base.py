@@ -2,15 +2,18 @@
 
 import sys
 import threading
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
+from donewatch.archive.comparing import Pairs
+from donewatch.archive.layout import Archive
 from donewatch.disk import directories, files
 from donewatch.hooks import keys
 from donewatch.sessions.event import Event, Kind, SessionInfo, SessionState
+from donewatch.state.copies import Extent
 
 NEVER_GIVE_UP = sys.maxsize
 """The `retries` of a hook that is tried until it succeeds."""
@@ -39,12 +42,22 @@ class Job(NamedTuple):
     session_is_free: bool = False
     """No client has the session open, so a last line without its newline will never be finished."""
     archived_copies: tuple[Path, ...] = ()
-    """If only archives have the session, a hook that keeps copies is given these, the standing one first."""
+    """For a replay to a hook that keeps copies: those in other archives, with the standing one first."""
+    held: Callable[[], list[Path]] = list
+    """Gives what is held of the session because a script has taken its transcript away, newest first."""
+    archives: tuple[Archive, ...] = ()
+    """Those of the config. Any of them may say that the session is forgotten."""
+    lifted_at: float = 0
+    """If the session was forgotten before this time, that has been lifted."""
 
     @property
     def source(self) -> Path:
         """The file to make a copy or a note from."""
-        return self.archived_copies[0] if self.archived_copies else Path(self.event.transcript)
+        return (
+            self.archived_copies[0]
+            if self.archived_copies and not self.was_there
+            else Path(self.event.transcript)
+        )
 
 
 class Result(NamedTuple):
@@ -53,6 +66,30 @@ class Result(NamedTuple):
     output: str = ""
     then: Literal["retry", "give up", "retry, else skip"] = "retry"
     """What is to follow a failure."""
+    extent: Extent | None = None
+    """What an archive now holds of the session."""
+    forgotten_at: float = 0
+    """When the session was forgotten, if an archive says so and it was skipped for that."""
+
+
+class Question(NamedTuple):
+    """Asks a hook that keeps copies whether it has anything to do for a session."""
+
+    transcript: Path
+    may_add: bool
+    """False if it may only bring a copy up to date that is there."""
+    plan: str | None = None
+    known: Pairs | None = None
+    """What earlier comparisons have found. With None, every byte is compared."""
+
+
+class CopyStatus(NamedTuple):
+    """The answer to a `Question`."""
+
+    needs_update: bool
+    read_pairs: Pairs | None = None
+    """To be given as `known` next time."""
+    extent: Extent | None = None
 
 
 class KeptFiles(NamedTuple):
@@ -98,6 +135,11 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
         return self.may_remove_transcript and "closed" in self.events
 
     @property
+    def is_standing_order(self) -> bool:
+        """Whether its copies are kept up to date even without an event."""
+        return self.keeps_copy and not self.after
+
+    @property
     def never_gives_up(self) -> bool:
         return self.retries == NEVER_GIVE_UP
 
@@ -135,6 +177,12 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
 
         It must look at the disk, and write nothing. It may take long, and an `OSError` counts as no.
         """
+        raise NotImplementedError
+
+    def compare(
+        self, questions: Sequence[Question], state: Path, abort: threading.Event
+    ) -> Iterator[CopyStatus]:
+        """For a hook that keeps a copy. It writes nothing, and raises `OSError` if its folder is gone."""
         raise NotImplementedError
 
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:

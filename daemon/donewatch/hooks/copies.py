@@ -1,12 +1,17 @@
-"""What a hook that keeps a copy does when its folder, or the transcript, is not there."""
+"""What a hook that keeps a copy does if its folder or the transcript is missing, or must not be copied."""
 
 import os
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.disk import copying, places
+from donewatch.archive import forgotten
+from donewatch.archive.layout import Archive
+from donewatch.claude import reading
+from donewatch.disk import copying, mounts, places
 from donewatch.hooks.base import Job, Result
+from donewatch.sessions import forgetting
+from donewatch.sessions.transcript import session_of
 
 NOTHING_TO_UPDATE = Result("ok", "there is no copy to bring up to date")
 _ATTEMPTS_IN_A_DAY = 100
@@ -26,6 +31,8 @@ class Destination(NamedTuple):
         """The flag is set before the first copy, so that unplugging the disk during that copy is noticed."""
         if self.flag.exists():
             return
+        if problem := self.why_it_is_waited_for():
+            raise OSError(problem)
         created = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
         places.make_private_folder(self.flag.parent)
         places.make_private_folder(self.folder)
@@ -33,6 +40,19 @@ class Destination(NamedTuple):
             flag.write(_MOUNT_POINT if os.path.ismount(self.folder.resolve()) else b"")
         for path in (self.flag, self.flag.parent, *created):
             copying.sync_folder(path.parent)
+
+    def why_it_is_waited_for(self) -> str | None:
+        """None unless the folder has never been used, and would be created where a disk should be."""
+        if (
+            self.flag.exists()
+            or self.folder.exists()
+            or not (point := mounts.empty_mount_point_above(self.folder))
+        ):
+            return None
+        return (
+            f"{self.name} is not there yet, as nothing is mounted on {point}: plug its disk in. "
+            f"If it needs none, run: mkdir -p {shlex.quote(str(self.folder))}"
+        )
 
     def require_if_used(self) -> None:
         if problem := self.why_it_is_gone():
@@ -62,3 +82,16 @@ def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool
         return Result("skipped", "the transcript is gone; its earlier copy stays")
     problem = f"the transcript was gone before it could be copied to {destination}"
     return Result("failed", problem, then="give up")
+
+
+def result_if_forgotten(job: Job, archive: Archive, sources: list[Path]) -> Result | None:
+    """None unless the archive has the session as forgotten, and nothing in `sources` was typed since."""
+    session_id = job.event.session_id
+    known = forgetting.Forgetting(forgotten.time_of(archive, session_id), job.lifted_at)
+    if not known.is_in_force():
+        return None
+    for source in filter(Path.is_file, sources):
+        with reading.opened(source) as file:
+            if not known.is_in_force(session_of(session_id, job.commands, reading.chunks(file)).typed_at):
+                return None
+    return Result("skipped", forgetting.REASON, forgotten_at=known.at)

@@ -4,7 +4,8 @@ import os
 import re
 import threading
 import zlib
-from collections.abc import Set
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Annotated
@@ -15,7 +16,7 @@ from donewatch.claude import names, reading
 from donewatch.disk import places
 from donewatch.errors import explain
 from donewatch.hooks import copies, keys
-from donewatch.hooks.base import NEVER_GIVE_UP, Hook, Job, KeptFiles, Result
+from donewatch.hooks.base import NEVER_GIVE_UP, CopyStatus, Hook, Job, KeptFiles, Question, Result
 from donewatch.notes import folder as notes
 from donewatch.notes.folder import origin_of
 from donewatch.text import one_line
@@ -70,6 +71,24 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             for note in find(folder, session_id)
         )
 
+    def compare(
+        self, questions: Sequence[Question], state: Path, abort: threading.Event
+    ) -> Iterator[CopyStatus]:
+        """Only a note that is there is brought up to date, and only if the user has not edited it."""
+        self._destination(state).require_if_used()
+        folder = Path(self.path)
+        listing = notes.names_by_short_id(folder)
+        for question in questions:
+            if abort.is_set():
+                raise InterruptedError
+            is_behind = False
+            with suppress(OSError):
+                found = notes.notes_of(folder, names.session_id(question.transcript), listing)
+                is_behind = (
+                    bool(found) and found[-1].is_behind(question.transcript) and not found[-1].is_edited()
+                )
+            yield CopyStatus(is_behind)
+
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
         self._destination(state).require_if_used()
@@ -85,6 +104,12 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         destination.require_if_used()
         if job.event.trigger == "update" and not notes.notes_of(folder, job.event.session_id):
             return copies.NOTHING_TO_UPDATE
+        if not transcript.is_file():
+            transcript = next(iter(job.held()), transcript)
+        for archive in job.archives:
+            with suppress(OSError):  # The state knows what that archive said when it could last be read.
+                if skipped := copies.result_if_forgotten(job, archive, [transcript]):
+                    return skipped
         if not transcript.is_file():
             has_note = bool(notes.notes_of(folder, job.event.session_id))
             return copies.result_for_missing_transcript(job, folder, has_copy=has_note)

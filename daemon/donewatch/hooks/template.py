@@ -1,6 +1,7 @@
 """Templates, which take only `{field}` names. Each value is put in once, as inert text."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from string import Formatter
@@ -27,8 +28,8 @@ def problem(template: str) -> str | None:
     return None
 
 
-def render(template: str, event: Event) -> str:
-    return template.format_map(_values(event))
+def render(template: str, event: Event, escape: Callable[[str], str] = str) -> str:
+    return template.format_map({name: escape(value) for name, value in _values(event).items()})
 
 
 def render_path(template: str, event: Event) -> Path:

@@ -1,19 +1,24 @@
-"""Copies the sessions that are already there into the archive that `install` has just added."""
+"""Copies the sessions that are already there into the archive, so that `install` can say how it went."""
 
 import shlex
+from contextlib import closing
 from pathlib import Path
 
-from donewatch.actions.replay import plan, send
-from donewatch.actions.run_hooks import Answer
-from donewatch.catalog.finder import Catalog
+from donewatch.actions.run_hooks import Answer, run_and_wait
+from donewatch.catalog import keeping
+from donewatch.catalog.finder import Catalog, Complain
 from donewatch.config import loading
 from donewatch.config.settings import Config
 from donewatch.disk import places
 from donewatch.errors import UserError, explain
-from donewatch.state.store import explained
+from donewatch.events import emitting
+from donewatch.state.events import Origin
+from donewatch.state.store import Store, explained
 from donewatch.terminal import table
 from donewatch.terminal.output import say
 from donewatch.text import count
+
+_GOES_ON = "The install is complete. The daemon goes on copying whenever it runs"
 
 
 def has_sessions(config: Config) -> bool:
@@ -29,43 +34,49 @@ def show_plan(*, takes_all: bool) -> None:
 def copy(before: Config, state: Path, config_path: Path | None) -> None:
     """`before` is the config from before the install. A failure is reported, and the install stands."""
     config = loading.load(before.file)
-    name = next(name for name, hook in config.hooks.items() if hook.is_archive)
-    option = f" --config {shlex.quote(str(config_path))}" if config_path else ""
-    replay = f"donewatch replay --all --hook {name}{option}"
-    if before.has_archive_hook:
-        say("note", f"the archive hook was already there. To copy your earlier sessions, run: {replay}")
-        return
     complaints: list[str] = []
-    go_on = f"The install is complete. To go on copying, run: {replay}"
     try:
-        with explained(state):
-            with table.progress() as progress:
-                planned = plan(config, state, (), 0, name, complaints.append, progress)
+        with explained(state), closing(Store.open(state)) as store:
+            ids = _queue_updates(config, state, store, complaints.append)
             with table.progress("Copying sessions") as progress:
-                answers = send(config, state, planned, progress)
+                answers = run_and_wait(config, state, store, ids, progress=progress)
+            kept = {session_id for session_id, _ in store.copies.extents()}
     except (UserError, OSError) as error:
         say("problem", f"your earlier sessions were not all copied: {explain(error)}")
-        say("", go_on)
+        say("", f"{_GOES_ON}.")
         return
     except KeyboardInterrupt:
-        say("note", go_on)
+        say("note", f"{_GOES_ON}.")
         raise
-    _show_result(answers, f"donewatch retry{option}")
+    # A daemon that has just been started copies at the same time, so its copies are counted too.
+    copied = {answer.delivery.event.session_id for answer in answers if answer.delivery.state == "ok"}
+    if copied := copied if before.has_archive_hook else copied | (kept & set(Catalog(config).ids("roots"))):
+        folders = " and ".join(places.tilde(hook.archive.folder) for hook in config.archive_hooks.values())
+        say("copied", f"{count(len(copied), 'session')} to {folders}")
+    _show_failures(answers, f" --config {shlex.quote(str(config_path))}" if config_path else "")
     for complaint in complaints:
         say("note", complaint)
-    if complaints:
-        say("", f"To copy what was left out, run: {replay}")
 
 
-def _show_result(answers: list[Answer], retry: str) -> None:
-    """A new archive hook gets one delivery for each session."""
-    if copied := sum(answer.delivery.state == "ok" for answer in answers):
-        say("copied", f"{count(copied, 'session')} to {places.tilde(places.default_archive())}")
+def _queue_updates(config: Config, state: Path, store: Store, complain: Complain) -> list[int]:
+    with table.progress() as progress:
+        lacking = keeping.compare(config, state, store, Catalog(config, complain), complain, progress).lacking
+    updates = [
+        (row.info, Origin.of(session), {name: config.hooks[name]})
+        for name, rows in lacking.items()
+        for row in reversed(rows)
+        if config.hooks[name].is_standing_order and (session := keeping.whole_session(config, row, complain))
+    ]
+    with store.transaction():
+        return [id_ for update in updates for id_ in emitting.queue_update(store, *update)]
+
+
+def _show_failures(answers: list[Answer], option: str) -> None:
     if left := [answer.delivery for answer in answers if not answer.is_good]:
         reason = next((delivery.reason for delivery in left if delivery.reason), "the copying did not finish")
         say("problem", f"no copy yet of {count(len(left), 'session')}: {reason}")
         say(
             "",
-            "The install is complete. The daemon goes on copying whenever it runs, and `donewatch status` "
-            f"shows what is left. To try the failed copies again now, run: {retry}",
+            f"{_GOES_ON}, and `donewatch status` shows what is left. To try the failed copies again now, "
+            f"run: donewatch retry{option}",
         )

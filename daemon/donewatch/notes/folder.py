@@ -109,6 +109,15 @@ class Note(NamedTuple):
         has_text = self.path.stat().st_size > len(self.front_matter + b"---\r\n\r\n")
         return not has_text or any(part.startswith(".") for part in self.path.relative_to(folder).parts)
 
+    def is_behind(self, transcript: Path) -> bool:
+        """Whether the transcript has grown since the note was made. It reads neither."""
+        status = transcript.stat()
+        return (
+            self.made_from.size < status.st_size
+            if self.made_from
+            else self.path.stat().st_mtime < status.st_ctime
+        )
+
     def is_edited(self) -> bool:
         if self.checksum is None or self.path.is_symlink():
             return True
@@ -116,26 +125,30 @@ class Note(NamedTuple):
             return checksum(file) != self.checksum
 
 
-def notes_of(folder: Path, session_id: str) -> list[Note]:
+def notes_of(folder: Path, session_id: str, listing: dict[str, list[str]] | None = None) -> list[Note]:
     """The session's notes, with the one that takes the updates last.
 
-    Only a file whose name ends with the session's id is opened, so a large vault costs one listing.
+    Only a file whose name ends with the session's id is opened, so a large vault costs one listing. Many
+    questions can share one, from `names_by_short_id`.
     """
+    if listing is not None:
+        return _own_notes(folder, session_id, listing.get(id_in_name(session_id)[:SHORT_ID], []))
     return _own_notes(folder, session_id, os.listdir(folder) if folder.exists() else [])
+
+
+def names_by_short_id(folder: Path) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name in os.listdir(folder) if folder.exists() else ():
+        if match := _NAME.fullmatch(name):
+            found.setdefault(match["id"][:SHORT_ID], []).append(name)
+    return found
 
 
 def notes_anywhere(folder: Path, *session_ids: str) -> list[Note]:
     """Also the notes that the user has renamed or moved. It opens every note, so it is slow."""
     paths = sorted(filter(Path.is_file, folder.rglob("*.md")))
-    names_by_id: dict[str, list[str]] = {}
-    for name in os.listdir(folder) if folder.exists() else ():
-        if match := _NAME.fullmatch(name):
-            names_by_id.setdefault(match["id"][:SHORT_ID], []).append(name)
-    found = {
-        note.path: note
-        for session_id in session_ids
-        for note in _own_notes(folder, session_id, names_by_id.get(id_in_name(session_id)[:SHORT_ID], []))
-    }
+    listing = names_by_short_id(folder)
+    found = {note.path: note for session_id in session_ids for note in notes_of(folder, session_id, listing)}
     spellings = {spelling for session_id in session_ids for spelling in _spellings(session_id)}
     for path in paths:
         front_matter = b"" if path in found else _front_matter(path)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from donewatch.catalog import keeping
 from donewatch.catalog.finder import Complain, Found
 from donewatch.catalog.outlines import Summary
 from donewatch.catalog.threads import Progress
@@ -36,7 +37,7 @@ class Index:
     def __init__(self, config: Config, state: Path, complain: Complain) -> None:
         self._config, self._complain = config, complain
         self._lock = threading.RLock()
-        self._private = PrivateSessions(config.exclude, state)
+        self._private = PrivateSessions(config, state)
         self._file = cache.file_for(config)
         self._cache, self._temporary = cache.connect(self._file), Database(None)
         self._may_make_anew, self._is_closed = True, False
@@ -242,8 +243,9 @@ class _Directories(NamedTuple):
 class PrivateSessions:
     """The sessions of which the cache must hold no text: the excluded and the forgotten."""
 
-    def __init__(self, exclude: Sequence[str], state: Path) -> None:
+    def __init__(self, config: Config, state: Path) -> None:
         self.ids: set[str] = set()
+        self._config, exclude = config, config.exclude
         self._exclude, self._state = exclude, state
         self._is_excluded = functools.cache(lambda used: is_excluded(exclude, _Directories(used)))
 
@@ -254,7 +256,7 @@ class PrivateSessions:
         """A new marker brings a forgotten session back, and a symlink can change what `exclude` covers."""
         self.ids = set()
         self._is_excluded.cache_clear()
-        self.note_forgotten()
+        self.note_forgotten(asks_archives=True)
 
     def note_excluded(self, known: dict[str, FileFacts]) -> None:
         """One excluded file makes every copy of its session private."""
@@ -262,11 +264,16 @@ class PrivateSessions:
             excluded = (path for path, facts in known.items() if self._is_excluded(facts.directories))
             self.ids.update(map(names.session_id, excluded))
 
-    def note_forgotten(self) -> bool:
+    def note_forgotten(self, *, asks_archives: bool = False) -> bool:
         """Returns False if the state cannot be read. Then any session may be a forgotten one."""
         try:
             with Store.reading(self._state) as store:
-                self.ids |= store.ledger.all_forgotten()
+                known = (
+                    keeping.forgettings(self._config, store)
+                    if asks_archives
+                    else store.ledger.all_forgettings()
+                )
+            self.ids.update(id_ for id_, forgetting in known.items() if forgetting.is_in_force())
         except (sqlite3.Error, OSError, NewerStateError):
             return False
         return True

@@ -13,6 +13,8 @@ UNSURE_SECONDS = 3600.0
 """Where the clients' entries prove nothing, a session is free once it has had no write for this long."""
 TORN_SECONDS = 5.0
 """A client rewrites its entry in place, so one that cannot be read is given this long to become whole."""
+JOB_SECONDS = 5.0
+"""How often to look whether a job is still there. No client need come or go when that changes."""
 
 
 class Client(NamedTuple):
@@ -33,7 +35,7 @@ class Client(NamedTuple):
 
 class Evidence(NamedTuple):
     session_ids: Collection[str]
-    """The file's name, and the session that the marker's record names."""
+    """The file's name, the session that the marker's record names, and its successor in the background."""
     clients: Sequence[Client]
     quiet: float
     """Seconds since the transcript's last write."""
@@ -44,6 +46,8 @@ class Evidence(NamedTuple):
     """A client's entry has named the session at some time, so this client does write entries."""
     torn_for: float = FOREVER
     """The age of the youngest entry that cannot be read."""
+    is_needed_by_a_job: bool = False
+    """Its successor in the background has no transcript yet, and is loaded from this one."""
 
 
 class StillOpen(NamedTuple):
@@ -61,6 +65,8 @@ def why_open(evidence: Evidence) -> StillOpen | None:
             return StillOpen(f"waits for {client.name} to remove its entry from sessions/")
         if client.has_entry:
             return StillOpen(f"waits for {client.name} to close the session")
+    if evidence.is_needed_by_a_job:
+        return StillOpen("waits for its job in the background to get a prompt, or to be removed", JOB_SECONDS)
     if (left := UNSURE_SECONDS - evidence.quiet) > 0:
         if holders:
             doubt = f"{holders[0].name} is still running, though its entry in sessions/ has vanished"

@@ -10,7 +10,7 @@ from donewatch.text import json_line
 Kind = Literal["done", "settled", "closed", "reopened", "failed"]
 SessionState = Literal["done", "reopened", "unmarked"]
 Trigger = Literal["live", "test", "replay", "update"]
-"""No script gets an `update`. It only has the copies that exist brought up to date."""
+"""No script gets an `update`. It only has a copy made or brought up to date."""
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STATES: tuple[SessionState, ...] = get_args(SessionState)
 
@@ -54,6 +54,11 @@ class Event(SessionInfo, frozen=True, kw_only=True):
         event_id = hashlib.sha256(f"{info.marker_id} {kind} {key}".encode()).hexdigest()[:32]
         known = {name: getattr(info, name) for name in SessionInfo.__struct_fields__}
         return cls(id=event_id, event=kind, trigger=trigger, detected_at=at, **known)
+
+    @property
+    def occasion(self) -> str:
+        """What messages call it. An update is no event in the session's life."""
+        return "update" if self.trigger == "update" else self.event
 
     def fields(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in (FIELDS if self.event == "failed" else _COMMON_FIELDS)}

@@ -80,6 +80,14 @@ class Session(Outline, omit_defaults=True):
     """Where the session began, and where each of its prompts and markers was typed."""
     last_input: Input | None = None
     """The newest prompt or marker."""
+    typed_at: float = 0
+    """The latest date of a prompt or a marker. A quiet mark does not count."""
+    plan: str = ""
+    """The name of its plan file, without the suffix."""
+    successor: str | None = None
+    """The session as which it has gone on in the background."""
+    is_left_behind: bool = False
+    """It has had no prompt since it got that successor."""
     version: str | None = None
     """The version of Claude Code that last took input or ended a turn."""
 
@@ -106,6 +114,14 @@ class Session(Outline, omit_defaults=True):
         """The last marker that the session has had, even if its file was cut since."""
         return self.marker or self.last_before_rewrite
 
+    @property
+    def was_last_changed_quietly(self) -> bool:
+        """Whether its last input was `mark --quiet` or `reopen`, after which no `closed` need come."""
+        marker, last = self.marker, self.last_input
+        return bool(
+            marker and last and last.id == marker.id and (self.reopened or marker.quiet_as_of is not None)
+        )
+
     def add_directory(self, directory: str | None) -> None:
         if directory is not None and directory not in self.directories:
             self.directories.append(directory)
@@ -115,6 +131,8 @@ class Session(Outline, omit_defaults=True):
         if marker.id in self.markers:
             return  # Compaction appends old markers again.
         self.markers[marker.id] = marker.points_elsewhere
+        if marker.quiet_as_of is None:
+            self.typed_at = max(self.typed_at, marker.time or 0)
         if marker.forked:
             self.forked_markers.add(marker.id)
         self.marker, self.reopened, self.queued = marker, False, []

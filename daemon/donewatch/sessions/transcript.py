@@ -12,6 +12,7 @@ from msgspec import structs
 from donewatch.claude import parser
 from donewatch.claude.entries import (
     TOO_LONG,
+    Continued,
     Entry,
     Mark,
     QueueChange,
@@ -96,7 +97,7 @@ class Transcript:
         )
 
     def _wanted_of_turns(self) -> Selection:
-        return parser.PROMPTS + parser.TURN_ENDS
+        return parser.PROMPTS + parser.TURN_ENDS + parser.CONTINUATIONS
 
     def _read(self, line: Line) -> Iterator[Fact]:
         for entry in parser.entries_in(line, with_tool_results=False):
@@ -118,7 +119,10 @@ class Transcript:
             session.headless = entry.is_headless
         if is_first or is_input or entry.turn_change:
             session.version = entry.client_version or session.version
-        if isinstance(entry, Title) and entry.is_custom:
+        session.plan = entry.plan or session.plan
+        if isinstance(entry, Continued):
+            session.successor, session.is_left_behind = entry.successor, True
+        elif isinstance(entry, Title) and entry.is_custom:
             session.custom_title = describe.cut_title(entry.text)
         elif isinstance(entry, Title):
             session.ai_title = describe.cut_title(entry.text)
@@ -169,6 +173,8 @@ class Transcript:
     def _prompt(self, entry: Entry) -> Iterator[Fact]:
         session, prompt = self.session, self._input(entry)
         session.add_directory(entry.cwd)
+        if (prompt.time or 0) >= session.typed_at:
+            session.typed_at, session.is_left_behind = prompt.time or 0, False
         yield from self._reopen(prompt)
         if session.reopenable_marker or _is_older(prompt.time, session.last_marker):
             return

@@ -10,7 +10,7 @@ import msgspec
 from donewatch.sessions.session import Session
 from donewatch.state.database import Settings
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise this when the same bytes come to give another `Session`. Every file is then read once more."""
 GONE_SECONDS = 30 * 86400
 """A vanished file's cursor is kept this long, in case it was moved or its disk comes back."""
@@ -43,7 +43,8 @@ class Cursor(msgspec.Struct, omit_defaults=True):
         baseline = self.baseline or (
             Baseline(self.offset, self.anchor, first_start=False) if self.offset else None
         )
-        return Cursor(self.seen_at, baseline=baseline, marker_read_at=self.marker_read_at, is_rewound=True)
+        session = Session(typed_at=self.session.typed_at)
+        return Cursor(self.seen_at, 0, 0, session, baseline, self.marker_read_at, is_rewound=True)
 
     def after_rewrite(self) -> "Cursor":
         session = self.session.after_rewrite(self.marker_read_at)
@@ -116,6 +117,16 @@ class Cursors:
         for path, stamp, data in self._db.execute(query):
             if (cursor := _decode(data)) and not cursor.is_rewound:
                 yield os.fsdecode(path), stamp, cursor
+
+    def paths(self) -> Iterator[str]:
+        """Every file that is not known to be gone. The table may change while this goes on."""
+        query, last = (
+            "SELECT rowid, path FROM files WHERE rowid > ? AND gone_at IS NULL ORDER BY rowid LIMIT 500",
+            0,
+        )
+        while rows := self._db.execute(query, (last,)).fetchall():
+            last = rows[-1][0]
+            yield from (os.fsdecode(path) for _, path in rows)
 
     def save(self, path: str, session_id: str, cursor: Cursor, stamp: int | None) -> None:
         self._db.execute(

@@ -5,6 +5,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from donewatch.disk import copying
 from donewatch.state import database
 from donewatch.state.codec import INFO_COLUMNS, unpack
 
@@ -29,6 +30,11 @@ def is_confirmed(folder: Path) -> bool:
     except sqlite3.DatabaseError as error:
         return looks_like_damage(error)
     return False
+
+
+def last_written_at(folder: Path) -> float:
+    statuses = (copying.status_of(folder / f"{database.NAME}{suffix}") for suffix in ("", "-wal"))
+    return max((status.st_mtime for status in statuses if status and status.st_size), default=time.time())
 
 
 def set_aside(folder: Path) -> Path:

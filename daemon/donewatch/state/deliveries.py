@@ -4,6 +4,7 @@ Commands change deliveries while the daemon runs, so each update names the state
 """
 
 import sqlite3
+import time
 from collections.abc import Container, Mapping
 from enum import IntEnum, StrEnum
 from typing import Literal, NamedTuple
@@ -20,7 +21,7 @@ class Due(IntEnum):
 
     NOW = 0
     AFTER_LIVE_EVENTS = 1
-    """It is part of a replay, which can be long, and must not hold up a new marker."""
+    """It is an update or part of a replay. Those come in thousands, and must not hold up a new marker."""
     AFTER_A_PAUSE = 2
     """`due_at` says when the pause ends."""
     PARKED = 3
@@ -41,9 +42,12 @@ ALERT = "(alert)"
 # This is spelled exactly as in the schema, or SQLite would not use the partial index.
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _IS_NO_TEST_OR_ALERT = "notice IS NULL AND trigger != 'test'"
-_COLUMNS = "id, hook, type, state, attempts, failures, due, due_at, cause, reason, notice, reported"
+_COLUMNS = (
+    "id, hook, type, state, attempts, failures, due, due_at, changed_at, cause, reason, notice, reported"
+)
+_IN_BULK = ("replay", "update")
 _DUE_AT_ONCE = (
-    f"(SELECT CASE trigger WHEN 'replay' THEN {Due.AFTER_LIVE_EVENTS} ELSE {Due.NOW} END"
+    f"(SELECT CASE WHEN trigger IN {_IN_BULK} THEN {Due.AFTER_LIVE_EVENTS} ELSE {Due.NOW} END"
     " FROM events WHERE number = event)"
 )
 _DUE_BY = f"(due, due_at) <= ({Due.AFTER_A_PAUSE}, ?)"
@@ -62,6 +66,8 @@ class Delivery(NamedTuple):
     failures: int
     due: Due
     due_at: float
+    changed_at: float
+    """When it last began, or was postponed or cancelled."""
     cause: Cause | None
     reason: str
     alert: str | None
@@ -83,7 +89,10 @@ class Deliveries:
         """Set whenever this object makes a delivery due. The deliverer clears it, and looks at the queues."""
 
     def add(self, event_number: int, session_id: str, hook_types: Mapping[str, str]) -> list[int]:
-        """Queues one delivery for each hook, and returns their ids."""
+        """Queues one delivery for each hook, in place of any update that waits. Returns their ids."""
+        for waiting in self._select(f"{_UNFINISHED} AND d.session_id = ? AND trigger = 'update'", session_id):
+            if waiting.hook in hook_types and waiting.state != "running":
+                self.cancel(waiting.id, "a later copy takes its place")
         return [self._add(event_number, session_id, name, kind, None) for name, kind in hook_types.items()]
 
     def add_alert(self, event_number: int, session_id: str, text: str) -> int:
@@ -123,6 +132,13 @@ class Deliveries:
         )
         return next(iter(found), None)
 
+    def last_of_all(self, hook: str, session_id: str) -> Delivery | None:
+        """Like `latest`, but an update counts too."""
+        condition = (
+            f"d.session_id = ? AND hook = ? AND {_IS_NO_TEST_OR_ALERT} ORDER BY event DESC, id DESC LIMIT 1"
+        )
+        return next(iter(self._select(condition, session_id, hook)), None)
+
     def first_unfinished(self, hook: str, up_to: Delivery) -> Delivery | None:
         condition = f"{_UNFINISHED} AND d.session_id = ? AND hook = ? AND event <= ? AND trigger != 'update'"
         condition += " ORDER BY event LIMIT 1"
@@ -131,7 +147,7 @@ class Deliveries:
     def next_due(self, hook: str, now: float) -> Delivery | None:
         condition = f"state = 'waiting' AND hook = ? AND {_DUE_BY} ORDER BY due, due_at, id LIMIT 1"
         first = next(iter(self._select(condition, hook, now)), None)
-        if first is None or first.event.trigger != "replay":
+        if first is None or first.event.trigger not in _IN_BULK:
             return first
         return self._live_after_a_pause(hook, now) or first
 
@@ -172,8 +188,8 @@ class Deliveries:
     def count_failure(self, delivery_id: int) -> None:
         self._update(delivery_id, "'running'", "failures = failures + 1")
 
-    def set_reported(self, delivery_id: int) -> None:
-        self._update(delivery_id, "'waiting'", "reported = 1")
+    def set_reported(self, delivery_id: int, reason: str) -> None:
+        self._update(delivery_id, "'waiting', 'running'", "reported = 1, reason = ?", reason)
 
     def postpone(
         self, delivery_id: int, reason: str, now: float, seconds: float | None, cause: Cause | None = None
@@ -191,8 +207,8 @@ class Deliveries:
 
     def cancel(self, delivery_id: int, reason: str, cause: Cause | None = None) -> bool:
         """Gives up a delivery, unless it is running or has ended."""
-        change = "state = 'cancelled', reason = ?, cause = ?"
-        return self._update(delivery_id, "'waiting', 'failed'", change, reason, cause)
+        change = "state = 'cancelled', reason = ?, cause = ?, changed_at = ?"
+        return self._update(delivery_id, "'waiting', 'failed'", change, reason, cause, time.time())
 
     def cancel_closed(self, session_id: str, types: Container[str], reason: str) -> bool:
         """Cancels the session's `closed` deliveries to hooks of these types. True if there was one."""
@@ -242,11 +258,11 @@ class Deliveries:
         self.has_new_work = True
 
     def _live_after_a_pause(self, hook: str, now: float) -> Delivery | None:
-        """The first delivery whose pause has ended, and whose event is no replay."""
+        """The first delivery whose pause has ended, and whose event is no replay or update."""
         row = self._db.execute(
             f"SELECT id FROM (SELECT id, event, due_at FROM deliveries WHERE {_IS_PAUSED} AND hook = ?"
             f" AND due_at <= ? ORDER BY due_at LIMIT {_MOST_PAUSES_CHECKED})"
-            " CROSS JOIN events ON number = event WHERE trigger != 'replay' ORDER BY due_at LIMIT 1",
+            f" CROSS JOIN events ON number = event WHERE trigger NOT IN {_IN_BULK} ORDER BY due_at LIMIT 1",
             (hook, now),
         ).fetchone()
         return self.get(row[0]) if row else None

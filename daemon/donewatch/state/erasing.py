@@ -21,6 +21,8 @@ _STATEMENTS = (
     f"DELETE FROM files WHERE {_ERASED}",
     f"DELETE FROM visits WHERE {_ERASED}",
     f"DELETE FROM holders WHERE {_ERASED}",
+    f"DELETE FROM copied WHERE {_ERASED}",
+    f"DELETE FROM compared WHERE {_ERASED}",
 )
 
 

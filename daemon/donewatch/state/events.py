@@ -98,7 +98,7 @@ class Events:
         return {session_id: unpack(body, Event).transcript for session_id, body in rows}
 
     def known_sessions(self) -> set[str]:
-        tables = ("events", "skips", "files", "forgotten")
+        tables = ("events", "skips", "files", "forgotten", "copied")
         query = " UNION ".join(f"SELECT session_id FROM {table}" for table in tables)
         return {session_id for (session_id,) in self._db.execute(query)}
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.forgetting import Forgetting
 from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import SkipReason
 from donewatch.sessions.stages import Stage
@@ -131,16 +132,24 @@ class Ledger:
         self._db.execute("DELETE FROM visits WHERE session_id NOT IN (SELECT session_id FROM files)")
 
     def is_forgotten(self, session_id: str) -> bool:
-        return self._value("SELECT session_id FROM forgotten WHERE session_id = ?", session_id) is not None
+        return self.forgetting(session_id).is_in_force()
 
-    def all_forgotten(self) -> set[str]:
-        return {session_id for (session_id,) in self._db.execute("SELECT session_id FROM forgotten")}
+    def forgetting(self, session_id: str) -> Forgetting:
+        query = "SELECT at, lifted_at FROM forgotten WHERE session_id = ?"
+        return Forgetting(*self._db.execute(query, (session_id,)).fetchone() or ())
 
-    def set_forgotten(self, session_id: str, forgotten: bool) -> None:
-        if forgotten:
-            self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (session_id,))
-        else:
-            self._db.execute("DELETE FROM forgotten WHERE session_id = ?", (session_id,))
+    def all_forgettings(self) -> dict[str, Forgetting]:
+        """Those that have been lifted too."""
+        return {row[0]: Forgetting(*row[1:]) for row in self._db.execute("SELECT * FROM forgotten")}
+
+    def save_forgetting(self, session_id: str, forgetting: Forgetting) -> None:
+        self._db.execute("REPLACE INTO forgotten VALUES (?, ?, ?)", (session_id, *forgetting))
+
+    def lift_forgetting(self, session_id: str, typed_at: float | None = None) -> None:
+        """With `typed_at`, only a forgetting from before that time is lifted."""
+        forgetting = self.forgetting(session_id)
+        if forgetting.is_in_force() and not (typed_at is not None and forgetting.is_in_force(typed_at)):
+            self.save_forgetting(session_id, forgetting._replace(lifted_at=typed_at or forgetting.at))
 
     def _value(self, query: str, *values: str) -> str | None:
         row = self._db.execute(query, values).fetchone()

@@ -45,8 +45,29 @@ CREATE TABLE holders (
     processes TEXT NOT NULL  -- JSON: a list of state.ledger.Process
 ) WITHOUT ROWID;
 
--- The sessions that `forget` was run on, until they get a new prompt or marker.
-CREATE TABLE forgotten (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- The sessions that `forget` was run on, here or on a machine that shares an archive.
+CREATE TABLE forgotten (
+    session_id TEXT PRIMARY KEY,
+    at REAL NOT NULL DEFAULT 0,  -- this and the next are sessions.forgetting.Forgetting
+    lifted_at REAL NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+
+-- The most that each archive was seen to hold of a session. It only lets `doctor` notice a loss.
+CREATE TABLE copied (
+    session_id TEXT NOT NULL,
+    archive BLOB NOT NULL,  -- its folder; empty for a copy from before format 4
+    size INTEGER NOT NULL,  -- of the transcript
+    companions INTEGER NOT NULL,
+    PRIMARY KEY (session_id, archive)
+) WITHOUT ROWID;
+
+-- What the last comparison of a session with a hook's copies had to read, so that it is not read again.
+CREATE TABLE compared (
+    session_id TEXT NOT NULL,
+    hook TEXT NOT NULL,
+    pairs TEXT NOT NULL,   -- JSON: archive.comparing.Pairs
+    PRIMARY KEY (session_id, hook)
+) WITHOUT ROWID;
 
 -- Why a marker did not fire.
 CREATE TABLE skips (

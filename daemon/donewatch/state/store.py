@@ -9,6 +9,7 @@ from donewatch.errors import AlreadyRunningError, OtherVersionError, UserError, 
 from donewatch.sessions.event import Event
 from donewatch.state import damage, database, lock
 from donewatch.state.attempts import Attempts
+from donewatch.state.copies import Copies
 from donewatch.state.cursors import Cursors
 from donewatch.state.database import FORMAT, Settings, migrate
 from donewatch.state.deliveries import Deliveries
@@ -24,6 +25,7 @@ class Store:
         self.ledger = Ledger(db)
         self.claims = Claims(db)
         self.holders = Holders(db)
+        self.copies = Copies(db)
         self.events = Events(db)
         self.deliveries = Deliveries(db)
         self.attempts = Attempts(db)
@@ -92,11 +94,21 @@ class Store:
         """Stores an event with one delivery for each hook, and returns the deliveries' ids."""
         return self.deliveries.add(self.events.add(event, origin), event.session_id, hook_types)
 
+    def learn_forgetting(self, session_id: str, at: float) -> None:
+        """Takes over what an archive says: that the session was forgotten at this time."""
+        known = self.ledger.forgetting(session_id)
+        if at > known.at:
+            self.ledger.save_forgetting(session_id, known._replace(at=at))
+            self.copies.drop(session_id)
+            for cursor in self.cursors.of_session(session_id).values():
+                self.ledger.lift_forgetting(session_id, cursor.session.typed_at)
+
     def prune(self, now: float) -> None:
         """Drops old hook output, and what is kept for transcripts that have long been gone."""
         self.attempts.prune(now)
         self.cursors.prune(now)
         self.ledger.prune_visits()
+        self.copies.prune()
 
     def sync(self) -> None:
         """Makes what is committed survive a power cut."""

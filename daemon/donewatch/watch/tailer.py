@@ -7,7 +7,7 @@ has gone quiet. So ordinary lines cost no write, and a crash only means that som
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from donewatch.claude import names
@@ -154,6 +154,11 @@ class Tailer:
 
     def is_queued_or_unreadable(self, path: str) -> bool:
         return path in self.queue or path in self._busy or path in self.unreadable
+
+    def all_paths(self) -> Iterator[str]:
+        """Every file that has been read, and some twice."""
+        yield from list(self._idle)
+        yield from self._cursors.paths()
 
     def paths_of(self, session_id: str) -> list[str]:
         return [path for path in self._cursors.of_session(session_id) if self._roots.holding(path)]

@@ -6,6 +6,7 @@ from typing import Any
 from donewatch.claude import own_records
 from donewatch.claude.entries import (
     QUESTION_TOOL,
+    Continued,
     Entry,
     Mark,
     Message,
@@ -59,6 +60,8 @@ def entry_of(record: Record, offset: int) -> Entry:
             return Title(**common, text=fields.whole_text(record, "aiTitle"), is_custom=False)
         case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN:
             return _own_entry(record, common)
+        case "continued-in" if successor := fields.short_text(record, "continuedInSessionId"):
+            return Continued(**common, successor=successor)
         case "queue-operation":
             return _queue_entry(record, common)
         case "system" if record.get("subtype") == "local_command":
@@ -104,6 +107,7 @@ def _common_fields(record: Record, offset: int, user_text: str = "") -> dict[str
         "is_headless": entry_point.startswith("sdk") if entry_point else None,
         "session_id": fields.short_text(record, "sessionId"),
         "is_forked": bool(record.get("forkedFrom")),
+        "plan": fields.short_text(record, "slug"),
         "turn_change": turn_change,
     }
 

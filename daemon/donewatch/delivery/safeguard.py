@@ -1,0 +1,141 @@
+"""Saves a transcript that a script takes away before the archive has it.
+
+The script is not kept waiting, and the file gets no second link. Instead it is opened just before the script
+starts. If its name then goes, the bytes can still be read, and are held in the state: see `state/held.py`.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Container, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import BinaryIO
+
+from donewatch.claude import reading
+from donewatch.disk import copying
+from donewatch.errors import explain
+from donewatch.logs import log
+from donewatch.sessions.event import Event
+from donewatch.sessions.exclusion import is_excluded
+from donewatch.sessions.transcript import session_of
+from donewatch.state import held
+from donewatch.state.events import Origin
+
+NEVER = float("inf")
+_AFTERWARDS_SECONDS = 60.0
+"""A file stays open for this long after its script, which may have left work running in the background."""
+_MOST_OPEN = 64
+_RETRY_SECONDS = 2.0
+
+
+@dataclass(slots=True)
+class _Open:
+    file: BinaryIO
+    event: Event
+    commands: Collection[str]
+    until: float = NEVER
+
+
+class _Saving:
+    def __init__(self, session_id: str) -> None:
+        self.session_id = session_id
+        self.was_tried = threading.Event()
+        self.problem: str | None = None
+
+
+class Safeguard:
+    """It outlives a reload. Only `held_files` may be called from another thread."""
+
+    def __init__(self, state: Path, abort: threading.Event, wake: Callable[[], None]) -> None:
+        self._state, self._abort, self._wake = state, abort, wake
+        self._open: dict[str, _Open] = {}
+        self._saving: dict[_Saving, threading.Thread] = {}
+        self.saved: SimpleQueue[str] = SimpleQueue()
+        """The ids of the sessions that have just been saved."""
+
+    @property
+    def next_due(self) -> float:
+        return min((each.until for each in self._open.values()), default=NEVER)
+
+    @property
+    def is_saving(self) -> bool:
+        return any(not saving.was_tried.is_set() for saving in list(self._saving))
+
+    def open(self, event: Event, commands: Collection[str]) -> None:
+        """Call this just before a script starts on the event."""
+        self.close(event.transcript)
+        with suppress(OSError):
+            self._open[event.transcript] = _Open(
+                copying.open_nonblocking(Path(event.transcript)), event, commands
+            )
+
+    def close(self, path: str) -> None:
+        if each := self._open.pop(path, None):
+            self._save(each) if _has_lost_its_name(each) else each.file.close()
+
+    def look(self, busy_sessions: Container[str]) -> None:
+        """Saves the files that have gone. `busy_sessions` are those on which a hook is running."""
+        now, too_many = time.monotonic(), len(self._open) - _MOST_OPEN
+        for number, (path, each) in enumerate(list(self._open.items())):
+            is_busy = each.event.session_id in busy_sessions
+            each.until = NEVER if is_busy else min(each.until, now + _AFTERWARDS_SECONDS)
+            if each.until <= now or (number < too_many and not is_busy) or _has_lost_its_name(each):
+                self.close(path)
+
+    def stop(self) -> None:
+        """Call this once the hooks have been told to stop."""
+        for path in list(self._open):
+            self.close(path)
+        for thread in list(self._saving.values()):
+            thread.join()
+
+    def held_files(self, session_id: str, exclude: Sequence[str]) -> list[Path]:
+        """It waits for a file that is being saved, and raises `OSError` while that fails."""
+        for saving in list(self._saving):
+            if saving.session_id == session_id and saving.was_tried.wait() and saving.problem:
+                raise OSError(saving.problem)
+        found = held.each(self._state, session_id)
+        return [each.transcript for each in found if not is_excluded(exclude, each.origin)]
+
+    def _save(self, each: _Open) -> None:
+        saving = _Saving(each.event.session_id)
+        thread = self._saving[saving] = threading.Thread(
+            target=self._keep_saving, args=(each, saving), name="saving"
+        )
+        thread.start()
+
+    def _keep_saving(self, each: _Open, saving: _Saving) -> None:
+        """The open file is the only one with these bytes, so it is not given up while the daemon runs."""
+
+        def origin_of(copy: BinaryIO) -> Origin:
+            session = session_of(saving.session_id, each.commands, reading.chunks(copy))
+            return Origin.of(session).including(each.event)
+
+        with each.file:
+            while True:
+                try:
+                    held.save(self._state, each.file, each.event, origin_of)
+                    saving.problem = None
+                    break
+                except OSError as error:
+                    if not saving.problem:
+                        log.error("session.not_saved", session_id=saving.session_id, error=explain(error))
+                    saving.problem = (
+                        f"a script has taken the transcript away, and it cannot be saved: {explain(error)}"
+                    )
+                finally:
+                    self.saved.put(saving.session_id)
+                    saving.was_tried.set()
+                    self._wake()
+                if self._abort.wait(_RETRY_SECONDS):
+                    break
+        del self._saving[saving]
+
+
+def _has_lost_its_name(each: _Open) -> bool:
+    with suppress(OSError):
+        return not os.path.samestat(os.stat(each.event.transcript), os.fstat(each.file.fileno()))
+    return True

@@ -1,0 +1,49 @@
+"""What the state remembers about copies. It saves reading and shows a loss, but never proves a copy."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from donewatch.state.codec import pack, unpack
+
+
+class Extent(NamedTuple):
+    """How much of a session an archive holds."""
+
+    archive: str
+    size: int
+    """Of the transcript."""
+    companions: int
+
+
+class Copies:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def note(self, session_id: str, extent: Extent) -> None:
+        """An archive never shrinks, so the largest figures stay."""
+        key = session_id, os.fsencode(extent.archive)
+        query = "SELECT size, companions FROM copied WHERE session_id = ? AND archive = ?"
+        known = self._db.execute(query, key).fetchone()
+        most = tuple(map(max, extent[1:], known or (0, 0)))
+        if most != known:
+            self._db.execute("REPLACE INTO copied VALUES (?, ?, ?, ?)", (*key, *most))
+
+    def extents(self) -> Iterator[tuple[str, Extent]]:
+        for session_id, archive, size, companions in self._db.execute("SELECT * FROM copied"):
+            yield session_id, Extent(os.fsdecode(archive), size, companions)
+
+    def drop(self, session_id: str) -> None:
+        self._db.execute("DELETE FROM copied WHERE session_id = ?", (session_id,))
+
+    def compared(self, session_id: str, hook: str) -> dict[int, bool]:
+        query = "SELECT pairs FROM compared WHERE session_id = ? AND hook = ?"
+        row = self._db.execute(query, (session_id, hook)).fetchone()
+        return dict(unpack(row[0], list[tuple[int, bool]])) if row else {}
+
+    def save_compared(self, session_id: str, hook: str, pairs: dict[int, bool]) -> None:
+        self._db.execute("REPLACE INTO compared VALUES (?, ?, ?)", (session_id, hook, pack([*pairs.items()])))
+
+    def prune(self) -> None:
+        self._db.execute("DELETE FROM compared WHERE session_id NOT IN (SELECT session_id FROM files)")

@@ -58,7 +58,7 @@ def test_live_transcript_stays_and_is_copied_again_only_for_a_reason(home, secre
     home.cli("replay", "--all", "--hook", "keep")
     append(secret, title("OKAPI again"))
     home.once()
-    assert not list(home.path.glob("kept/**/abc1*"))
+    assert not list(home.path.glob("kept/projects/**/abc1*"))
     assert b"OKAPI again" not in b"".join(tree(home.state).values())
     if then == "a named replay":
         home.cli("replay", "abc1", "--hook", "keep")

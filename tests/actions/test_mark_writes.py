@@ -138,18 +138,18 @@ def test_reopen_brings_the_copies_up_to_date_and_fires_nothing_for_that(home, co
 
 
 @pytest.mark.parametrize("because", ["there are none", "the note is edited", "it is excluded"])
-def test_reopen_makes_no_new_copy(home, copied, because):
+def test_reopen_makes_no_new_note(home, copied, because):
     (note,), (copy,) = (home.path / "vault").iterdir(), (home.path / "kept").glob("*/*/*")
     if because == "it is excluded":
         home.configure('exclude = ["/home/me"]', COPIES)
     else:
-        copy.unlink()
         note.unlink() if because == "there are none" else append(note, b"mine")
-    before = tree(home.path / "kept") | tree(home.path / "vault")
+    before = tree(home.path / "vault")
     home.once()
     home.cli("reopen", copied.stem)
     home.once()
-    assert tree(home.path / "kept") | tree(home.path / "vault") == before
+    assert tree(home.path / "vault") == before
+    assert (copy.read_bytes() == copied.read_bytes()) == (because != "it is excluded")
 
 
 def test_update_waits_for_an_unplugged_archive(home, copied):

@@ -33,7 +33,7 @@ def test_session_is_done_as_of_its_last_activity_and_only_replay_fires(home):
         ["tidy"],
         [],
     )
-    assert (home.events(), tree(home.path / "kept"), tree(home.path / "notes")) == ([], {}, {})
+    assert (home.events(), tree(home.path / "kept"), tree(home.path / "notes")) == ([], tree(home.claude), {})
     assert "quiet" in home.cli("history", path.stem).stdout
     home.cli("replay", path.stem, "--hook", "seen")
     assert (home.events()[0]["event"], home.events()[0]["done_at"]) == ("done", THEN)

@@ -196,3 +196,18 @@ def test_replay_shows_progress_on_a_terminal(home, ready):
     screen = on_terminal(home, "replay", "--all", "--hook", "up")
     assert "Running hooks" in screen
     assert screen.endswith("2 ok\n")
+
+
+@pytest.mark.parametrize(
+    ("more", "typed", "asks", "runs"),
+    [
+        ([], "n\n", True, False),
+        ([], "y\n", True, True),
+        (["--yes"], "", False, True),
+        (["--hook", "seen"], "", False, True),
+    ],
+)
+def test_replay_to_every_hook_asks_first_on_a_terminal(home, more, typed, asks, runs):
+    home.write(marker())
+    said = on_terminal(home, "replay", "--all", *more, typed=typed)
+    assert ("1 session would go to hook seen" in said, bool(home.events())) == (asks, runs)

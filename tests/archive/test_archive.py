@@ -170,9 +170,9 @@ def test_transcript_that_moves_just_as_its_copy_begins_is_found_again(home):
     home.configure(hooks=KEEP + 'on = "done"')
     home.patch(
         "from donewatch.claude import session_files; real = session_files.find\n"
-        "def find(path, *search):\n"
+        "def find(path, *search, **keys):\n"
         "    if path.parent.name != '-moved': path.parent.rename(path.parent.with_name('-moved'))\n"
-        "    return real(path, *search)\n"
+        "    return real(path, *search, **keys)\n"
         "session_files.find = find"
     )
     home.start()

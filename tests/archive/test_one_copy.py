@@ -135,7 +135,7 @@ def test_machine_that_is_behind_adds_its_side_files_and_displaces_none(bench):
     bench.already_holds(ahead)
     for name, data in {"meta": b"older", "log": b"a", "own": b"own"}.items():
         append(bench.side_folder / name, data)
-    assert "longer copy" in bench.copy().detail
+    assert "has all of the transcript" in bench.copy().detail
     assert bench.kept() == ahead | {"-mac/s/meta.~1~": b"older", "-mac/s/own": b"own"}
 
 
@@ -143,7 +143,7 @@ def test_two_versions_that_take_turns_do_not_fill_the_archive(bench):
     for data in [b"left\n", b"right\n"] * 4:
         bench.transcript.write_bytes(data)
         bench.copy()
-    assert sorted(bench.kept().values()) == [b"left\n", b"right\n", b"right\n"]
+    assert sorted(bench.kept().values()) == [b"left\n", b"right\n"]
     assert bench.kept()["-shop/s.jsonl"] == b"right\n"
 
 

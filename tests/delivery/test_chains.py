@@ -1,6 +1,7 @@
 """`after` and `wait_for_directory`."""
 
 import json
+import shutil
 from itertools import permutations
 
 import pytest
@@ -153,6 +154,7 @@ def test_script_waits_for_an_archive_that_was_added_and_replayed_meanwhile(home)
     home.write(marker(), reply())
     home.once(code=1)
     watch(home, UPLOAD + says("remove", on="closed") + KEEP)
+    shutil.rmtree(home.path / "kept", ignore_errors=True)
     (home.path / "kept").touch()
     home.cli("replay", "--all", "--hook", "keep", code=1)
     home.cli("retry", "--discard", "--hook", "upload")

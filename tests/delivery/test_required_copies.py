@@ -154,11 +154,14 @@ def test_failed_copy_that_a_later_one_has_made_up_for_holds_nothing_back(home):
 
 def test_update_for_a_disk_that_the_session_does_not_need_holds_nothing_back(home):
     path = script_has_failed_once(home, f'{KEEP}tags = ["work"]\n')
-    home.cli("test", "keep")
+    append(path, marker("#work"), prompt(), reply())
+    home.once()
     shutil.rmtree(home.path / "kept")
-    home.cli("reopen", path.stem)
-    append(path, marker(), reply())
+    append(path, reply())
     home.once(code=1)
+    assert [delivery["event"]["trigger"] for delivery in home.status()["waiting"]] == ["update"]
+    append(path, marker(), reply())
+    home.once(code=None)
     assert not path.exists()
 
 

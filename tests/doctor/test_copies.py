@@ -1,12 +1,94 @@
-from tests.support.records import prompt, reply
+"""`doctor` counts what is on the disks."""
+
+import os
+import re
+import shutil
+import time
+
+import pytest
+
+from tests.support.records import append, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\nstates = ["done", "unmarked"]'
 
 
-def test_the_fix_for_sessions_without_a_copy_clears_the_note(home):
+def findings(home, level):
+    said = home.cli("doctor", code=None).stdout
+    return " ".join(re.findall(rf"(?m)^{level} +archive: (.*(?:\n +.*)?)", said))
+
+
+@pytest.fixture
+def copied(home):
+    """Two sessions with a side file each, which Claude Code has deleted since their copy."""
+    home.configure("settle_seconds = 0", KEEP)
+    paths = [home.write(prompt(), marker(), reply()) for _ in range(2)]
+    for path in paths:
+        append(path.with_suffix("") / "out.txt", b"side")
+    home.once()
+    shutil.rmtree(paths[0].parent)
+    return [home.path / "kept" / path.relative_to(home.claude) for path in paths]
+
+
+def test_the_fix_for_sessions_without_a_copy_clears_the_problem(home):
     home.configure('exclude = ["/secret"]', KEEP)
-    _, forgotten, _ = (home.write(prompt(cwd=cwd), reply()) for cwd in ("/shop", "/shop", "/secret"))
+    lacking, forgotten, _ = (home.write(prompt(cwd=cwd), reply()) for cwd in ("/shop", "/shop", "/secret"))
     home.cli("forget", forgotten.stem, "--yes")
-    assert "no archive has a copy of 1 session," in home.cli("doctor", code=None).stdout
-    home.cli("replay", "--all", "--hook", "keep")
-    assert "a hook keeps copies" in home.cli("doctor", code=None).stdout
+    assert f"no whole copy of 1 session: {lacking.stem[:8]}" in findings(home, "problem")
+    home.cli(*findings(home, "problem").partition("run: donewatch")[2].split())
+    assert (findings(home, "problem"), findings(home, "ok")) == ("", "1 session is kept")
+    append(lacking, reply())
+    assert "no whole copy" in findings(home, "problem")
+    with home.client_holding(lacking):
+        assert (findings(home, "problem"), "1 session in use" in findings(home, "note")) == ("", True)
+
+
+@pytest.mark.parametrize("loss", ["all", "the end", "a side file"])
+def test_a_copy_that_is_lost_is_named_until_the_session_is_forgotten(home, copied, loss):
+    lost, safe = copied
+    assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
+    if loss == "the end":
+        os.truncate(lost, 100)
+    else:
+        (lost if loss == "all" else lost.with_suffix("") / "out.txt").unlink()
+    assert (lost.stem[:8] in findings(home, "problem"), safe.stem[:8] in findings(home, "problem")) == (
+        True,
+        False,
+    )
+    home.cli("forget", lost.stem[:8], "--yes")
+    assert findings(home, "problem") == ""
+
+
+def test_an_archive_that_is_gone_is_one_problem_and_no_session_counts_as_lost(home, copied):
+    (home.path / "kept").rename(home.path / "away")
+    assert ("is gone" in findings(home, "problem"), "were copied" in findings(home, "problem")) == (
+        True,
+        False,
+    )
+
+
+def test_a_former_archive_is_named_with_the_command_that_copies_it_over(home, copied):
+    home.configure(hooks=KEEP.replace("kept", "new"))
+    assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
+    assert "no hook writes to ~/kept any more" in findings(home, "note")
+    home.cli(*findings(home, "note").partition("run: donewatch")[2].split())
+    assert "lack 0" in findings(home, "note")
+    shutil.rmtree(home.path / "kept")
+    assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
+
+
+def test_a_former_archive_that_is_absent_is_no_problem_but_forget_mentions_it(home, copied):
+    home.configure(hooks=KEEP.replace("kept", "new"))
+    (home.path / "kept").rename(home.path / "shelf")
+    assert findings(home, "problem") == ""
+    assert "former archive ~/kept" in home.cli("forget", copied[0].stem, "--yes").stdout
+
+
+def test_it_says_how_many_sessions_no_hook_takes_and_when_the_first_is_deleted(home):
+    home.configure(hooks='[hooks.keep]\ntype = "archive"')
+    home.write(prompt())
+    os.utime(home.write(prompt()), (time.time() - 20 * 86400,) * 2)
+    home.env["TZ"] = "UTC"
+    day = time.strftime("%Y-%m-%d", time.gmtime(time.time() + 10 * 86400))
+    assert f"no hook archives 2 live sessions. Claude Code deletes the first on {day}" in findings(
+        home, "note"
+    )

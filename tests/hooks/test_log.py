@@ -1,6 +1,8 @@
 import json
+import re
 
 import pytest
+from markdown_it import MarkdownIt
 
 from donewatch.hooks.log import LogHook
 from tests.support.home import tree, until
@@ -55,3 +57,20 @@ def test_field_in_a_path_never_leaves_its_file_name(home, path, note, written):
     home.write(marker(note, timestamp="2026-12-25T17:05:59.000Z"))
     home.once()
     assert tree(home.path / "out") == {written: b"2026-12-26 02:05\n"}
+
+
+@pytest.mark.parametrize("template", ["- {note}", "{note}", "- `{note}` {note}"])
+@pytest.mark.parametrize(
+    "note", ["<img src=x> ![a](http://x/y)", "a`<img src=x>`b", "<% run() %> `$= 1` %% hide", "= 1", "```js"]
+)
+def test_what_a_template_writes_into_markdown_is_inert(home, template, note):
+    hooks = (
+        f"[hooks.{kind}]\ntype = 'log'\npath = 'log.{kind}'\nformat = '{template}'\n"
+        for kind in ("md", "txt")
+    )
+    home.configure(hooks="".join(hooks))
+    home.cli("replay", home.write(marker(note)).stem, home.write(marker("R&D [1] is 100% done")).stem)
+    shown = MarkdownIt().render(home.text("log.md"))
+    assert not re.search(r"<img|&lt;%|<code>\$?=|<pre>", shown)
+    assert not re.search(r"<%|%%", home.text("log.md"))
+    assert ("R&D [1] is 100% done" in home.text("log.md"), note in home.text("log.txt")) == (True, True)

@@ -11,8 +11,6 @@ from tests.support.home import tree
 from tests.support.records import ago, append, marker, prompt
 from tests.support.terminal import PROGRESS_AT_ONCE, on_terminal
 
-REPLAY = "donewatch replay --all --hook archive"
-
 
 def old(home, *rows):
     path = home.write(prompt(timestamp=ago(900_000)), *rows)
@@ -53,22 +51,19 @@ def test_nothing_is_said_or_made_without_sessions(home):
     assert not home.default_archive.exists()
 
 
-def test_hook_that_was_there_gets_no_copies_but_install_and_doctor_say_how(home):
+def test_with_a_hook_that_was_there_it_copies_only_what_is_missing(home):
+    first = old(home)
     home.cli("install", "--no-service", "--archive-all")
-    old(home)
-    assert "would copy" not in home.cli("install", "--archive-all", "--dry-run").stdout
-    assert REPLAY in home.cli("install", "--no-service", "--archive-all").stdout
-    assert REPLAY in home.cli("doctor", code=None).stdout
-    assert archived(home) == set()
-    home.cli(*REPLAY.split()[1:])
-    assert REPLAY not in home.cli("doctor", code=None).stdout
+    second = old(home)
+    assert "copied    1 session" in home.cli("install", "--no-service", "--archive-all").stdout
+    assert archived(home) == {first.stem, second.stem}
+    assert "copied" not in home.cli("install", "--no-service", "--archive-all").stdout
 
 
-def test_open_session_is_left_out_and_named(home):
-    with home.client_holding(old(home)):
-        said = home.cli("install", "--no-service", "--archive-all", "--config", home.config).stdout
-    assert "left out 1 session" in said
-    assert f"{REPLAY} --config {home.config}" in said
+def test_open_session_is_copied_too(home):
+    with home.client_holding(path := old(home)):
+        home.cli("install", "--no-service", "--archive-all")
+    assert archived(home) == {path.stem}
 
 
 def test_install_stands_if_a_copy_fails_and_its_advice_works(home):
@@ -91,8 +86,7 @@ def test_install_stands_if_the_copying_cannot_begin(home):
         said = home.cli("install", "--no-service", "--archive").stdout
         db.execute("DROP TRIGGER full")
     assert "not all copied" in said
-    assert REPLAY in said
-    home.cli(*REPLAY.split()[1:])
+    home.once()
     assert archived(home) == {path.stem}
 
 

@@ -28,8 +28,9 @@ PROGRESS_AT_ONCE = "from donewatch.terminal import table; table._LONG_SCAN_SECON
 """For `Home.patch`: even short work gets a progress bar."""
 
 
-def on_terminal(home, *arguments, **environment):
+def on_terminal(home, *arguments, typed="", **environment):
     ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
     termios.tcsetwinsize(theirs, (24, 80))
     env = home.env | {"TERM": "xterm-256color"} | environment
     with subprocess.Popen([*home.command, *arguments], env=env, stdin=theirs, stdout=theirs, stderr=theirs):

@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Add /done, a config and the user service.
 
-    When it adds the archive hook, it also copies the sessions that you already have. Run it again
+    With --archive or --archive-all, it also copies the sessions that you already have. Run it again
     after an upgrade. It never overwrites a file that you wrote or edited.
 
     \b
@@ -52,7 +52,7 @@ def command(
     wants_copies = (archive or archive_all) and first_copies.has_sessions(config)
     if dry_run:
         _show(plan.steps(config, state, manager, choices))
-        if wants_copies and not config.has_archive_hook:
+        if wants_copies:
             first_copies.show_plan(takes_all=archive_all)
     else:
         setup.install(config, state, manager, choices, say)

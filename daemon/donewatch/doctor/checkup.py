@@ -48,4 +48,4 @@ def examine(config_file: Path, state: Path, manager: Manager, *, must_exist: boo
     if launch and (warning := launchd.privacy_warning(config, manager)):
         yield note("privacy", warning, launchd.privacy_fix())
     yield from hooks.notifications(config)
-    yield from copies.sessions_are_kept(config, state)
+    yield from copies.sessions_are_kept(config, state, has_daemon=running is not None)

@@ -13,6 +13,7 @@ from donewatch.catalog.finder import Catalog, ignore
 from donewatch.catalog.listing import Row
 from donewatch.claude import names, session_files, settings
 from donewatch.config.settings import Config
+from donewatch.disk import copying
 from donewatch.disk.places import tilde
 from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
@@ -24,11 +25,12 @@ from donewatch.state.copies import Extent
 from donewatch.state.store import Store
 from donewatch.text import count
 
+_COPY_SECONDS = 3
 _MOST_NAMED = 10
 _KEEP_THEM = "`donewatch install --archive` keeps done sessions, and --archive-all all."
 
 
-def sessions_are_kept(config: Config, state: Path) -> Iterator[Finding]:
+def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Iterator[Finding]:
     complaints: list[str] = []
     catalog = Catalog(config, complaints.append, needs_roots=False)
     kept = catalog.ids("archives")
@@ -47,7 +49,12 @@ def sessions_are_kept(config: Config, state: Path) -> Iterator[Finding]:
     for text in dict.fromkeys(complaints):
         yield problem("archive", text, "Its sessions cannot be found or checked until then.")
     for name, rows in compared.lacking.items():
-        yield from _lacking(config, state, name, rows, is_open)
+        in_use = [
+            row
+            for row in rows
+            if is_open(row.info.session_id) or (has_daemon and _is_about_to_be_copied(config, row))
+        ]
+        yield from _lacking(config, state, name, rows, {row.info.session_id for row in in_use})
     if lost:
         text = (
             f"{count(len(lost), 'session was', 'sessions were')} copied, and no archive has all of that now"
@@ -61,20 +68,22 @@ def sessions_are_kept(config: Config, state: Path) -> Iterator[Finding]:
     yield from _untaken(config, compared.untaken)
 
 
-def _lacking(
-    config: Config, state: Path, name: str, rows: list[Row], is_open: OpenCheck
-) -> Iterator[Finding]:
+def _is_about_to_be_copied(config: Config, row: Row) -> bool:
+    status = copying.status_of(Path(row.file))
+    return status is None or status.st_ctime > time.time() - config.settle_seconds - _COPY_SECONDS
+
+
+def _lacking(config: Config, state: Path, name: str, rows: list[Row], in_use: set[str]) -> Iterator[Finding]:
     hook = config.archive_hooks[name]
     if text := hook.why_it_is_waited_for(state):
         yield problem("archive", text, "Its sessions are copied once it is there.")
-    in_use = {row.info.session_id for row in rows if is_open(row.info.session_id)}
     if free := [row.info.session_id for row in rows if row.info.session_id not in in_use]:
         text = f"hook {name} has no whole copy of {count(len(free), 'session')}: {_first_few(free)}"
         cause = "`donewatch status` shows whether the daemon runs, and what waits."
         yield problem("archive", text, f"{cause} To copy them now, run: donewatch replay --all --hook {name}")
     if in_use:
-        text = f"hook {name} has no whole copy of {count(len(in_use), 'open session')}"
-        yield note("archive", text, "An open session is copied in full when you quit it.")
+        text = f"hook {name} has no whole copy of {count(len(in_use), 'session')} in use"
+        yield note("archive", text, "A session is copied in full a moment after you quit it.")
 
 
 def _lost(config: Config, store: Store, catalog: Catalog) -> Iterator[str]:

@@ -30,6 +30,11 @@ class Copies:
         if most != known:
             self._db.execute("REPLACE INTO copied VALUES (?, ?, ?, ?)", (*key, *most))
 
+    def size_in(self, archive: str, session_id: str) -> int | None:
+        query = "SELECT size FROM copied WHERE session_id = ? AND archive = ?"
+        row = self._db.execute(query, (session_id, os.fsencode(archive))).fetchone()
+        return int(row[0]) if row else None
+
     def extents(self) -> Iterator[tuple[str, Extent]]:
         for session_id, archive, size, companions in self._db.execute("SELECT * FROM copied"):
             yield session_id, Extent(os.fsdecode(archive), size, companions)

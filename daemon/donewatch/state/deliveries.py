@@ -91,7 +91,11 @@ class Deliveries:
     def add(self, event_number: int, session_id: str, hook_types: Mapping[str, str]) -> list[int]:
         """Queues one delivery for each hook, in place of any update that waits. Returns their ids."""
         for waiting in self._select(f"{_UNFINISHED} AND d.session_id = ? AND trigger = 'update'", session_id):
-            if waiting.hook in hook_types and waiting.state != "running":
+            if (
+                waiting.hook in hook_types
+                and waiting.state != "running"
+                and not waiting.origin.archived_copies
+            ):
                 self.cancel(waiting.id, "a later copy takes its place")
         return [self._add(event_number, session_id, name, kind, None) for name, kind in hook_types.items()]
 

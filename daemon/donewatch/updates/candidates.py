@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
     origin: Origin
     hooks: dict[str, bool]
     """The hooks to ask, each with whether it may make a first copy."""
-    changed_at: float
+    status: os.stat_result
     plan: str = ""
     open_for: float = 0
     """Seconds until it is free, unless a client comes or goes. It may be infinite."""
@@ -76,7 +76,7 @@ class Candidates:
         if (until_event := self._timers.next_look_at(session_id) - time.monotonic()) < _EVENT_SECONDS:
             return NotYet(max(0, until_event) + _MOMENT)
         open_for = still_open.seconds if still_open else 0
-        return Candidate(path, info, Origin.of(session), hooks, status.st_ctime, session.plan, open_for)
+        return Candidate(path, info, Origin.of(session), hooks, status, session.plan, open_for)
 
     def held(self, path: str) -> Candidate | None:
         """What is held of a session that has since been forgotten or excluded is removed here."""
@@ -88,4 +88,4 @@ class Candidates:
             held.release(found.transcript)
             return None
         hooks = {name: True for name, may_add in self._config.standing_orders(found.event).items() if may_add}
-        return Candidate(path, found.event, found.origin, hooks, os.stat(path).st_ctime) if hooks else None
+        return Candidate(path, found.event, found.origin, hooks, os.stat(path)) if hooks else None

@@ -71,9 +71,10 @@ class Updates:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._round or self._exchanges) or any(
-            survey.is_busy for survey in self._surveys.values()
-        )
+        """A file that is to be looked at in a moment counts too."""
+        if self._round or self._exchanges or self._first_due <= time.monotonic() + _RUNNING_SECONDS:
+            return True
+        return any(survey.is_busy for survey in self._surveys.values())
 
     @property
     def waits_for_clients(self) -> bool:
@@ -210,12 +211,22 @@ class Updates:
                 self._confirm(candidate.path, survey.name)
             return
         last = self._store.deliveries.last_of_all(survey.name, candidate.info.session_id)
-        if answer is None and not _may_be_behind(candidate, survey.name, last):
+        if answer is None and not self._may_be_behind(candidate, survey.name, last):
             return
         if (seconds := _seconds_to_wait(candidate, last)) == 0:
             emitting.queue_update(self._store, candidate.info, candidate.origin, {survey.name: survey.hook})
         elif seconds != NEVER:
             self._look_again(candidate.path, seconds, is_open=candidate.open_for > 0)
+
+    def _may_be_behind(self, candidate: Candidate, name: str, last: Delivery | None) -> bool:
+        """While a folder cannot be reached, the state must tell. The update then fails, which is reported."""
+        if hook := self._config.archive_hooks.get(name):
+            size = self._store.copies.size_in(str(hook.archive.folder), candidate.info.session_id)
+            if size == candidate.status.st_size:
+                return False
+        if last and last.state == "ok":
+            return last.changed_at < candidate.status.st_ctime
+        return candidate.hooks[name]
 
     def _confirm(self, path: str, name: str) -> None:
         if (unconfirmed := self._unconfirmed.get(path)) is not None:
@@ -223,13 +234,6 @@ class Updates:
             if not unconfirmed:
                 del self._unconfirmed[path]
                 self._store.afterwards(partial(held.release, Path(path)))
-
-
-def _may_be_behind(candidate: Candidate, name: str, last: Delivery | None) -> bool:
-    """While a folder cannot be reached, the state must tell. The update then fails, and that is reported."""
-    if last and last.state == "ok":
-        return last.changed_at < candidate.changed_at
-    return candidate.hooks[name]
 
 
 def _seconds_to_wait(candidate: Candidate, last: Delivery | None) -> float:
@@ -241,7 +245,7 @@ def _seconds_to_wait(candidate: Candidate, last: Delivery | None) -> float:
     if last.state == "running":
         return _RUNNING_SECONDS
     if last.state == "failed" or last.cause == Cause.DISCARDED:
-        return NEVER if last.changed_at >= candidate.changed_at else 0
+        return NEVER if last.changed_at >= candidate.status.st_ctime else 0
     if candidate.open_for and last.event.trigger == "update" and last.state == "ok":
         return min(candidate.open_for, OPEN_SECONDS, max(0, last.changed_at + OPEN_SECONDS - time.time()))
     return 0

@@ -1,0 +1,68 @@
+"""The real, interactive client: a session in the background, and one with a plan and tasks."""
+
+import re
+import shutil
+import subprocess
+
+from tests.support.home import shell_hook, tree, until
+from tests.support.interactive import Interactive
+
+KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
+TIDY = shell_hook("tidy", 'rm -f "$DONEWATCH_TRANSCRIPT"', on="closed")
+
+
+def test_a_session_in_the_background_outlives_the_tidy_script(home, claude):
+    home.configure("settle_seconds = 0", KEEP + TIDY)
+    home.cli("install", "--no-service")
+    home.start()
+    job = None
+    try:
+        with Interactive(claude) as client:
+            client.enter("the password is swordfish")
+            client.wait_for("Understood.")
+            client.enter("/done")
+            client.wait_for("Understood.", 2)
+            (path,) = home.root.glob("*/*.jsonl")
+            until(lambda: home.status()["open"])
+            client.tmux("send-keys", "Left")
+            job = until(lambda: next(home.claude.glob("jobs/*/state.json"), None)).parent.name
+            until(lambda: b"continued-in" in path.read_bytes())
+        until(lambda: tree(home.root) or True)
+        home.fence()
+        with Interactive(claude, "attach", job) as client:
+            client.wait_for("swordfish")
+            client.enter("what was it?")
+            until(lambda: any("swordfish" in r and "what was it?" in r for r in claude.api.requests))
+        assert path.exists()
+    finally:
+        print(home.text("log"), list(home.claude.glob("sessions/*")))
+        for command in (["stop", job or "x"], ["daemon", "stop", "--any"]):
+            print(
+                subprocess.run([claude.executable, *command], env=claude.env, capture_output=True, timeout=60)
+            )
+    until(lambda: not path.exists())
+
+
+def test_a_plan_and_tasks_are_deleted_restored_and_resumed(home, claude):
+    home.configure("settle_seconds = 0", KEEP + 'states = ["unmarked"]')
+    with Interactive(claude, "--permission-mode", "plan") as client:
+        claude.will_call("TaskCreate", subject="Feed the otter", description="Twice a day").set()
+        client.enter("plan the otter cache")
+        client.wait_for("Understood.")
+        plan = re.search(r"/[^\s\"\\]*/plans/[\w-]+\.md", "".join(claude.api.requests))[0]
+        claude.will_call("Write", file_path=plan, content="Use the heron flag.").set()
+        client.enter("write it down")
+        client.wait_for("Understood.", 2)
+        client.exit()
+    home.once()
+    (path,) = home.root.glob("*/*.jsonl")
+    before = {name: tree(home.claude / name) for name in ("plans", "tasks")}
+    assert all(before.values())
+    for folder in (path.parent, home.claude / "plans", home.claude / "tasks"):
+        shutil.rmtree(folder)
+    home.cli("restore", path.stem)
+    assert {name: tree(home.claude / name) for name in before} == before
+    with Interactive(claude, "--resume", path.stem) as client:
+        client.wait_for("Feed the otter")
+        client.enter("/plan")
+        client.wait_for("heron flag")

@@ -6,7 +6,19 @@ Prints each figure with its target, and exits 1 if one is missed. Peers that are
 import sys
 import tempfile
 
-from tests.bench import backlog, cost, growth, instant, latency, measure, outage, rendering, scale, search
+from tests.bench import (
+    backlog,
+    converging,
+    cost,
+    growth,
+    instant,
+    latency,
+    measure,
+    outage,
+    rendering,
+    scale,
+    search,
+)
 from tests.support.home import Home
 
 BENCHMARKS = {
@@ -14,6 +26,7 @@ BENCHMARKS = {
     for bench in (
         *(latency.latency, latency.read_backlog),
         backlog.backlog,
+        *(converging.converging, converging.archive_latency),
         *(cost.rest, cost.long_rest, cost.no_watches, cost.still_open, cost.busy),
         *(growth.replay, growth.retries, growth.deleted, growth.flood),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tests.bench.catalog_mutants import OF_THE_CATALOG
 from tests.bench.index_mutants import OF_THE_INDEX
+from tests.bench.update_mutants import OF_THE_UPDATES
 from tests.support.needs import PROJECT
 
 MODEL_OF_COPIES = "archive/test_copies_are_there.py"
@@ -268,6 +269,7 @@ MUTANTS = (
     }
     | OF_THE_CATALOG
     | OF_THE_INDEX
+    | OF_THE_UPDATES
 )
 
 

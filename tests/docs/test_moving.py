@@ -35,9 +35,10 @@ def follow(tmp_path_factory, home, other):
 
 @pytest.mark.parametrize("last_step", [RESTORE_ONE, RESTORE_ALL], ids=["one session", "all sessions"])
 def test_moving_to_a_new_laptop(home, other, follow, last_step):
-    home.configure(hooks=DEFAULT_HOOK)
+    home.configure("settle_seconds = 0", DEFAULT_HOOK)
     path = append(home.root / "-home-me-shop" / NAME, marker("shipped", timestamp=ago(3600)), reply())
     append(path.with_suffix("") / "tool-results/out.txt", b"output")
+    home.once()
     follow(home, PACK)
     assert "shipped" in follow(other, UNPACK)
     other.once()
@@ -49,13 +50,14 @@ def test_moving_to_a_new_laptop(home, other, follow, last_step):
 
 def test_real_client_resumes_from_an_archive_that_was_restored_whole(home, other, follow, claude):
     """The session has moved and has an earlier copy, so the archive has had to mend itself."""
-    home.configure(hooks=DEFAULT_HOOK)
+    home.configure("settle_seconds = 0", DEFAULT_HOOK)
     home.cli("install", "--no-service")
     claude("the password is swordfish")
     claude("--continue", "/done shipped")
     (transcript,) = home.root.glob("*/*.jsonl")
     projects = home.path / ".local/share/donewatch/archive/projects"
     append(projects / "-a-worktree" / transcript.name, prompt("a version that differs", timestamp=ago(3600)))
+    home.once()
     follow(home, PACK)
     assert sorted(path.name for path in projects.glob("*/*.jsonl")) == [
         f"{transcript.stem}.1.jsonl",

@@ -27,23 +27,22 @@ def test_a_session_in_the_background_outlives_the_tidy_script(home, claude):
             client.tmux("send-keys", "Left")
             job = until(lambda: next(home.claude.glob("jobs/*/state.json"), None)).parent.name
             until(lambda: b"continued-in" in path.read_bytes())
-        until(lambda: tree(home.root) or True)
-        home.fence()
+        home.stop()
+        home.once()  # This returns only when all that is due has run.
+        home.start()
         with Interactive(claude, "attach", job) as client:
             client.wait_for("swordfish")
             client.enter("what was it?")
             until(lambda: any("swordfish" in r and "what was it?" in r for r in claude.api.requests))
         assert path.exists()
     finally:
-        print(home.text("log"), list(home.claude.glob("sessions/*")))
         for command in (["stop", job or "x"], ["daemon", "stop", "--any"]):
-            print(
-                subprocess.run([claude.executable, *command], env=claude.env, capture_output=True, timeout=60)
-            )
+            subprocess.run([claude.executable, *command], env=claude.env, capture_output=True, timeout=60)
     until(lambda: not path.exists())
 
 
 def test_a_plan_and_tasks_are_deleted_restored_and_resumed(home, claude):
+    claude.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
     home.configure("settle_seconds = 0", KEEP + 'states = ["unmarked"]')
     with Interactive(claude, "--permission-mode", "plan") as client:
         claude.will_call("TaskCreate", subject="Feed the otter", description="Twice a day").set()

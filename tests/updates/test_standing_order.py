@@ -105,6 +105,7 @@ def test_any_copy_that_begins_with_the_transcript_will_do(home, ending):
     append(copy.with_stem(path.stem + ending), path.read_bytes())
     before = kept(home)
     home.once()
+    assert "no whole copy" not in home.cli("doctor", code=None).stdout
     home.cli("replay", "--all", "--hook", "keep")
     assert kept(home) == before
 

@@ -16,7 +16,7 @@ from donewatch.disk import copying, files
 _IN_AN_ARCHIVE = "claude-folder"
 _BY_SESSION = ("tasks", "uploads")
 _PLANS = "plans"
-_PLAN_NAME = re.compile(r"[\w-]{1,200}", re.ASCII)
+_PLAN_NAME = re.compile(r"[\w-]+")
 
 
 def of(transcript: Path, plan: str | None, *, read_from: Path) -> Iterator[tuple[Path, Path]]:

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, is_hypothesis_test, settings
+from hypothesis import HealthCheck, Phase, is_hypothesis_test, settings
 
 from tests.support import needs
 from tests.support.claude import Claude
@@ -19,6 +19,9 @@ from tests.support.rig import Rig
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile(
+    "first-failure", settings.get_profile("seeded"), phases=[Phase.explicit, Phase.generate]
 )
 settings.load_profile("seeded")
 Home.launcher = Launcher(EXECUTABLE)

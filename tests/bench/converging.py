@@ -12,7 +12,10 @@ KEEP_ALL = '[hooks.keep]\ntype = "archive"\npath = "~/kept"\nstates = ["done", "
 NOTE_OPENED = """
 import os, sys
 log = os.open(os.environ["HOME"] + "/opened", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-sys.addaudithook(lambda name, given: name == "open" and str(given[0]).endswith(".jsonl") and os.write(log, b"x"))
+def note(name, arguments):
+    if name == "open" and str(arguments[0]).endswith(".jsonl"):
+        os.write(log, b"x")
+sys.addaudithook(note)
 """
 
 
@@ -33,9 +36,7 @@ def converging(home):
     home.command = plain
     cpu, memory = _at_rest(home, with_archive)
     cpu_without, memory_without = _at_rest(home, with_archive.replace(KEEP_ALL, ""))
-    show(
-        f"at rest {cpu:.3f}% and {memory:.0f} MB; without an archive {cpu_without:.3f}% and {memory_without:.0f} MB"
-    )
+    show(f"at rest {cpu:.3f}% and {memory:.0f} MB, without {cpu_without:.3f}% and {memory_without:.0f} MB")
     target("CPU at rest, with an archive / without", cpu / cpu_without, 1.2)
     target("memory at rest, with an archive / without", memory / memory_without, 1.2)
 

@@ -88,8 +88,8 @@ MUTANTS = (
         ),
         "a prompt's directory excludes nothing": (
             "sessions/transcript.py",
-            "session.add_directory(entry.cwd)\n        yield",
-            "yield",
+            "session.add_directory(entry.cwd)\n        if (prompt",
+            "if (prompt",
             "sessions/test_exclusion.py",
         ),
         "a waiting copy takes in excluded work": (
@@ -166,7 +166,7 @@ MUTANTS = (
         ),
         "a differing copy is overwritten": (
             "archive/writer.py",
-            "not self._extends(copy, size, target)",
+            "not self.extends(copy, size, target)",
             "False",
             "archive",
         ),
@@ -190,8 +190,8 @@ MUTANTS = (
         ),
         "a short copy counts as whole": (
             "archive/comparing.py",
-            "size = copying.size_of(file)",
-            "size = copying.size_of(file) // 2",
+            "theirs = copying.status_of(copy)",
+            "if (theirs := copying.status_of(copy)) and theirs.st_size < status.st_size: return True",
             MODEL_OF_COPIES,
         ),
         "a copy of the right size is believed": (
@@ -202,13 +202,13 @@ MUTANTS = (
         ),
         "the guard overlooks side files": (
             "archive/comparing.py",
-            "name, path) for name, path in source.files)",
-            "name, path) for name, path in source.files[:1])",
+            "known) for name, path in source.files)",
+            "known) for name, path in source.files[:1])",
             MODEL_OF_COPIES,
         ),
         "a link counts as a copy": (
             "archive/comparing.py",
-            "not copying.is_same(c, path) and ",
+            " or os.path.samestat(status, theirs)",
             "",
             MODEL_OF_COPIES,
         ),
@@ -288,6 +288,7 @@ def first_failure(file, old, new, tests):
         source = shutil.copytree(PROJECT / "daemon/donewatch", Path(folder, "donewatch")) / file
         source.write_text(source.read_text().replace(old, new))
         command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", f"tests/{tests}"]
+        command.append("--hypothesis-profile=first-failure")
         environment = os.environ | {"PYTHONPATH": folder}
         said = subprocess.run(command, env=environment, cwd=PROJECT, capture_output=True, text=True).stdout
     return next(iter(re.findall(r"(?m)^FAILED ([^\s[]+)", said)), None)

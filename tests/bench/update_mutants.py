@@ -57,6 +57,12 @@ OF_THE_UPDATES = {
         "events/clients.py",
         "(session_id, named_by_marker, session.successor)",
         "(session_id, named_by_marker)",
+        "events/test_background.py",
+    ),
+    "nothing in the background holds a session open": (
+        "sessions/transcript.py",
+        "if isinstance(entry, Continued):",
+        "if False:",
         "e2e/test_real_sessions_are_kept.py",
     ),
 }

@@ -1,9 +1,11 @@
 """A script on `done` or `settled` cannot take the only copy of a session."""
 
+import shutil
+
 import pytest
 
 from tests.support.home import shell_hook, tree, until
-from tests.support.records import append, lines, marker, prompt, reply
+from tests.support.records import ago, append, lines, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
 REMOVE = 'rm "$DONEWATCH_TRANSCRIPT"'
@@ -45,9 +47,9 @@ def test_the_bytes_reach_the_archive_and_are_then_no_longer_held(home, script, o
 
 
 def test_a_script_that_takes_nothing_costs_no_copy_in_the_state(home):
-    home.configure(hooks=KEEP)
+    home.configure("settle_seconds = 0", KEEP)
     home.once()
-    session(home)
+    append(session(home)[0], reply())
     home.once()
     assert (len(home.events()), (home.state / "held").exists()) == (1, False)
 
@@ -92,3 +94,22 @@ def test_a_replay_without_a_daemon_saves_them_too(home):
     home.cli("replay", "--all", "--hook", "mine")
     home.once()
     assert data in kept(home)
+
+
+def test_a_file_that_goes_after_the_daemon_has_ended_is_kept_with_its_tasks(home):
+    home.configure("settle_seconds = 600", KEEP)
+    home.once()
+    path, data = session(home)
+    append(home.claude / f"tasks/{path.stem}/1.json", b"a task")
+    home.once()
+    shutil.rmtree(path.parent)
+    home.once()
+    assert kept(home) == sorted([data, b"a task"])
+
+
+def test_a_forget_from_before_the_held_marker_does_not_remove_it(home, held):
+    append(home.path / "kept/forgotten" / held[0].stem, ago(3600).encode())
+    for file in home.state.glob("state.db*"):
+        file.unlink()
+    home.once()
+    assert held[1] in kept(home)

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.records import append, marker, prompt, reply
+from tests.support.records import ago, append, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\nstates = ["done", "unmarked"]'
 
@@ -42,12 +42,16 @@ def test_the_fix_for_sessions_without_a_copy_clears_the_problem(home):
         assert (findings(home, "problem"), "1 session in use" in findings(home, "note")) == ("", True)
 
 
-@pytest.mark.parametrize("loss", ["all", "the end", "a side file"])
+@pytest.mark.parametrize("loss", ["all", "the end", "a side file", "a side file's end", "an earlier branch"])
 def test_a_copy_that_is_lost_is_named_until_the_session_is_forgotten(home, copied, loss):
     lost, safe = copied
     assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
-    if loss == "the end":
-        os.truncate(lost, 100)
+    if "end" in loss:
+        os.truncate(lost if loss == "the end" else lost.with_suffix("") / "out.txt", 1)
+    elif loss == "an earlier branch":
+        append(home.root / lost.parent.name / lost.name, prompt("longer " * 999), marker(), reply())
+        home.once()
+        lost.with_suffix(".1.jsonl").unlink()
     else:
         (lost if loss == "all" else lost.with_suffix("") / "out.txt").unlink()
     assert (lost.stem[:8] in findings(home, "problem"), safe.stem[:8] in findings(home, "problem")) == (
@@ -71,7 +75,7 @@ def test_a_former_archive_is_named_with_the_command_that_copies_it_over(home, co
     assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
     assert "no hook writes to ~/kept any more" in findings(home, "note")
     home.cli(*findings(home, "note").partition("run: donewatch")[2].split())
-    assert "lack 0" in findings(home, "note")
+    assert "a part of 0" in findings(home, "note")
     shutil.rmtree(home.path / "kept")
     assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
 
@@ -92,3 +96,21 @@ def test_it_says_how_many_sessions_no_hook_takes_and_when_the_first_is_deleted(h
     assert f"no hook archives 2 live sessions. Claude Code deletes the first on {day}" in findings(
         home, "note"
     )
+
+
+def test_a_stub_in_the_new_archive_does_not_pass_for_the_former_ones_copy(home, copied):
+    home.configure(hooks=KEEP.replace("kept", "new"))
+    home.cli("replay", "--all", "--hook", "keep")
+    os.truncate(home.path / "new" / copied[0].relative_to(home.path / "kept"), 10)
+    assert "lack all or a part of 1" in findings(home, "note")
+
+
+def test_each_file_of_a_session_that_lies_in_two_project_folders_must_be_kept(home):
+    home.configure("settle_seconds = 0", KEEP)
+    path = home.write(prompt("one"))
+    home.once()
+    append(home.root / "-other" / path.name, prompt("two", timestamp=ago(900)))
+    assert "no whole copy of 1 session" in findings(home, "problem")
+    append(home.root / "-third" / path.name, prompt("three"))
+    home.once()
+    assert (findings(home, "problem"), len(list(home.path.glob("kept/projects/*/*")))) == ("", 3)

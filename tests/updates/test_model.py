@@ -27,6 +27,7 @@ from tests.support.rig import Rig
 ALL_STATES = ["done", "reopened", "unmarked"]
 DIRECTORIES = {"s0": "/shop", "s1": "/secret"}
 machines, sessions = st.integers(0, 1), st.sampled_from(list(DIRECTORIES))
+kinds = st.sampled_from(["prompt", "marker", "title", "shell", "quiet"])
 
 
 class Machine(Rig):
@@ -73,8 +74,11 @@ class Converging(RuleBasedStateMachine):
         self.machines = [Machine(self.folder / name) for name in ("laptop", "desktop")]
         self.step, self.forgotten_at = 0, {}
 
-    @initialize()
-    def first_start(self):
+    @initialize(excludes=st.booleans(), on=st.sampled_from(["closed", "done"]))
+    def first_start(self, excludes, on):
+        for machine in self.machines:
+            machine.excludes, machine.on = excludes, on
+            machine.configure()
         for name in "ab":
             (self.folder / name / "projects").mkdir(parents=True)
         for session in DIRECTORIES:
@@ -89,10 +93,15 @@ class Converging(RuleBasedStateMachine):
         return self.forgotten_at.get(session, -1) > machine.typed_at.get(session, 0)
 
     @rule(
-        number=machines,
-        session=sessions,
-        kind=st.sampled_from(["prompt", "marker", "title", "shell", "quiet"]),
+        writes=st.lists(st.tuples(machines, sessions, kinds), min_size=1, max_size=3),
+        is_quiet_between=st.booleans(),
     )
+    def work(self, writes, is_quiet_between):
+        for each in writes:
+            self.write(*each)
+            if is_quiet_between:
+                self.check()
+
     def write(self, number, session, kind):
         machine, text, cwd = self.machines[number], new_id(), DIRECTORIES[session]
         path, self.step = machine.path(session), self.step + 1
@@ -164,8 +173,8 @@ class Converging(RuleBasedStateMachine):
         for machine in self.machines:
             machine.restart()
 
-    @rule(number=machines, session=sessions)
-    def forget(self, number, session):
+    @rule(number=machines, session=sessions, goes_on_at=st.none() | machines)
+    def forget(self, number, session, goes_on_at):
         machine, self.step = self.machines[number], self.step + 1
         both = {name: ArchiveHook(path=str(self.folder / name)) for name in "ab"}
         live = [path for path in [machine.path(session)] if path.exists()]
@@ -174,8 +183,9 @@ class Converging(RuleBasedStateMachine):
         self.forgotten_at[session] = self.step
         forgotten_at = time.time()
         until(lambda: time.time() > forgotten_at + 0.012)  # Records are dated to the millisecond.
+        if goes_on_at is not None:
+            self.write(goes_on_at, session, "prompt")
 
-    @rule()
     def check(self):
         for machine in self.machines:
             machine.run()
@@ -221,5 +231,5 @@ class Converging(RuleBasedStateMachine):
 
 TestConverging = Converging.TestCase
 TestConverging.settings = settings(
-    max_examples=int(os.environ.get("MODEL_EXAMPLES", "40")), stateful_step_count=25
+    max_examples=int(os.environ.get("MODEL_EXAMPLES", "30")), stateful_step_count=20
 )

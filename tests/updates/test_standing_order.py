@@ -221,3 +221,13 @@ def test_folder_is_not_created_below_a_mount_point_that_has_no_disk(home, namesp
     namespace(f"mount -t tmpfs none '{'/mnt' if folder.startswith('/mnt') else point}'")
     home.cli("retry")
     assert path.name in namespace(f"find '{point}'")
+
+
+def test_a_copy_that_has_failed_for_good_is_made_at_the_next_start(home):
+    home.configure(QUICK, KEEP_ALL + "retries = 0")
+    home.write(prompt())
+    in_the_way = append(home.path / "kept", b"a file")
+    home.once(code=1)
+    in_the_way.unlink()
+    home.once()
+    assert (kept(home), home.status()["failed"]) == (tree(home.root), [])

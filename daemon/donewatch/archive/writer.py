@@ -29,6 +29,8 @@ _LOCK_POLL_SECONDS = 0.05
 class Added(NamedTuple):
     size: int
     """How much of the transcript the archive now has."""
+    total: int
+    """The bytes of its companions, and of its current and numbered copies."""
     summary: str
 
 
@@ -187,14 +189,20 @@ def add(
             destination.make_folders(project)
             if not holder:
                 destination.put(file, size, project / source.name, is_current=is_current)
+        sizes = {}
         for companion in source.companions:
             with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
                 takes_name = is_current and not holder and not companion.is_left_behind
-                destination.put(file, copying.size_of(file), project / companion.name, is_current=takes_name)
+                sizes[companion.name] = copying.size_of(file)
+                destination.put(file, sizes[companion.name], project / companion.name, is_current=takes_name)
         for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
             _merge_twin(destination, old_project / source.name, project)
         destination.commit()
-    return Added(size, _summary(destination, holder))
+        copies = filter(
+            Path.is_file, (project / source.name, *destination.earlier_copies(project / source.name))
+        )
+        total = sum(sizes.values()) + sum(copy.stat().st_size for copy in copies)
+    return Added(size, total, _summary(destination, holder))
 
 
 def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:

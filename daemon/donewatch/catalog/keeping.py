@@ -5,14 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from donewatch.archive import forgotten
 from donewatch.catalog import listing, outlines
-from donewatch.catalog.finder import Catalog, Complain
+from donewatch.catalog.finder import Catalog, Complain, by_session
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
 from donewatch.config.settings import Config
 from donewatch.errors import explain
 from donewatch.hooks.base import Question
+from donewatch.sessions import describe
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.sessions.session import Session
@@ -58,10 +61,15 @@ def compare(
                 or forgetting.is_in_force(session.typed_at)
             ):
                 continue
-        rows.append(row)
-    lacking = {}
+        rows.append(_with_lost_marker(row))
+    lacking, files = {}, by_session(catalog.live)
     for name, hook in hooks.items():
-        taken = [row for row in rows if hook.takes_session(row.info)]
+        taken = [
+            row._replace(file=path, info=replace(row.info, transcript=path))
+            for row in rows
+            if hook.takes_session(row.info)
+            for path in files[row.info.session_id]
+        ]
         questions = [
             Question(Path(row.file), True, _plan_of(row), store.copies.compared(row.info.session_id, name))
             for row in taken
@@ -83,6 +91,15 @@ def whole_session(config: Config, row: Row, complain: Complain) -> Session | Non
     except OSError as error:
         complain(explain(error))
         return None
+
+
+def _with_lost_marker(row: Row) -> Row:
+    """The daemon remembers the marker of a transcript that was cut, and takes the session for reopened."""
+    if isinstance(session := row.outline, Session) and not session.marker and session.last_marker:
+        return row._replace(
+            info=describe.session_info(row.info.session_id, row.file, session, session.last_marker)
+        )
+    return row
 
 
 def _plan_of(row: Row) -> str | None:

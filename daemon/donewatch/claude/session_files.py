@@ -100,7 +100,8 @@ class Companion(NamedTuple):
 
 class Source(NamedTuple):
     transcript: Path
-    size: int
+    sizes: dict[Path, int]
+    """Of each file, by its name inside a project folder."""
     companions: list[Companion]
     fingerprint: int
     """A number that changes whenever one of these files does, or one is added or removed."""
@@ -109,6 +110,10 @@ class Source(NamedTuple):
     def name(self) -> str:
         """The transcript's own name, even if it is read from a numbered or conflict copy in an archive."""
         return names.current_name(self.transcript)
+
+    @property
+    def size(self) -> int:
+        return self.sizes[Path(self.name)]
 
     @property
     def files(self) -> list[tuple[Path, Path]]:
@@ -139,15 +144,18 @@ def find(
             *agent_files_of(project, names.session_id(place)),
         )
     ]
-    candidates += (Companion(*file) for file in config_folder_files.of(place, plan, read_from=transcript))
-    companions, size = [], status.st_size
+    candidates += (
+        Companion(*file) for file in config_folder_files.of(was_at or transcript, plan, read_from=transcript)
+    )
+    companions, sizes = [], {Path(names.current_name(transcript)): status.st_size}
     digest = hashlib.blake2b(b"%d" % files.stamp(status), digest_size=8)
     for companion in candidates:
         # A symlink could lead to any of the user's files, and a pipe could block for ever.
         if stat.S_ISREG((status := companion.path.lstat()).st_mode):
             companions.append(companion)
+            sizes[companion.name] = status.st_size
             digest.update(b"\0%b\0%d" % (bytes(companion.name), files.stamp(status)))
-    return Source(transcript, size, companions, int.from_bytes(digest.digest(), signed=True))
+    return Source(transcript, sizes, companions, int.from_bytes(digest.digest(), signed=True))
 
 
 def _projects_with_files(transcript: Path, search: ProjectSearch) -> list[Path]:

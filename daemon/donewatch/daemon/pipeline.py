@@ -127,7 +127,7 @@ class Pipeline:
         with self.store.transaction():
             self.tailer.save_idle(0)
             self.observer.clients.save_all()
-            return self.deliverer.record_outcomes()
+        return self.deliverer.flush()
 
     @property
     def is_reading(self) -> bool:

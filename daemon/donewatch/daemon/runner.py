@@ -137,15 +137,20 @@ class Runner:
         )
 
     def stop(self, engine: Engine | None) -> None:
+        try:
+            self._end_hooks(engine)
+        finally:
+            self.safeguard.stop()
+        self.store.close()
+
+    def _end_hooks(self, engine: Engine | None) -> None:
         """Gives running hooks time to finish, unless a second signal comes, and then ends them."""
         try:
             self._wait_for_hooks(engine, GRACE_SECONDS, most_signals=1)
         finally:
             self.workers.abort.set()
             self._wait_for_hooks(None, _ABORT_SECONDS, most_signals=2)
-            self.safeguard.stop()
         self.flush(engine)
-        self.store.close()
 
     def reopen_store(self, error: sqlite3.Error) -> bool:
         """For an error that looks like damage. Returns True if it was, and a new database has begun."""

@@ -22,6 +22,7 @@ from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.hooks.base import Hook, Job
 from donewatch.hooks.notify import NotifyHook
 from donewatch.logs import Warnings
+from donewatch.sessions.event import Event
 from donewatch.state.attempts import Attempt
 from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
 from donewatch.state.store import Store
@@ -114,7 +115,7 @@ class Deliverer:
             self._deliveries.has_new_work = False
             self._look_at = dict.fromkeys(self._hooks, 0.0)
         now = time.monotonic()
-        self._safeguard.look({task.job.event.session_id for task in self._workers.unfinished()})
+        self._look_at_open_files()
         for task in self._copies_under_way():
             if now >= task.heartbeat.last_at + STALL_SECONDS:
                 task.heartbeat.last_at = now
@@ -133,7 +134,24 @@ class Deliverer:
 
     def flush(self) -> list[Outcome]:
         with self._store.transaction():
-            return self.record_outcomes()
+            outcomes = self.record_outcomes()
+            self._look_at_open_files()
+        return outcomes
+
+    def _look_at_open_files(self) -> None:
+        self._safeguard.look(
+            {task.job.event.session_id for task in self._workers.unfinished()}, self._is_owed
+        )
+
+    def _is_owed(self, event: Event, size: int) -> bool:
+        """Whether an archive that takes the session has not yet been seen to hold this much of it."""
+        folders = (
+            self._config.archive_hooks[name].archive.folder
+            for name, may_add in self._config.standing_orders(event).items()
+            if may_add
+        )
+        sizes = (self._store.copies.size_in(str(folder), event.session_id) or 0 for folder in folders)
+        return min(sizes, default=size) < size and not self._store.ledger.is_forgotten(event.session_id)
 
     def _copies_under_way(self) -> list[Task]:
         return [task for task in self._workers.unfinished() if task.hook.keeps_copy]

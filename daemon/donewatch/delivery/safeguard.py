@@ -1,7 +1,8 @@
-"""Saves a transcript that a script takes away before the archive has it.
+"""Saves a transcript that a script may take away before the archive has it.
 
 The script is not kept waiting, and the file gets no second link. Instead it is opened just before the script
-starts. If its name then goes, the bytes can still be read, and are held in the state: see `state/held.py`.
+starts, and stays open until the archive has it. If its name goes first, or it must be closed, its bytes are
+held in the state: see `state/held.py`.
 """
 
 import os
@@ -14,19 +15,16 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO
 
-from donewatch.claude import reading
 from donewatch.disk import copying
 from donewatch.errors import explain
 from donewatch.logs import log
 from donewatch.sessions.event import Event
 from donewatch.sessions.exclusion import is_excluded
-from donewatch.sessions.transcript import session_of
 from donewatch.state import held
-from donewatch.state.events import Origin
 
 NEVER = float("inf")
 _AFTERWARDS_SECONDS = 60.0
-"""A file stays open for this long after its script, which may have left work running in the background."""
+"""A script may leave work running in the background. If no copy has been made by then, the file is saved."""
 _MOST_OPEN = 64
 _RETRY_SECONDS = 2.0
 
@@ -34,6 +32,7 @@ _RETRY_SECONDS = 2.0
 @dataclass(slots=True)
 class _Open:
     file: BinaryIO
+    size: int
     event: Event
     commands: Collection[str]
     until: float = NEVER
@@ -68,27 +67,29 @@ class Safeguard:
         """Call this just before a script starts on the event."""
         self.close(event.transcript)
         with suppress(OSError):
-            self._open[event.transcript] = _Open(
-                copying.open_nonblocking(Path(event.transcript)), event, commands
-            )
+            file = copying.open_nonblocking(Path(event.transcript))
+            self._open[event.transcript] = _Open(file, copying.size_of(file), event, commands)
 
     def close(self, path: str) -> None:
+        """For a file that needs no saving as long as it has its name."""
         if each := self._open.pop(path, None):
             self._save(each) if _has_lost_its_name(each) else each.file.close()
 
-    def look(self, busy_sessions: Container[str]) -> None:
-        """Saves the files that have gone. `busy_sessions` are those on which a hook is running."""
+    def look(self, busy_sessions: Container[str], is_owed: Callable[[Event, int], bool]) -> None:
+        """`busy_sessions` have a hook running. `is_owed` says whether an archive lacks that many bytes."""
         now, too_many = time.monotonic(), len(self._open) - _MOST_OPEN
         for number, (path, each) in enumerate(list(self._open.items())):
             is_busy = each.event.session_id in busy_sessions
             each.until = NEVER if is_busy else min(each.until, now + _AFTERWARDS_SECONDS)
-            if each.until <= now or (number < too_many and not is_busy) or _has_lost_its_name(each):
+            if _has_lost_its_name(each) or not (is_busy or is_owed(each.event, each.size)):
                 self.close(path)
+            elif each.until <= now or (number < too_many and not is_busy):
+                self._save(self._open.pop(path))
 
     def stop(self) -> None:
         """Call this once the hooks have been told to stop."""
-        for path in list(self._open):
-            self.close(path)
+        while self._open:
+            self._save(self._open.popitem()[1])
         for thread in list(self._saving.values()):
             thread.join()
 
@@ -108,19 +109,16 @@ class Safeguard:
         thread.start()
 
     def _keep_saving(self, each: _Open, saving: _Saving) -> None:
-        """The open file is the only one with these bytes, so it is not given up while the daemon runs."""
-
-        def origin_of(copy: BinaryIO) -> Origin:
-            session = session_of(saving.session_id, each.commands, reading.chunks(copy))
-            return Origin.of(session).including(each.event)
-
+        """The open file may be the only one with these bytes, so it is not given up while the daemon runs."""
         with each.file:
             while True:
                 try:
-                    held.save(self._state, each.file, each.event, origin_of)
+                    held.save(self._state, each.file, each.event, each.commands)
                     saving.problem = None
                     break
                 except OSError as error:
+                    if not _has_lost_its_name(each):
+                        break  # The copy must not be held up for a file that is still there.
                     if not saving.problem:
                         log.error("session.not_saved", session_id=saving.session_id, error=explain(error))
                     saving.problem = (

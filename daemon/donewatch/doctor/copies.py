@@ -2,12 +2,12 @@
 
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from donewatch.archive import layout
 from donewatch.catalog import keeping
 from donewatch.catalog.finder import Catalog, ignore
 from donewatch.catalog.listing import Row
@@ -19,6 +19,7 @@ from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
 from donewatch.events.clients import OpenCheck
+from donewatch.hooks.base import Question
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state import held
 from donewatch.state.copies import Extent
@@ -44,7 +45,7 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
         lacking = {row.info.session_id for rows in compared.lacking.values() for row in rows}
         lost = [] if complaints else [id_ for id_ in _lost(config, store, catalog) if id_ not in lacking]
         is_open = OpenCheck(config.roots, store)
-    if config.has_archive_hook or kept:
+    if (config.has_archive_hook or kept) and not complaints:
         yield ok("archive", f"{count(len(kept), 'session is', 'sessions are')} kept")
     for text in dict.fromkeys(complaints):
         yield problem("archive", text, "Its sessions cannot be found or checked until then.")
@@ -62,9 +63,9 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
         fix = "Put the files back from a backup. If you deleted them on purpose, run `donewatch forget ID`."
         yield problem("archive", f"{text}: {_first_few(lost)}", fix)
     if waiting := {each.event.session_id for each in held.each(state)}:
-        text = f"a script has removed the transcript of {_first_few(sorted(waiting))}"
-        yield note("archive", text, f"It lies in {tilde(state / held.NAME)} until an archive has taken it.")
-    yield from _former_archives(config, catalog)
+        text = f"a script has run on sessions that an archive may still lack: {_first_few(sorted(waiting))}"
+        yield note("archive", text, f"They are held in {tilde(state / held.NAME)} until it has them.")
+    yield from _former_archives(config, state, catalog)
     yield from _untaken(config, compared.untaken)
 
 
@@ -77,7 +78,7 @@ def _lacking(config: Config, state: Path, name: str, rows: list[Row], in_use: se
     hook = config.archive_hooks[name]
     if text := hook.why_it_is_waited_for(state):
         yield problem("archive", text, "Its sessions are copied once it is there.")
-    if free := [row.info.session_id for row in rows if row.info.session_id not in in_use]:
+    if free := sorted({row.info.session_id for row in rows} - in_use):
         text = f"hook {name} has no whole copy of {count(len(free), 'session')}: {_first_few(free)}"
         cause = "`donewatch status` shows whether the daemon runs, and what waits."
         yield problem("archive", text, f"{cause} To copy them now, run: donewatch replay --all --hook {name}")
@@ -101,29 +102,43 @@ def _lost(config: Config, store: Store, catalog: Catalog) -> Iterator[str]:
     for session_id, known in extents.items():
         if forgettings.get(session_id, Forgetting()).is_in_force():
             continue
-        size, companions = -1, set[str]()
+        sizes: dict[Path, dict[Path, int]] = {}
         for copy in copies.get(session_id, ()):
             with suppress(OSError):
                 if found := session_files.find(copy, search, plan=""):
-                    size = max(size, found.size)
-                    companions |= {layout.without_number(str(each.name)) for each in found.companions}
-        if any(size < extent.size or len(companions) < extent.companions for extent in known):
+                    of_archive = sizes.setdefault(copy.parents[1], {})
+                    of_archive |= {path: found.sizes[name] for name, path in found.files}
+        total = max((sum(of_archive.values()) for of_archive in sizes.values()), default=-1)
+        if any(total < extent.total for extent in known):
             yield session_id
 
 
-def _former_archives(config: Config, catalog: Catalog) -> Iterator[Finding]:
-    former = {f"{archive.projects}/": archive for archive in config.former_archives()}
-    paths = list(catalog.paths("archives")) if former else []
-    in_use = {names.session_id(path) for path in paths if not path.startswith(tuple(former))}
-    for start, archive in former.items():
-        if ids := {names.session_id(path) for path in paths if path.startswith(start)}:
-            text = (
-                f"no hook writes to {tilde(archive.folder)} any more. It is still read, and has "
-                f"{count(len(ids), 'session')}, of which the hooks' archives lack {len(ids - in_use)}"
-            )
-            name = next(iter(config.archive_hooks), None)
-            fix = f"To copy them over, run: donewatch replay --all --hook {name}" if name else ""
-            yield note("archive", text, fix)
+def _former_archives(config: Config, state: Path, catalog: Catalog) -> Iterator[Finding]:
+    for archive in config.former_archives():
+        copies = [Path(path) for path in catalog.paths("archives") if path.startswith(f"{archive.projects}/")]
+        if not (ids := set(map(names.session_id, copies))):
+            continue
+        only_there = set(copies)
+        for hook in config.archive_hooks.values():
+            with suppress(OSError):
+                answers = hook.compare(
+                    [Question(copy, True, "", {}) for copy in copies], state, threading.Event()
+                )
+                only_there -= {
+                    copy for copy, answer in zip(copies, answers, strict=True) if not answer.needs_update
+                }
+        text = (
+            f"no hook writes to {tilde(archive.folder)} any more. It is still read, and has "
+            f"{count(len(ids), 'session')}, of which the hooks' archives lack all or a part of "
+            f"{len(set(map(names.session_id, only_there)))}"
+        )
+        name = next(iter(config.archive_hooks), None)
+        fix = (
+            f"To copy those that it takes, run: donewatch replay --all --hook {name}"
+            if name and only_there
+            else ""
+        )
+        yield note("archive", text, fix)
 
 
 def _untaken(config: Config, rows: list[Row]) -> Iterator[Finding]:

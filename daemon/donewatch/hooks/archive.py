@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.archive import forgotten, layout, writer
+from donewatch.archive import forgotten, writer
 from donewatch.archive.comparing import Comparison
 from donewatch.archive.layout import Archive
 from donewatch.claude import folders, names, session_files
@@ -71,7 +71,8 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
                 if found is None or not (may_add or self._has_any_copy(transcript)):
                     yield CopyStatus(needs_update=False)
                 elif comparison.is_whole(found, known):
-                    yield CopyStatus(False, comparison.read_pairs, self._extent(found, None))
+                    extent = Extent(str(self.archive.folder), found.size, sum(found.sizes.values()))
+                    yield CopyStatus(False, comparison.read_pairs, extent)
                 else:
                     yield CopyStatus(True, comparison.read_pairs)
             except (OSError, UnicodeEncodeError):
@@ -146,12 +147,8 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
                         self.archive, other, job.abort, to_last_byte=True, is_current=False, search=search
                     )
                 )
-        extent = self._extent(first, max(each.size for each in added))
+        extent = Extent(str(self.archive.folder), max(e.size for e in added), max(e.total for e in added))
         return Result("ok", "; ".join(each.summary for each in added), extent=extent)
-
-    def _extent(self, source: session_files.Source, size: int | None) -> Extent:
-        companions = {layout.without_number(str(companion.name)) for companion in source.companions}
-        return Extent(str(self.archive.folder), source.size if size is None else size, len(companions))
 
     def _has_any_copy(self, transcript: Path) -> bool:
         return self.archive.projects.exists() and bool(

@@ -14,7 +14,8 @@ class Extent(NamedTuple):
     archive: str
     size: int
     """Of the transcript."""
-    companions: int
+    total: int
+    """The bytes of all its files, earlier copies of the transcript included."""
 
 
 class Copies:
@@ -24,7 +25,7 @@ class Copies:
     def note(self, session_id: str, extent: Extent) -> None:
         """An archive never shrinks, so the largest figures stay."""
         key = session_id, os.fsencode(extent.archive)
-        query = "SELECT size, companions FROM copied WHERE session_id = ? AND archive = ?"
+        query = "SELECT size, total FROM copied WHERE session_id = ? AND archive = ?"
         known = self._db.execute(query, key).fetchone()
         most = tuple(map(max, extent[1:], known or (0, 0)))
         if most != known:
@@ -36,8 +37,8 @@ class Copies:
         return int(row[0]) if row else None
 
     def extents(self) -> Iterator[tuple[str, Extent]]:
-        for session_id, archive, size, companions in self._db.execute("SELECT * FROM copied"):
-            yield session_id, Extent(os.fsdecode(archive), size, companions)
+        for session_id, archive, size, total in self._db.execute("SELECT * FROM copied"):
+            yield session_id, Extent(os.fsdecode(archive), size, total)
 
     def drop(self, session_id: str) -> None:
         self._db.execute("DELETE FROM copied WHERE session_id = ?", (session_id,))

@@ -90,13 +90,9 @@ class Deliveries:
 
     def add(self, event_number: int, session_id: str, hook_types: Mapping[str, str]) -> list[int]:
         """Queues one delivery for each hook, in place of any update that waits. Returns their ids."""
-        for waiting in self._select(f"{_UNFINISHED} AND d.session_id = ? AND trigger = 'update'", session_id):
-            if (
-                waiting.hook in hook_types
-                and waiting.state != "running"
-                and not waiting.origin.archived_copies
-            ):
-                self.cancel(waiting.id, "a later copy takes its place")
+        for update in self._select(f"{_UNFINISHED} AND d.session_id = ? AND trigger = 'update'", session_id):
+            if update.hook in hook_types and self._replaces(event_number, update):
+                self.cancel(update.id, "a later copy takes its place")
         return [self._add(event_number, session_id, name, kind, None) for name, kind in hook_types.items()]
 
     def add_alert(self, event_number: int, session_id: str, text: str) -> int:
@@ -250,6 +246,15 @@ class Deliveries:
     def undo_future_deadlines(self, now: float) -> None:
         """Ends the pauses that seem to begin in the future, because the clock has been turned back."""
         self._make_due(f"{_IS_PAUSED} AND changed_at > ?", now)
+
+    def _replaces(self, event_number: int, update: Delivery) -> bool:
+        """An event must not queue behind an update. But an update of other files has still to be made."""
+        row = self._db.execute(
+            f"SELECT {events.COLUMNS} FROM events WHERE number = ?", (event_number,)
+        ).fetchone()
+        later = StoredEvent.from_row(*row).event
+        is_same_file = later.transcript == update.event.transcript
+        return not update.origin.archived_copies and (later.trigger != "update" or is_same_file)
 
     def _requeue(self, delivery_id: int, states: str, further_changes: str = "") -> bool:
         change = f"state = 'waiting', reason = '', cause = NULL{further_changes}"

@@ -57,7 +57,7 @@ CREATE TABLE copied (
     session_id TEXT NOT NULL,
     archive BLOB NOT NULL,  -- its folder; empty for a copy from before format 4
     size INTEGER NOT NULL,  -- of the transcript
-    companions INTEGER NOT NULL,
+    total INTEGER NOT NULL,  -- of all its files
     PRIMARY KEY (session_id, archive)
 ) WITHOUT ROWID;
 

@@ -57,6 +57,10 @@ class Candidates:
     def all_paths(self) -> Iterator[str]:
         return self._tailer.all_paths()
 
+    def store_cursors(self) -> None:
+        """The state needs them to tell whether a session has had a prompt since it was forgotten."""
+        self._tailer.save_idle(0)
+
     def live(self, path: str) -> Candidate | NotYet | None:
         """None if no hook has to keep it. It goes by what the daemon has read, and opens no transcript."""
         session_id = names.session_id(path)
@@ -82,6 +86,7 @@ class Candidates:
         """What is held of a session that has since been forgotten or excluded is removed here."""
         if (found := held.at(Path(path))) is None:
             return None
+        self._ledger.lift_forgetting(found.event.session_id, found.typed_at)
         if self._ledger.is_forgotten(found.event.session_id) or is_excluded(
             self._config.exclude, found.origin
         ):

@@ -67,6 +67,7 @@ class Updates:
         """For each held file, the hooks that have not yet said that they have it."""
         self._round: Iterator[str] | None = None
         self._round_at = 0.0 if any(hook.keeps_copy for hook in config.hooks.values()) else NEVER
+        self._round_began_at = 0.0
         self._exchanges: list[Errand[dict[str, float]]] = []
 
     @property
@@ -141,6 +142,7 @@ class Updates:
     def _begin_round(self) -> None:
         """First the state and the archives tell each other which sessions are forgotten."""
         self._round_at = time.monotonic() + ROUND_SECONDS
+        self._round_began_at = time.time()
         held_paths = (str(each.transcript) for each in held.each(self._state))
         self._round = chain(held_paths, self._candidates.all_paths() if self._surveys else ())
         known = self._store.ledger.all_forgettings()
@@ -164,6 +166,7 @@ class Updates:
             return False
         while self._exchanges:
             for session_id, at in (self._exchanges.pop().result or {}).items():
+                self._candidates.store_cursors()
                 self._store.learn_forgetting(session_id, at)
         return True
 
@@ -213,7 +216,7 @@ class Updates:
         last = self._store.deliveries.last_of_all(survey.name, candidate.info.session_id)
         if answer is None and not self._may_be_behind(candidate, survey.name, last):
             return
-        if (seconds := _seconds_to_wait(candidate, last)) == 0:
+        if (seconds := _seconds_to_wait(candidate, last, self._round_began_at)) == 0:
             emitting.queue_update(self._store, candidate.info, candidate.origin, {survey.name: survey.hook})
         elif seconds != NEVER:
             self._look_again(candidate.path, seconds, is_open=candidate.open_for > 0)
@@ -236,15 +239,16 @@ class Updates:
                 self._store.afterwards(partial(held.release, Path(path)))
 
 
-def _seconds_to_wait(candidate: Candidate, last: Delivery | None) -> float:
+def _seconds_to_wait(candidate: Candidate, last: Delivery | None, round_began_at: float) -> float:
     """How long the hook's last delivery for the session rules out an update."""
     if last is None:
         return 0
     if last.state == "waiting":
-        return NEVER  # It will copy the session as that is then.
+        # It will copy the session as that is then. But one id can have a file in two project folders.
+        return NEVER if last.event.transcript == candidate.info.transcript else 0
     if last.state == "running":
         return _RUNNING_SECONDS
-    if last.state == "failed" or last.cause == Cause.DISCARDED:
+    if (last.state == "failed" and last.changed_at >= round_began_at) or last.cause == Cause.DISCARDED:
         return NEVER if last.changed_at >= candidate.status.st_ctime else 0
     if candidate.open_for and last.event.trigger == "update" and last.state == "ok":
         return min(candidate.open_for, OPEN_SECONDS, max(0, last.changed_at + OPEN_SECONDS - time.time()))

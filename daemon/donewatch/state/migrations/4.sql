@@ -21,7 +21,7 @@ CREATE TABLE copied (
     session_id TEXT NOT NULL,
     archive BLOB NOT NULL,
     size INTEGER NOT NULL,
-    companions INTEGER NOT NULL,
+    total INTEGER NOT NULL,
     PRIMARY KEY (session_id, archive)
 ) WITHOUT ROWID;
 -- An event whose transcript is empty has been erased by `forget`, and so has its copy.

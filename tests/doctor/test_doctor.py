@@ -57,7 +57,7 @@ def test_sound_set_up_has_no_problem(home, request):
     assert problems(home) == []
     said = home.cli("doctor").stdout
     assert ("notifications go to dunst" if ON_LINUX else "open Script Editor") in said
-    assert "cleanupPeriodDays" not in said
+    assert "no hook archives them" not in said
 
 
 def test_clean_up_period_is_mentioned_when_no_hook_keeps_a_copy(home):

@@ -48,6 +48,7 @@ class Pipeline:
         warnings: Warnings,
     ) -> None:
         self.config, self.store, self._warnings = config, store, warnings
+        self._safeguard = safeguard
         self.roots = Roots(config.roots)
         self._baselines = baselines = Baselines(store.cursors, self.roots)
         owners = Owners(store, baselines.first_watch)
@@ -69,6 +70,7 @@ class Pipeline:
         self.observer.clients.expire()
         for path in changed_paths:
             self.tailer.announce(path)
+            self._safeguard.save_if_gone(path)
         for change in self.sweep.recent.in_a_flood(len(changed_paths)):
             self.tailer.add(change)
         with self.store.transaction():
@@ -127,7 +129,7 @@ class Pipeline:
         with self.store.transaction():
             self.tailer.save_idle(0)
             self.observer.clients.save_all()
-        return self.deliverer.flush()
+            return self.deliverer.record_outcomes()
 
     @property
     def is_reading(self) -> bool:

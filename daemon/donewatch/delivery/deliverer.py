@@ -107,6 +107,9 @@ class Deliverer:
         for outcome in outcomes:
             self._outcomes.record(outcome)
             self._store.afterwards(partial(self._workers.release, outcome.task.name))
+            session_id = outcome.task.job.event.session_id
+            if all(task.job.event.session_id != session_id for task in self._workers.unfinished()):
+                self._safeguard.hooks_have_ended(session_id, self._is_owed)
         return outcomes
 
     def start_due(self, *, more_is_coming: bool = False) -> None:
@@ -115,7 +118,7 @@ class Deliverer:
             self._deliveries.has_new_work = False
             self._look_at = dict.fromkeys(self._hooks, 0.0)
         now = time.monotonic()
-        self._look_at_open_files()
+        self._safeguard.save_overdue()
         for task in self._copies_under_way():
             if now >= task.heartbeat.last_at + STALL_SECONDS:
                 task.heartbeat.last_at = now
@@ -134,14 +137,7 @@ class Deliverer:
 
     def flush(self) -> list[Outcome]:
         with self._store.transaction():
-            outcomes = self.record_outcomes()
-            self._look_at_open_files()
-        return outcomes
-
-    def _look_at_open_files(self) -> None:
-        self._safeguard.look(
-            {task.job.event.session_id for task in self._workers.unfinished()}, self._is_owed
-        )
+            return self.record_outcomes()
 
     def _is_owed(self, event: Event, size: int) -> bool:
         """Whether an archive that takes the session has not yet been seen to hold this much of it."""
@@ -257,6 +253,7 @@ class Deliverer:
         )
         if not hook.keeps_copy:
             return job
+        self._safeguard.save_if_gone(first.event.transcript)
         return job._replace(
             session_is_free=event.event == "closed" or not self._observer.clients.is_open(event.session_id),
             archived_copies=tuple(map(Path, first.origin.archived_copies)),

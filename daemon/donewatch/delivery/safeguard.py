@@ -8,7 +8,7 @@ held in the state: see `state/held.py`.
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,15 +75,21 @@ class Safeguard:
         if each := self._open.pop(path, None):
             self._save(each) if _has_lost_its_name(each) else each.file.close()
 
-    def look(self, busy_sessions: Container[str], is_owed: Callable[[Event, int], bool]) -> None:
-        """`busy_sessions` have a hook running. `is_owed` says whether an archive lacks that many bytes."""
+    def save_if_gone(self, path: str) -> None:
+        if path in self._open and _has_lost_its_name(self._open[path]):
+            self._save(self._open.pop(path))
+
+    def hooks_have_ended(self, session_id: str, is_owed: Callable[[Event, int], bool]) -> None:
+        """No hook runs on the session now. `is_owed` says whether an archive lacks that many bytes of it."""
+        for path, each in list(self._open.items()):
+            if each.event.session_id == session_id:
+                each.until = min(each.until, time.monotonic() + _AFTERWARDS_SECONDS)
+                self.save_if_gone(path) if is_owed(each.event, each.size) else self.close(path)
+
+    def save_overdue(self) -> None:
         now, too_many = time.monotonic(), len(self._open) - _MOST_OPEN
         for number, (path, each) in enumerate(list(self._open.items())):
-            is_busy = each.event.session_id in busy_sessions
-            each.until = NEVER if is_busy else min(each.until, now + _AFTERWARDS_SECONDS)
-            if _has_lost_its_name(each) or not (is_busy or is_owed(each.event, each.size)):
-                self.close(path)
-            elif each.until <= now or (number < too_many and not is_busy):
+            if each.until <= now or (number < too_many and each.until != NEVER):
                 self._save(self._open.pop(path))
 
     def stop(self) -> None:

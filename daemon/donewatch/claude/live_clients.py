@@ -1,5 +1,6 @@
 """Finds the running clients, from their entries `sessions/<pid>.json` and the processes that those name."""
 
+import glob
 import json
 import os
 import re
@@ -100,9 +101,9 @@ def _entry(values: dict[str, object], pid_in_name: int | None) -> ClientEntry | 
 
 def has_job_moved_from(claude_folder: Path, session_id: str) -> bool:
     """Whether a job in the background carries on this session. One that cannot be read may be it."""
-    for path in claude_folder.glob("jobs/*/state.json"):
+    for name in glob.glob("jobs/*/state.json", root_dir=claude_folder):
         try:
-            values = json.loads(path.read_bytes())
+            values = json.loads((claude_folder / name).read_bytes())
         except FileNotFoundError:
             continue
         except (OSError, ValueError, RecursionError):

@@ -4,6 +4,7 @@ They lie in the state until then. Each has a folder `held/<hash of the id>/<numb
 and `<project>/<id>.jsonl`.
 """
 
+import glob
 import hashlib
 import os
 import shutil
@@ -60,8 +61,10 @@ def save(state: Path, file: BinaryIO, event: Event, commands: Collection[str]) -
 
 def each(state: Path, session_id: str | None = None) -> Iterator[Held]:
     """Those of one session, newest first, or else those of all."""
-    paths = folder_of(state, session_id).glob("*/*/*") if session_id else (state / NAME).glob("*/*/*/*")
-    return filter(None, map(at, sorted(paths, reverse=True)))
+    folder, pattern = (folder_of(state, session_id), "*/*/*") if session_id else (state / NAME, "*/*/*/*")
+    # Unlike `Path.glob`, this does not raise if a folder is removed meanwhile.
+    names = glob.glob(pattern, root_dir=folder, include_hidden=True)
+    return filter(None, (at(folder / name) for name in sorted(names, reverse=True)))
 
 
 def at(transcript: Path) -> Held | None:

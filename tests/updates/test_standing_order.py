@@ -231,3 +231,14 @@ def test_a_copy_that_has_failed_for_good_is_made_at_the_next_start(home):
     in_the_way.unlink()
     home.once()
     assert (kept(home), home.status()["failed"]) == (tree(home.root), [])
+
+
+@pytest.mark.parametrize("on", ["done", "closed"])
+def test_replay_copies_a_former_archive_over_whatever_on_says(home, on):
+    home.configure(QUICK, KEEP_ALL)
+    paths = home.write(marker(), reply()), home.write(prompt())
+    home.once()
+    shutil.rmtree(paths[0].parent)
+    home.configure(QUICK, KEEP_ALL.replace("kept", "new") + f'on = "{on}"')
+    home.cli("replay", "--all", "--hook", "keep")
+    assert (len(kept(home)), kept(home, "new")) == (2, kept(home))

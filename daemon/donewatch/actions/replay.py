@@ -25,7 +25,7 @@ from donewatch.events import emitting
 from donewatch.events.clients import OpenChecker
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook, types_of
-from donewatch.sessions.event import Event, Kind
+from donewatch.sessions.event import Event, Kind, SessionInfo
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.events import Origin
@@ -72,7 +72,8 @@ def plan(
                 archived[session_id] = files
     if named:
         found = {path: status for path, status in found.items() if names.session_id(path) in named}
-    unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in planner.closed_takers.values())
+    state_takers = [*planner.closed_takers.values(), *filter(_is_standing_archive, hooks.values())]
+    unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in state_takers)
     rows = listing.rows(config, state, found, complain, progress, unmarked=unmarked)
 
     planned, still_open = [], 0
@@ -83,7 +84,7 @@ def plan(
             session_id = row.info.session_id
             if not named and row.time < since:
                 continue
-            if not (named or row.state == "done" or planner.closed_takers):
+            if not (named or row.state == "done" or state_takers):
                 continue
             copies = [] if row.file in catalog.live else catalog.files_of(session_id).archived
             if not (copies or row.file in catalog.live):
@@ -119,7 +120,8 @@ def plan(
                     complain(f"{session_id} gets no `closed`, as it {in_use.reason}. Replay it after that.")
             planned += events
             if not copies and (branches := _other_branches(row, archived.get(session_id, ()))):
-                planned += planner.events_for_branches(row, Origin.of(session), branches)
+                origin = Origin.of(session)._replace(archived_copies=tuple(map(str, branches)))
+                planned += _updates(row.info, origin, planner.takers_of_copies(branches))
     if still_open:
         complain(f"left out {count(still_open, 'session')} that may still be open; replay again later")
     return planned
@@ -166,6 +168,14 @@ class _Planner:
                 info, transcript=f"{root}/{folders.project_name_of(row.file)}/{names.current_name(row.file)}"
             )
             origin = origin._replace(archived_copies=tuple(map(str, copies)))
+        events = list(self._events_of(row, info, origin, hooks))
+        served = {name for planned in events for name in planned.hooks}
+        yield from _updates(info, origin, {name: hook for name, hook in hooks.items() if name not in served})
+        yield from events
+
+    def _events_of(
+        self, row: Row, info: SessionInfo, origin: Origin, hooks: dict[str, Hook]
+    ) -> Iterator[Planned]:
         if row.marker and (self._is_named or row.state == "done"):
             for kind in _MARKER_KINDS:
                 event = Event.of(replace(info, state="done"), kind, self._now, "replay", self._batch)
@@ -178,17 +188,6 @@ class _Planner:
             }:
                 yield Planned(event, origin, self._config.with_copies(takers, event))
 
-    def events_for_branches(self, row: Row, origin: Origin, copies: list[Path]) -> Iterator[Planned]:
-        """Gives an archive the copies of a live session that only another archive has."""
-        takers = self.takers_of_copies(copies).items()
-        if hooks := {
-            n: hook
-            for n, hook in takers
-            if hook.is_archive and hook.is_standing_order and hook.takes_session(row.info)
-        }:
-            event = emitting.update_of(row.info)
-            yield Planned(event, origin._replace(archived_copies=tuple(map(str, copies))), hooks)
-
     def takers_of_copies(self, copies: list[Path]) -> dict[str, Hook]:
         """The hooks that keep copies, without an archive that has all of these already."""
         return {
@@ -198,7 +197,16 @@ class _Planner:
         }
 
 
+def _updates(info: SessionInfo, origin: Origin, hooks: dict[str, Hook]) -> Iterator[Planned]:
+    """For the archives among these hooks, which take a session whatever their `on` is."""
+    if takers := {
+        n: hook for n, hook in hooks.items() if _is_standing_archive(hook) and hook.takes_session(info)
+    }:
+        yield Planned(emitting.update_of(info), origin, takers)
+
+
 def _other_branches(row: Row, copies: Iterable[str]) -> list[Path]:
+    """The copies that hold something which the live transcript lacks."""
     return [Path(copy) for copy in copies if not standing.seems_a_prefix_of(copy, row.file)]
 
 
@@ -206,5 +214,9 @@ def _takes_visits(hook: Hook) -> bool:
     return "closed" in hook.events and hook.closed_states != ("done",)
 
 
+def _is_standing_archive(hook: Hook) -> bool:
+    return hook.is_archive and hook.is_standing_order
+
+
 def _takes_a_replay(hook: Hook) -> bool:
-    return _takes_visits(hook) or not set(hook.events).isdisjoint(_MARKER_KINDS)
+    return _is_standing_archive(hook) or _takes_visits(hook) or not set(hook.events).isdisjoint(_MARKER_KINDS)

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from donewatch.catalog import keeping
-from donewatch.catalog.finder import Catalog, ignore
+from donewatch.catalog.finder import Catalog, ignore, statuses
 from donewatch.catalog.listing import Row
 from donewatch.claude import names, session_files, settings
 from donewatch.config.settings import Config
@@ -89,7 +89,7 @@ def _lacking(config: Config, state: Path, name: str, rows: list[Row], in_use: se
 
 def _lost(config: Config, store: Store, catalog: Catalog) -> Iterator[str]:
     """The sessions of which the archives now hold less than one of them did, other than by `forget`."""
-    forgettings, search = keeping.forgettings(config, store), session_files.by_listing("doctor")
+    forgettings = keeping.forgettings(config, store)
     present = {os.path.realpath(a.folder) for a in config.archives() if os.path.isdir(a.projects)}
     copies: dict[str, list[Path]] = {}
     for path in catalog.paths("archives"):
@@ -102,15 +102,20 @@ def _lost(config: Config, store: Store, catalog: Catalog) -> Iterator[str]:
     for session_id, known in extents.items():
         if forgettings.get(session_id, Forgetting()).is_in_force():
             continue
-        sizes: dict[Path, dict[Path, int]] = {}
+        files_by_archive: dict[Path, set[Path]] = {}
         for copy in copies.get(session_id, ()):
             with suppress(OSError):
-                if found := session_files.find(copy, search, plan=""):
-                    of_archive = sizes.setdefault(copy.parents[1], {})
-                    of_archive |= {path: found.sizes[name] for name, path in found.files}
-        total = max((sum(of_archive.values()) for of_archive in sizes.values()), default=-1)
+                side_files = copying.files_below(names.side_folder(copy.parent, names.id_as_spelled(copy)))
+                agent_files = session_files.agent_files_of(copy.parent, session_id)
+                files_by_archive.setdefault(copy.parents[1], set()).update((copy, *side_files, *agent_files))
+        total = max(map(_size_of, files_by_archive.values()), default=-1)
         if any(total < extent.total for extent in known):
             yield session_id
+
+
+def _size_of(paths: Iterable[Path]) -> int:
+    """It follows symlinks, which a deduplicator may have put in the files' place."""
+    return sum(status.st_size for status in statuses(map(str, paths), ignore).values())
 
 
 def _former_archives(config: Config, state: Path, catalog: Catalog) -> Iterator[Finding]:
@@ -168,6 +173,5 @@ def _untaken(config: Config, rows: list[Row]) -> Iterator[Finding]:
 
 def _first_few(session_ids: Iterable[str]) -> str:
     ids = [session_id[:8] for session_id in session_ids]
-    return ", ".join(ids[:_MOST_NAMED]) + (
-        f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
-    )
+    more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
+    return ", ".join(ids[:_MOST_NAMED]) + more

@@ -47,12 +47,8 @@ class Updates:
         warnings: Warnings,
     ) -> None:
         self._config, self._store, self._state = config, store, state
-        self._candidates, self._workers, self._safeguard, self._warnings = (
-            candidates,
-            workers,
-            safeguard,
-            warnings,
-        )
+        self._candidates, self._workers = candidates, workers
+        self._safeguard, self._warnings = safeguard, warnings
         self._surveys = {
             name: Survey(name, hook, store.copies, state, workers)
             for name, hook in config.hooks.items()
@@ -213,6 +209,8 @@ class Updates:
             if candidate.is_held:
                 self._confirm(candidate.path, survey.name)
             return
+        if self._store.ledger.is_forgotten(candidate.info.session_id):
+            return  # That has happened during the comparison. An update would store its text again.
         last = self._store.deliveries.last_of_all(survey.name, candidate.info.session_id)
         if answer is None and not self._may_be_behind(candidate, survey.name, last):
             return

@@ -133,8 +133,9 @@ class Converging(RuleBasedStateMachine):
     @rule(number=machines, turns=st.integers(1, 4))
     def work_a_little(self, number, turns):
         machine = self.machines[number]
+        machine.pipeline.turn([str(path) for path in machine.root.glob("*/*")])
         for _ in range(turns):
-            machine.pipeline.turn([str(path) for path in machine.root.glob("*/*")])
+            machine.pipeline.turn([])
         machine.finish_copies()
 
     @rule(number=machines, loses_the_database=st.booleans())

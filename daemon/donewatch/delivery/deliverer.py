@@ -31,6 +31,8 @@ from donewatch.text import clean
 NEVER = float("inf")
 _GATHER_SECONDS = 0.25
 """While a backlog is read, a hook that makes digests waits this long for more events."""
+_HEAD_START_SECONDS = 0.005
+"""A copy leaves Python's lock to a hook on `done` for this long, so that the hook starts at once."""
 _AFTER_A_BUG_SECONDS = 900
 
 
@@ -54,7 +56,11 @@ class Deliverer:
         self.given_up: list[str] = []
         """The transcripts of the copies that the guard has ended. They may still be owed as updates."""
         self._only = None if only is None else set(only)
-        self._hooks: dict[str, Hook] = {**config.hooks, ALERT: NotifyHook()}
+        self._hooks: dict[str, Hook] = dict(
+            sorted(config.hooks.items(), key=lambda item: item[1].keeps_copy)
+        ) | {ALERT: NotifyHook()}
+        """Those that keep copies come after the others."""
+        self._has_started_live_hook = False
         self._disks = DiskChecks(state, workers.abort)
         self._guard = Guard(config, store, observer, self._disks)
         self._outcomes = Outcomes(config, store, warnings)
@@ -74,9 +80,13 @@ class Deliverer:
         if self._workers.has_outcomes or self._deliveries.has_new_work:
             return 0
         busy = self._workers.tasks
-        idle = (at for name, at in self._look_at.items() if name not in busy)
-        stalls = (task.heartbeat.last_at + STALL_SECONDS for task in self._copies_under_way())
-        return min(self._safeguard.next_due, *idle, *stalls, NEVER)
+        due = self._safeguard.next_due
+        for name, at in self._look_at.items():
+            if name not in busy:
+                due = min(due, at)
+            elif busy[name].hook.keeps_copy:
+                due = min(due, busy[name].heartbeat.last_at + STALL_SECONDS)
+        return due
 
     @property
     def waits_for_clients(self) -> bool:
@@ -90,7 +100,9 @@ class Deliverer:
     @property
     def is_caught_up(self) -> bool:
         is_busy = self._workers.tasks or self._disks.are_under_way or self._safeguard.is_saving
-        return not is_busy and self.next_due > self.exit_wait_ends_at
+        return not is_busy and self.next_due > max(
+            self.exit_wait_ends_at, time.monotonic() + _HEAD_START_SECONDS
+        )
 
     def reconsider(self) -> None:
         """Looks again at all that waits: after a start, a command's write, or a change of the clock."""
@@ -119,12 +131,17 @@ class Deliverer:
             self._look_at = dict.fromkeys(self._hooks, 0.0)
         now = time.monotonic()
         self._safeguard.save_overdue()
-        for task in self._copies_under_way():
-            if now >= task.heartbeat.last_at + STALL_SECONDS:
+        for task in self._workers.unfinished():
+            if task.hook.keeps_copy and now >= task.heartbeat.last_at + STALL_SECONDS:
                 task.heartbeat.last_at = now
                 self._outcomes.report_stall(task)
+        self._has_started_live_hook = False
         for name, hook in self._hooks.items():
-            if name not in self._workers.tasks and self._look_at[name] <= now:
+            if name in self._workers.tasks or self._look_at[name] > now:
+                continue
+            if hook.keeps_copy and self._has_started_live_hook:
+                self._look_at[name] = now + _HEAD_START_SECONDS
+            else:
                 self._look_at[name] = self._serve(name, hook, now, more_is_coming)
 
     def turn(self) -> list[Outcome]:
@@ -148,9 +165,6 @@ class Deliverer:
         )
         sizes = (self._store.copies.size_in(str(folder), event.session_id) or 0 for folder in folders)
         return min(sizes, default=size) < size and not self._store.ledger.is_forgotten(event.session_id)
-
-    def _copies_under_way(self) -> list[Task]:
-        return [task for task in self._workers.unfinished() if task.hook.keeps_copy]
 
     def _requeue_interrupted(self) -> None:
         under_way = {delivery.id for task in self._workers.tasks.values() for delivery in task.deliveries}
@@ -199,6 +213,9 @@ class Deliverer:
             heartbeat = Heartbeat(self._workers.abort)
             task = Task(name, hook, self._job(hook, batch, heartbeat), batch, heartbeat)
             self._store.afterwards(partial(self._start, task))
+            self._has_started_live_hook |= (
+                first.event.event == "done" and first.event.trigger == "live" and not hook.keeps_copy
+            )
         return 0
 
     def _start(self, task: Task) -> None:
@@ -228,6 +245,8 @@ class Deliverer:
                     self.given_up.append(delivery.event.transcript)
 
     def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int]) -> Verdict:
+        if hook.keeps_copy:
+            self._deliveries.cancel_updates_before(delivery)
         ahead = self._deliveries.id_waiting_before(delivery)
         # A `failed` event goes first, since what is ahead of it may be waiting for the hook that has failed.
         if ahead is not None and ahead not in in_digest and delivery.event.event != "failed":

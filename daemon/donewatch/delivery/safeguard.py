@@ -57,7 +57,7 @@ class Safeguard:
 
     @property
     def next_due(self) -> float:
-        return min((each.until for each in self._open.values()), default=NEVER)
+        return min(each.until for each in self._open.values()) if self._open else NEVER
 
     @property
     def is_saving(self) -> bool:

@@ -89,10 +89,7 @@ class Deliveries:
         """Set whenever this object makes a delivery due. The deliverer clears it, and looks at the queues."""
 
     def add(self, event_number: int, session_id: str, hook_types: Mapping[str, str]) -> list[int]:
-        """Queues one delivery for each hook, in place of any update that waits. Returns their ids."""
-        for update in self._select(f"{_UNFINISHED} AND d.session_id = ? AND trigger = 'update'", session_id):
-            if update.hook in hook_types and self._replaces(event_number, update):
-                self.cancel(update.id, "a later copy takes its place")
+        """Queues one delivery for each hook, and returns their ids."""
         return [self._add(event_number, session_id, name, kind, None) for name, kind in hook_types.items()]
 
     def add_alert(self, event_number: int, session_id: str, text: str) -> int:
@@ -210,6 +207,19 @@ class Deliveries:
         change = "state = 'cancelled', reason = ?, cause = ?, changed_at = ?"
         return self._update(delivery_id, "'waiting', 'failed'", change, reason, cause, time.time())
 
+    def cancel_updates_before(self, later: Delivery) -> None:
+        """A later copy takes their place, unless they are of other files. So it does not queue behind them."""
+        for update in self.unfinished(later.event.session_id):
+            is_earlier = update.hook == later.hook and update.event_number < later.event_number
+            is_covered = later.event.trigger != "update" or later.event.transcript == update.event.transcript
+            if (
+                is_earlier
+                and is_covered
+                and update.event.trigger == "update"
+                and not update.origin.archived_copies
+            ):
+                self.cancel(update.id, "a later copy takes its place")
+
     def cancel_closed(self, session_id: str, types: Container[str], reason: str) -> bool:
         """Cancels the session's `closed` deliveries to hooks of these types. True if there was one."""
         return sum(self.cancel(d.id, reason) for d in self.unfinished_closed(session_id, types)) > 0
@@ -246,15 +256,6 @@ class Deliveries:
     def undo_future_deadlines(self, now: float) -> None:
         """Ends the pauses that seem to begin in the future, because the clock has been turned back."""
         self._make_due(f"{_IS_PAUSED} AND changed_at > ?", now)
-
-    def _replaces(self, event_number: int, update: Delivery) -> bool:
-        """An event must not queue behind an update. But an update of other files has still to be made."""
-        row = self._db.execute(
-            f"SELECT {events.COLUMNS} FROM events WHERE number = ?", (event_number,)
-        ).fetchone()
-        later = StoredEvent.from_row(*row).event
-        is_same_file = later.transcript == update.event.transcript
-        return not update.origin.archived_copies and (later.trigger != "update" or is_same_file)
 
     def _requeue(self, delivery_id: int, states: str, further_changes: str = "") -> bool:
         change = f"state = 'waiting', reason = '', cause = NULL{further_changes}"

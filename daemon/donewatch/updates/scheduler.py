@@ -79,6 +79,8 @@ class Updates:
 
     @property
     def next_due(self) -> float:
+        if self._round_at == NEVER:
+            return NEVER  # No hook keeps copies.
         if self._exchanges:
             return max(errand.over_at for errand in self._exchanges)
         if not self._safeguard.saved.empty() or (self._round and self._has_room):

@@ -56,7 +56,7 @@ def archive_latency(home):
         ]
     with_archive, without = map(statistics.median, zip(*rounds, strict=True))
     show(f"p50 {with_archive:.1f} ms with an archive, and {without:.1f} ms without")
-    target("p50 with an archive / without", with_archive / without, 1.3)
+    target("p50 with an archive / without", with_archive / without, 1.2)
 
 
 def _catch_up(home, sessions):

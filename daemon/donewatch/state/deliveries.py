@@ -208,7 +208,7 @@ class Deliveries:
         return self._update(delivery_id, "'waiting', 'failed'", change, reason, cause, time.time())
 
     def cancel_updates_before(self, later: Delivery) -> None:
-        """A later copy takes their place, unless they are of other files. So it does not queue behind them."""
+        """A later copy takes their place, unless they are of other files. So it never waits for them."""
         for update in self.unfinished(later.event.session_id):
             is_earlier = update.hook == later.hook and update.event_number < later.event_number
             is_covered = later.event.trigger != "update" or later.event.transcript == update.event.transcript

@@ -14,7 +14,7 @@ picture: .venv/.ready  ## docs/browse.svg, from made-up sessions
 	$(BIN)/python -m tests.docs.picture
 
 test: .venv/.ready
-	$(BIN)/pytest -n 6 $(ARGS)
+	$(BIN)/pytest -n 6 --maxschedchunk 8 $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

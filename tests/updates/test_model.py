@@ -74,8 +74,13 @@ class Converging(RuleBasedStateMachine):
         self.machines = [Machine(self.folder / name) for name in ("laptop", "desktop")]
         self.step, self.forgotten_at = 0, {}
 
-    @initialize(excludes=st.booleans(), on=st.sampled_from(["closed", "done"]))
-    def first_start(self, excludes, on):
+    @initialize(
+        excludes=st.booleans(),
+        on=st.sampled_from(["closed", "done"]),
+        have_parted=st.booleans(),
+        are_caught_up=st.booleans(),
+    )
+    def first_start(self, excludes, on, have_parted, are_caught_up):
         for machine in self.machines:
             machine.excludes, machine.on = excludes, on
             machine.configure()
@@ -83,8 +88,12 @@ class Converging(RuleBasedStateMachine):
             (self.folder / name / "projects").mkdir(parents=True)
         for session in DIRECTORIES:
             self.write(0, session, "prompt")
+        if have_parted:
+            self.write(1, "s0", "prompt")
         for machine in self.machines:
             machine.start()
+        if are_caught_up:
+            self.check()
 
     def copies(self, session, archive="?"):
         return sorted(self.folder.glob(f"{archive}/projects/*/{session}*.jsonl"))
@@ -115,6 +124,8 @@ class Converging(RuleBasedStateMachine):
         else:
             append(path, {"prompt": prompt, "marker": marker}[kind](text, cwd=cwd), reply())
             machine.typed_at[session] = self.step
+        # The kernel's clock is so coarse that both machines' files could have the same size and time.
+        os.utime(path, ns=(time.time_ns(),) * 2)
         if kind in ("marker", "quiet"):
             machine.marked.add(session)
         elif kind == "prompt":
@@ -220,6 +231,8 @@ class Converging(RuleBasedStateMachine):
     def teardown(self):
         try:
             if self.machines[0].runner and sys.exception() is None:
+                self.check()
+                self.work([(number, session, "title") for number in (1, 0) for session in DIRECTORIES], False)
                 self.check()
                 self.comes_to_rest()
         finally:

@@ -114,3 +114,17 @@ def test_each_file_of_a_session_that_lies_in_two_project_folders_must_be_kept(ho
     append(home.root / "-third" / path.name, prompt("three"))
     home.once()
     assert (findings(home, "problem"), len(list(home.path.glob("kept/projects/*/*")))) == ("", 3)
+
+
+def test_a_loss_is_noticed_in_an_archive_that_was_moved(home, copied):
+    (home.path / "kept").rename(home.path / "new")
+    home.configure(hooks=KEEP.replace("kept", "new"))
+    home.once()
+    (home.path / "new" / copied[0].relative_to(home.path / "kept")).unlink()
+    assert copied[0].stem[:8] in findings(home, "problem")
+
+
+def test_an_empty_copy_does_not_count_as_kept_even_without_the_database(home, copied):
+    os.truncate(copied[0], 0)
+    shutil.rmtree(home.state)
+    assert findings(home, "ok") == "1 session is kept"

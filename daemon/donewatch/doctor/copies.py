@@ -34,7 +34,7 @@ _KEEP_THEM = "`donewatch install --archive` keeps done sessions, and --archive-a
 def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Iterator[Finding]:
     complaints: list[str] = []
     catalog = Catalog(config, complaints.append, needs_roots=False)
-    kept = catalog.ids("archives")
+    kept = {names.session_id(path) for path, status in catalog.archived.items() if status.st_size}
     try:
         store = Store.read(state) or Store.empty()
         store.ledger.all_forgettings()
@@ -46,7 +46,7 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
         lost = [] if complaints else [id_ for id_ in _lost(config, store, catalog) if id_ not in lacking]
         is_open = OpenCheck(config.roots, store)
     if (config.has_archive_hook or kept) and not complaints:
-        yield ok("archive", f"{count(len(kept), 'session is', 'sessions are')} kept")
+        yield ok("archive", f"{count(len(kept.difference(lost)), 'session is', 'sessions are')} kept")
     for text in dict.fromkeys(complaints):
         yield problem("archive", text, "Its sessions cannot be found or checked until then.")
     for name, rows in compared.lacking.items():

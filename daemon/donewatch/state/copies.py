@@ -36,6 +36,11 @@ class Copies:
         row = self._db.execute(query, (session_id, os.fsencode(archive))).fetchone()
         return int(row[0]) if row else None
 
+    def knows(self, archive: str) -> bool:
+        return bool(
+            self._db.execute("SELECT 1 FROM copied WHERE archive = ?", (os.fsencode(archive),)).fetchone()
+        )
+
     def extents(self) -> Iterator[tuple[str, Extent]]:
         for session_id, archive, size, total in self._db.execute("SELECT * FROM copied"):
             yield session_id, Extent(os.fsdecode(archive), size, total)

@@ -8,19 +8,24 @@ compare them with their disks. Nothing here is stored, since the next round find
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from donewatch.archive import forgotten
+from donewatch.claude import folders, names
 from donewatch.config.settings import Config
 from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.events import emitting
+from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import CopyStatus
 from donewatch.logs import Warnings
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state import held
+from donewatch.state.copies import Extent
 from donewatch.state.deliveries import Cause, Delivery
 from donewatch.state.store import Store
 from donewatch.updates.candidates import Candidate, Candidates, NotYet
@@ -33,6 +38,13 @@ OPEN_SECONDS = 3600.0
 _RUNNING_SECONDS = 0.2
 _MOST_NOTED = 1000
 """If more transcripts than this change at once, a round takes less memory than a list of them."""
+
+
+class _News(NamedTuple):
+    """What the state can learn from an archive, by session."""
+
+    forgotten_at: dict[str, float]
+    extents: dict[str, Extent]
 
 
 class Updates:
@@ -64,7 +76,7 @@ class Updates:
         self._round: Iterator[str] | None = None
         self._round_at = 0.0 if any(hook.keeps_copy for hook in config.hooks.values()) else NEVER
         self._round_began_at = 0.0
-        self._exchanges: list[Errand[dict[str, float]]] = []
+        self._exchanges: list[Errand[_News]] = []
 
     @property
     def is_busy(self) -> bool:
@@ -144,26 +156,39 @@ class Updates:
         held_paths = (str(each.transcript) for each in held.each(self._state))
         self._round = chain(held_paths, self._candidates.all_paths() if self._surveys else ())
         known = self._store.ledger.all_forgettings()
-        works = [partial(self._exchange, name, known) for name in (*self._config.archive_hooks, None)]
+        works = [partial(self._exchange_with_former, known)]
+        for hook in self._config.archive_hooks.values():
+            is_new = not self._store.copies.knows(str(hook.archive.folder))
+            works.append(partial(self._exchange, hook, known, is_new))
         self._exchanges = [Errand(work, self._workers) for work in works]
 
     def _exchange(
-        self, name: str | None, known: dict[str, Forgetting], _: threading.Event
-    ) -> dict[str, float]:
-        """For the archive of one hook, or with None for all former ones. It runs on an errand's thread."""
-        if name is None:
-            found = [forgotten.exchange(archive, known) for archive in self._config.former_archives()]
-            return dict(sorted(chain.from_iterable(map(dict.items, found))))
-        hook = self._config.archive_hooks[name]
+        self, hook: ArchiveHook, known: dict[str, Forgetting], is_new: bool, _: threading.Event
+    ) -> _News:
+        """An archive that `is_new` to the state may have been moved here, with sessions that are not live."""
         if hook.archive.projects.is_dir() or any(each.is_in_force() for each in known.values()):
             hook.begin_using(self._state)
-        return forgotten.exchange(hook.archive, known)
+        forgotten_at, extents = forgotten.exchange(hook.archive, known), {}
+        with suppress(OSError):
+            for project in hook.archive.project_folders() if is_new else ():
+                for name, status in folders.sessions_in(project):
+                    extents[names.session_id(name)] = Extent(
+                        str(hook.archive.folder), status.st_size, status.st_size
+                    )
+        return _News(forgotten_at, extents)
+
+    def _exchange_with_former(self, known: dict[str, Forgetting], _: threading.Event) -> _News:
+        found = [forgotten.exchange(archive, known) for archive in self._config.former_archives()]
+        return _News(dict(sorted(chain.from_iterable(map(dict.items, found)))), {})
 
     def _end_exchanges(self) -> bool:
         if not all(errand.is_over for errand in self._exchanges):
             return False
         while self._exchanges:
-            for session_id, at in (self._exchanges.pop().result or {}).items():
+            news = self._exchanges.pop().result or _News({}, {})
+            for session_id, extent in news.extents.items():
+                self._store.copies.note(session_id, extent)
+            for session_id, at in news.forgotten_at.items():
                 self._candidates.store_cursors()
                 self._store.learn_forgetting(session_id, at)
         return True

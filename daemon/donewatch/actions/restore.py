@@ -20,7 +20,7 @@ from donewatch.config.settings import Config
 from donewatch.disk import copying, files
 from donewatch.disk.places import tilde
 from donewatch.errors import UserError, explain
-from donewatch.events.clients import OpenCheck
+from donewatch.events.clients import OpenChecker
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.sessions.session import Fact, Session
@@ -53,7 +53,7 @@ class Restorer:
     def __init__(self, config: Config, state: Path) -> None:
         self._config, self._state = config, state
         self._roots = Roots(config.roots)
-        self.is_open = self._open_check(config.roots)
+        self.is_open = self._open_checker(config.roots).is_open
         self._listings: dict[str, dict[str, list[Path]]] = {}
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""
@@ -92,9 +92,9 @@ class Restorer:
     def has(self, root: Root, session_id: str) -> bool:
         return bool(self._files_named(root, names.transcript_name(session_id)))
 
-    def _open_check(self, roots: Sequence[str]) -> OpenCheck:
+    def _open_checker(self, roots: Sequence[str]) -> OpenChecker:
         with Store.reading(self._state) as store:
-            return OpenCheck(roots, store)
+            return OpenChecker(roots, store)
 
     def _is_stale(self, live: Path, copy: Path) -> bool:
         """Whether the live file is only the beginning of the copy, or holds no prompt and ranks below it."""
@@ -143,7 +143,7 @@ class Restorer:
 
     def _refuse_unless_replaceable(self, session_id: str, live: Path, root: Root, restored: Session) -> None:
         forgetting = self._forgettings.get(session_id, Forgetting())
-        is_open = self.is_open if root in self._roots.all else self._open_check([root.given])
+        is_open = self.is_open if root in self._roots.all else self._open_checker([root.given]).is_open
         session = outlines.read_session(live, self._config.commands)
         if is_open(session_id, str(live), session):
             problem = "is open in Claude Code. Quit that first"

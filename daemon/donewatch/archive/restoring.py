@@ -51,7 +51,9 @@ def put_back(
                 outside = config_folder_files.place_of(name)
                 path = project.parents[1] / outside if outside else project / name
                 stamp = files.stamp_of(path)
-                if os.path.lexists(path) and not (replaced_stamp is not None and _extends(file, path)):
+                if os.path.lexists(path) and not (
+                    replaced_stamp is not None and _is_longer_version(file, path)
+                ):
                     differing += [] if copying.has_same_bytes(file, path) else [path]
                 elif outside:  # That may be another disk, which no link from the staging folder could reach.
                     places.make_private_folder(path.parent)
@@ -90,11 +92,8 @@ def leftovers(projects: Iterable[str | Path], session_ids: Set[str]) -> dict[Pat
     return found
 
 
-def _extends(copy: BinaryIO, path: Path) -> bool:
-    if not path.is_file():
-        return False
-    size = path.stat().st_size
-    return size < copying.size_of(copy) and copying.begin_alike(copy, path, size)
+def _is_longer_version(copy: BinaryIO, path: Path) -> bool:
+    return path.is_file() and copying.extends(copy, copying.size_of(copy) - 1, path)
 
 
 def _put_in_place(staged: Path, target: Path, replaced_stamp: int | None) -> None:

@@ -9,7 +9,6 @@ into the new folder, and removed only once that is synced. A crash leaves the tw
 
 import fcntl
 import os
-import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -109,10 +108,7 @@ class LockedFolder:
             raise OSError("its disk was unplugged or changed during the copy")
 
     def extends(self, copy: BinaryIO, size: int, target: Path) -> bool:
-        status = copying.status_of(target)
-        if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > size:
-            return False
-        return copying.begin_alike(copy, target, status.st_size, self._abort)
+        return copying.extends(copy, size, target, self._abort)
 
     def _keep_as_earlier_copy(self, target: Path) -> Path | None:
         """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""

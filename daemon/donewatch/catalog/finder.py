@@ -15,7 +15,6 @@ from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk import places
 from donewatch.errors import UserError, explain
-from donewatch.hooks.archive import ArchiveHook
 
 Complain = Callable[[str], None]
 """Tells the user of a problem that does not stop the command."""
@@ -66,7 +65,7 @@ class Catalog:
     @cached_property
     def unplugged(self) -> dict[Path, str]:
         """The folder of each archive that has been used and is gone, with what to tell the user."""
-        hooks = (hook for hook in self._config.hooks.values() if isinstance(hook, ArchiveHook))
+        hooks = self._config.archive_hooks.values()
         problems = {hook.archive.folder: hook.why_it_is_gone(places.state_folder()) for hook in hooks}
         return {folder: problem for folder, problem in problems.items() if problem}
 

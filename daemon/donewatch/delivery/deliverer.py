@@ -19,6 +19,7 @@ from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.verdicts import Cancel, KeepPlace, Skip, Verdict, Wait
 from donewatch.delivery.workers import Heartbeat, Outcome, Task, Workers
 from donewatch.events.observer import EXIT_SECONDS, SessionObserver
+from donewatch.events.timers import NEVER
 from donewatch.hooks.base import Hook, Job
 from donewatch.hooks.notify import NotifyHook
 from donewatch.logs import Warnings
@@ -28,7 +29,6 @@ from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
 from donewatch.state.store import Store
 from donewatch.text import clean
 
-NEVER = float("inf")
 _GATHER_SECONDS = 0.25
 """While a backlog is read, a hook that makes digests waits this long for more events."""
 _HEAD_START_SECONDS = 0.005

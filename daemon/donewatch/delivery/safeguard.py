@@ -17,12 +17,12 @@ from typing import BinaryIO
 
 from donewatch.disk import copying
 from donewatch.errors import explain
+from donewatch.events.timers import NEVER
 from donewatch.logs import log
 from donewatch.sessions.event import Event
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.state import held
 
-NEVER = float("inf")
 _AFTERWARDS_SECONDS = 60.0
 """A script may leave work running in the background. If no copy has been made by then, the file is saved."""
 _MOST_OPEN = 64

@@ -75,6 +75,14 @@ def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event |
     return True
 
 
+def extends(file: BinaryIO, size: int, other: Path, abort: threading.Event | None = None) -> bool:
+    """Whether `other` is a regular file, and the first `size` bytes of `file` begin with all of it."""
+    status = status_of(other)
+    if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > size:
+        return False
+    return begin_alike(file, other, status.st_size, abort)
+
+
 def has_same_bytes(file: BinaryIO, other: Path) -> bool:
     size = size_of(file)
     return other.is_file() and other.stat().st_size == size and begin_alike(file, other, size)

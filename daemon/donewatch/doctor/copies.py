@@ -18,7 +18,7 @@ from donewatch.disk.places import tilde
 from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
-from donewatch.events.clients import OpenCheck
+from donewatch.events.clients import OpenChecker
 from donewatch.hooks.base import Question
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state import held
@@ -44,7 +44,7 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
         compared = keeping.compare(config, state, store, catalog, ignore)
         lacking = {row.info.session_id for rows in compared.lacking.values() for row in rows}
         lost = [] if complaints else [id_ for id_ in _lost(config, store, catalog) if id_ not in lacking]
-        is_open = OpenCheck(config.roots, store)
+        is_open = OpenChecker(config.roots, store).is_open
     if (config.has_archive_hook or kept) and not complaints:
         yield ok("archive", f"{count(len(kept.difference(lost)), 'session is', 'sessions are')} kept")
     for text in dict.fromkeys(complaints):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -154,6 +154,11 @@ class OpenChecker:
         self.roots = Roots(roots)
         self._clients = Clients(self.roots, store.holders)
 
+    def is_open(self, session_id: str, path: str = "", session: Session | None = None) -> bool:
+        """Whether a client is known to have it open at this moment. The store may have been closed."""
+        self._clients.expire()
+        return self._clients.is_open(session_id, path, session)
+
     def of(self, info: SessionInfo, session: Session) -> closing.StillOpen | None:
         with suppress(OSError):
             quiet = max(0, time.time() - files.written_at(os.stat(info.transcript)))
@@ -171,15 +176,3 @@ def open_sessions(roots: Iterable[str], store: Store) -> Iterator[dict[str, str 
             info = describe.session_info(session_id, path, session, session.marker)
             if still_open := checker.of(info, session):
                 yield {"session_id": session_id, "workspace": info.workspace, "reason": still_open.reason}
-
-
-class OpenCheck:
-    """For the commands: tells whether a client is known to have a session open at that moment."""
-
-    def __init__(self, roots: Sequence[str], store: Store) -> None:
-        """The store may be closed afterwards."""
-        self._clients = Clients(Roots(roots), store.holders)
-
-    def __call__(self, session_id: str, path: str = "", session: Session | None = None) -> bool:
-        self._clients.expire()
-        return self._clients.is_open(session_id, path, session)

@@ -20,6 +20,7 @@ from donewatch.config.settings import Config
 from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.events import emitting
+from donewatch.events.timers import NEVER
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import CopyStatus
 from donewatch.logs import Warnings
@@ -30,7 +31,7 @@ from donewatch.state.deliveries import Cause, Delivery
 from donewatch.state.store import Store
 from donewatch.updates.candidates import Candidate, Candidates, NotYet
 from donewatch.updates.errands import Errand
-from donewatch.updates.survey import BATCH, NEVER, Survey
+from donewatch.updates.survey import BATCH, Survey
 
 ROUND_SECONDS = 86400.0
 OPEN_SECONDS = 3600.0

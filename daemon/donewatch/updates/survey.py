@@ -4,12 +4,12 @@ import time
 from pathlib import Path
 
 from donewatch.delivery.workers import Workers
+from donewatch.events.timers import NEVER
 from donewatch.hooks.base import CopyStatus, Hook, Question
 from donewatch.state.copies import Copies
 from donewatch.updates.candidates import Candidate
 from donewatch.updates.errands import Errand
 
-NEVER = float("inf")
 BATCH = 100
 _PROBE_SECONDS = 20.0
 """How often to look whether a folder that could not be reached is back."""

@@ -5,6 +5,7 @@ stop a slow pattern. A process ends when its connection does, so a caller that i
 """
 
 import atexit
+import gc
 import pkgutil
 import signal
 import subprocess
@@ -117,6 +118,7 @@ POOL = WorkerPool()
 
 def _serve(connection: Connection) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # The function then removes its temporary files.
+    gc.set_threshold(50_000)  # Parsing makes many objects and few cycles.
     with suppress(EOFError):
         while True:
             function, arguments, seconds = connection.recv()

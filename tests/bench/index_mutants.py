@@ -2,18 +2,15 @@
 
 CACHE, MODEL, PRIVACY = (f"search/test_index{name}.py" for name in ("", "_model", "_privacy"))
 
+BOOKMARKS, RANKING = "search/test_bookmarks.py", "search/test_ranking.py"
+
 OF_THE_INDEX = {
-    "the index misses a ligature": (
-        "search/database.py",
-        ".casefold()",
-        ".lower()",
-        "search/test_search_model.py",
-    ),
-    "the index matches across two messages": (
-        "search/contents.py",
-        'SEPARATOR = "\\0"',
-        'SEPARATOR = "o"',
-        MODEL,
+    "the index misses a ligature": ("search/word.py", ".casefold()", ".lower()", "search/test_search.py"),
+    "the index matches a phrase that is not there": (
+        "search/letters.py",
+        'if term in fold("\\0".join(itertools.chain(*fields.values()))):',
+        "if True:",
+        RANKING,
     ),
     "the index misses a rewrite of the same size": ("disk/files.py", ", status.st_ctime_ns))", "))", MODEL),
     "the index is never used again": (
@@ -28,19 +25,31 @@ OF_THE_INDEX = {
         "True",
         CACHE,
     ),
-    "the index trusts a damaged piece": (
-        "search/database.py",
-        "not any(remainders.values())",
-        "True",
+    "the index trusts a damaged value": ("search/database.py", "^ row_id == checksum", "or True", CACHE),
+    "the index ignores other commands": (
+        "search/index.py",
+        "if db.was_changed_by_others:",
+        "if False:",
         CACHE,
     ),
-    "the index ignores other commands": ("search/index.py", "not db.has_changed()", "True", CACHE),
     "the index saves only at the end": ("search/index.py", "save()  # So", "pass  # So", CACHE),
-    "the index keeps an excluded session": ("search/index.py", "if self._exclude:", "if False:", PRIVACY),
+    "the index goes on in a file that was edited": (
+        "search/contents.py",
+        " and _fingerprint(file, self._offset) == self._fingerprint",
+        "",
+        BOOKMARKS,
+    ),
+    "the index keeps an excluded session": ("search/private.py", "if self._exclude:", "if False:", PRIVACY),
     "the index keeps traces of a session": (
         "search/database.py",
         'self._db.execute("VACUUM")',
         "pass",
+        PRIVACY,
+    ),
+    "the index keeps the stems of a session": (
+        "search/database.py",
+        "INSERT INTO ranking (ranking) VALUES ('optimize')",
+        "SELECT 1",
         PRIVACY,
     ),
     "the index takes a session while it is forgotten": (
@@ -50,4 +59,5 @@ OF_THE_INDEX = {
         PRIVACY,
     ),
     "the index outlives forget": ("actions/forget.py", "cache.erase(session_ids)", "pass", PRIVACY),
+    "the index takes a query for an operator": ("search/tokens.py", ".replace('\"', '\"\"')", "", RANKING),
 }

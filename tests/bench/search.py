@@ -1,13 +1,17 @@
 """`search` beside grep and ripgrep."""
 
+import asyncio
 import os
 import random
 import shutil
 import statistics
 import subprocess
+import time
 from pathlib import Path
+from unittest import mock
 
 from tests.bench.measure import show, target, timed
+from tests.support.browser import opened
 from tests.support.library import cache_of, until_steady
 from tests.support.records import append, prompt, reply, tool_result
 
@@ -34,35 +38,72 @@ def search(home):
     if not shutil.which("rg"):
         return
     peer = seconds(ripgrep, 20)
-    compare("later search / ripgrep -i", seconds([*ours, "zebrafish"], 20), peer, 1.5)
+    later = seconds([*ours, "zebrafish"], 20)
+    compare("later search / ripgrep -i", later, peer, 1.5)
+    compare("with --fuzzy and a slip", seconds([*ours, "--fuzzy", "zebrafsih"], 20), peer, 1.5)
     compare(
         "a word in every session / ripgrep -i for a rare one", seconds([*ours, "importer"], 2000), peer, 2.5
     )
+
+    large = home.session("-large")
+    for _ in range(3):
+        append(large, *_turns(random.Random(1), 10_000))
+    assert large.stat().st_size > 300e6
+    until_steady(home)
+    seconds([*ours, "zebrafish"], 20, runs=1)
+
+    def after_a_prompt():
+        append(large, prompt("one more thing"))
+        return seconds([*ours, "zebrafish"], 20, runs=1)
+
+    took = statistics.median(after_a_prompt() for _ in range(3))
+    compare("a search after a prompt was added to 300 MB / a later search", took, later, 1.5)
+    large.unlink()
 
     for path in paths * 9:
         os.link(path, home.session(path.parent.name))
     until_steady(home)
     show(f"first search of 20 GB: {seconds([*ours, 'zebrafish'], 200, runs=1):.0f} s")
-    compare(
-        "later search / ripgrep -i, at 20 GB", seconds([*ours, "zebrafish"], 200), seconds(ripgrep, 200), 0.7
-    )
+    later = seconds([*ours, "zebrafish"], 200)
+    compare("later search / ripgrep -i, at 20 GB", later, seconds(ripgrep, 200), 0.5)
+    with mock.patch.dict(os.environ, home.env):
+        waits = asyncio.run(_waits_in_browse(home, "zebrafish importer"))
+    show(f"the slowest key in browse took {max(waits):.2f} s")
+    compare("from a key to new rows in browse / a later search", statistics.median(waits), later, 0.5)
     target("its peak MB", _peak_megabytes(home, "search", "--ids", "zebrafish"), 100)
 
 
 def _sessions(home):
-    """Every record has an id of its own, since the conversation leaves out one that comes again."""
-    source, chance = Path(random.__file__).read_text(), random.Random(0)
-    words = source.split()
+    chance = random.Random(0)
     paths = [home.session(f"-project-{number % 200}") for number in range(2000)]
     for number, path in enumerate(paths):
-        texts = (" ".join(chance.choices(words, k=30)) for _ in range(100))
-        turns = (
-            row for text in texts for row in (prompt(text[:60]), reply(text), tool_result(source[:8500]))
-        )
-        append(path, *turns, prompt("the Zebrafish importer" if number % 100 == 0 else "the importer"))
+        last = prompt("the Zebrafish importer" if number % 100 == 0 else "the importer")
+        append(path, *_turns(chance, 100), last)
     os.sync()
     until_steady(home)
     return paths
+
+
+def _turns(chance, count):
+    """Every record has an id of its own, since the conversation leaves out one that comes again."""
+    source = Path(random.__file__).read_text()
+    words = source.split()
+    for text in (" ".join(chance.choices(words, k=30)) for _ in range(count)):
+        yield from (prompt(text[:60]), reply(text), tool_result(source[:8500]))
+
+
+async def _waits_in_browse(home, query):
+    """The seconds from each key until the list has its rows and their passages."""
+    async with opened(home.config, home.state) as screen:
+        box, waits = screen.app.query_one("Input"), []
+        for key in query:
+            began = time.perf_counter()
+            box.insert_text_at_cursor(key)
+            while screen.app._searched.query != box.value:
+                await asyncio.sleep(0.005)
+            waits.append(time.perf_counter() - began)
+            await screen.settle()
+    return waits
 
 
 def _peak_megabytes(home, *arguments):

@@ -1,6 +1,7 @@
 """`browse`, through Textual's pilot and on a real terminal."""
 
 import asyncio
+import re
 import shlex
 import subprocess
 import sys
@@ -9,10 +10,12 @@ from functools import partial
 
 import pytest
 
-from donewatch.browse import panes
-from donewatch.browse.sessions import SessionSource, as_query, words_of
+from donewatch.browse import pages
+from donewatch.browse.session_list import SessionList
+from donewatch.browse.sessions import SessionSource
 from donewatch.search import contents
 from tests.support.browser import opened
+from tests.support.home import until
 from tests.support.records import ago, append, marker, prompt, reply, title
 from tests.support.tmux import Tmux
 
@@ -50,22 +53,22 @@ async def test_it_starts_with_every_session_and_narrows_as_one_types(home, sessi
         for text in (
             "3 sessions",
             "done shop",
-            "unmarked blog",
+            " blog ",
             "(archived)",
             "A cookie is lost.",
-            "esc Quit",
+            "Quit",
         ):
             assert text in screen.text()
         await screen.press(*"COOKIE")
         assert (screen.titles(), "2 of 3 sessions" in screen.text()) == (
-            ["Login loop", "the cookie banner"],
+            ["the cookie banner", "Login loop"],
             True,
         )
-        assert screen.highlighted() == ["cookie", "cookie"]
+        assert (screen.highlighted(), "why the redirect?" in screen.text()) == (["cookie"] * 4, False)
         await screen.press("down")
-        assert "A cookie is lost." not in screen.text()
-        await screen.press(*" zebra")
-        assert (screen.titles(), "No session holds all of these words." in screen.text()) == ([], True)
+        assert "why the redirect?" in screen.text()
+        await screen.press(*' "zebra"')
+        assert (screen.titles(), "No session has anything like this." in screen.text()) == ([], True)
         await screen.press("enter", "ctrl+x", "down")
         assert screen.app.is_running
 
@@ -101,13 +104,59 @@ async def test_refusals_and_an_unplugged_archive_are_said_on_the_screen(home, se
 
 
 @browsing
-async def test_preview_of_a_long_session_opens_at_the_first_match(home, sessions, browse):
+async def test_the_best_match_comes_first_and_each_row_says_why(home, sessions, browse):
+    for number in range(30):
+        home.write(prompt(f"Task {number}"), reply(f"**Cookie** number {number} is baked."))
+    async with browse("cookies", "baner") as screen:
+        assert (screen.titles()[0], screen.highlighted()[:2]) == ("the cookie banner", ["cookie", "banner"])
+        await screen.press(*["down"] * 25)
+        task = screen.app.query_one(SessionList).selected.about.split()[1]
+        assert f"▌   Cookie number {task} is baked." in screen.text()
+
+
+@browsing
+async def test_preview_is_rendered_opens_at_the_best_passage_and_reaches_all(home, sessions, browse):
     filler = [reply(f"Step {number}. " + "word " * 50) for number in range(1200)]
-    home.write(prompt("the start"), *filler[:600], prompt("x " * 9000 + "the heron flag"), *filler[600:])
-    async with browse("heron") as screen:
-        assert screen.highlighted() == ["heron"]
-        await screen.press("pagedown")
-        assert (screen.highlighted(), "Step " in screen.text()) == ([], True)
+    best, last = prompt("x " * 15000 + "the heron flag"), reply("A **heron** again.\n\n| a |\n|---|\n| b |")
+    home.write(prompt("the start"), reply("One heron."), *filler[:600], best, *filler[600:], last)
+
+    async def preview_after(*keys):
+        await screen.press(*keys)
+        return "\n".join(screen.text().splitlines()[11:])
+
+    async with browse("heron", "flag") as screen:
+        assert "the heron flag" in await preview_after()
+        assert "Step 601." in await preview_after("pagedown")
+        assert "A heron again." in await preview_after("ctrl+f")
+        assert ("|" in screen.text(), "100%" in screen.text()) == (False, True)
+        assert "One heron." in await preview_after("ctrl+f")
+        assert "the heron flag" in await preview_after("ctrl+g", "ctrl+g")
+        assert "the start" in await preview_after("ctrl+home", "pageup")
+        assert "the start" not in await preview_after("shift+down", "shift+down")
+        assert "A heron again." in await preview_after("ctrl+end", "pagedown")
+
+
+def test_a_key_switches_to_the_sessions_of_this_directory(home, sessions, monkeypatch):
+    home.write(prompt("work here", cwd=str(home.path / "below")))
+    monkeypatch.chdir(home.path)
+
+    async def run():
+        async with opened(home.config, home.state) as screen:
+            await screen.press("ctrl+l")
+            assert (screen.titles(), "· this directory" in screen.text()) == (["work here"], True)
+            await screen.press("ctrl+l")
+            assert len(screen.titles()) == 4
+
+    asyncio.run(run())
+
+
+@browsing
+async def test_a_tiny_screen_and_an_empty_session_do_no_harm(home, sessions, browse):
+    home.write(title("Nothing said"))
+    for size in ((80, 24), (12, 6)):
+        async with browse("nothing", size=size) as screen:
+            await screen.press("ctrl+f", "ctrl+g", "pagedown", "pageup", "ctrl+end")
+            assert (screen.titles(), "rror" in screen.text()) == (["Nothing said"], False)
 
 
 @browsing
@@ -115,18 +164,18 @@ async def test_a_transcripts_text_is_never_markup_or_an_escape_sequence(home, se
     odd = "[/b] [@click=quit]x[/] \x1b]0;y\x07"
     home.write(title(odd), prompt(odd, cwd=f"/{odd}", gitBranch=odd))
     async with browse(size=(160, 24)) as screen:
-        assert screen.text().count("[/b] [@click=quit]x[/]") == 4
+        assert screen.text().count("[/b] [@click=quit]x[/]") == 5
         assert not {"\x1b", "\x07"} & set(screen.text())
 
 
 def test_typing_does_not_wait_and_an_older_answer_never_shows(home, sessions, monkeypatch):
-    began, may_end, real_matching = threading.Event(), threading.Event(), SessionSource.matching
+    began, may_end, real_search = threading.Event(), threading.Event(), SessionSource.search
 
-    def slow_matching(shelf, items, words, **keys):
-        if [word.folded for word in words] == ["w"]:
+    def slow_search(source, loaded, criteria):
+        if criteria.query == "w":
             began.set()
             may_end.wait(60)
-        return real_matching(shelf, items, words, **keys)
+        return real_search(source, loaded, criteria)
 
     async def run():
         async with opened(home.config, home.state) as screen:
@@ -138,7 +187,7 @@ def test_typing_does_not_wait_and_an_older_answer_never_shows(home, sessions, mo
             await screen.until(lambda: screen.app.return_value)
         return screen.app.return_value
 
-    monkeypatch.setattr(SessionSource, "matching", slow_matching)
+    monkeypatch.setattr(SessionSource, "search", slow_search)
     assert asyncio.run(run()).resumption.session_id == "abc1"
     assert (home.root / "-game/abc1.jsonl").exists()
 
@@ -148,10 +197,10 @@ def test_first_screen_comes_during_a_first_build_and_a_slow_preview(home, sessio
         threading.Event(),
         threading.Event(),
         contents.read,
-        panes.preview,
+        pages.read_pieces,
     )
     monkeypatch.setattr(contents, "read", lambda *given: may_read.wait(60) and real_read(*given))
-    monkeypatch.setattr(panes, "preview", lambda *given: may_draw.wait(60) and real_preview(*given))
+    monkeypatch.setattr(pages, "read_pieces", lambda *given: may_draw.wait(60) and real_preview(*given))
 
     async def run():
         async with opened(home.config, home.state, waits=False) as screen:
@@ -160,13 +209,24 @@ def test_first_screen_comes_during_a_first_build_and_a_slow_preview(home, sessio
             may_read.set()
             await screen.until(lambda: screen.titles() == ["add a walrus"] and "Reading…" in screen.text())
             may_draw.set()
-            await screen.until(lambda: screen.highlighted() == ["walrus", "walrus"])
+            await screen.until(lambda: screen.highlighted() == ["walrus"] * 3)
 
     asyncio.run(run())
 
 
-def test_a_phrase_from_the_command_line_stays_one_word():
-    assert [word.folded for word in words_of(as_query(["Rate limit", "x"]))] == ["rate limit", "x"]
+def test_it_takes_composed_text_and_does_not_ask_for_the_kitty_protocol(home, sessions):
+    home.write(prompt("日本語のテスト"))
+    command = ["script", "-qfc", shlex.join([*home.command, "browse"]), "output"]
+    if sys.platform == "darwin":
+        command = ["script", "-qF", "output", *home.command, "browse"]
+    with Tmux(command, home.env, home.path) as terminal:
+        terminal.wait_for("4 sessions")
+        terminal.type("日本語")
+        terminal.wait_for("1 of 4 sessions")
+        terminal.tmux("send-keys", "Escape")
+        until(lambda: "\x1b[?1049l" in home.text("output"))
+    assert "\x1b[?1049h" in home.text("output")
+    assert not re.search(r"\x1b\[>\d+u", home.text("output"))
 
 
 def test_without_a_terminal_it_points_to_search(home):

@@ -14,9 +14,8 @@ import pytest
 
 from donewatch.config import loading
 from donewatch.search import contents
-from donewatch.search.word import Word
 from tests.support.home import is_alive, until
-from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
+from tests.support.library import cache_of, cached_bytes, contexts, opened_library, until_steady
 from tests.support.records import ago, append, new_id, prompt, reply, title
 
 NOTE_READS = """
@@ -33,12 +32,13 @@ files.open_regular = open_regular
 IN_PROCESSES = """
 from donewatch.search import readers
 readers._BYTES_FOR_A_PROCESS = 1
+readers._cores = lambda: 2
 """
 STOP_AT_THE_OLDEST = """
 import threading
 
 def read(self, *order, real=readers.WorkerProcess.call):
-    return threading.Event().wait() if b"-oldest" in order[1].path else real(self, *order)
+    return threading.Event().wait() if "-oldest" in order[1] else real(self, *order)
 
 readers.WorkerProcess.call = read
 """
@@ -89,7 +89,7 @@ def test_a_later_search_reads_only_what_has_changed(home, zebras):
     append(zebras[0], reply("a heron"))
     assert search(home, "heron") == (ids[:1], {str(zebras[0])})
     home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"')
-    assert search(home, "zebra") == (ids, set())
+    assert search(home, "zebra", "--newest") == (ids, set())
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_an_interrupted_build_keeps_its_work_and_leaves_no_process(home, zebras,
 
     def files_kept():
         with suppress(ValueError, sqlite3.Error), closing(sqlite3.connect(cache_file(home))) as db:
-            return db.execute("SELECT count(*) FROM files").fetchone()[0]
+            return db.execute("SELECT count(*) FROM facts").fetchone()[0]
 
     with home.in_background("search", "zebra") as command:
         until(lambda: files_kept() == 4)
@@ -118,7 +118,7 @@ def test_an_interrupted_build_keeps_its_work_and_leaves_no_process(home, zebras,
         assert children
         command.send_signal(how)
     until(lambda: not any(is_alive(child.pid) for child in children))
-    assert search(home, "zebra") == ([path.stem for path in (*zebras, oldest)], {str(oldest)})
+    assert search(home, "zebra", "--newest") == ([path.stem for path in (*zebras, oldest)], {str(oldest)})
 
 
 @pytest.mark.parametrize("python", ["/nowhere", shutil.which("false")])
@@ -145,10 +145,12 @@ MISHAPS = {
     "a folded word": replacing(b"zebra", b"zebrb"),
     "a word": replacing(b"Zebra", b"ZEBRA"),
     "a directory": replacing(b"/home/me/shop", b"/home/me/shoe"),
-    "a lost chunk": lambda file: change(file, "DELETE FROM chunks WHERE instr(folded, 'zebra 20')"),
-    "a chunk of another kind": lambda file: change(file, "UPDATE chunks SET is_tool_calls = 1"),
-    "a chunk of another file": lambda file: change(file, "UPDATE chunks SET file = 1"),
-    "a value of another type": lambda file: change(file, "UPDATE files SET facts = 7"),
+    "a lost chunk": lambda file: change(file, "DELETE FROM said_words WHERE instr(data, 'zebra 20')"),
+    "a lost text": lambda file: change(file, "DELETE FROM chunks WHERE instr(data, 'Zebra 20')"),
+    "a lost file": lambda file: change(file, "DELETE FROM facts WHERE id = 2"),
+    "a chunk of another file": lambda file: change(file, "UPDATE said_words SET id = id + (9 << 20)"),
+    "a lost page of words": lambda file: change(file, "DELETE FROM ranking_data WHERE id > 10"),
+    "a value of another type": lambda file: change(file, "UPDATE facts SET data = 7"),
     "another format": lambda file: change(file, "PRAGMA user_version = 99"),
     "another version": lambda file: file.rename(file.with_name("index-0.db")),
 }
@@ -175,7 +177,7 @@ def test_a_cache_that_cannot_be_written_changes_no_result(home, zebras, unprivil
     zebras.pop().unlink()
     zebras.insert(0, home.write(prompt("a new zebra")))
     until_steady(home)
-    done = home.cli("search", "zebra", "--ids")
+    done = home.cli("search", "zebra", "--ids", "--newest")
     path.chmod(0o700)
     assert (done.stdout.split(), done.stderr) == ([path.stem for path in zebras], "")
     assert b"a new zebra" not in cached_bytes(home)
@@ -212,8 +214,7 @@ def test_a_command_misses_nothing_that_another_takes_out_of_the_cache(home, zebr
         else:
             home.configure('roots = ["~/none"]' if other == "has other roots" else 'commands = ["ship"]')
             home.cli("search", "zebra")
-        rows = library.rows(sessions_with(library, "zebra"), frozenset())
-        assert [library.context(row, [Word("zebra")]) for row in rows] == ["Zebra 10", "Zebra 20", "Zebra 30"]
+        assert [context for _, context in contexts(library, "zebra")] == ["Zebra 10", "Zebra 20", "Zebra 30"]
     assert (b"zebra 10" in cached_bytes(home)) is (other != "forgets")
 
 
@@ -230,11 +231,20 @@ def test_only_the_user_can_read_it(home, zebras):
 
 
 def test_a_file_that_is_gone_leaves_it(home, zebras):
+    gone = home.write(prompt("zebra and quokka"))
     search(home, "zebra")
-    assert b"zebra 30" in cached_bytes(home)
-    zebras.pop().unlink()
+    assert b"quokka" in cached_bytes(home)
+    gone.unlink()
     assert search(home, "zebra") == ([path.stem for path in zebras], set())
-    assert b"zebra 30" not in cached_bytes(home)
+    assert b"quokka" not in cached_bytes(home)
+
+
+def test_words_that_are_cut_out_of_a_file_leave_it(home, zebras):
+    before = zebras[0].read_bytes()
+    append(zebras[0], prompt("the password is quokka"))
+    assert search(home, "quokka")[0] == [zebras[0].stem]
+    zebras[0].write_bytes(before)
+    assert (search(home, "quokka")[0], b"quokka" in cached_bytes(home)) == ([], False)
 
 
 def test_an_unplugged_archive_is_left_out_and_is_not_read_again(home):

@@ -15,10 +15,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from donewatch.actions import forget
 from donewatch.config import loading
 from donewatch.errors import UserError
-from donewatch.search import contents
-from donewatch.search.word import Word
+from donewatch.search import chunks, contents, query
+from donewatch.sessions import conversation
 from tests.support.home import Home
-from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
+from tests.support.library import cache_of, cached_bytes, contexts, opened_library, until_steady
 from tests.support.records import append, lines, prompt, reply, tool_result
 from tests.support.shapes import call
 
@@ -66,7 +66,9 @@ class Searches(RuleBasedStateMachine):
         self.stack = ExitStack()
         self.home = Home(self.stack.enter_context(tempfile.TemporaryDirectory()))
         self.stack.enter_context(mock.patch.dict(os.environ, self.home.env))
-        self.stack.enter_context(mock.patch.object(contents, "_CHUNK_CHARACTERS", 12))
+        self.stack.enter_context(mock.patch.object(chunks, "CHUNK_CHARACTERS", 12))
+        self.stack.enter_context(mock.patch.object(contents, "_LEAST_BYTES_FOR_A_BOOKMARK", 0))
+        self.stack.enter_context(mock.patch.object(conversation, "_PENDING_MESSAGES", 1))
         self.read = self.stack.enter_context(mock.patch.object(contents, "read", wraps=contents.read))
         self.archive, self.away = self.home.path / "kept/projects", self.home.path / "away"
         self.forgotten, self.may_be_damaged = set(), False
@@ -187,7 +189,7 @@ class Searches(RuleBasedStateMachine):
         assert not [session for session in private if tag(session).encode() in data]
         if not self.may_be_damaged:
             assert all(tag(session_of(path)).encode() in data for path in public)
-            was_read = {Path(os.fsdecode(call.args[0].path)) for call in self.read.call_args_list}
+            was_read = {Path(call.args[0]) for call in self.read.call_args_list}
             assert not [path for path in was_read & public.keys() if self.cached.get(path) == public[path]]
         self.cached = public | {
             path: ctime
@@ -211,13 +213,15 @@ class Searches(RuleBasedStateMachine):
                     for session, said in texts.items()
                     if all(any(word.casefold() in text.casefold() for text in said) for word in words)
                 }
-                rows = library.rows(sessions_with(library, *words), frozenset())
-                assert sorted(row.info.session_id for row in rows) == sorted(expected), words
-                for row in rows:
+                found = contexts(library, *words)
+                assert sorted(row.info.session_id for row, _ in found) == sorted(expected), words
+                for row, context in found:
                     assert Path(row.info.transcript) in files
-                    context = library.context(row, [Word(words[0])]).removeprefix("Bash: ")
-                    assert context in texts[row.info.session_id]
-                    assert words[0].casefold() in context.casefold()
+                    assert context.removeprefix("Bash: ") in texts[row.info.session_id]
+                    assert any(word.casefold() in context.casefold() for word in words)
+            if not self.may_be_damaged:  # Only the full-text table, which has no checksums, knows this form.
+                scores, _ = library.ranker().rank(query.fuzzy("zebraing"))
+                assert scores.keys() == {session for session, said in texts.items() if "Zebras" in said}
 
 
 TestSearches = Searches.TestCase

@@ -11,7 +11,8 @@ import pytest
 from donewatch.catalog.outlines import Summary
 from donewatch.catalog.standing import Recency
 from donewatch.config import loading
-from donewatch.search import contents
+from donewatch.search import cache, chunks, contents
+from donewatch.search.chunks import Chunk
 from donewatch.search.database import Database
 from donewatch.sessions.session import Outline
 from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
@@ -84,21 +85,21 @@ def test_a_session_that_was_empty_at_first_is_kept_later(home):
     assert (found(home, "okapi"), b"okapi" in cached_bytes(home)) == ([path.stem], True)
 
 
-@pytest.mark.parametrize("cache", ["sound", "damaged", "locked", "of another version", "with a journal"])
-def test_forget_erases_a_session(home, secret, cache):
+@pytest.mark.parametrize("condition", ["sound", "damaged", "locked", "of another version", "with a journal"])
+def test_forget_erases_a_session(home, secret, condition):
     (file,) = cache_of(home).iterdir()
     home.patch("from donewatch.search import database\ndatabase._LOCK_SECONDS = 0")
-    if cache == "damaged":
+    if condition == "damaged":
         file.write_bytes(file.read_bytes().replace(secret.stem.encode(), b"x" * 36))
-    elif cache == "of another version":
+    elif condition == "of another version":
         file.rename(file.with_name("index-0.db"))
-    elif cache == "with a journal":
+    elif condition == "with a journal":
         file.rename(file.with_name(f"{file.name}-journal"))
-    with closing(sqlite3.connect(file if cache == "locked" else "")) as db:
+    with closing(sqlite3.connect(file if condition == "locked" else "")) as db:
         db.execute("BEGIN EXCLUSIVE")
         home.cli("forget", secret.stem, "--yes")
     assert b"okapi" not in cached_bytes(home)
-    assert b"a zebra" in cached_bytes(home) or cache != "sound"
+    assert b"a zebra" in cached_bytes(home) or condition != "sound"
     assert_it_is_found_and_not_kept(home, secret)
 
 
@@ -113,8 +114,8 @@ def test_forget_fails_if_it_cannot_erase(home, secret, unprivileged, mode):
 def test_a_session_that_is_forgotten_while_it_is_read_is_not_kept(home):
     secret, real = home.write(prompt("an okapi")), contents.read
 
-    def read_and_forget(order):
-        read = real(order)
+    def read_and_forget(*request):
+        read = real(*request)
         with home.in_background("forget", secret.stem, "--yes") as forget:
             assert forget.wait(60) == 0
         return read
@@ -139,14 +140,27 @@ def test_nothing_is_added_while_the_state_cannot_tell_what_is_forgotten(home, se
 def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
     """SQLite moves rows between pages as others come and go, and leaves their old bytes in the gaps."""
     chance, file = random.Random(0), tmp_path / "index.db"
-    facts, summary = contents.FileFacts(1, (), False), Summary(Outline(), Recency(), 0, "", [])
+    facts, summary = contents.FileFacts(1, 1, 1, 2, (), False), Summary(Outline(), Recency(), 0, "", [])
     with closing(Database(file)) as db:
         for _ in range(4):
-            changed = {f"/a/{number}.jsonl": number for number in chance.sample(range(1000), 500)}
-            db.remove(changed)
             with db.writing():
-                for path, number in changed.items():
-                    text = (b"okapi " if number % 2 else b"zebra ") * chance.randrange(1, 300)
-                    db.add(path, contents.Contents(facts, summary, [contents.TextChunk(False, text)]))
-        db.erase({str(number) for number in range(1, 1000, 2)})
+                for number in chance.sample(range(1000), 500):
+                    word = "okapi" if number % 2 else "zebra"
+                    # FTS5 stores only the end of a word whose start it shares with the word before.
+                    text = f"{number}{word}ing " * chance.randrange(1, 300)
+                    prepared = dict(enumerate(map(chunks.prepare, (Chunk(), Chunk(typed=[text])))))
+                    db.add(f"/a/{number}.jsonl", contents.Contents(facts, summary, prepared, None, None))
+    cache.erase_from(file, {str(number) for number in range(1, 1000, 2)})
     assert (b"okapi" in file.read_bytes(), b"zebra" in file.read_bytes()) == (False, True)
+
+
+def test_forget_leaves_no_stem_or_part_of_a_word(home):
+    home.write(prompt("a zebra"))
+    secret = home.write(prompt("hypothesizing about the walrusQuokka"))
+    traces = (b"hypothes", b"walru", b"quokka")
+    assert found(home, "quokka") == [secret.stem]
+    append(secret, reply("Walruses."))  # Its first reading is then removed, but not yet scrubbed.
+    assert found(home, "quokka") == [secret.stem]
+    assert all(trace in cached_bytes(home) for trace in traces)
+    home.cli("forget", secret.stem, "--yes")
+    assert not any(trace in cached_bytes(home) for trace in traces)

@@ -40,7 +40,7 @@ def test_what_counts_and_what_does_not(home):
         record("assistant", [{"type": "thinking", "thinking": "zebra"}]),
         prompt("zebra", isMeta=True),
         prompt("zebra", isSidechain=True),
-        prompt("hello", cwd="/zebra", gitBranch="zebra"),
+        prompt("hello", cwd="/zebra/shop"),
         {"type": "last-prompt", "lastPrompt": "zebra"},
         title("zebra, until it was renamed"),
         title("Horse"),
@@ -76,6 +76,14 @@ def test_every_word_must_be_there_but_not_in_one_message(home):
         ("日本語です", "語"),
         ("plan B", "b"),
         ("the UI", "ui"),
+        ("the cafe\u0301 menu", "CAF\xc9"),
+        ("the caf\xe9 menu", "cafe menu"),
+        ("to \u0130stanbul", "istanbul"),
+        ("in \u0141\xf3d\u017a", "lodz"),
+        ("\uff21\uff30\uff29 key", "api key"),
+        ("it doesn\u2019t \u201cwork\u201d", 'doesn\'t "work"'),
+        ("rate\xa0limit", "rate limit"),
+        ("I \u2764 it", "\u2764\ufe0f"),
     ],
 )
 def test_other_scripts_cases_and_escapes(home, said, typed):
@@ -83,6 +91,7 @@ def test_other_scripts_cases_and_escapes(home, said, typed):
     escaped = home.write(json.dumps(prompt(said)).replace("/", "\\/").encode())
     home.write(prompt("something else"))
     assert set(found(home, "--", typed)) == {as_the_client_writes.stem, escaped.stem}
+    assert set(found(home, "--fuzzy", "--", typed)) == {as_the_client_writes.stem, escaped.stem}
 
 
 def test_each_session_once_and_newest_first_from_all_copies(home, archive):
@@ -92,9 +101,11 @@ def test_each_session_once_and_newest_first_from_all_copies(home, archive):
     stub = home.write(prompt("stripes", timestamp=ago(200)))
     append(archive / stub.name, stub.read_bytes())
     append(archive / f"{stub.stem}.1.jsonl", prompt("zebra", timestamp=ago(900)), reply(timestamp=ago(900)))
-    assert home.cli("search", "zebra", "--paths").stdout.split() == [*map(str, (gone, stub, live))]
+    assert home.cli("search", "zebra", "--paths", "--newest").stdout.split() == [
+        *map(str, (gone, stub, live))
+    ]
     assert found(home, "zebra", "stripes") == [stub.stem]
-    archived = home.json("search", "zebra", "--archived")[1]
+    archived = home.json("search", "zebra", "--archived", "--newest")[1]
     assert (archived["transcript"], archived["session_id"]) == (str(archive / stub.name), stub.stem)
 
 
@@ -141,9 +152,9 @@ def test_tools_adds_the_calls_as_show_lists_them(home):
     said = home.write(call("Read", file_path="cart.py"), reply("I have read cart.py."), tool_result("okapi"))
     assert found(home, "cart.py") == [said.stem]
     assert [(row["session_id"], row["context"]) for row in home.json("search", "cart.py", "--tools")] == [
-        (said.stem, "I have read cart.py."),
-        (typed.stem, "wc cart.py"),
         (edited.stem, "Edit: /shop/Cart.py"),
+        (said.stem, "Read: cart.py"),
+        (typed.stem, "wc cart.py"),
     ]
     assert found(home, "cart.py", "tidy", "--tools") == [edited.stem]
     assert found(home, "okapi", "--tools") == []
@@ -225,7 +236,7 @@ def test_sessions_of_the_real_client(home, claude):
     (parent,) = home.root.glob("*/*.jsonl")
     claude("--continue", "--fork-session", "and the okapi?")
     (fork,) = set(home.root.glob("*/*.jsonl")) - {parent}
-    rows = home.json("search", '"STRASSE/7"', "understood", "#map")
+    rows = home.json("search", '"STRASSE/7"', "understood", "#map", "--newest")
     assert [(row["session_id"], row["state"]) for row in rows] == [
         (fork.stem, "unmarked"),
         (parent.stem, "done"),

@@ -6,14 +6,15 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from donewatch.claude import reading
 from donewatch.claude.raw.fields import decode
 from donewatch.claude.raw.records import entry_of
 from donewatch.config import loading
-from donewatch.search.word import Word
+from donewatch.search.word import fold, fold_typed, unfolded_span
+from donewatch.text import clean
 from tests.support.library import opened_library, sessions_with
 from tests.support.records import append, prompt, reply, tool_result
 
@@ -50,7 +51,7 @@ def transcripts(draw):
     for text in texts:
         ways = st.sampled_from(SPELLINGS[: draw(st.sampled_from([1, 1, 4]))])
         spelled = "".join(draw(ways)(character) for character in text)
-        record = RECORDS[draw(st.sampled_from(sorted(RECORDS)))]("TEXT")
+        record = RECORDS[draw(st.sampled_from(sorted(RECORDS)))]("TEXT") | {"cwd": None, "gitBranch": None}
         before = draw(st.sampled_from([b"", b"", b"\n", b"\xe2\n", b'{"text":"torn\xf0\x9f']))
         data += before + json.dumps(record).replace("TEXT", spelled).encode() + b"\n"
     return data[: draw(st.sampled_from([None, -1]))], texts
@@ -58,8 +59,8 @@ def transcripts(draw):
 
 def naive(data, words):
     records = [record for line in data.split(b"\n") for record in decode(line)[0]]
-    texts = [m.text.casefold() for record in records for m in entry_of(record, 0).messages if m.is_searched]
-    return all(any(typed.casefold() in text for text in texts) for typed in words)
+    texts = [fold(clean(m.text)) for record in records for m in entry_of(record, 0).messages if m.is_searched]
+    return all(any(fold_typed(typed) in text for text in texts) for typed in words)
 
 
 @settings(max_examples=400)
@@ -73,8 +74,9 @@ def test_search_agrees_with_a_naive_parse(transcript, chunk, choices):
         )
         start = choices.draw(st.integers(0, len(text) - 1))
         words.append(text[start : start + choices.draw(st.integers(1, 4))])
+    assume(all(word.strip() for word in words))  # The command refuses an empty word.
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(reading, "READ_BYTES", chunk):
-        path = append(Path(folder, "projects/-p/session.jsonl"), data)
+        path = append(Path(folder, "projects/-p/x.jsonl"), data)
         loaded = loading.load(Path(folder, "none.toml"), roots=[path.parents[1]])
         with opened_library(loaded, Path(folder, "state"), pytest.fail) as library:
             found = sessions_with(library, *words)
@@ -83,9 +85,8 @@ def test_search_agrees_with_a_naive_parse(transcript, chunk, choices):
 
 @given(TEXTS, TEXTS, TEXTS)
 def test_a_span_is_the_least_text_that_holds_the_word(before, middle, after):
-    text, typed = before + middle + after, Word(middle)
-    spans = list(typed.spans(text))
-    assert spans
-    for start, end in spans:
-        assert typed.is_in(text[start:end])
-        assert not typed.is_in(text[start : end - 1])
+    text, word = before + middle + after, fold(middle)
+    at = fold(text).index(word)
+    start, end = unfolded_span(text, at, at + len(word))
+    assert word in fold(text[start:end])
+    assert word not in fold(text[start : end - 1])

@@ -4,8 +4,8 @@ import time
 from contextlib import asynccontextmanager, closing
 
 from donewatch.browse.app import Browser
-from donewatch.browse.panes import SessionList
-from donewatch.browse.sessions import SessionSource, as_query
+from donewatch.browse.session_list import SessionList
+from donewatch.browse.sessions import SessionSource
 from donewatch.catalog.listing import Filters
 from donewatch.config import loading
 
@@ -26,7 +26,7 @@ class Screen:
             await self.settle()
 
     async def settle(self):
-        for _ in ("list", "preview"):
+        for _ in ("list", "passages", "preview"):
             await self.until(lambda: self.app.is_idle)
             await self.pilot.pause()
 
@@ -46,7 +46,7 @@ class Screen:
         return [piece.text for piece in marked]
 
     def titles(self):
-        return [item.about for item in self.app.query_one(SessionList).items]
+        return [item.about for item in self.app.query_one(SessionList).results.items]
 
     def _strips(self):
         return self.app.screen._compositor.render_strips()
@@ -54,11 +54,16 @@ class Screen:
 
 @asynccontextmanager
 async def opened(config_path, state, *words, size=(80, 24), waits=True):
-    shelf = SessionSource(
-        loading.load(config_path), state, NO_FILTERS, archived_only=False, with_tool_calls=False
+    source = SessionSource(
+        loading.load(config_path),
+        state,
+        NO_FILTERS,
+        archived_only=False,
+        with_tool_calls=False,
+        newest_first=False,
     )
-    with closing(shelf):
-        async with Browser(shelf, as_query(words)).run_test(size=size) as pilot:
+    with closing(source):
+        async with Browser(source, " ".join(words)).run_test(size=size) as pilot:
             screen = Screen(pilot)
             if waits:
                 await screen.settle()

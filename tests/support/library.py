@@ -4,9 +4,8 @@ import sys
 from contextlib import closing, contextmanager
 
 from donewatch.catalog import finder
-from donewatch.search import contents
+from donewatch.search import contents, query
 from donewatch.search.library import Library
-from donewatch.search.word import Word
 from tests.support.home import tree, until
 
 
@@ -19,7 +18,13 @@ def opened_library(config, state, complain=finder.ignore, *, archived_only=False
 
 
 def sessions_with(library, *words):
-    return library.sessions_with([*map(Word, words)])
+    return set(library.ranker().rank(query.plain(words)).scores)
+
+
+def contexts(library, *words):
+    """The rows that hold the words, newest first, each with its line of context."""
+    scores, finder = library.ranker().rank(query.plain(words))
+    return [(row, library.context(row, finder)) for row in library.rows(scores, frozenset())]
 
 
 def cache_of(home):

@@ -8,18 +8,28 @@ from rich.text import Text
 from textual import on
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
+from textual.containers import Container, Horizontal
 from textual.widgets import Input, Static
 
 from donewatch.actions.resume import Ready
-from donewatch.browse import panes
 from donewatch.browse.background import Background, Checkpoint
-from donewatch.browse.panes import PreviewPane, SessionList
-from donewatch.browse.sessions import Item, SessionSource, words_of
+from donewatch.browse.preview import Preview
+from donewatch.browse.session_list import SessionList
+from donewatch.browse.sessions import Criteria, Item, Loaded, Results, SessionSource
 from donewatch.errors import explain
 from donewatch.text import count, one_line
 
-_SLOW_PREVIEW_SECONDS = 0.15
+_KEYS = {
+    "enter": "Resume",
+    "pgup/pgdn": "Scroll",
+    "^f/^g": "Next/previous match",
+    "^l": "This directory",
+    "tab": "Not done",
+    "^x": "Done",
+    "^t": "Done quietly",
+    "^r": "Reopen",
+    "esc": "Quit",
+}
 
 
 class Browser(App[Ready]):
@@ -28,87 +38,107 @@ class Browser(App[Ready]):
     TITLE = "donewatch"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
     CSS = """
     #top { height: 2; border-bottom: solid ansi_bright_black; }
     #prompt { width: 2; color: ansi_blue; text-style: bold; }
     Input { width: 1fr; background: ansi_default; }
     Input > .input--cursor { background: ansi_default; color: ansi_default; text-style: reverse; }
     #count { width: auto; padding: 0 1; text-style: dim; }
-    SessionList { width: 48%; max-width: 64; }
-    PreviewPane { width: 1fr; border-left: solid ansi_bright_black; padding-left: 1; }
-    SessionList, PreviewPane {
-        overflow: hidden scroll; scrollbar-size-vertical: 0; background: ansi_default;
-    }
+    SessionList { overflow: hidden scroll; scrollbar-size-vertical: 0; background: ansi_default; }
+    Preview { width: 1fr; height: 1fr; background: ansi_default; }
+    .-narrow SessionList { height: 8; min-height: 40%; max-height: 50%; }
+    .-narrow Preview { border-top: solid ansi_bright_black; }
+    .-wide #panes { layout: horizontal; }
+    .-wide SessionList { width: 1fr; padding-right: 1; }
+    .-wide Preview { border-left: solid ansi_bright_black; padding-left: 1; }
     #notice { height: auto; max-height: 4; }
-    #keys { height: 2; border-top: solid ansi_bright_black; }
+    #keys { height: auto; border-top: solid ansi_bright_black; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "resume", "Resume", key_display="enter", priority=True),
-        # Not Ctrl-D, which people press to leave.
-        Binding("ctrl+x", "mark(False)", "Done", priority=True),
-        Binding("ctrl+t", "mark(True)", "Done quietly", priority=True),
-        Binding("ctrl+r", "reopen", "Reopen", priority=True),
-        Binding("tab", "switch", "All/not done", priority=True),
-        Binding("escape", "quit", "Quit", priority=True),
-        Binding("ctrl+c", "quit", show=False, priority=True),
-        Binding("up,ctrl+p", "move(-1)", show=False, priority=True),
-        Binding("down,ctrl+n", "move(1)", show=False, priority=True),
-        Binding("pageup", "turn_page(-1)", show=False, priority=True),
-        Binding("pagedown", "turn_page(1)", show=False, priority=True),
+        Binding(keys, action, priority=True)
+        for keys, action in {
+            "enter": "resume",
+            "ctrl+x": "mark(False)",  # Not Ctrl-D, which people press to leave.
+            "ctrl+t": "mark(True)",
+            "ctrl+r": "reopen",
+            "tab": "switch_not_done",
+            "ctrl+l": "switch_here",
+            "escape,ctrl+c": "quit",
+            "up,ctrl+p": "move(-1)",
+            "down,ctrl+n": "move(1)",
+            "shift+up": "scroll(-1)",
+            "shift+down": "scroll(1)",
+            "pageup": "turn_page(-1)",
+            "pagedown": "turn_page(1)",
+            "ctrl+home": "go_to_an_end(-1)",
+            "ctrl+end": "go_to_an_end(1)",
+            "ctrl+g": "go_to_match(-1)",
+            "ctrl+f": "go_to_match(1)",
+        }.items()
     ]
 
     def __init__(self, source: SessionSource, query: str) -> None:
         super().__init__()
         self.theme = "ansi-dark"
-        self._source, self._first_query = source, query
+        self._source, self._criteria = source, Criteria(query)
         self._box = Input(placeholder="Search your sessions", select_on_focus=False, compact=True)
-        self._list, self._preview = SessionList(), PreviewPane()
+        self._list, self._preview = SessionList(), Preview(source.passage)
         self._count, self._notice = Static(id="count"), Static(id="notice")
-        self._loading, self._searching, self._acting = (
-            Background(self.call_later, self._on_error) for _ in range(3)
-        )
-        self._previewing = Background(
-            self.call_later, lambda error: self._show_in_preview(one_line(explain(error)))
-        )
-        self._items: list[Item] = []
-        self._only_not_done = False
-        self._searched: tuple[str, bool] | None = None
-        """The query and the switch that the list shows the answer to."""
-        self._previewed: object = None
+        self._loading, self._searching, self._explaining, self._acting = own = [
+            Background(self.call_later, self._on_error) for _ in range(4)
+        ]
+        self._all_work = [*own, self._preview.work]
+        self._loaded: Loaded | None = None
+        self._searched: Criteria | None = None
+        """The criteria whose results the list shows."""
         self._next_action: Callable[[Item], None] | None = None
         self._progress, self._message = "", Text()
 
     @property
     def is_idle(self) -> bool:
-        return not any(w.is_busy for w in (self._loading, self._searching, self._previewing, self._acting))
+        return not any(work.is_busy for work in self._all_work)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(Static(">", id="prompt"), self._box, self._count, id="top")
-        yield Horizontal(self._list, self._preview)
+        yield Container(self._list, self._preview, id="panes")
         yield self._notice
-        # Textual's own footer would put the keys that the search box knows too in front.
-        named = (binding for binding in Binding.make_bindings(self.BINDINGS) if binding.show)
-        keys = (Text.assemble((self.get_key_display(key), "bold"), f" {key.description}") for key in named)
+        # No-break spaces keep each key on one line with its meaning.
+        keys = (
+            Text.assemble((key, "bold"), (f" {what}".replace(" ", "\xa0"), "dim"))
+            for key, what in _KEYS.items()
+        )
         yield Static(Text("  ").join(keys), id="keys")
 
     def on_mount(self) -> None:
-        self._box.value = self._first_query
+        self._box.value = self._criteria.query
         self._box.focus()
         self._load()
 
     def on_unmount(self) -> None:
-        for work in (self._loading, self._searching, self._previewing, self._acting):
+        for work in self._all_work:
             work.cancel()
 
     def action_move(self, rows: int) -> None:
         self._list.move(rows)
 
-    def action_turn_page(self, pages: int) -> None:
-        self._preview.scroll_relative(y=pages * (self._preview.size.height - 2), animate=False)
+    def action_scroll(self, lines: int) -> None:
+        self._preview.scroll_lines(lines)
 
-    def action_switch(self) -> None:
-        self._only_not_done = not self._only_not_done
-        self._search()
+    def action_turn_page(self, step: int) -> None:
+        self._preview.turn_page(step)
+
+    def action_go_to_an_end(self, step: int) -> None:
+        self._preview.go_to_an_end(step)
+
+    def action_go_to_match(self, step: int) -> None:
+        self._preview.go_to_match(step)
+
+    def action_switch_not_done(self) -> None:
+        self._ask(self._criteria._replace(only_not_done=not self._criteria.only_not_done))
+
+    def action_switch_here(self) -> None:
+        self._ask(self._criteria._replace(only_here=not self._criteria.only_here))
 
     def action_resume(self) -> None:
         self._act(lambda item: self._acting.start(lambda _: self._source.prepare_to_resume(item), self.exit))
@@ -127,12 +157,12 @@ class Browser(App[Ready]):
         self._act(lambda item: self._acting.start(lambda _: change(item), changed))
 
     def _act(self, action: Callable[[Item], None]) -> None:
-        """A key that comes before the answer to what was typed is meant for that answer."""
+        """A key that comes before the results of what was typed is meant for those results."""
         self._next_action, self._message = action, Text()
         self.call_after_refresh(self._act_if_ready)
 
     def _act_if_ready(self) -> None:
-        is_current = self._searched == (self._box.value, self._only_not_done)
+        is_current = self._searched == self._criteria._replace(query=self._box.value)
         if self._next_action and is_current and not self._acting.is_busy:
             action, self._next_action = self._next_action, None
             if item := self._list.selected:
@@ -140,91 +170,78 @@ class Browser(App[Ready]):
         self._describe()
 
     def _load(self) -> None:
-        def load(checkpoint: Checkpoint) -> list[Item]:
+        def load(checkpoint: Checkpoint) -> Loaded:
             def progress(done: int, total: int) -> None:
                 checkpoint()
                 self.call_later(self._show_progress, done, total)
 
-            return self._source.load(progress, partial(self.call_later, self._loaded))
+            return self._source.load(progress, partial(self.call_later, self._take))
 
-        self._loading.start(load, self._loaded)
+        self._loading.start(load, self._take)
         self._describe()
 
     def _show_progress(self, done: int, total: int) -> None:
         self._progress = f" {done * 100 // max(total, 1)}%"
         self._describe()
 
-    def _loaded(self, items: list[Item]) -> None:
-        self._items = items
-        self._search()
+    def _take(self, loaded: Loaded) -> None:
+        self._loaded = loaded
+        self._ask(self._criteria)
 
     @on(Input.Changed)
     def _typed(self) -> None:
         self._message = Text()
-        if self._items or not self._loading.is_busy:
-            self._search()
+        self._ask(self._criteria._replace(query=self._box.value))
 
-    def _search(self) -> None:
-        asked = query, only_not_done = self._box.value, self._only_not_done
-        items, words = self._items, words_of(query)
+    def _ask(self, criteria: Criteria) -> None:
+        self._criteria, loaded, rows_in_view = criteria, self._loaded, self._list.rows_in_view
+        if loaded is None:
+            return
 
-        def found(matching: list[Item]) -> None:
-            self._list.show(matching, words, keep_place=asked == self._searched)
-            self._searched = asked
+        def search(checkpoint: Checkpoint) -> Results:
+            results = self._source.search(loaded, criteria)
+            return self._source.explain(results, results.items[:rows_in_view], checkpoint)
+
+        def found(results: Results) -> None:
+            self._list.show(results, keep_place=criteria == self._searched)
+            self._searched = criteria
             self._act_if_ready()
 
-        self._searching.start(
-            lambda _: self._source.matching(items, words, only_not_done=only_not_done), found
-        )
+        self._searching.start(search, found)
 
     @on(SessionList.Moved)
-    @on(PreviewPane.Resized)
-    def _show_preview(self) -> None:
-        item, words, width = (
-            self._list.selected,
-            self._list.words,
-            self._preview.scrollable_content_region.width,
-        )
-        wanted = (
-            (item and item.row.info, [word.folded for word in words], width) if item else self._why_empty()
-        )
-        if wanted == self._previewed or width < 1:
-            return
-        self._previewed = wanted
-        if item is None:
-            self._previewing.cancel()
-            self._show_in_preview(self._why_empty())
-            return
-        draw = partial(panes.preview, item, words, width, self._source.with_tool_calls)
-        self._previewing.start(draw, self._preview.show)
-        self.set_timer(_SLOW_PREVIEW_SECONDS, partial(self._clear_slow_preview, wanted))
+    def _follow_the_list(self) -> None:
+        results = self._list.results
+        explain_rows = partial(self._source.explain, results, self._list.items_near_the_view)
+        self._explaining.start(explain_rows, lambda _: self._redraw_the_list())
+        if item := self._list.selected:
+            self._preview.show(item.row, results.finder)
+        else:
+            self._preview.show_nothing(self._why_empty())
 
-    def _clear_slow_preview(self, wanted: object) -> None:
-        """Otherwise the last session's text would stand beside another session."""
-        if self._previewing.is_busy and self._previewed == wanted:
-            self._show_in_preview("Reading…")
-
-    def _show_in_preview(self, text: str) -> None:
-        width = self._preview.scrollable_content_region.width
-        self._preview.show(panes.Preview(list(Text(text, "dim").wrap(self.console, width))))
+    def _redraw_the_list(self) -> None:
+        self._list.refresh()
 
     def _why_empty(self) -> str:
         if self._loading.is_busy:
             return "Reading your sessions…"
-        if not self._items:
+        if not (self._loaded and self._loaded.items):
             return "No sessions found."
-        if self._only_not_done:
+        if self._criteria.only_here:
+            return "No session of this directory matches. Ctrl-L shows those of all directories."
+        if self._criteria.only_not_done:
             return "No session that is not done matches. Tab shows all."
-        return "No session holds all of these words."
+        return "No session has anything like this."
 
     def _on_error(self, error: Exception) -> None:
         self._message = Text(one_line(explain(error)), "red")
         self._describe()
 
     def _describe(self) -> None:
-        shown, total = len(self._list.items), count(len(self._items), "session")
-        parts = [total if shown == len(self._items) else f"{shown} of {total}"]
-        parts += ["not done"] * self._only_not_done + [f"reading{self._progress}"] * self._loading.is_busy
+        shown, total = len(self._list.results.items), len(self._loaded.items) if self._loaded else 0
+        parts = [count(total, "session") if shown == total else f"{shown} of {count(total, 'session')}"]
+        parts += ["this directory"] * self._criteria.only_here + ["not done"] * self._criteria.only_not_done
+        parts += [f"reading{self._progress}"] * self._loading.is_busy
         self._count.update(Text(" · ".join(parts)))
         problems = [*self._source.problems]
         more = f" ({len(problems) - 1} more: `donewatch search` names them.)" if len(problems) > 1 else ""

@@ -3,7 +3,6 @@
 Everything here may take long, so the screen calls it from other threads.
 """
 
-import re
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,41 +10,73 @@ from typing import NamedTuple
 
 from donewatch.actions import resume
 from donewatch.actions.mark import Marking, chosen_command
-from donewatch.catalog import finder
+from donewatch.browse.background import Checkpoint
+from donewatch.catalog.finder import ignore
 from donewatch.catalog.listing import Filters, Row
 from donewatch.catalog.threads import Progress
 from donewatch.config.settings import Config
+from donewatch.disk import directories, places
+from donewatch.search import query
 from donewatch.search.library import Library
-from donewatch.search.word import Word
+from donewatch.search.passages import Finder, Passage
+from donewatch.search.ranking import Ranker
 
-_TERM = re.compile(r'"([^"]*)"?|(\S+)')
 _FIRST_SHOWING_SECONDS = 0.5
 
 
 class Item(NamedTuple):
     row: Row
-    about: str
-    """Its title, or else the start of its first prompt."""
+    first_prompt: str
     is_live: bool
 
     @property
     def session_id(self) -> str:
         return self.row.info.session_id
 
+    @property
+    def about(self) -> str:
+        return self.row.info.title or self.first_prompt
 
-def words_of(query: str) -> list[Word]:
-    return [Word(phrase or word) for phrase, word in _TERM.findall(query) if (phrase or word).strip()]
+
+class Loaded(NamedTuple):
+    """The sessions that have been read so far, newest first."""
+
+    items: list[Item]
+    ranker: Ranker
 
 
-def as_query(words: Iterable[str]) -> str:
-    return " ".join(f'"{word}"' if " " in word else word for word in words)
+class Criteria(NamedTuple):
+    """What is typed, and how the two switches stand."""
+
+    query: str
+    only_not_done: bool = False
+    only_here: bool = False
+
+
+class Results(NamedTuple):
+    items: list[Item]
+    finder: Finder
+    has_terms: bool
+    passages: dict[str, str]
+    """By the session's id. They are looked up as rows come into view."""
+
+    @classmethod
+    def empty(cls) -> "Results":
+        return cls([], Finder([], with_tool_calls=False), False, {})
 
 
 class SessionSource:
     def __init__(
-        self, config: Config, state: Path, filters: Filters, *, archived_only: bool, with_tool_calls: bool
+        self,
+        config: Config,
+        state: Path,
+        filters: Filters,
+        *,
+        archived_only: bool,
+        with_tool_calls: bool,
+        newest_first: bool,
     ) -> None:
-        self.with_tool_calls = with_tool_calls
+        self._newest_first = newest_first
         self.problems: dict[str, None] = {}
         """What the commands would say on stderr, in order."""
         self._config, self._state, self._filters = config, state, filters
@@ -57,7 +88,7 @@ class SessionSource:
             with_tool_calls=with_tool_calls,
         )
 
-    def load(self, progress: Progress, show: Callable[[list[Item]], object]) -> list[Item]:
+    def load(self, progress: Progress, show: Callable[[Loaded], object]) -> Loaded:
         """Brings the index up to date. While that takes long, `show` is given what has been read so far."""
         show_at = time.monotonic() + _FIRST_SHOWING_SECONDS
 
@@ -65,17 +96,36 @@ class SessionSource:
             nonlocal show_at
             progress(done, total)
             if (began_at := time.monotonic()) > show_at:
-                show(self._items())
+                show(self._loaded())
                 show_at = time.monotonic() + max(1, 4 * (time.monotonic() - began_at))
 
         self.problems.clear()
         self._library.update(report)
-        return self._items()
+        return self._loaded()
 
-    def matching(self, items: list[Item], words: list[Word], *, only_not_done: bool) -> list[Item]:
-        found = self._library.sessions_with(words)
-        wanted = (i for i in items if i.session_id in found and not (only_not_done and i.row.state == "done"))
-        return list(wanted)[: self._filters.limit]
+    def search(self, loaded: Loaded, criteria: Criteria) -> Results:
+        terms = query.fuzzy(criteria.query, is_being_typed=True)
+        scores, finder = loaded.ranker.rank(terms)
+        items = [item for item in loaded.items if item.session_id in scores]
+        if criteria.only_not_done:
+            items = [item for item in items if item.row.state != "done"]
+        if criteria.only_here:
+            is_here = directories.matcher([str(places.absolute("."))])
+            items = [item for item in items if is_here(item.row.info.cwd) or is_here(item.row.began_in)]
+        if not self._newest_first:
+            items.sort(key=lambda item: -scores[item.session_id])
+        return Results(items[: self._filters.limit], finder, bool(terms), {})
+
+    def explain(self, results: Results, items: Iterable[Item], checkpoint: Checkpoint) -> Results:
+        """Adds the passages of these items to the results."""
+        for item in items if results.has_terms else ():
+            if item.session_id not in results.passages:
+                checkpoint()
+                results.passages[item.session_id] = self._library.context(item.row, results.finder)
+        return results
+
+    def passage(self, row: Row, finder: Finder) -> Passage | None:
+        return self._library.passage(row, finder)
 
     def mark(self, item: Item, *, is_quiet: bool) -> str:
         notes: list[str] = []
@@ -95,17 +145,17 @@ class SessionSource:
         )
 
     def prepare_to_resume(self, item: Item) -> resume.Ready:
-        return resume.prepare(self._config, self._state, item.session_id, finder.ignore)
+        return resume.prepare(self._config, self._state, item.session_id, ignore)
 
     def close(self) -> None:
         self._library.close()
 
-    def _items(self) -> list[Item]:
+    def _loaded(self) -> Loaded:
         library, filters = self._library, self._filters
-        rows = filters.in_period(
-            filter(filters.take, library.rows(library.sessions_with([]), filters.commands))
+        rows = filters.in_period(filter(filters.take, library.rows(library.session_ids, filters.commands)))
+        return Loaded(
+            [Item(row, library.first_prompt(row), library.is_live(row)) for row in rows], library.ranker()
         )
-        return [Item(row, row.info.title or library.first_prompt(row), library.is_live(row)) for row in rows]
 
 
 def _with_notes(message: str, notes: list[str]) -> str:

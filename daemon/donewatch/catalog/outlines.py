@@ -119,9 +119,13 @@ def read_outline(
 
     with reading.opened(path) as file:
         outline = outline_of(names.session_id(path), commands, reading.chunks(file, advance), note)
-    for offset, reason in skipped:
-        complain(f"{path}: the line at byte {offset} is {reason}")
+    for line in skipped:
+        complain(skipped_line(path, line))
     return outline
+
+
+def skipped_line(path: str, line: Unreadable) -> str:
+    return f"{path}: the line at byte {line.offset} is {line.reason}"
 
 
 def read_session(path: str | Path, commands: Collection[str], on_fact: OnFact = lambda _: None) -> Session:

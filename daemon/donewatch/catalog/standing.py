@@ -34,9 +34,9 @@ class Recency(NamedTuple):
         """The latest date counts, and not the place in the file, as compaction appends old records again."""
         match fact:
             case Prompted(prompt):
-                return self._replace(prompted_at=max(self.prompted_at, prompt.time or 0))
+                return Recency(max(self.prompted_at, prompt.time or 0), self.marked_at)
             case Marked(marker=typed) | Reopened(by=typed):
-                return self._replace(marked_at=max(self.marked_at, typed.time or 0))
+                return Recency(self.prompted_at, max(self.marked_at, typed.time or 0))
         return self
 
 

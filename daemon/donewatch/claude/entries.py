@@ -17,6 +17,7 @@ LEFT_OUT = "MB of text are left out here. The transcript has them."
 PLAN_OPENING = "Implement the following plan:"
 """The client begins the first prompt with this when the user approves a plan for a fresh session."""
 QUESTION_TOOL = "AskUserQuestion"
+_EDITING_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -53,6 +54,15 @@ class Message(NamedTuple):
     def is_searched(self) -> bool:
         """Whether `search` looks at the text."""
         return self.kind in ("prompt", "remark", "answer", "command", "reply", "peer")
+
+    @property
+    def is_the_users(self) -> bool:
+        return self.kind in ("prompt", "remark", "answer", "attachment", "command", "shell")
+
+    @property
+    def is_edit(self) -> bool:
+        """Whether it is a tool call that changes the file which its text names."""
+        return self.kind == "tool" and self.name in _EDITING_TOOLS and not self.is_refused
 
 
 class SlashCommand(NamedTuple):

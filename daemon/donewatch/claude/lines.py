@@ -4,18 +4,21 @@ import heapq
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import stringzilla
+from donewatch.claude.needles import find
 
 LINE_LIMIT = 16 << 20
 
 Selection = tuple[bytes, ...]
 """Picks the lines that hold one of these needles. `parser.py` has the selections."""
+EVERY_LINE: Selection = (b"",)
 
 
 class Line(NamedTuple):
     offset: int
     data: bytes | None
     """Without its newline. None for a line over the limit, which is never held in memory."""
+    is_shortened: bool = False
+    """It is over the limit, and has lost its long strings."""
 
 
 class LineSplitter:
@@ -33,24 +36,24 @@ class LineSplitter:
     def unfinished(self) -> Line:
         return Line(self.offset, None if self._is_too_long else bytes(self._partial))
 
-    def feed(self, chunk: bytes | memoryview, wanted: Callable[[], Selection]) -> Iterator[Line]:
+    def feed(self, chunk: bytes, wanted: Callable[[], Selection]) -> Iterator[Line]:
         """Yields the lines that `chunk` completes and that hold a needle, or are over the limit.
 
         `wanted` is asked again after each line, as one record can change what matters in the next.
         A chunk must not be longer than the limit.
         """
         base = self.position
-        end = stringzilla.rfind(chunk, b"\n") + 1
+        end = chunk.rfind(b"\n") + 1
         start = 0
         if end and self.offset < base:
-            start = stringzilla.find(chunk, b"\n") + 1
+            start = chunk.find(b"\n") + 1
             self._buffer(chunk[: start - 1])
-            if self._is_too_long or any(stringzilla.find(self._partial, n) >= 0 for n in wanted()):
+            if self._is_too_long or any(needle in self._partial for needle in wanted()):
                 yield self._take_buffered_line()
             self._partial.clear()
         if end:
             for first, last in _matching_lines(chunk, start, end, wanted):
-                yield Line(base + first, bytes(chunk[first:last]))
+                yield Line(base + first, chunk[first:last])
             self.offset = self.position = base + end
         self._buffer(chunk[end:])
 
@@ -64,7 +67,7 @@ class LineSplitter:
         self._partial.clear()
         return line
 
-    def _buffer(self, piece: bytes | memoryview) -> None:
+    def _buffer(self, piece: bytes) -> None:
         self.position += len(piece)
         if self._is_too_long:
             self._partial.clear()
@@ -73,20 +76,24 @@ class LineSplitter:
 
 
 def _matching_lines(
-    chunk: bytes | memoryview, start: int, end: int, wanted: Callable[[], Selection]
+    chunk: bytes, start: int, end: int, wanted: Callable[[], Selection]
 ) -> Iterator[tuple[int, int]]:
     """The bounds of each line that holds a needle. Each needle's next place is kept, nearest first."""
     selection: Selection = ()
     places: list[tuple[int, bytes]] = []
     while start < end:
-        if (needles := wanted()) != selection:
+        if (needles := wanted()) is EVERY_LINE:
+            first, start = start, chunk.find(b"\n", start) + 1
+            yield first, start - 1
+            continue
+        if needles != selection:
             selection, places = needles, sorted((-1, needle) for needle in needles)
         while places and places[0][0] < start:
             needle = places[0][1]
-            found = stringzilla.find(chunk, needle, start, end)
+            found = find(chunk, needle, start)
             heapq.heapreplace(places, (end if found < 0 else found, needle))
-        if not places or (nearest := places[0][0]) == end:
+        if not places or (nearest := places[0][0]) >= end:
             return
-        first = max(start, stringzilla.rfind(chunk, b"\n", start, nearest) + 1)
-        start = stringzilla.find(chunk, b"\n", nearest, end) + 1
+        first = max(start, chunk.rfind(b"\n", start, nearest) + 1)
+        start = chunk.find(b"\n", nearest, end) + 1
         yield first, start - 1

@@ -6,13 +6,12 @@ The daemon reads forward from a cursor, and feeds the same `LineSplitter` that `
 import itertools
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-import stringzilla
-
-from donewatch.claude import parser
+from donewatch.claude import needles, parser
 from donewatch.claude.entries import LEFT_OUT, Entry, Reply, UserInput, flat_map
 from donewatch.claude.lines import LINE_LIMIT, Line, LineSplitter, Selection
 from donewatch.disk import files
@@ -40,21 +39,23 @@ def opened(path: str | os.PathLike[str]) -> BinaryIO:
     return open(files.open_regular(os.fspath(path))[0], "rb")
 
 
-def chunks(file: BinaryIO, advance: Advance = lambda _: None) -> Iterator[bytes]:
-    """The file from its start, in pieces."""
-    file.seek(0)
-    while chunk := file.read(READ_BYTES):
+def chunks(
+    file: BinaryIO, advance: Advance = lambda _: None, start: int = 0, end: int = sys.maxsize
+) -> Iterator[bytes]:
+    """The file, or a stretch of it, in pieces."""
+    file.seek(start)
+    while chunk := file.read(min(READ_BYTES, end - file.tell())):
         yield chunk
         advance(len(chunk))
 
 
-def lines(file: BinaryIO, wanted: Selection) -> Iterator[Line]:
-    """The lines from the start. One over the limit loses its long strings, and the last needs no newline."""
+def lines(file: BinaryIO, wanted: Selection, start: int = 0, end: int = sys.maxsize) -> Iterator[Line]:
+    """The lines, in order. One over the limit loses its long strings, and the last needs no newline."""
 
     def readable(line: Line) -> Line:
-        return Line(line.offset, _shortened_line(file, line.offset)) if line.data is None else line
+        return Line(line.offset, _shortened_line(file, line.offset), True) if line.data is None else line
 
-    splitter, pieces = LineSplitter(), itertools.chain(chunks(file), [b"\n"])
+    splitter, pieces = LineSplitter(start), itertools.chain(chunks(file, start=start, end=end), [b"\n"])
     return map(readable, flat_map(lambda piece: splitter.feed(piece, lambda: wanted), pieces))
 
 
@@ -119,16 +120,15 @@ def whole_lines_size(file: BinaryIO, size: int) -> int:
 def may_hold(path: str, wanted: Selection, most_bytes: float = float("inf")) -> bool:
     """Whether the selection would pick any line. This is the fastest look, as it cuts no lines."""
     descriptor, offset = files.open_regular(path)[0], 0
-    buffer, overlap = bytearray(READ_BYTES), max(map(len, wanted)) - 1
+    overlap = max(map(len, wanted)) - 1
     try:
         while offset < most_bytes:
-            size = os.preadv(descriptor, [buffer], offset)
-            for needle in wanted:
-                if stringzilla.find(buffer, needle, 0, size) >= 0:
-                    return True
-            if size <= overlap:
+            chunk = os.pread(descriptor, READ_BYTES, offset)
+            if any(needles.holds(chunk, needle) for needle in wanted):
+                return True
+            if len(chunk) <= overlap:
                 break
-            offset += size - overlap
+            offset += len(chunk) - overlap
         return False
     finally:
         os.close(descriptor)

@@ -1,5 +1,6 @@
 """`browse`: one screen on which to search, read and resume. Only this command loads Textual."""
 
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,8 @@ from donewatch.cli import options
 from donewatch.cli.filters import filter_options, search_options
 from donewatch.disk import places
 
+_NO_KITTY_KEYS = "TEXTUAL_DISABLE_KITTY_KEY"
+
 
 @click.command("browse")
 @click.argument("typed", nargs=-1, metavar="[WORD]...")
@@ -18,12 +21,17 @@ from donewatch.disk import places
 @filter_options
 @options.config
 def command(
-    typed: tuple[str, ...], archived: bool, tools: bool, filters: Filters, config_path: Path | None
+    typed: tuple[str, ...],
+    archived: bool,
+    tools: bool,
+    newest: bool,
+    filters: Filters,
+    config_path: Path | None,
 ) -> None:
     """Find a session as you type, read it, and resume it.
 
-    It shows every session, live or archived, newest first. Words match as in `search`, and a phrase goes in
-    double quotes. Enter resumes the selected session, and the last line names the other keys.
+    It shows every session, live or archived, newest first. As you type, the best match comes first, as in
+    `search --fuzzy`. Enter resumes the selected session, and the bottom of the screen names the other keys.
 
     \b
     Examples:
@@ -32,16 +40,23 @@ def command(
     """
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("`browse` needs a terminal. In a script or a pipe, use `donewatch search`.")
+    # The kitty keyboard protocol breaks input methods. Textual reads this variable as it is imported.
+    was_set = _NO_KITTY_KEYS in os.environ
+    os.environ.setdefault(_NO_KITTY_KEYS, "1")
     from donewatch.browse.app import Browser
-    from donewatch.browse.sessions import SessionSource, as_query
+    from donewatch.browse.sessions import SessionSource
     from donewatch.cli import resume
 
+    if not was_set:
+        del os.environ[_NO_KITTY_KEYS]  # The session that is resumed must not inherit it.
     config, state = options.load(config_path), places.state_folder()
     sys.setswitchinterval(0.001)  # A key then waits less for the threads that read and search.
     with closing(
-        SessionSource(config, state, filters, archived_only=archived, with_tool_calls=tools)
+        SessionSource(
+            config, state, filters, archived_only=archived, with_tool_calls=tools, newest_first=newest
+        )
     ) as source:
-        browser = Browser(source, as_query(typed))
+        browser = Browser(source, " ".join(typed))
         chosen = browser.run()
     if chosen:
         resume.start(chosen)

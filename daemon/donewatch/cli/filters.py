@@ -38,6 +38,7 @@ _FILTERS = (
 _SEARCHING = (
     click.option("--archived", is_flag=True, help="Look only in the archive."),
     click.option("--tools", is_flag=True, help="Also look in the tool calls, as `show` lists them."),
+    click.option("--newest", is_flag=True, help="Put the newest first, and not the best match."),
     # `list` needs this flag for unmarked sessions. Here they always count, but habit should not be an error.
     click.option("--all", is_flag=True, hidden=True, expose_value=False),
 )

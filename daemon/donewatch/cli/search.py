@@ -1,4 +1,4 @@
-"""Prints the sessions that hold some words. `search/library.py` finds them."""
+"""Prints the sessions that match some words. `search/library.py` finds them."""
 
 import functools
 import gc
@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from donewatch.catalog.listing import Filters
 from donewatch.cli import options
@@ -19,34 +20,40 @@ from donewatch.cli.filters import (
     write,
 )
 from donewatch.disk import places
+from donewatch.search import query
 from donewatch.search.library import Library
-from donewatch.search.word import Word
 from donewatch.terminal import output, table
+
+_NEAR_MATCHES = 10
 
 
 @click.command("search")
 @click.argument("typed", nargs=-1, required=True, metavar="WORD...")
+@click.option("--fuzzy", is_flag=True, help="Also take other forms, slips, and only some of the words.")
 @search_options
 @filter_options
 @format_options
 @options.config
 def command(
     typed: tuple[str, ...],
+    fuzzy: bool,
     archived: bool,
     tools: bool,
+    newest: bool,
     filters: Filters,
     form: str | None,
     config_path: Path | None,
 ) -> None:
-    """Find sessions by what was said in them, newest first.
+    """Find sessions by what was said in them, best match first.
 
     A session matches if its conversation, title and notes hold every WORD between them, in any
-    letter case. Tool output does not count. It looks at live and archived sessions, marked or
-    not. It needs no daemon. It keeps an index in your cache folder.
+    letter case. With --fuzzy, a question in plain words will do. Tool output does not count. It looks at
+    live and archived sessions, marked or not. It needs no daemon. It keeps an index in your cache folder.
 
     \b
     Examples:
       donewatch search login redirect
+      donewatch search --fuzzy why did the login keep redirecting
       donewatch search "rate limit" --since 2026-03-01 --directory ~/work
       donewatch search cart.py --tools --limit 5
       donewatch search -- --force-with-lease
@@ -54,28 +61,37 @@ def command(
     # The garbage collector would walk every session over and over, and every module once more at the exit.
     gc.disable()
     gc.freeze()
+    terms = query.fuzzy(" ".join(typed)) if fuzzy else query.plain(typed)
     if not all(word.strip() for word in typed):
         raise click.UsageError("A WORD is empty. Give the words to look for, or use `list --all`.")
-    config, words = options.load(config_path), [Word(word) for word in typed]
+    config, is_for_a_person = options.load(config_path), not form and sys.stdout.isatty()
     warn = functools.cache(output.warn)  # A file can be read more than once, but is named only once.
     library = Library(config, places.state_folder(), warn, archived_only=archived, with_tool_calls=tools)
     with closing(library):
         with table.progress() as progress:
             library.update(progress)
-        matching = library.sessions_with(words)
-        rows = filters.in_period(filter(filters.take, library.rows(matching, filters.commands)))[
-            : filters.limit
-        ]
+        ranking = library.ranker().rank(terms)
+        if is_for_a_person and not fuzzy and not ranking.scores:
+            ranking = library.ranker().rank(query.fuzzy(" ".join(typed)))
+            nearest = " These come nearest:" if ranking.scores else ""
+            click.echo(
+                f"No session holds {'all of these words' if len(terms) > 1 else 'this word'}.{nearest}"
+            )
+            filters = replace(filters, limit=_NEAR_MATCHES if filters.limit is None else filters.limit)
+        elif is_for_a_person and not ranking.scores:
+            click.echo("No session has anything like this.")
+        rows = filters.in_period(filter(filters.take, library.rows(ranking.scores, filters.commands)))
+        if not newest:
+            rows.sort(key=lambda row: -ranking.scores[row.info.session_id])
+        rows = rows[: filters.limit]
 
         if form in ("ids", "paths"):
             write(line(row, form) for row in rows)
-        elif form or not sys.stdout.isatty():
-            write(line(row, form, context=library.context(row, words)) for row in rows)
+        elif not is_for_a_person:
+            write(line(row, form, context=library.context(row, ranking.finder)) for row in rows)
         elif rows:
-            table.show_matches(rows, library, words)
-        elif matching:
-            click.echo("No sessions match these filters, though some hold the words.")
-        else:
-            click.echo(f"No session holds {'all of these words' if len(words) > 1 else 'this word'}.")
+            table.show_matches(rows, library, ranking.finder)
+        elif ranking.scores:
+            click.echo("No sessions match these filters, though some match the words.")
     if archived:
         exit_if_incomplete(library.catalog)

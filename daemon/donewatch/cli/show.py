@@ -21,10 +21,11 @@ from donewatch.errors import UserError
 from donewatch.hooks.markdown import MarkdownHook
 from donewatch.notes import content, document
 from donewatch.redact.redactor import Redactor
-from donewatch.search.word import Word
+from donewatch.search.word import fold, fold_typed
 from donewatch.sessions import conversation
 from donewatch.sessions.event import SessionInfo
 from donewatch.terminal.output import warn
+from donewatch.text import clean
 
 
 @click.command("show")
@@ -47,7 +48,7 @@ def command(session: str, redact: bool, matching: tuple[str, ...], config_path: 
     """
     if not all(word.strip() for word in matching):
         raise click.UsageError("A WORD is empty. Give the word to look for, or leave --matching out.")
-    config, words = options.load(config_path), [Word(word) for word in matching]
+    config, words = options.load(config_path), [fold_typed(word) for word in matching]
     with opened(config, places.state_folder(), session, warn, words, redact=redact) as (info, parts):
         if sys.stdout.isatty():
             from donewatch.terminal import reading_view  # It loads rich, which a pipe does not need.
@@ -65,7 +66,7 @@ def opened(
     state: Path,
     session: str,
     complain: finder.Complain,
-    words: Sequence[Word] = (),
+    words: Sequence[str] = (),
     *,
     redact: bool,
 ) -> Iterator[tuple[SessionInfo, Iterator[document.Part]]]:
@@ -96,10 +97,13 @@ def opened(
         yield info, document.parts(info, messages, redactor, label)
 
 
-def _matching(transcript: BinaryIO, words: Sequence[Word]) -> Iterator[Message]:
-    """The exchanges that hold a word. One can be too large to hold in memory, so the file is read twice."""
-    messages = content.messages(transcript)
-    exchanges = conversation.exchanges_with(messages, lambda text: any(word.is_in(text) for word in words))
+def _matching(transcript: BinaryIO, words: Sequence[str]) -> Iterator[Message]:
+    """The exchanges that hold a folded word. One can be too large for memory, so the file is read twice."""
+
+    def is_match(text: str) -> bool:
+        return any(map(fold(clean(text)).__contains__, words))
+
+    exchanges = conversation.exchanges_with(content.messages(transcript), is_match)
     return conversation.only(content.messages(transcript), exchanges)
 
 

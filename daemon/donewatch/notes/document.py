@@ -15,10 +15,6 @@ from donewatch.sessions.event import SessionInfo
 from donewatch.text import clean, first_words, json_line
 
 _LINE_LENGTH = 200
-_SPEAKERS = {
-    **dict.fromkeys(("prompt", "remark", "answer", "attachment", "command", "shell"), "You"),
-    **dict.fromkeys(("reply", "tool"), "Claude"),
-}
 _BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
 
 # YAML refuses the first three. A viewer that knows no front matter would find HTML or an image in the rest.
@@ -46,7 +42,10 @@ def parts(
         kind: Literal["tool", "message"] = "tool" if message.kind == "tool" else "message"
         part = Part(kind, _markdown(message._replace(text=text, name=name)))
         previous_speaker = speaker
-        speaker = _one_short_line(name) if message.kind == "peer" else _SPEAKERS.get(message.kind, speaker)
+        if message.kind == "peer":
+            speaker = _one_short_line(name)
+        elif message.kind != "notice":
+            speaker = "You" if message.is_the_users else "Claude"
         # Without a heading before it, indented text would become part of the list that it follows.
         needs_heading = speaker != previous_speaker or part.text.startswith((" ", "\t"))
         return [Part("heading", f"## {speaker}"), part] if needs_heading else [part]

@@ -1,1 +1,1 @@
-"""Finds sessions by what was said in them, with the help of an index. Start reading at `library.py`."""
+"""Finds and ranks sessions by what was said in them. Start reading at `library.py`."""

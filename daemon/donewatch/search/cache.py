@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from donewatch import __version__
+from donewatch.claude import names
 from donewatch.config.settings import Config
 from donewatch.disk import places
 from donewatch.search import database
@@ -25,8 +26,7 @@ _NO_DAMAGE = (
 def file_for(config: Config) -> Path:
     """The name stands for all that decides what is kept of a transcript. Any other index is out of date."""
     versions = __version__, database.FORMAT, unicodedata.unidata_version
-    settings = sorted(config.commands), bool(config.exclude)
-    digest = hashlib.sha256(ascii((versions, settings)).encode()).hexdigest()
+    digest = hashlib.sha256(ascii((versions, sorted(config.commands))).encode()).hexdigest()
     return places.cache_folder() / f"{_PREFIX}{digest[:16]}.db"
 
 
@@ -62,7 +62,11 @@ def erase_from(file: Path, session_ids: Collection[str]) -> None:
     """An index in which that fails is removed whole. Raises `OSError` if that fails too."""
     try:
         with closing(_open(file)) as db:
-            db.erase(session_ids)
+            with db.writing():
+                if paths := [path for path in db.files if names.session_id(path) in session_ids]:
+                    db.remove(paths)
+                    db.ask_for_scrubbing()
+            db.scrub()
     except (*FAULTS, OSError):
         _remove_with_journal(file)
 

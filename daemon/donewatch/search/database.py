@@ -2,62 +2,70 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
-import stringzilla
 
 from donewatch.catalog.outlines import Summary
-from donewatch.claude import names
-from donewatch.search import contents
+from donewatch.search import tokens
+from donewatch.search.chunks import Chunk
 from donewatch.search.contents import Contents, FileFacts
 
-FORMAT = 4
-"""Raise this when the tables change, or when the same bytes come to give other messages."""
-FAULTS = (sqlite3.Error, TypeError, ValueError, msgspec.DecodeError)
+FORMAT = 5
+"""Raise this when the tables or the bookmarks change, or when the same bytes come to give other messages."""
+FAULTS = (sqlite3.Error, TypeError, ValueError, KeyError)
 """What a database raises when it fails. A damaged row can give a value of any type."""
+ENDLESS_WEIGHT = 1e12
+"""In a field with this weight, one match scores the most that BM25 can give."""
 _LOCK_SECONDS = 10
+_CHUNKS_IN_A_FILE = 1 << 20
+"""A chunk's id is its file's id times this, plus its number."""
 
-# Paths are BLOBs, as a file name need not be UTF-8. `folded` comes before `text`, so that a scan need not
-# read the latter. `ever_added` has a hash of the id of each session that may have left bytes in the file.
-#
-# SQLite does not notice damage inside a value, nor every lost row. So `facts`, `summary` and `text` begin
-# with a checksum. `whole_checksum` is the sum of those of the path and the folded chunks, and
-# `said_checksum` leaves out the tool calls.
+# SQLite does not notice damage inside a value, so each value is stored with a checksum that includes its id.
+# Values that a search scans have tables of their own, so that it reads nothing else.
+_VALUES = ("facts", "summaries", "bookmarks", "chunks", "said_words", "tool_words")
+_OF_A_FILE, _OF_A_CHUNK = _VALUES[:3], _VALUES[3:]
+_COLUMNS = ", ".join(Chunk.__struct_fields__)
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS files (
-    id INTEGER PRIMARY KEY, path BLOB UNIQUE, said_checksum INTEGER, whole_checksum INTEGER,
-    facts BLOB, summary BLOB
+{"".join(f"CREATE TABLE IF NOT EXISTS {name} (id INTEGER PRIMARY KEY, checksum, data);" for name in _VALUES)}
+CREATE VIRTUAL TABLE IF NOT EXISTS ranking USING fts5(
+    {_COLUMNS}, content = '', tokenize = '{tokens.TOKENIZER}'
 );
-CREATE TABLE IF NOT EXISTS chunks (
-    file INTEGER REFERENCES files ON DELETE CASCADE, is_tool_calls INTEGER, folded BLOB, text BLOB
-);
-CREATE INDEX IF NOT EXISTS chunks_of_file ON chunks (file);
-CREATE TABLE IF NOT EXISTS ever_added (session INTEGER PRIMARY KEY);
+-- It has a row while the file may hold traces of text that is to be gone.
+CREATE TABLE IF NOT EXISTS needs_scrubbing (id INTEGER PRIMARY KEY);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"
-_FACTS, _SUMMARY = msgspec.msgpack.Decoder(FileFacts), msgspec.msgpack.Decoder(Summary)
+_SETTINGS = "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"
+_RANKING_VALUES = ", ".join("?" * (1 + len(Chunk.__struct_fields__)))
+_FACTS = msgspec.msgpack.Decoder(tuple[bytes, FileFacts])
+_SUMMARY, _CHUNK = msgspec.msgpack.Decoder(Summary), msgspec.msgpack.Decoder(Chunk)
 
 
 class Database:
-    """One thread at a time may use it."""
+    """One thread at a time may use it, and only inside `reading` or `writing`."""
 
     def __init__(self, file: Path | None) -> None:
         """With no file, it is a temporary one that has no name, and is gone when the process ends."""
+        self.files: dict[str, FileFacts] = {}
+        self._ids: dict[str, int] = {}
+        self._paths: dict[int, str] = {}
+        self._data_version = None
+        self.was_changed_by_others = False
+        """It is set when a transaction finds that another command has written. The caller clears it."""
         self._db = sqlite3.connect(
             file or "", timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
-            version = self._pragma("user_version")
+            version = self._one("PRAGMA user_version")
             _require(version in (0, FORMAT))
             self._db.executescript(_SETTINGS if version else _SCHEMA + _SETTINGS)
-            self._data_version = self._pragma("data_version")
         except BaseException:
             self.close()
             raise
@@ -69,95 +77,85 @@ class Database:
     def writing(self) -> AbstractContextManager[None]:
         return self._transaction("IMMEDIATE")
 
-    def has_changed(self) -> bool:
-        """Whether another command has written to it since the last call, or since it was opened."""
-        before, self._data_version = self._data_version, self._pragma("data_version")
-        return before != self._data_version
-
-    def files(self) -> dict[str, FileFacts]:
-        rows = self._db.execute("SELECT path, facts FROM files").fetchall()
-        return {os.fsdecode(path): _FACTS.decode(_unsealed(facts, path)) for path, facts in rows}
-
     def summary(self, path: str) -> Summary:
-        key = os.fsencode(path)
-        (summary,) = self._db.execute("SELECT summary FROM files WHERE path = ?", (key,)).fetchone()
-        return _SUMMARY.decode(_unsealed(summary, key))
+        return _SUMMARY.decode(self._value("summaries", self._ids[path]))
 
-    def words_in_files(self, words: list[bytes], *, with_tool_calls: bool) -> dict[str, set[bytes]]:
-        """For each file that holds any of the folded words, those that it does."""
-        query = "SELECT id, path, CASE WHEN ? THEN whole_checksum ELSE said_checksum END FROM files"
-        rows = self._db.execute(query, (with_tool_calls,)).fetchall()
-        paths = {file: path for file, path, _ in rows}
-        remainders = {file: checksum - _checksum(path) for file, path, checksum in rows}
-        words_found: dict[int, set[bytes]] = {}
-        query = "SELECT file, folded FROM chunks WHERE ? OR NOT is_tool_calls"
-        with closing(self._db.execute(query, (with_tool_calls,))) as chunks:
-            for file, folded in chunks:
-                _require(file in remainders)
-                remainders[file] -= _checksum(folded)
-                if found := [word for word in words if stringzilla.contains(folded, word)]:
-                    words_found.setdefault(file, set()).update(found)
-        _require(not any(remainders.values()))
-        return {os.fsdecode(paths[file]): found for file, found in words_found.items()}
+    def bookmark(self, path: str) -> bytes | None:
+        return (self._value("bookmarks", self._ids[path]) or None) if path in self._ids else None
 
-    def chunk_with(self, path: str, word: bytes, *, with_tool_calls: bool) -> str | None:
-        """The first chunk that holds a folded word. What was said comes before the tool calls."""
-        key = os.fsencode(path)
-        query = "SELECT id, CASE WHEN ? THEN whole_checksum ELSE said_checksum END FROM files WHERE path = ?"
-        file, remainder = self._db.execute(query, (with_tool_calls, key)).fetchone()
-        query = "SELECT is_tool_calls, rowid, folded FROM chunks WHERE file = ? AND (? OR NOT is_tool_calls)"
-        matches = []
-        with closing(self._db.execute(query, (file, with_tool_calls))) as chunks:
-            for is_tool_calls, chunk, folded in chunks:
-                remainder -= _checksum(folded)
-                if stringzilla.contains(folded, word):
-                    matches.append((is_tool_calls, chunk))
-        _require(remainder == _checksum(key))
-        if not matches:
-            return None
-        (text,) = self._db.execute("SELECT text FROM chunks WHERE rowid = ?", (min(matches)[1],)).fetchone()
-        return contents.decode(_unsealed(text, key))
+    def chunk(self, path: str, number: int) -> Chunk:
+        return _CHUNK.decode(self._value("chunks", self._ids[path] * _CHUNKS_IN_A_FILE + number))
 
-    def add(self, path: str, file: Contents) -> None:
-        """Call it inside `writing`."""
-        key = os.fsencode(path)
-        chunks = [(p, contents.encode(contents.decode(p.text).casefold())) for p in file.chunks]
-        said = whole = _checksum(key)
-        for chunk, folded in chunks:
-            whole += (checksum := _checksum(folded))
-            said += 0 if chunk.is_tool_calls else checksum
-        facts, summary = (_sealed(msgspec.msgpack.encode(part), key) for part in (file.facts, file.summary))
-        self._db.execute("DELETE FROM files WHERE path = ?", (key,))
-        self._db.execute(
-            "INSERT OR IGNORE INTO ever_added VALUES (?)", (_session_hash(names.session_id(path)),)
-        )
-        row = key, said, whole, facts, summary
-        number = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-        rows = ((number, chunk.is_tool_calls, folded, _sealed(chunk.text, key)) for chunk, folded in chunks)
-        self._db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?)", rows)
+    def words(self, *, with_tool_calls: bool) -> Iterator[tuple[str, int, bytes]]:
+        """The path, the number and the distinct words of every chunk. Tool calls have rows of their own."""
+        expected = sum(facts.chunk_count for facts in self.files.values())
+        for table in ("said_words", "tool_words") if with_tool_calls else ("said_words",):
+            seen = 0
+            for chunk_id, words in self._values(table):
+                file_id, number = divmod(chunk_id, _CHUNKS_IN_A_FILE)
+                seen += 1
+                yield self._paths[file_id], number, words
+            _require(seen == expected)
+
+    def strengths(self, match: str, weights: Mapping[str, float]) -> Iterator[tuple[str, int, float]]:
+        """The path, the number and the strength of each chunk that FTS5 matches in the weighted fields.
+
+        The strength is BM25 as a share of the most that the match could score, from 0 to 1. So it leaves out
+        how rare the words are, which FTS5 would count by chunks, and in this database alone.
+        """
+        given = ", ".join(str(weights.get(name, 0)) for name in Chunk.__struct_fields__)
+        endless = ", ".join(str(ENDLESS_WEIGHT) for _ in Chunk.__struct_fields__)
+        query = f"SELECT rowid, bm25(ranking, {given}) / bm25(ranking, {endless}) FROM ranking(?)"
+        for chunk_id, strength in self._db.execute(query, (f"{{{' '.join(weights)}}}: {match}",)).fetchall():
+            file_id, number = divmod(chunk_id, _CHUNKS_IN_A_FILE)
+            yield self._paths[file_id], number, round(strength, 6)
+
+    def add(self, path: str, contents: Contents) -> bool:
+        """Replaces what it has of the file. Returns False if it has lost the reading that this continues."""
+        if contents.continues and contents.continues != self.bookmark(path):
+            return False
+        if earlier := self.files.get(path):
+            kept = range(1, min(contents.chunks.keys() - {0}))
+            self._remove_chunks(path, [n for n in range(earlier.chunk_count) if n not in kept])
+            if contents.facts.size < earlier.size:  # Someone may have taken a secret out.
+                self.ask_for_scrubbing()
+        file_id = self._ids.get(path) or self._one("SELECT coalesce(max(id), 0) + 1 FROM facts")
+        self._store("facts", file_id, msgspec.msgpack.encode((os.fsencode(path), contents.facts)))
+        self._store("summaries", file_id, msgspec.msgpack.encode(contents.summary))
+        self._store("bookmarks", file_id, contents.bookmark or b"")
+        for number, chunk in sorted(contents.chunks.items()):
+            chunk_id = file_id * _CHUNKS_IN_A_FILE + number
+            self._store("chunks", chunk_id, chunk.encoded)
+            self._store("said_words", chunk_id, chunk.said_words)
+            self._store("tool_words", chunk_id, chunk.tool_words)
+            insert = f"INSERT INTO ranking (rowid, {_COLUMNS}) VALUES ({_RANKING_VALUES})"
+            self._db.execute(insert, (chunk_id, *chunk.for_ranking))
+        self._note(file_id, path, contents.facts)
+        return True
 
     def remove(self, paths: Collection[str]) -> None:
-        if paths:
-            with self.writing():
-                self._db.executemany("DELETE FROM files WHERE path = ?", ((os.fsencode(p),) for p in paths))
+        for path in sorted(self._ids.keys() & paths, key=self._ids.__getitem__):
+            self._remove_chunks(path, range(self.files.pop(path).chunk_count))
+            del self._paths[file_id := self._ids.pop(path)]
+            self._delete(_OF_A_FILE, file_id)
 
-    def ever_added(self, session_ids: Collection[str]) -> set[str]:
-        """Those of the sessions that were added at some time, and have not been erased since."""
-        added = set(self._db.execute("SELECT session FROM ever_added").fetchall()) if session_ids else set()
-        return {session_id for session_id in session_ids if (_session_hash(session_id),) in added}
+    def ask_for_scrubbing(self) -> None:
+        self._db.execute("INSERT OR IGNORE INTO needs_scrubbing VALUES (1)")
 
-    def erase(self, session_ids: Collection[str]) -> None:
-        """Leaves no byte of these sessions in the file."""
+    def scrub(self) -> None:
+        """Clears the traces of what was removed, if that was asked for. Call it outside a transaction."""
+        if not self._one("SELECT count(*) FROM needs_scrubbing"):
+            return
         with self.writing():
-            for path in self.files():
-                if names.session_id(path) in session_ids:
-                    self._db.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
-            self.words_in_files([], with_tool_calls=True)  # It raises if damage has kept a chunk from going.
+            expected = sum(facts.chunk_count for facts in self.files.values())
+            _require(self._one("SELECT count(*) FROM chunks") == expected)  # Damage can leave one behind.
+            self._db.execute("INSERT INTO ranking (ranking) VALUES ('optimize')")  # It keeps words till then.
+            data_version = self._data_version
         # `secure_delete` clears a row where it lies, but not the traces of it where it lay earlier.
         self._db.execute("VACUUM")
         with self.writing():
-            hashes = ((_session_hash(session_id),) for session_id in session_ids)
-            self._db.executemany("DELETE FROM ever_added WHERE session = ?", hashes)
+            if self._data_version == data_version:  # Otherwise another command may have asked since.
+                self._db.execute("DELETE FROM needs_scrubbing")
 
     def close(self) -> None:
         with suppress(sqlite3.Error):
@@ -167,30 +165,49 @@ class Database:
     def _transaction(self, kind: str) -> Iterator[None]:
         self._db.execute(f"BEGIN {kind}")
         with self._db:
+            before, self._data_version = self._data_version, self._one("PRAGMA data_version")
+            if before != self._data_version:
+                self._load_files()
             yield
 
-    def _pragma(self, name: str) -> int:
-        return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
+    def _load_files(self) -> None:
+        self.files, self._ids, self._paths = {}, {}, {}
+        self.was_changed_by_others = True
+        for file_id, data in self._values("facts"):
+            path, facts = _FACTS.decode(data)
+            self._note(file_id, os.fsdecode(path), facts)
+
+    def _note(self, file_id: int, path: str, facts: FileFacts) -> None:
+        self.files[path], self._ids[path], self._paths[file_id] = facts, file_id, path
+
+    def _remove_chunks(self, path: str, numbers: Collection[int]) -> None:
+        for number in numbers:
+            chunk_id = self._ids[path] * _CHUNKS_IN_A_FILE + number
+            # The full-text table has no copy of the text, so it must be told which words to take out.
+            delete = f"INSERT INTO ranking (ranking, rowid, {_COLUMNS}) VALUES ('delete', {_RANKING_VALUES})"
+            self._db.execute(delete, (chunk_id, *self.chunk(path, number).for_ranking()))
+            self._delete(_OF_A_CHUNK, chunk_id)
+
+    def _store(self, table: str, row_id: int, data: bytes) -> None:
+        self._db.execute(f"REPLACE INTO {table} VALUES (?, ?, ?)", (row_id, zlib.crc32(data) ^ row_id, data))
+
+    def _delete(self, tables: Collection[str], row_id: int) -> None:
+        for table in tables:
+            self._db.execute(f"DELETE FROM {table} WHERE id = ?", (row_id,))
+
+    def _value(self, table: str, row_id: int) -> bytes:
+        return dict(self._values(table, "WHERE id = ?", row_id))[row_id]
+
+    def _values(self, table: str, condition: str = "", *parameters: int) -> Iterator[tuple[int, bytes]]:
+        with closing(self._db.execute(f"SELECT * FROM {table} {condition}", parameters)) as rows:
+            for row_id, checksum, data in rows:
+                _require(zlib.crc32(data) ^ row_id == checksum)
+                yield row_id, data
+
+    def _one(self, query: str) -> Any:
+        return self._db.execute(query).fetchone()[0]
 
 
 def _require(is_sound: bool) -> None:
     if not is_sound:
         raise sqlite3.DatabaseError("the index is damaged")
-
-
-def _checksum(data: bytes) -> int:
-    return int(stringzilla.hash(data)) >> 24  # A sum of millions must fit into SQLite's integers.
-
-
-def _session_hash(session_id: str) -> int:
-    return int(stringzilla.hash(session_id)) >> 1  # SQLite's integers have a sign.
-
-
-def _sealed(data: bytes, path: bytes) -> bytes:
-    """The data after a checksum, which also tells whose it is."""
-    return (_checksum(data) ^ _checksum(path)).to_bytes(8) + data
-
-
-def _unsealed(sealed: bytes, path: bytes) -> bytes:
-    _require(sealed == _sealed(data := sealed[8:], path))
-    return data

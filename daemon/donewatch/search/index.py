@@ -4,31 +4,28 @@ It has two databases of one form. The cache lasts. The temporary one takes what 
 text of excluded and forgotten sessions, and takes all the rest too if the cache cannot be used.
 """
 
-import functools
-import sqlite3
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from donewatch.catalog import keeping
 from donewatch.catalog.finder import Complain, Found
-from donewatch.catalog.outlines import Summary
 from donewatch.catalog.threads import Progress
 from donewatch.claude import folders, names
 from donewatch.claude.entries import TOO_LONG
 from donewatch.config.settings import Config
 from donewatch.disk import files
-from donewatch.errors import NewerStateError, explain
-from donewatch.search import cache, contents, readers
-from donewatch.search.contents import Contents, FileFacts
+from donewatch.errors import explain
+from donewatch.search import cache, readers
+from donewatch.search.contents import Contents
 from donewatch.search.database import FAULTS, Database
-from donewatch.search.word import Word
-from donewatch.sessions.exclusion import is_excluded
-from donewatch.state.store import Store
+from donewatch.search.private import PrivateSessions
 
 _T = TypeVar("_T")
+_Row = TypeVar("_Row", bound=tuple[str, *tuple[object, ...]])
 
 
 class Index:
@@ -42,48 +39,42 @@ class Index:
         self._cache, self._temporary = cache.connect(self._file), Database(None)
         self._may_make_anew, self._is_closed = True, False
         self._found: Found = {}
-        self._where: dict[str, Database] = {}
-        """The database that holds each file as it was found."""
+        self._listed_at = time.time()
+        self._holders: dict[str, Database] = {}
+        """For each file that was found, the database that has it as it is."""
         self._unread: set[str] = set()
         """The files that are in neither database, and that no thread is reading yet."""
 
     def update(self, found: Found, unplugged: Iterable[Path], progress: Progress) -> None:
         """Reads what is new, and drops what is gone, unless that lies in an archive which is `unplugged`."""
         with self._lock:
-            self._found, self._where = found, {}
-            try:
-                self._compare_with_files({str(folders.root_in(folder)) for folder in unplugged})
-            except FAULTS as error:
-                self._give_up_cache(error)
-            self._unread = found.keys() - self._where.keys()
-        self._read_missing_files(progress, may_cache=True)
+            self._found, self._listed_at, self._holders = found, time.time(), {}
+            self._private.start_again()
+            with self._cache_may_fail():
+                self._drop_what_is_gone({str(folders.root_in(folder)) for folder in unplugged})
+                for db in self._databases:
+                    self._private.note_excluded(db.files)
+                    self._hold(db, (path for path in db.files if self._has_as_it_is(db, path)))
+                self._erase_private_sessions()
+            self._unread = found.keys() - self._holders.keys()
+            unread = self._take_unread()  # No other thread may take these, or this would return too soon.
+        self._read(unread, progress, may_cache=True)
+        with self._lock, self._cache_may_fail():
+            if self._cache:
+                self._cache.scrub()
 
     def has(self, path: str) -> bool:
-        return path in self._where
+        return path in self._holders
 
-    def summary(self, path: str) -> Summary | None:
-        return self._query(lambda: db.summary(path) if (db := self._where.get(path)) else None)
+    def about_file(self, path: str, question: Callable[[Database], _T]) -> _T | None:
+        """Asks the database that has the file. None if the file could not be read."""
+        return self._ask(lambda: question(db) if (db := self._holders.get(path)) else None)
 
-    def words_in_files(self, words: Sequence[Word], *, with_tool_calls: bool) -> dict[str, set[bytes]]:
-        """For each file that holds any of the words, the folded ones that it does."""
-        needles = [contents.encode(word.folded) for word in words]
-        return self._query(
-            lambda: {
-                path: words_found
-                for db in self._databases
-                for path, words_found in db.words_in_files(needles, with_tool_calls=with_tool_calls).items()
-                if self._where.get(path) is db
-            }
+    def about_all(self, question: Callable[[Database], Iterable[_Row]]) -> list[_Row]:
+        """Asks both databases for rows that begin with a path, and drops the rows of outdated files."""
+        return self._ask(
+            lambda: [row for db in self._databases for row in question(db) if self._holders.get(row[0]) is db]
         )
-
-    def message_with(self, path: str, word: Word, *, with_tool_calls: bool) -> str | None:
-        """The first message in a file that holds the word, else its title or a tool call that does."""
-
-        def chunk() -> str | None:
-            db, needle = self._where.get(path), contents.encode(word.folded)
-            return db.chunk_with(path, needle, with_tool_calls=with_tool_calls) if db else None
-
-        return next(filter(word.is_in, (self._query(chunk) or "").split(contents.SEPARATOR)), None)
 
     def close(self) -> None:
         with self._lock:
@@ -93,31 +84,57 @@ class Index:
 
     @property
     def _databases(self) -> list[Database]:
-        return [self._cache, self._temporary] if self._cache else [self._temporary]
+        return [self._temporary, self._cache] if self._cache else [self._temporary]
 
-    def _compare_with_files(self, unplugged_roots: set[str]) -> None:
-        """Notes which files the databases hold as they are now, and drops what must not be in them."""
-        entries = {db: db.files() for db in self._databases}
-        self._private.start_again()
-        for known in entries.values():
-            self._private.note_excluded(known)
-        for db, known in entries.items():
-            outdated = []
-            for path, facts in known.items():
-                if path not in self._found:
-                    if folders.root_of(path) not in unplugged_roots:
-                        outdated.append(path)
-                elif facts.stamp != files.stamp(self._found[path]) or (
-                    db is self._cache and self._private.has(path)
-                ):
-                    outdated.append(path)
-                else:
-                    self._mark_held(path, db, lacks_text=facts.lacks_text)
-            db.remove(outdated)
-        self._erase_private_sessions()
+    def _has_as_it_is(self, db: Database, path: str) -> bool:
+        """It has if the file has not changed since it was read, or was read after this command found it."""
+        facts, status = db.files.get(path), self._found.get(path)
+        if facts is None or status is None:
+            return False
+        return facts.stamp == files.stamp(status) or self._listed_at < facts.read_at < time.time()
 
-    def _read_missing_files(self, progress: Progress, *, may_cache: bool) -> None:
-        """There is a further round if the cache has failed, since its files must then be read too."""
+    def _hold(self, db: Database, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._holders[path] = db
+            if db.files[path].lacks_text:
+                self._complain(
+                    f"{path}: a line that may match is {TOO_LONG}, and its long texts are not searched"
+                )
+
+    def _release(self, paths: Collection[str]) -> None:
+        """Notes that the cache no longer has these files, so that they are read again."""
+        for path in paths:
+            del self._holders[path]
+        self._unread.update(paths)
+
+    def _cached_paths(self) -> list[str]:
+        return [path for path, db in self._holders.items() if db is not self._temporary]
+
+    def _drop_what_is_gone(self, unplugged_roots: set[str]) -> None:
+        if not self._cache:
+            return
+        with self._cache.reading():
+            self._cache.was_changed_by_others = False  # Every file is about to be compared anyway.
+            missing = self._cache.files.keys() - self._found.keys()
+        if gone := {path for path in missing if folders.root_of(path) not in unplugged_roots}:
+            with self._cache.writing():
+                self._cache.remove(gone)
+                if set(map(names.session_id, gone)) - set(map(names.session_id, self._cache.files)):
+                    self._cache.ask_for_scrubbing()
+
+    def _erase_private_sessions(self) -> None:
+        if not (self._cache and any(map(self._private.has, self._cache.files))):
+            return
+        self._release([*filter(self._private.has, self._cached_paths())])
+        try:
+            cache.erase_from(self._file, self._private.ids)
+        except OSError as error:
+            self._complain(f"the index still holds an excluded or forgotten session: {explain(error)}")
+        with self._cache.reading():
+            self._release_what_others_changed(self._cache)
+
+    def _read(self, unread: Found, progress: Progress, *, may_cache: bool) -> None:
+        """There is a further round if the cache has failed or changed, since more must then be read."""
         sessions: deque[dict[str, Contents]] = deque()
 
         def save() -> None:
@@ -128,152 +145,74 @@ class Index:
             save()  # So a build that is interrupted keeps nearly all its work.
             progress(done, total)
 
-        while unread := self._take_unread():
-            readers.read_all(self._config, unread, sessions.append, self._complain, report)
+        may_continue = may_cache
+        while unread:
+            bookmark_of = self._bookmark_of if may_continue else lambda _: None
+            readers.read_all(self._config, unread, bookmark_of, sessions.append, self._complain, report)
             save()
-            with self._lock:
-                try:
-                    self._erase_private_sessions()
-                except FAULTS as error:
-                    self._give_up_cache(error)
+            with self._lock, self._cache_may_fail():
+                self._erase_private_sessions()
+            unread, may_continue = self._take_unread(), False
 
     def _take_unread(self) -> Found:
         with self._lock:
             paths, self._unread = self._unread, set()
-            return {path: self._found[path] for path in paths}
+            return {path: self._found[path] for path in paths if path in self._found}
+
+    def _bookmark_of(self, path: str) -> bytes | None:
+        with self._lock, self._cache_may_fail():
+            if self._cache and path in self._cache.files:
+                with self._cache.reading():
+                    return self._cache.bookmark(path)
+        return None
 
     def _save(self, read: dict[str, Contents], *, may_cache: bool) -> None:
         with self._lock:
-            self._private.note_excluded({path: file.facts for path, file in read.items()})
-            try:
-                cached = self._add_to_cache(read) if may_cache else {}
-                if rest := {path: file for path, file in read.items() if path not in cached}:
-                    with self._temporary.writing():
-                        self._add(self._temporary, rest)
-            except FAULTS as error:
-                self._unread |= read.keys() & self._found.keys()
-                self._give_up_cache(error)
-
-    def _add_to_cache(self, read: dict[str, Contents]) -> dict[str, Contents]:
-        """Returns the files that it has added."""
-
-        def allowed() -> dict[str, Contents]:
-            return {p: file for p, file in read.items() if file.facts.stamp and not self._private.has(p)}
-
-        if not (self._cache and allowed()):
-            return {}
-        with self._cache.writing():
-            # `forget` notes a session first, and then needs this lock to erase it. So none slips through.
-            added = allowed() if self._private.note_forgotten() else {}
-            self._add(self._cache, added)
-        return added
+            self._private.note_excluded({path: contents.facts for path, contents in read.items()})
+            with self._cache_may_fail():
+                if self._cache and may_cache and not all(map(self._private.has, read)):
+                    with self._cache.writing():
+                        # `forget` notes a session, and then needs this lock to erase it. So none slips in.
+                        if self._private.note_forgotten():
+                            self._add(
+                                self._cache, {p: c for p, c in read.items() if not self._private.has(p)}
+                            )
+            with self._cache_may_fail(), self._temporary.writing():
+                self._add(self._temporary, {p: c for p, c in read.items() if p not in self._holders})
+            self._unread = (self._unread | read.keys()) - self._holders.keys()
 
     def _add(self, db: Database, read: dict[str, Contents]) -> None:
-        for path, file in read.items():
-            db.add(path, file)
-            self._mark_held(path, db, lacks_text=file.facts.lacks_text)
+        self._hold(db, [path for path, contents in read.items() if db.add(path, contents)])
 
-    def _mark_held(self, path: str, db: Database, *, lacks_text: bool) -> None:
-        self._where[path] = db
-        if lacks_text:
-            self._complain(
-                f"{path}: a line that may match is {TOO_LONG}, and its long texts are not searched"
-            )
-
-    def _erase_private_sessions(self) -> None:
-        if self._cache and (session_ids := self._cache.ever_added(self._private.ids)):
-            self._mark_uncached(
-                path for path in self._cached_paths() if names.session_id(path) in session_ids
-            )
-            try:
-                cache.erase_from(self._file, session_ids)
-            except OSError as error:
-                self._complain(f"the index still holds an excluded or forgotten session: {explain(error)}")
-
-    def _query(self, query: Callable[[], _T]) -> _T:
-        """Runs the query, after reading again any file that has gone missing from the cache."""
+    def _ask(self, question: Callable[[], _T]) -> _T:
+        """Asks, after reading again any file that has gone missing from the cache."""
         may_cache = True
         while True:
-            with self._lock:
-                try:
-                    if not self._cache:
-                        return query()
-                    with self._cache.reading():
-                        if not self._mark_uncached(self._changed_by_others(self._cache)):
-                            return query()
-                except FAULTS as error:
-                    self._give_up_cache(error)
-            self._read_missing_files(lambda _done, _total: None, may_cache=may_cache)
+            with self._lock, self._cache_may_fail(), (self._cache or self._temporary).reading():
+                if self._cache:
+                    self._release_what_others_changed(self._cache)
+                if not self._unread:
+                    return question()
+            self._read(self._take_unread(), lambda _done, _total: None, may_cache=may_cache)
             may_cache = False  # Otherwise two commands could undo each other's work for ever.
 
-    def _changed_by_others(self, db: Database) -> list[str]:
-        if not db.has_changed():
-            return []
-        stamps = {path: facts.stamp for path, facts in db.files().items()}
-        current = {path: files.stamp(status) for path, status in self._found.items()}
-        return [path for path in self._cached_paths() if stamps.get(path) != current.get(path)]
+    def _release_what_others_changed(self, db: Database) -> None:
+        if db.was_changed_by_others:
+            db.was_changed_by_others = False
+            self._release([path for path in self._cached_paths() if not self._has_as_it_is(db, path)])
 
-    def _cached_paths(self) -> list[str]:
-        return [path for path, db in self._where.items() if db is not self._temporary]
-
-    def _mark_uncached(self, paths: Iterable[str]) -> bool:
-        """Notes that the cache no longer has these files. Returns whether there were any."""
-        lost = set(paths)
-        for path in lost:
-            del self._where[path]
-        self._unread |= lost & self._found.keys()
-        return bool(lost)
-
-    def _give_up_cache(self, error: Exception) -> None:
+    @contextmanager
+    def _cache_may_fail(self) -> Iterator[None]:
         """A damaged cache is made anew, once. After any other failure the command goes on without it."""
-        if self._is_closed:  # A thread has outlived the command, and there is nothing wrong with the cache.
-            raise InterruptedError from error
-        if not self._cache:
-            raise OSError(f"cannot keep a temporary index ({error}). Check that $TMPDIR has room.") from error
-        self._cache.close()
-        self._mark_uncached(self._cached_paths())
-        self._cache = cache.replacement(self._file, error) if self._may_make_anew else None
-        self._may_make_anew = False
-
-
-class _Directories(NamedTuple):
-    directories: tuple[str, ...]
-
-
-class PrivateSessions:
-    """The sessions of which the cache must hold no text: the excluded and the forgotten."""
-
-    def __init__(self, config: Config, state: Path) -> None:
-        self.ids: set[str] = set()
-        self._config, exclude = config, config.exclude
-        self._exclude, self._state = exclude, state
-        self._is_excluded = functools.cache(lambda used: is_excluded(exclude, _Directories(used)))
-
-    def has(self, path: str) -> bool:
-        return bool(self.ids) and names.session_id(path) in self.ids
-
-    def start_again(self) -> None:
-        """A new marker brings a forgotten session back, and a symlink can change what `exclude` covers."""
-        self.ids = set()
-        self._is_excluded.cache_clear()
-        self.note_forgotten(asks_archives=True)
-
-    def note_excluded(self, known: dict[str, FileFacts]) -> None:
-        """One excluded file makes every copy of its session private."""
-        if self._exclude:
-            excluded = (path for path, facts in known.items() if self._is_excluded(facts.directories))
-            self.ids.update(map(names.session_id, excluded))
-
-    def note_forgotten(self, *, asks_archives: bool = False) -> bool:
-        """Returns False if the state cannot be read. Then any session may be a forgotten one."""
         try:
-            with Store.reading(self._state) as store:
-                known = (
-                    keeping.forgettings(self._config, store)
-                    if asks_archives
-                    else store.ledger.all_forgettings()
-                )
-            self.ids.update(id_ for id_, forgetting in known.items() if forgetting.is_in_force())
-        except (sqlite3.Error, OSError, NewerStateError):
-            return False
-        return True
+            yield
+        except FAULTS as error:
+            if self._is_closed:  # A thread has outlived the command, and nothing is wrong with the cache.
+                raise InterruptedError from error
+            if not self._cache:
+                advice = "Check that $TMPDIR has room."
+                raise OSError(f"cannot keep a temporary index ({error}). {advice}") from error
+            self._cache.close()
+            self._release(self._cached_paths())
+            self._cache = cache.replacement(self._file, error) if self._may_make_anew else None
+            self._may_make_anew = False

@@ -10,9 +10,8 @@ from contextlib import suppress
 from donewatch.catalog import finder, threads
 from donewatch.catalog.finder import Complain, Found
 from donewatch.config.settings import Config
-from donewatch.disk import files
 from donewatch.search import contents
-from donewatch.search.contents import Contents, ReadRequest
+from donewatch.search.contents import Contents
 from donewatch.worker import WorkerProcess
 
 _BYTES_FOR_A_PROCESS = 16 << 20
@@ -22,6 +21,7 @@ _BYTES_FOR_A_PROCESS = 16 << 20
 def read_all(
     config: Config,
     found: Found,
+    bookmark_of: Callable[[str], bytes | None],
     take: Callable[[dict[str, Contents]], None],
     complain: Complain,
     progress: threads.Progress,
@@ -37,14 +37,12 @@ def read_all(
     processes: defaultdict[int, WorkerProcess] = defaultdict(WorkerProcess)
 
     def read_file(path: str) -> Contents:
-        request = ReadRequest(
-            os.fsencode(path), files.stamp(found[path]), config.commands, bool(config.exclude)
-        )
-        if count:
+        request = path, config.commands, bookmark_of(path)
+        if count > 1:
             with suppress(OSError):  # Reading the file here then gives the result or the reason.
-                read: Contents = processes[threading.get_ident()].call(f"{contents.__name__}:read", request)
+                read: Contents = processes[threading.get_ident()].call(f"{contents.__name__}:read", *request)
                 return read
-        return contents.read(request)
+        return contents.read(*request)
 
     def read_session(first: str, _advance: object) -> None:
         copies = {}

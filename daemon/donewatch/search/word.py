@@ -1,26 +1,44 @@
-"""A word to search for. A text holds it if it does after both have been casefolded."""
+"""The rule for when a text holds a word: it does if it does after both have been folded."""
 
+import functools
 import re
+import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator
+
+from donewatch.text import clean
+
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_ACCENTS = range(0x300, 0x370)
+_EMOJI_STYLES = (0xFE0E, 0xFE0F)
+# Unicode does not take these apart. They are curly quotes, and letters with a stroke or without their dot.
+_LOOK_ALIKES = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e\xf8\u0142\u0111\u0131", "'''\"\"\"oldi")
+_PLAIN_FORMS = _LOOK_ALIKES | dict.fromkeys((*_ACCENTS, *_EMOJI_STYLES))
 
 
-class Word:
-    def __init__(self, typed: str) -> None:
-        self.folded = typed.casefold()
+def fold(text: str) -> str:
+    """The text without what a searcher does not mean: case, accents, width and the shape of quotes."""
+    return (text if text.isascii() else _NOT_ASCII.sub(lambda run: _fold_run(run[0]), text)).lower()
 
-    def is_in(self, text: str) -> bool:
-        return self.folded in text.casefold()
 
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """The start and end of each place where `text` holds the word."""
-        folded = text.casefold()
+@functools.lru_cache(1024)
+def _fold_run(run: str) -> str:
+    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", run).casefold())
+    # Put together again, so that a Korean syllable or a voiced kana does not match its first half.
+    return unicodedata.normalize("NFC", apart.translate(_PLAIN_FORMS))
 
-        def unfolded(offset: int) -> int:
-            """How many characters of `text` fit into that many folded ones. Folding can add letters."""
-            if len(folded) == len(text):
-                return offset
-            return bisect_right(range(len(text) + 1), offset, key=lambda n: len(text[:n].casefold())) - 1
 
-        for match in re.finditer(re.escape(self.folded), folded):
-            yield unfolded(match.start()), unfolded(match.end() - 1) + 1
+def fold_typed(word: str) -> str:
+    """Like `fold`, but a lone accent is kept, since every text would hold what is left of it."""
+    folded = fold(clean(word))
+    return folded if folded.strip() else clean(word)
+
+
+def unfolded_span(text: str, start: int, end: int) -> tuple[int, int]:
+    """The stretch of `text` that became this stretch of the folded text. Folding adds and drops letters."""
+    if text.isascii():
+        return start, end
+
+    def position(folded_position: int) -> int:
+        return bisect_right(range(len(text) + 1), folded_position, key=lambda n: len(fold(text[:n]))) - 1
+
+    return position(start), max(position(end), position(end - 1) + 1)

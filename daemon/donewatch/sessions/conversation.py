@@ -30,7 +30,7 @@ _PENDING_CHARACTERS = 1 << 20
 
 
 def messages(entries: Iterable[Entry]) -> Iterator[Message]:
-    conversation = _Conversation()
+    conversation = Conversation()
     return flat_map(conversation.add, itertools.chain(entries, [None]))
 
 
@@ -45,6 +45,13 @@ def first_prompt(conversation: Iterable[Message], marker_name: str | None) -> st
         elif message.kind in ("reply", "tool") and command:
             return command  # The model answered it, so it was the prompt, unlike /clear.
     return ""
+
+
+def can_decide_the_first_prompt(message: Message, earlier: Sequence[Message]) -> bool:
+    """Whether `first_prompt` needs this message, after the `earlier` ones that it needs."""
+    last_kind = earlier[-1].kind if earlier else None
+    is_an_answer = message.kind in ("reply", "tool") and last_kind == "command"
+    return last_kind != "prompt" and (message.kind in ("prompt", "command") or is_an_answer)
 
 
 def exchanges_with(conversation: Iterable[Message], is_match: Callable[[str], bool]) -> set[int]:
@@ -70,7 +77,9 @@ def _numbered(conversation: Iterable[Message]) -> Iterator[tuple[int, Message]]:
         yield number, message
 
 
-class _Conversation:
+class Conversation:
+    """Takes the entries one at a time. It can be pickled, to go on later and in another process."""
+
     def __init__(self) -> None:
         self._records, self._parents_of_prompts = _SeenIds(), _SeenIds()
         self._queue = QueuedMessages()
@@ -98,7 +107,7 @@ class _Conversation:
             said = entry.queued or ()
         elif isinstance(entry, ToolResult):
             said = (*said, *entry.refused_calls)
-        identity = said and (entry.id or (entry.time and (entry.time, hash(tuple(said)))))
+        identity = said and (entry.id or (entry.time and (entry.time, said)))
         return not identity or self._records.add(ascii(identity))
 
     def _follow(self, entry: Entry) -> None:

@@ -122,6 +122,9 @@ class Session(Outline, omit_defaults=True):
             marker and last and last.id == marker.id and (self.reopened or marker.quiet_as_of is not None)
         )
 
+    def outline(self) -> Outline:
+        return Outline(**{name: getattr(self, name) for name in Outline.__struct_fields__})
+
     def add_directory(self, directory: str | None) -> None:
         if directory is not None and directory not in self.directories:
             self.directories.append(directory)

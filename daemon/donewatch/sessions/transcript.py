@@ -54,8 +54,7 @@ def outline_of(
     session_id: str, commands: Collection[str], chunks: Iterable[bytes], on_fact: OnFact = lambda _: None
 ) -> Outline:
     """The fields that `session_of` would give for an outline, many times faster. It gives fewer facts."""
-    session = _Skim(session_id, commands).read_to_the_end(chunks, on_fact)
-    return Outline(**{name: getattr(session, name) for name in Outline.__struct_fields__})
+    return _Skim(session_id, commands).read_to_the_end(chunks, on_fact).outline()
 
 
 class Transcript:
@@ -70,7 +69,7 @@ class Transcript:
         self._commands = commands
 
     def feed(self, chunk: bytes | memoryview) -> list[Fact]:
-        return [fact for line in self.lines.feed(chunk, self._wanted) for fact in self._read(line)]
+        return [fact for line in self.lines.feed(bytes(chunk), self._wanted) for fact in self._read(line)]
 
     def read_to_the_end(self, chunks: Iterable[bytes], on_fact: OnFact) -> Session:
         for chunk in chunks:
@@ -100,7 +99,11 @@ class Transcript:
         return parser.PROMPTS + parser.TURN_ENDS + parser.CONTINUATIONS
 
     def _read(self, line: Line) -> Iterator[Fact]:
-        for entry in parser.entries_in(line, with_tool_results=False):
+        return self.take(parser.entries_in(line))
+
+    def take(self, entries: Iterable[Entry | Unreadable]) -> Iterator[Fact]:
+        """Serves in place of `feed` for a caller that has parsed the lines itself."""
+        for entry in entries:
             if isinstance(entry, Unreadable):
                 if entry.reason == TOO_LONG:
                     self.session.after_long_line = self.session.idle

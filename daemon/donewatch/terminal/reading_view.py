@@ -19,7 +19,7 @@ from donewatch.text import inert, local_time, one_line
 
 # Rich takes about a second for 100 KB. So that nobody waits for it, a very long message is shown as plain
 # text, and so is the rest of a session after some thousand screens.
-_LONGEST_RENDERED = 20_000
+LONGEST_RENDERED = 20_000
 _RENDERED_IN_ALL = 2_000_000
 _COST_OF_A_MESSAGE = 100
 _PIECE_LENGTH = 1 << 16
@@ -29,6 +29,13 @@ def page(info: SessionInfo, parts: Iterable[Part]) -> None:
     # As under git, `less` shows colours, and does not wait for a key if everything fits on the screen.
     os.environ.setdefault("LESS", "-FRX")
     click.echo_via_pager(document.render(parts, _Screen(info).draw))
+
+
+def rendered(part: Part) -> RenderableType:
+    """A heading, or a message that is not longer than `LONGEST_RENDERED`."""
+    if part.kind == "heading":
+        return Rule(Text(one_line(part.text.removeprefix("## ")), style="bold"), align="left", style="dim")
+    return _Message("".join(document.as_markdown(part)))
 
 
 class _Screen:
@@ -44,15 +51,14 @@ class _Screen:
             yield self._lines(_summary(self._info))
         elif part.kind == "heading":
             if part.text not in self._headings:
-                speaker = Text(one_line(part.text.removeprefix("## ")), style="bold")
-                self._headings[part.text] = self._lines(Rule(speaker, align="left", style="dim"))
+                self._headings[part.text] = self._lines(rendered(part))
             yield self._headings[part.text]
-        elif len(part.text) <= _LONGEST_RENDERED and self._rendered < _RENDERED_IN_ALL:
+        elif len(part.text) <= LONGEST_RENDERED and self._rendered < _RENDERED_IN_ALL:
             self._rendered += len(part.text) + _COST_OF_A_MESSAGE
-            yield self._lines(_Message("".join(document.as_markdown(part))))
+            yield self._lines(rendered(part))
         else:
             for start in range(0, len(part.text), _PIECE_LENGTH):
-                yield _inert(part.text[start : start + _PIECE_LENGTH])
+                yield plain(part.text[start : start + _PIECE_LENGTH])
             yield "\n"
 
     def _lines(self, renderable: RenderableType) -> str:
@@ -80,7 +86,7 @@ def _summary(info: SessionInfo) -> Table:
     return table
 
 
-def _inert(text: str) -> str:
+def plain(text: str) -> str:
     return blocks.without_controls(text.replace("\r\n", "\n"))
 
 
@@ -108,4 +114,4 @@ class _Message(Markdown):
 def _adjust(token: Token) -> None:
     if token.type == "softbreak":
         token.type = "hardbreak"  # People expect the lines of their prompt as they typed them.
-    token.content = _inert(token.content)  # The parser decodes `%1b` in the text of a link.
+    token.content = plain(token.content)  # The parser decodes `%1b` in the text of a link.

@@ -1,9 +1,8 @@
 """Draws sessions and progress on a terminal. rich is slow to import, so that waits until it is needed."""
 
-import itertools
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from donewatch.search.library import Library
-    from donewatch.search.word import Word
+    from donewatch.search.passages import Finder
 
 _LONG_SCAN_SECONDS = 0.5
 STATE_STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
@@ -41,7 +40,7 @@ def show(rows: list[Row]) -> None:
     Console().print(table)
 
 
-def show_matches(rows: list[Row], library: "Library", words: Sequence["Word"]) -> None:
+def show_matches(rows: list[Row], library: "Library", finder: "Finder") -> None:
     """The result of `search`: a line about each session, and its context below."""
     from rich.console import Console
     from rich.text import Text
@@ -52,9 +51,9 @@ def show_matches(rows: list[Row], library: "Library", words: Sequence["Word"]) -
         session.stylize("bold")
         state.align("left", max(map(len, STATE_STYLES)))
         place = Text("" if library.is_live(row) else "(archived)", "dim")
-        title, context = _title(row, library.first_prompt), Text(one_line(library.context(row, words)))
-        for text, word in itertools.product((title, context), words):
-            for start, end in word.spans(text.plain):
+        title, context = _title(row, library.first_prompt), Text(one_line(library.context(row, finder)))
+        for text in (title, context):
+            for start, end in finder.spans(text.plain):
                 text.stylize("bold red", start, end)
         heading = Text("  ").join(filter(None, (session, state, when, workspace, place, title)))
         for line in (heading, Text("  ") + context):

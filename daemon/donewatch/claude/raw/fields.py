@@ -1,7 +1,8 @@
 """Turns a line into JSON records, and takes values out of them.
 
-Only the standard `json` accepts the lone surrogate escapes that transcripts hold. The whole records at either
-end of a damaged line are salvaged. The format changes, so a missing or odd value is no error.
+msgspec is quick, but only the standard `json` accepts the lone surrogate escapes that transcripts hold. The
+whole records at either end of a damaged line are salvaged. The format changes, so a missing or odd value is
+no error.
 """
 
 import json
@@ -10,10 +11,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from donewatch.text import clean
 
 Record = dict[str, Any]
 
+_USUAL_LINE = msgspec.json.Decoder(Record)
 _DECODER = json.JSONDecoder()
 _FILLER = re.compile("[\0\ufeff \t\r]*")
 # In reversed text: a brace, or a quote that no backslash escapes.
@@ -31,7 +35,10 @@ _LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 def decode(line: bytes) -> tuple[list[Record], bool]:
     """The line's whole records, and whether any of it was unreadable."""
-    text = line.decode(errors="replace")
+    try:
+        return [_USUAL_LINE.decode(line)], False
+    except (ValueError, RecursionError):
+        text = line.decode(errors="replace")
     records: list[Record] = []
     at = _skip_filler(text, 0)
     while at < len(text):

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import msgspec
 
 from donewatch.claude.entries import Message
 from donewatch.claude.raw import fields, user_input, wrappers
@@ -14,6 +17,42 @@ _AFTER_THE_REASON = "\n\nNote: The user's next"
 CLIENTS_REASONS = ("The user wants to clarify", "The user has indicated")
 _ANSWER_SO_FAR = re.compile(r"^ +(?:Answer|User notes): (.+)", re.MULTILINE)
 _CLIENTS_WORDS_BESIDE = ("Tool loaded.",)
+
+
+class _Output(msgspec.Struct):
+    type: Literal["tool_result"]
+    is_error: bool = False
+
+
+class _Outputs(msgspec.Struct):
+    content: Annotated[list[_Output], msgspec.Meta(min_length=1)]
+
+
+class _Outcome(msgspec.Struct):
+    answers: None = None
+
+
+class _RecordOfOutput(msgspec.Struct, rename="camel"):
+    """A record does not fit this shape if it has anything but results, or has feedback or answers."""
+
+    message: _Outputs
+    user_feedback: None = None
+    tool_use_result: _Outcome | str | list[msgspec.Raw] | None = None
+
+
+_RECORD_OF_OUTPUT = msgspec.json.Decoder(_RecordOfOutput)
+
+
+def is_only_output(line: bytes) -> bool:
+    """True only for a whole record of tool results in which the user has had no say.
+
+    It passes over the output without making text of it, and so takes a fraction of the time of a parse.
+    """
+    try:
+        results = _RECORD_OF_OUTPUT.decode(line).message.content
+    except (ValueError, RecursionError):
+        return False
+    return not any(result.is_error for result in results)
 
 
 def results_in(blocks: list[Record]) -> list[Record]:

@@ -1,0 +1,88 @@
+"""Turns what the user typed into the terms to look for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from donewatch.search import tokens
+from donewatch.search.word import fold_typed
+from donewatch.text import clean
+
+_PHRASE_OR_WORD = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|(\S+)')
+_SENTENCE_PUNCTUATION = "\"'`()[],.:;!?\u2018\u2019\u201c\u201d\u3002\uff1f"
+_SHORTEST_WITH_A_SLIP, _LONGEST_WITH_A_SLIP = 4, 24
+_ALPHABET_SIZE = 32
+
+# A question is full of these, and they say nothing about its subject.
+_STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being but by can could
+    did didn't do does doesn't doing don't each for from had has have he her here him his how i i'd i'm i've
+    if in into is isn't it it's its just me my no not of on once or our she should so some than that the their
+    them then there these they this those to us was wasn't we were what when where whether which while who
+    why will with would you your""".split()  # noqa: SIM905
+)
+
+
+class Term(NamedTuple):
+    """A word or a phrase."""
+
+    typed: str
+    is_required: bool
+    """A session must hold it as it is. Otherwise its other forms, its parts and its corrections count too."""
+    is_unfinished: bool = False
+    """The user is still typing it."""
+
+    @property
+    def folded(self) -> str:
+        return fold_typed(self.typed)
+
+    @property
+    def is_a_stop_word(self) -> bool:
+        return self.folded in _STOP_WORDS
+
+    @property
+    def parts(self) -> list[str]:
+        """The telling words inside a name or a path. A simple word has none."""
+        parts = [] if self.is_required else tokens.parts(self.typed)
+        return [part for part in parts if len(part) > 1 and part not in {self.folded, *_STOP_WORDS}]
+
+    def corrections(self) -> set[str]:
+        """What the word would be with one letter added, dropped or changed, or with two letters swapped."""
+        word = self.folded
+        if self.is_required or not _SHORTEST_WITH_A_SLIP <= len(word) <= _LONGEST_WITH_A_SLIP:
+            return set()
+        return set(_one_edit_from(word)) - {word} if word.isalpha() and not self.parts else set()
+
+
+def plain(words: Iterable[str]) -> list[Term]:
+    return [Term(clean(word), is_required=True) for word in words]
+
+
+def fuzzy(query: str, *, is_being_typed: bool = False) -> list[Term]:
+    """Only a pair of double quotes has a meaning. All else is text, and a lone quote is too."""
+    terms = []
+    for match in _PHRASE_OR_WORD.finditer(query := clean(query)):
+        if word := match[2]:
+            is_unfinished = is_being_typed and match.end() == len(query)
+            terms.append(Term(word.strip(_SENTENCE_PUNCTUATION) or word, False, is_unfinished))
+        else:  # Quotes with nothing between them are only text.
+            terms.append(Term(match[1], True) if match[1].strip() else Term(match[0], False))
+    return [term for term in terms if term.is_required or not term.is_a_stop_word] or terms
+
+
+def _one_edit_from(word: str) -> Iterator[str]:
+    letters = _alphabet_of(word)
+    for at in range(len(word) + 1):
+        before, after = word[:at], word[at:]
+        yield before + after[1:]
+        yield before + after[1:2] + after[:1] + after[2:]
+        for letter in letters:
+            yield before + letter + after
+            yield before + letter + after[1:]
+
+
+def _alphabet_of(word: str) -> list[str]:
+    """The letters that lie near the word's own in Unicode. For an English word, those are a to z."""
+    starts = {ord(letter) // _ALPHABET_SIZE * _ALPHABET_SIZE for letter in word}
+    near = (chr(start + step) for start in starts for step in range(_ALPHABET_SIZE))
+    return [letter for letter in near if letter.islower()]

@@ -1,0 +1,209 @@
+"""The rule for which sessions match, and which comes first.
+
+Each term adds to a session's score: its rarity among the sessions, times its strength in this one. The
+strength is FTS5's BM25, taken once for what the session is about, and once for its conversation. Terms that
+stand together add a little more.
+"""
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from donewatch.search import chunks, tokens
+from donewatch.search.database import ENDLESS_WEIGHT
+from donewatch.search.index import Index
+from donewatch.search.letters import SHORTEST_TO_COMPLETE, Hit, scan
+from donewatch.search.passages import Finder, Sought
+from donewatch.search.query import Term
+
+_FIELD_WEIGHTS = {
+    "about": ENDLESS_WEIGHT,
+    "place": 0.3,
+    "typed": 3.0,
+    "replies": 1.5,
+    "edits": 1.0,
+    "calls": 1.0,
+}
+"""One mention in what a session is about gives a term its full strength."""
+_WEAKER = 0.25
+"""Of a term's strengths in what the session is about and in its conversation, the weaker adds this share."""
+_EDIT = 1.0
+"""With `--tools`, an edit adds this, which no number of reads can make up for."""
+_TOGETHER, _TOKENS_BETWEEN = 0.5, 2
+_LONGER_WORD = 0.5
+"""The share for a word that only begins with the term, unless the term is unfinished."""
+_AS_TYPED = 0.1
+"""The strength of the very letters that were typed, even inside a word, where FTS5 does not see them."""
+_PARTS = 0.6
+_ID, _SHORTEST_ID = 10.0, 4
+_MOST_COMPLETIONS = 3
+_MOST_SESSIONS_WITH_A_SLIP, _CORRECTION_IS_COMMONER = 2, 10
+"""Transcripts have slips too. So a rare word is still corrected, to one that is many times as common."""
+_TERMS_REMEMBERED = 32
+
+Scores = dict[str, float]
+"""A number for each session's id."""
+
+
+class Ranking(NamedTuple):
+    scores: Scores
+    """Only the sessions that match have one."""
+    finder: Finder
+    """It finds in a text what has matched."""
+
+
+class _Letters(NamedTuple):
+    """Where a term's very letters are."""
+
+    strengths: Scores
+    completions: Counter[str]
+    """The longer words that begin with them."""
+
+
+class _Evidence(NamedTuple):
+    holders: set[str]
+    """The sessions that hold the term as it was typed."""
+    scores: Scores
+    rarity: float
+    spelling: str
+    """The term, or what it most likely stands for."""
+    sought: Sought
+
+
+class Ranker:
+    """It remembers the latest terms, so make a new one when the index has changed."""
+
+    def __init__(self, index: Index, session_of: Mapping[str, str], *, with_tool_calls: bool) -> None:
+        """`session_of` has the session's id for each file that counts."""
+        self._index, self._session_of, self._with_tool_calls = index, session_of, with_tool_calls
+        self._session_ids = set(session_of.values())
+        fields = chunks.field_names(with_tool_calls=with_tool_calls)
+        self._weights = {name: _FIELD_WEIGHTS[name] for name in fields}
+        self._remembered: dict[Term, _Evidence] = {}
+
+    def rank(self, terms: Sequence[Term]) -> Ranking:
+        """With no term, every session matches."""
+        evidence = self._evidence_for(terms)
+        scores = _sum(*(each.scores for each in evidence.values())) if terms else {}
+        telling = [each for term, each in evidence.items() if each.scores and not term.is_a_stop_word]
+        for first, second in itertools.pairwise(telling):
+            near = (
+                f"NEAR({tokens.phrase(first.spelling)} {tokens.phrase(second.spelling)}, {_TOKENS_BETWEEN})"
+            )
+            scores = _sum(scores, _times(_TOGETHER * min(first.rarity, second.rarity), self._strengths(near)))
+        required = [each.holders for term, each in evidence.items() if term.is_required]
+        matching = set.intersection(*required) if required else scores if terms else self._session_ids
+        finder = Finder([each.sought for each in evidence.values()], with_tool_calls=self._with_tool_calls)
+        return Ranking({session_id: scores.get(session_id, 0) for session_id in matching}, finder)
+
+    def _evidence_for(self, terms: Sequence[Term]) -> dict[Term, _Evidence]:
+        known = dict(self._remembered)
+        new = [term for term in dict.fromkeys(terms) if term not in known]
+        for term, letters in zip(new, self._find_letters(new), strict=True):
+            known[term] = self._weigh(term, letters)
+        evidence = {term: known.pop(term) for term in dict.fromkeys(terms)}
+        self._remembered = dict([*known.items(), *evidence.items()][-_TERMS_REMEMBERED:])
+        return evidence
+
+    def _weigh(self, term: Term, letters: _Letters) -> _Evidence:
+        word = spelling = term.folded
+        completions = sorted(letters.completions, key=lambda longer: (-letters.completions[longer], longer))
+        longer = self._as_words(*completions[:_MOST_COMPLETIONS])
+        if term.is_unfinished and word.isascii() and len(word) < SHORTEST_TO_COMPLETE:
+            whole = {}  # As a word of its own, it would shuffle the list on the way to another word.
+        else:
+            whole = self._as_words(word, tokens.with_humps_apart(term.typed))
+        if term.is_unfinished:
+            spelling = word if whole or not completions else completions[0]
+            whole = _best(whole, longer)
+        corrections = self._corrections(term, len(whole.keys() | letters.strengths.keys()))
+        if corrections:
+            spelling = max(sorted(corrections), key=lambda correction: len(corrections[correction]))
+            whole = _best(whole, *corrections.values())
+
+        rarity = self._rarity(whole or letters.strengths)
+        parts = (self._by_rarity(self._as_words(part)) for part in term.parts)
+        ids = [i for i in self._session_ids if i.startswith(word)] if len(word) >= _SHORTEST_ID else []
+        scores = _sum(
+            _best(_times(rarity, whole), _times(_LONGER_WORD * self._rarity(whole | longer), longer)),
+            _times(_AS_TYPED, self._by_rarity(letters.strengths)),
+            *(_times(_PARTS / math.sqrt(len(term.parts)), part) for part in parts),
+            dict.fromkeys(ids, _ID * self._rarity(dict.fromkeys(ids, 1))),
+        )
+        alike = () if term.is_required else (word, *sorted(corrections))
+        sought = Sought(word, rarity, alike, tuple(term.parts))
+        return _Evidence({*letters.strengths, *ids}, scores, rarity, spelling, sought)
+
+    def _corrections(self, term: Term, sessions_with_it: int) -> dict[str, Scores]:
+        if sessions_with_it > _MOST_SESSIONS_WITH_A_SLIP:
+            return {}
+        least = max(1, _CORRECTION_IS_COMMONER * sessions_with_it)
+        found = {correction: self._strengths(tokens.phrase(correction)) for correction in term.corrections()}
+        return {correction: strengths for correction, strengths in found.items() if len(strengths) >= least}
+
+    def _as_words(self, *spellings: str) -> Scores:
+        """The strength of the best of these, as whole words in any of their forms."""
+        phrases = dict.fromkeys(map(tokens.phrase, spellings))
+        strengths = _best(*map(self._strengths, phrases))
+        if self._with_tool_calls:
+            edited = _best(*(self._strengths(phrase, {"edits": 1}) for phrase in phrases))
+            return _sum(strengths, dict.fromkeys(edited, _EDIT))
+        return strengths
+
+    def _strengths(self, match: str, weights: Mapping[str, float] | None = None) -> Scores:
+        rows = self._index.about_all(lambda db: db.strengths(match, weights or self._weights))
+        return self._by_session(rows)
+
+    def _by_session(self, rows: list[tuple[str, int, float]]) -> Scores:
+        """A session may have several files, and each several chunks. The best chunk of each kind counts."""
+        about: Scores = {}
+        conversation: Scores = {}
+        for path, number, strength in rows:
+            if session_id := self._session_of.get(path):
+                best = conversation if number else about
+                best[session_id] = max(strength, best.get(session_id, 0))
+        return _merged((about, conversation), lambda one, other: max(one, other) + _WEAKER * min(one, other))
+
+    def _find_letters(self, terms: Sequence[Term]) -> list[_Letters]:
+        words = [term.folded for term in terms]
+        hits: dict[str, list[Hit]] = {word: [] for word in words}
+        question = functools.partial(scan, terms=list(hits), with_tool_calls=self._with_tool_calls)
+        for hit in self._index.about_all(question) if terms else ():
+            if hit.path in self._session_of:
+                hits[hit.term].append(hit)
+        return [
+            _Letters(
+                self._by_session([(hit.path, hit.chunk, 1 if hit.chunk == 0 else 0.5) for hit in hits[word]]),
+                Counter(hit.completion for hit in hits[word] if hit.completion),
+            )
+            for word in words
+        ]
+
+    def _by_rarity(self, strengths: Scores) -> Scores:
+        return _times(self._rarity(strengths), strengths)
+
+    def _rarity(self, holders: Scores) -> float:
+        """BM25's inverse document frequency, in the form that stays above zero for a common word."""
+        return math.log((len(self._session_ids) + 1) / (len(holders) + 0.5))
+
+
+def _times(factor: float, scores: Scores) -> Scores:
+    return {session_id: factor * score for session_id, score in scores.items()}
+
+
+def _sum(*all_scores: Scores) -> Scores:
+    return _merged(all_scores, lambda one, other: one + other)
+
+
+def _best(*all_scores: Scores) -> Scores:
+    return _merged(all_scores, max)
+
+
+def _merged(all_scores: Sequence[Scores], merge: Callable[[float, float], float]) -> Scores:
+    merged: Scores = {}
+    for scores in all_scores:
+        merged |= scores | {key: merge(merged[key], scores[key]) for key in merged.keys() & scores.keys()}
+    return merged

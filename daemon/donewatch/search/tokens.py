@@ -1,0 +1,67 @@
+"""Prepares text for SQLite's FTS5, which cuts it into tokens at spaces and punctuation, and stems them."""
+
+import functools
+import re
+import sqlite3
+import threading
+
+from donewatch.search.word import fold
+
+TOKENIZER = "porter unicode61 remove_diacritics 0"
+
+# Thai, Lao, Burmese, Khmer, Chinese, Japanese, Korean and emoji have no space around each word.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U0001f000-\U0001faff\U00020000-\U0003ffff"
+)
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+"""A capital that begins a further word inside a name."""
+_PART = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]+)")
+
+_stemmer_lock = threading.Lock()
+
+
+def for_the_index(text: str) -> str:
+    """The folded text, followed by the parts of its names in camelCase, so that both can be found."""
+    names = " ".join(filter(_HUMP.search, text.split()))
+    return _spaced(f"{fold(text)} {with_humps_apart(names)}")
+
+
+def phrase(folded: str) -> str:
+    """The text as FTS5 must be asked for it. Between these quotes nothing is an operator."""
+    return '"{}"'.format(_spaced(folded).replace('"', '""'))
+
+
+def with_humps_apart(word: str) -> str:
+    """`parseHTTPHeader` gives `parse http header`."""
+    return fold(_HUMP.sub(lambda capital: f" {capital[0]}", word))
+
+
+def parts(word: str) -> list[str]:
+    """The words in `camelCase` or `snake_case`. In a script without spaces, each pair of letters."""
+    return [pair or part for pair, part in _PART.findall(with_humps_apart(word))]
+
+
+@functools.lru_cache(4096)
+def stem(word: str) -> str:
+    """What FTS5 makes of one folded word. It has no function for that, so the word is briefly indexed."""
+    with _stemmer_lock:
+        db = _stemmer()
+        db.execute("INSERT INTO words VALUES (?)", (word,))
+        stems = [term for (term,) in db.execute("SELECT term FROM stems")]
+        db.rollback()
+    return stems[0] if len(stems) == 1 else word
+
+
+@functools.cache
+def _stemmer() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = '{TOKENIZER}')")
+    db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, row)")
+    return db
+
+
+def _spaced(folded: str) -> str:
+    """Each letter of a script without spaces becomes a token, and its words are then found as phrases."""
+    return folded if folded.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", folded)

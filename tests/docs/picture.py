@@ -15,7 +15,7 @@ from tests.support.stories import write_sessions
 from tests.support.tmux import Tmux
 
 PICTURE = PROJECT / "docs/browse.svg"
-SIZE = (96, 20)
+SIZE = (96, 26)
 
 
 def draw():
@@ -24,7 +24,7 @@ def draw():
         home.configure(hooks='[hooks.archive]\ntype = "archive"')
         append(write_sessions(home)[0], marker("shipped #billing", timestamp="2026-12-21T16:45:00.000Z"))
         with Tmux([*home.command, "browse", "cookie"], home.env | {"TZ": "UTC"}, folder, SIZE) as terminal:
-            terminal.wait_for("SameSite")
+            terminal.wait_for("%")
             screen = terminal.tmux("capture-pane", "-p", "-e").removesuffix("\n")
     console = Console(record=True, width=SIZE[0], file=io.StringIO(), color_system="standard")
     console.print(Text.from_ansi(screen))

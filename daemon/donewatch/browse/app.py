@@ -1,5 +1,7 @@
 """The screen of `browse`: a search box, the sessions that match, and the selected conversation."""
 
+import gc
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
@@ -80,6 +82,8 @@ class Browser(App[Ready]):
 
     def __init__(self, source: SessionSource, query: str) -> None:
         super().__init__()
+        sys.setswitchinterval(0.001)  # A key then waits less for the threads that read and search.
+        gc.set_threshold(100_000)  # Otherwise each search has the collector walk all the sessions.
         self.theme = "ansi-dark"
         self._source, self._criteria = source, Criteria(query)
         self._box = Input(placeholder="Search your sessions", select_on_focus=False, compact=True)

@@ -50,7 +50,6 @@ def command(
     if not was_set:
         del os.environ[_NO_KITTY_KEYS]  # The session that is resumed must not inherit it.
     config, state = options.load(config_path), places.state_folder()
-    sys.setswitchinterval(0.001)  # A key then waits less for the threads that read and search.
     with closing(
         SessionSource(
             config, state, filters, archived_only=archived, with_tool_calls=tools, newest_first=newest

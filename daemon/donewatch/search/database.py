@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -86,12 +86,16 @@ class Database:
     def chunk(self, path: str, number: int) -> Chunk:
         return _CHUNK.decode(self._value("chunks", self._ids[path] * _CHUNKS_IN_A_FILE + number))
 
-    def words(self, *, with_tool_calls: bool) -> Iterator[tuple[str, int, bytes]]:
-        """The path, the number and the distinct words of every chunk. Tool calls have rows of their own."""
-        expected = sum(facts.chunk_count for facts in self.files.values())
+    def words(self, among: Set[str] | None, *, with_tool_calls: bool) -> Iterator[tuple[str, int, bytes]]:
+        """The path, the number and the distinct words of each chunk of these files, or of all."""
+        paths = self.files.keys() if among is None else among & self.files.keys()
+        expected = sum(self.files[path].chunk_count for path in paths)
+        some = ", ".join(str(self._ids[path]) for path in paths) if len(paths) < len(self.files) else None
+        # SQLite reads a value only if its row is chosen.
+        condition = "" if some is None else f"WHERE id / {_CHUNKS_IN_A_FILE} IN ({some})"
         for table in ("said_words", "tool_words") if with_tool_calls else ("said_words",):
             seen = 0
-            for chunk_id, words in self._values(table):
+            for chunk_id, words in self._values(table, condition):
                 file_id, number = divmod(chunk_id, _CHUNKS_IN_A_FILE)
                 seen += 1
                 yield self._paths[file_id], number, words

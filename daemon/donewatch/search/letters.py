@@ -2,14 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from donewatch.claude import needles
 from donewatch.search.database import Database
+from donewatch.search.index import Index
 from donewatch.search.word import fold
 
 SHORTEST_TO_COMPLETE = 3
+_REMEMBERED = 16
 # Letters of two bytes are those of the alphabets, such as Greek and Cyrillic.
 _LONGER_WORD = rb"%(word)b(?<![a-z0-9]%(word)b)(?:[a-z0-9]|[\xc3-\xdf][\x80-\xbf])+"
 
@@ -22,22 +24,52 @@ class Hit(NamedTuple):
     """The chunk's first longer word that begins with the term. Empty if there is none."""
 
 
-def scan(db: Database, terms: Sequence[str], *, with_tool_calls: bool) -> Iterator[Hit]:
-    """Each chunk that holds one of the folded terms. One pass serves them all."""
-    sought = [
-        (term, [piece.encode() for piece in term.split() or [term]], _completer(term)) for term in terms
-    ]
-    for path, number, words in db.words(with_tool_calls=with_tool_calls):
-        for term, pieces, completer in sought:
-            if (at := needles.find(words, pieces[0])) < 0:
-                continue
-            if len(pieces[0]) == len(term.encode()):
-                longer = completer and completer.search(words, at)
-                yield Hit(path, number, term, longer[0].decode() if longer else "")
-            elif all(piece in words for piece in pieces):  # Only the text can tell if a phrase is there.
-                fields = db.chunk(path, number).fields(with_tool_calls=with_tool_calls)
-                if term in fold("\0".join(itertools.chain(*fields.values()))):
-                    yield Hit(path, number, term, "")
+class Scanner:
+    """It remembers the latest terms, so make a new one when the index has changed."""
+
+    def __init__(self, index: Index, paths: Container[str], *, with_tool_calls: bool) -> None:
+        self._index, self._paths, self._with_tool_calls = index, paths, with_tool_calls
+        self._hits: dict[str, list[Hit]] = {}
+
+    def prepare(self, terms: Sequence[str]) -> None:
+        """Looks for the folded terms, in one pass for all."""
+        new: dict[str, list[Hit]] = {term: [] for term in terms if term not in self._hits}
+        if new:
+            among = self._files_that_may_hold(new)
+            for hit in self._index.about_all(lambda db: self._scan(db, new, among)):
+                if hit.path in self._paths:
+                    new[hit.term].append(hit)
+        others = [term for term in self._hits if term not in terms][-_REMEMBERED:]
+        self._hits = {term: (self._hits | new)[term] for term in (*others, *terms)}
+
+    def hits(self, term: str) -> list[Hit]:
+        """Each chunk that holds a term which was prepared."""
+        return self._hits[term]
+
+    def _files_that_may_hold(self, terms: Iterable[str]) -> set[str] | None:
+        """A word that is being typed can only be where its beginning was. None stands for all files."""
+        paths: set[str] = set()
+        for term in terms:
+            if not (known := [hits for part, hits in self._hits.items() if part in term]):
+                return None
+            paths.update(hit.path for hit in min(known, key=len))
+        return paths
+
+    def _scan(self, db: Database, terms: Iterable[str], among: set[str] | None) -> Iterator[Hit]:
+        sought = [
+            (term, [piece.encode() for piece in term.split() or [term]], _completer(term)) for term in terms
+        ]
+        for path, number, words in db.words(among, with_tool_calls=self._with_tool_calls):
+            for term, pieces, completer in sought:
+                if (at := needles.find(words, pieces[0])) < 0:
+                    continue
+                if len(pieces[0]) == len(term.encode()):
+                    longer = completer and completer.search(words, at)
+                    yield Hit(path, number, term, longer[0].decode() if longer else "")
+                elif all(piece in words for piece in pieces):  # Only the text can tell if a phrase is there.
+                    fields = db.chunk(path, number).fields(with_tool_calls=self._with_tool_calls)
+                    if term in fold("\0".join(itertools.chain(*fields.values()))):
+                        yield Hit(path, number, term, "")
 
 
 def _completer(term: str) -> re.Pattern[bytes] | None:

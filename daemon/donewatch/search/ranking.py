@@ -9,13 +9,13 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from donewatch.search import chunks, tokens
 from donewatch.search.database import ENDLESS_WEIGHT
 from donewatch.search.index import Index
-from donewatch.search.letters import SHORTEST_TO_COMPLETE, Hit, scan
+from donewatch.search.letters import SHORTEST_TO_COMPLETE, Scanner
 from donewatch.search.passages import Finder, Sought
 from donewatch.search.query import Term
 
@@ -42,7 +42,7 @@ _ID, _SHORTEST_ID = 10.0, 4
 _MOST_COMPLETIONS = 3
 _MOST_SESSIONS_WITH_A_SLIP, _CORRECTION_IS_COMMONER = 2, 10
 """Transcripts have slips too. So a rare word is still corrected, to one that is many times as common."""
-_TERMS_REMEMBERED = 32
+_REMEMBERED = 32
 
 Scores = dict[str, float]
 """A number for each session's id."""
@@ -53,14 +53,6 @@ class Ranking(NamedTuple):
     """Only the sessions that match have one."""
     finder: Finder
     """It finds in a text what has matched."""
-
-
-class _Letters(NamedTuple):
-    """Where a term's very letters are."""
-
-    strengths: Scores
-    completions: Counter[str]
-    """The longer words that begin with them."""
 
 
 class _Evidence(NamedTuple):
@@ -82,12 +74,16 @@ class Ranker:
         self._session_ids = set(session_of.values())
         fields = chunks.field_names(with_tool_calls=with_tool_calls)
         self._weights = {name: _FIELD_WEIGHTS[name] for name in fields}
-        self._remembered: dict[Term, _Evidence] = {}
+        self._scanner = Scanner(index, session_of, with_tool_calls=with_tool_calls)
+        # As someone types, each query has much in common with the one before.
+        self._weigh = functools.lru_cache(_REMEMBERED)(self._weigh_anew)
+        self._strengths = functools.lru_cache(_REMEMBERED)(self._strengths_anew)
 
     def rank(self, terms: Sequence[Term]) -> Ranking:
         """With no term, every session matches."""
-        evidence = self._evidence_for(terms)
-        scores = _sum(*(each.scores for each in evidence.values())) if terms else {}
+        self._scanner.prepare([term.folded for term in terms])
+        evidence = {term: self._weigh(term) for term in terms}
+        scores = _sum(*(each.scores for each in evidence.values()))
         telling = [each for term, each in evidence.items() if each.scores and not term.is_a_stop_word]
         for first, second in itertools.pairwise(telling):
             near = (
@@ -99,19 +95,13 @@ class Ranker:
         finder = Finder([each.sought for each in evidence.values()], with_tool_calls=self._with_tool_calls)
         return Ranking({session_id: scores.get(session_id, 0) for session_id in matching}, finder)
 
-    def _evidence_for(self, terms: Sequence[Term]) -> dict[Term, _Evidence]:
-        known = dict(self._remembered)
-        new = [term for term in dict.fromkeys(terms) if term not in known]
-        for term, letters in zip(new, self._find_letters(new), strict=True):
-            known[term] = self._weigh(term, letters)
-        evidence = {term: known.pop(term) for term in dict.fromkeys(terms)}
-        self._remembered = dict([*known.items(), *evidence.items()][-_TERMS_REMEMBERED:])
-        return evidence
-
-    def _weigh(self, term: Term, letters: _Letters) -> _Evidence:
+    def _weigh_anew(self, term: Term) -> _Evidence:
         word = spelling = term.folded
-        completions = sorted(letters.completions, key=lambda longer: (-letters.completions[longer], longer))
-        longer = self._as_words(*completions[:_MOST_COMPLETIONS])
+        hits = self._scanner.hits(word)
+        as_typed = self._by_session((hit.path, hit.chunk, 0.5 if hit.chunk else 1) for hit in hits)
+        counts = Counter(sorted(hit.completion for hit in hits if hit.completion))
+        completions = [completion for completion, _ in counts.most_common(_MOST_COMPLETIONS)]
+        longer = self._as_words(*completions)
         if term.is_unfinished and word.isascii() and len(word) < SHORTEST_TO_COMPLETE:
             whole = {}  # As a word of its own, it would shuffle the list on the way to another word.
         else:
@@ -119,45 +109,47 @@ class Ranker:
         if term.is_unfinished:
             spelling = word if whole or not completions else completions[0]
             whole = _best(whole, longer)
-        corrections = self._corrections(term, len(whole.keys() | letters.strengths.keys()))
+        corrections = self._corrections(term, len(whole.keys() | as_typed.keys()))
         if corrections:
             spelling = max(sorted(corrections), key=lambda correction: len(corrections[correction]))
             whole = _best(whole, *corrections.values())
 
-        rarity = self._rarity(whole or letters.strengths)
+        rarity = self._rarity(whole or as_typed)
         parts = (self._by_rarity(self._as_words(part)) for part in term.parts)
         ids = [i for i in self._session_ids if i.startswith(word)] if len(word) >= _SHORTEST_ID else []
         scores = _sum(
             _best(_times(rarity, whole), _times(_LONGER_WORD * self._rarity(whole | longer), longer)),
-            _times(_AS_TYPED, self._by_rarity(letters.strengths)),
+            _times(_AS_TYPED, self._by_rarity(as_typed)),
             *(_times(_PARTS / math.sqrt(len(term.parts)), part) for part in parts),
             dict.fromkeys(ids, _ID * self._rarity(dict.fromkeys(ids, 1))),
         )
         alike = () if term.is_required else (word, *sorted(corrections))
         sought = Sought(word, rarity, alike, tuple(term.parts))
-        return _Evidence({*letters.strengths, *ids}, scores, rarity, spelling, sought)
+        return _Evidence({*as_typed, *ids}, scores, rarity, spelling, sought)
 
     def _corrections(self, term: Term, sessions_with_it: int) -> dict[str, Scores]:
         if sessions_with_it > _MOST_SESSIONS_WITH_A_SLIP:
             return {}
         least = max(1, _CORRECTION_IS_COMMONER * sessions_with_it)
-        found = {correction: self._strengths(tokens.phrase(correction)) for correction in term.corrections()}
+        found = {
+            correction: self._strengths_anew(tokens.phrase(correction)) for correction in term.corrections()
+        }
         return {correction: strengths for correction, strengths in found.items() if len(strengths) >= least}
 
     def _as_words(self, *spellings: str) -> Scores:
         """The strength of the best of these, as whole words in any of their forms."""
-        phrases = dict.fromkeys(map(tokens.phrase, spellings))
+        phrases = [*map(tokens.phrase, {tokens.stem(word): word for word in spellings}.values())]
         strengths = _best(*map(self._strengths, phrases))
         if self._with_tool_calls:
-            edited = _best(*(self._strengths(phrase, {"edits": 1}) for phrase in phrases))
+            edited = _best(*(self._strengths(phrase, only_in_edits=True) for phrase in phrases))
             return _sum(strengths, dict.fromkeys(edited, _EDIT))
         return strengths
 
-    def _strengths(self, match: str, weights: Mapping[str, float] | None = None) -> Scores:
-        rows = self._index.about_all(lambda db: db.strengths(match, weights or self._weights))
-        return self._by_session(rows)
+    def _strengths_anew(self, match: str, *, only_in_edits: bool = False) -> Scores:
+        weights = {"edits": 1.0} if only_in_edits else self._weights
+        return self._by_session(self._index.about_all(lambda db: db.strengths(match, weights)))
 
-    def _by_session(self, rows: list[tuple[str, int, float]]) -> Scores:
+    def _by_session(self, rows: Iterable[tuple[str, int, float]]) -> Scores:
         """A session may have several files, and each several chunks. The best chunk of each kind counts."""
         about: Scores = {}
         conversation: Scores = {}
@@ -166,21 +158,6 @@ class Ranker:
                 best = conversation if number else about
                 best[session_id] = max(strength, best.get(session_id, 0))
         return _merged((about, conversation), lambda one, other: max(one, other) + _WEAKER * min(one, other))
-
-    def _find_letters(self, terms: Sequence[Term]) -> list[_Letters]:
-        words = [term.folded for term in terms]
-        hits: dict[str, list[Hit]] = {word: [] for word in words}
-        question = functools.partial(scan, terms=list(hits), with_tool_calls=self._with_tool_calls)
-        for hit in self._index.about_all(question) if terms else ():
-            if hit.path in self._session_of:
-                hits[hit.term].append(hit)
-        return [
-            _Letters(
-                self._by_session([(hit.path, hit.chunk, 1 if hit.chunk == 0 else 0.5) for hit in hits[word]]),
-                Counter(hit.completion for hit in hits[word] if hit.completion),
-            )
-            for word in words
-        ]
 
     def _by_rarity(self, strengths: Scores) -> Scores:
         return _times(self._rarity(strengths), strengths)

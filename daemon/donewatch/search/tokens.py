@@ -10,14 +10,13 @@ from donewatch.search.word import fold
 TOKENIZER = "porter unicode61 remove_diacritics 0"
 
 # Thai, Lao, Burmese, Khmer, Chinese, Japanese, Korean and emoji have no space around each word.
+# A pattern with these takes milliseconds to compile, so plain ASCII does without.
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\U0001f000-\U0001faff\U00020000-\U0003ffff"
 )
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 """A capital that begins a further word inside a name."""
-_PART = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]+)")
 
 _stemmer_lock = threading.Lock()
 
@@ -40,7 +39,10 @@ def with_humps_apart(word: str) -> str:
 
 def parts(word: str) -> list[str]:
     """The words in `camelCase` or `snake_case`. In a script without spaces, each pair of letters."""
-    return [pair or part for pair, part in _PART.findall(with_humps_apart(word))]
+    if word.isascii():
+        return re.findall("[a-z0-9]+", with_humps_apart(word))
+    found = re.findall(rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]+)", with_humps_apart(word))
+    return [pair or part for pair, part in found]
 
 
 @functools.lru_cache(4096)
@@ -64,4 +66,6 @@ def _stemmer() -> sqlite3.Connection:
 
 def _spaced(folded: str) -> str:
     """Each letter of a script without spaces becomes a token, and its words are then found as phrases."""
-    return folded if folded.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", folded)
+    return (
+        folded if folded.isascii() else re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", folded)
+    )

@@ -142,6 +142,10 @@ PROSE = [
     *(
         "The password is `null` here.",
         "Pass the password to `hash_password()`.",
+        *(
+            f"Pass `{name}` to the parser"
+            for name in ("Identifier", "loadTranscriptOffset", "BenchmarkBootstrap", "parseHTTPHeader2")
+        ),
         "token expires: 2026-01-10T10:00",
     ),
     *(

@@ -78,7 +78,8 @@ _OTHER_CODE = (
     r"""[(\[{](?:$|["'(\[{])|[(\[{&*!@:?'-]{1,2}[A-Za-z_-]+\??$|[A-Za-z_]+[?|,][A-Za-z_|,]*$|:\w+:"""
     r"|\[u8$|String!$|Uint\d+Array$|(?:V\d|OAuth\d)(?:[A-Z][a-z]+)+$"
 )
-_SYLLABLES = r"(?:[^aeiouy]{0,3}+[aeiouy]{1,3}+)+[^aeiouy]{0,4}"
+# Up to three consonants stand before a vowel. Pairs such as `sc` and `ch` count as one, as in `transcript`.
+_SYLLABLES = r"(?:(?>(?:s[cpt]|[cpst]h|[^aeiouy]){0,3})[aeiouy]{1,3}+)+[^aeiouy]{0,4}"
 
 
 def is_secret(name: Name, value: str, place: Place) -> bool:
@@ -127,7 +128,8 @@ def _is_scrambled(value: str) -> bool:
 
 
 def _is_unspeakable(value: str) -> bool:
-    pieces = words(value)
+    """An abbreviation before a word, as in `parseHTTPHeader`, counts neither way."""
+    pieces = words(compiled(r"[A-Z]{2,5}(?=[A-Z][a-z]{3})").sub("", value))
     spoken = [piece for piece in pieces if len(piece) > 2 and compiled(_SYLLABLES).fullmatch(piece)]
     return sum(map(len, spoken)) < 0.7 * sum(map(len, pieces))
 

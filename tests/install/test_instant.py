@@ -27,6 +27,14 @@ PASSED = [
 ]
 PASSED += ['"/done"', "`/done`", 'what is "prompt":"/done"?', "a\n/done", '/done"', "/done\\n", "/tidy:done"]
 PASSED += ["/done /other", "/done \n\t /other x", "x" * 1_000_000 + '"prompt":"/done"']
+OPENED, SELECTED = "<ide_opened_file>a.py</ide_opened_file>\n", "<ide_selection>{}</ide_selection>\n".format
+STOPPED += [
+    f"{OPENED}/done shipped",
+    OPENED + SELECTED('a\n"b"') + "/done",
+    SELECTED("x" * 100_000) + "/park",
+]
+PASSED += [f"{OPENED}explain\n/done", f"{OPENED}/done /other", SELECTED("\n/done\n") + "explain", OPENED]
+PASSED += [SELECTED(SELECTED("") + "/done\n") + "explain", "<ide_selection>\n/done"]
 
 
 def is_stopped(home, prompt, shell=("sh",), directory="shop", plugin=PLUGIN):

@@ -43,7 +43,11 @@ def test_reading_in_steps_gives_what_one_reading_does(records, choices):
             bookmark, kept = step.bookmark, kept | step.chunks
         whole = contents.read(str(path), ("done",), None)
     assert {number: kept[number] for number in range(step.facts.chunk_count)} == whole.chunks
-    assert (step.summary, step.facts.directories) == (whole.summary, whole.facts.directories)
+    assert (step.summary, step.activity, step.facts.directories) == (
+        whole.summary,
+        whole.activity,
+        whole.facts.directories,
+    )
 
 
 @pytest.fixture

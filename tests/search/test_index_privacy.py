@@ -14,6 +14,7 @@ from donewatch.config import loading
 from donewatch.search import cache, chunks, contents
 from donewatch.search.chunks import Chunk
 from donewatch.search.database import Database
+from donewatch.sessions.activity import Activity
 from donewatch.sessions.session import Outline
 from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
 from tests.support.records import append, marker, prompt, reply, title
@@ -140,7 +141,7 @@ def test_nothing_is_added_while_the_state_cannot_tell_what_is_forgotten(home, se
 def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
     """SQLite moves rows between pages as others come and go, and leaves their old bytes in the gaps."""
     chance, file = random.Random(0), tmp_path / "index.db"
-    facts, summary = contents.FileFacts(1, 1, 1, 2, (), False), Summary(Outline(), Recency(), 0, "", [])
+    facts, summary = contents.FileFacts(1, 1, 1, 2, 0, (), False), Summary(Outline(), Recency(), 0, "", [])
     with closing(Database(file)) as db:
         for _ in range(4):
             with db.writing():
@@ -149,7 +150,10 @@ def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
                     # FTS5 stores only the end of a word whose start it shares with the word before.
                     text = f"{number}{word}ing " * chance.randrange(1, 300)
                     prepared = dict(enumerate(map(chunks.prepare, (Chunk(), Chunk(typed=[text])))))
-                    db.add(f"/a/{number}.jsonl", contents.Contents(facts, summary, prepared, None, None))
+                    db.add(
+                        f"/a/{number}.jsonl",
+                        contents.Contents(facts, summary, Activity([], [], [], False), prepared, None, None),
+                    )
     cache.erase_from(file, {str(number) for number in range(1, 1000, 2)})
     assert (b"okapi" in file.read_bytes(), b"zebra" in file.read_bytes()) == (False, True)
 

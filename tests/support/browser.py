@@ -10,7 +10,7 @@ from donewatch.catalog.listing import Filters
 from donewatch.config import loading
 
 NO_FILTERS = Filters(
-    **dict.fromkeys(("commands", "states", "tags", "branches"), frozenset()),
+    **dict.fromkeys(("commands", "states", "tags", "workspaces", "branches"), frozenset()),
     **dict.fromkeys(("in_directories", "since", "until", "limit")),
 )
 

@@ -98,7 +98,7 @@ from donewatch.watch import sweep; sweep._EVENT_SECONDS = -1
 
 def test_root_on_a_file_system_without_events_is_swept_whole(home):
     path = home.write(prompt())
-    nfs = "from donewatch.disk import mounts; mounts.silent_file_system = lambda _: 'nfs'"
+    nfs = "from donewatch.disk import mounts; mounts.network_file_system = lambda _: 'nfs'"
     home.patch(f"{WITHOUT_EVENTS}{nfs}; watcher.SWEEP_SECONDS = 0.05")
     home.start()
     home.cli("test", "seen")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from donewatch.actions.run_hooks import Answer, chosen_hooks, run_and_wait
-from donewatch.catalog import finder, keeping, listing, standing
+from donewatch.catalog import finder, keeping, listing, short_ids, standing
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
@@ -60,7 +60,7 @@ def plan(
     planner = _Planner(config, hooks, is_named=bool(sessions))
     catalog = Catalog(config, complain)
     known = catalog.ids("both") if sessions else []
-    named = {finder.resolve(given, known, "session") for given in sessions}
+    named = {short_ids.resolve(given, known, "session", catalog.label_of) for given in sessions}
     found = dict(catalog.live)
     archived: dict[str, finder.Found] = {}
     if named or any(hook.keeps_copy for hook in hooks.values()):

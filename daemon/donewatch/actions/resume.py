@@ -62,4 +62,5 @@ def ready(config: Config, live: LiveFile) -> Ready:
     directory, notes = resume.directory_of(live.path.parent.name, cwds), list(live.notes)
     if directory and not directory.exists:
         notes.append(f"its directory {directory.path} is gone, so it resumes wherever you run the command")
-    return Ready(resume.Resumption(names.id_as_spelled(live.path), live.root.claude_folder, directory), notes)
+    session_id, moved_output = names.id_as_spelled(live.path), resume.moved_output_of(live.path)
+    return Ready(resume.Resumption(session_id, live.root.claude_folder, directory, moved_output), notes)

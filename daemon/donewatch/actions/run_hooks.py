@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from donewatch import logs
-from donewatch.catalog import finder
+from donewatch.catalog import short_ids
 from donewatch.catalog.threads import Progress
 from donewatch.claude import reading
 from donewatch.claude.stand_in import StandInClient
@@ -166,7 +166,9 @@ def discard_deliveries(config: Config, state: Path, session: str | None, hook: s
 
 def _unfinished(config: Config, store: Store, session: str | None, hook: str | None) -> list[Delivery]:
     if session is not None:
-        session = finder.resolve(session, sorted(store.events.known_sessions()), "known session")
+        session = short_ids.resolve(
+            session, sorted(store.events.known_sessions()), "known session", store.events.title_of
+        )
     found = [delivery for delivery in store.deliveries.unfinished(session) if hook in (None, delivery.hook)]
     if not found:
         chosen_hooks(config, hook)  # This refuses an unknown name. A removed hook counts only if it has work.

@@ -2,14 +2,12 @@
 
 import os
 import stat
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from donewatch.catalog import standing
+from donewatch.catalog import short_ids, standing
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
@@ -95,7 +93,11 @@ class Catalog:
         ids, wanted = sorted({*self.ids(where), *other_ids}), {}
         for each in given:
             named = _named_file(each)
-            session_id = names.session_id(named) if named else resolve(each, ids, _AMONG[where])
+            session_id = (
+                names.session_id(named)
+                if named
+                else short_ids.resolve(each, ids, _AMONG[where], self.label_of)
+            )
             wanted[session_id, named] = self.files_of(session_id)._replace(named=named)
         return list(wanted.values())
 
@@ -106,6 +108,10 @@ class Catalog:
         ordered = standing.in_order(live | archived, archived, self._config.commands)
         transcripts, copies = (_distinct([p for p in ordered if p in place]) for place in (live, archived))
         return SessionFiles(session_id, transcripts, copies, Path(ordered[0]) if ordered else None)
+
+    def label_of(self, session_id: str) -> str:
+        path = self.files_of(session_id).standing
+        return short_ids.read_label(path, self._config.commands) if path else ""
 
     def _places(self, where: Where) -> Iterator[dict[str, list[str]]]:
         if where != "archives":
@@ -123,8 +129,11 @@ class Catalog:
 
     @cached_property
     def _live_folders(self) -> list[str]:
-        roots = Roots(self._config.roots).distinct
-        return [folder for root in roots for folder in project_folders(root.folder, self._complain_of_roots)]
+        """The client's own root is missing until its first session, which is no problem."""
+        clients_own = str(folders.root_in(folders.config_folder()))
+        roots = [root.folder for root in Roots(self._config.roots).distinct]
+        present = (root for root in roots if root != clients_own or _may_exist(Path(root)))
+        return [folder for root in present for folder in project_folders(root, self._complain_of_roots)]
 
     @cached_property
     def _archive_folders(self) -> list[str]:
@@ -137,18 +146,6 @@ class Catalog:
     def _complain_of_archives(self, problem: str) -> None:
         self._has_archive_problem = True
         self._complain(problem)
-
-
-def resolve(prefix: str, sorted_ids: Sequence[str], among: str) -> str:
-    """The one id that begins with `prefix`. `among` says what the ids are, for the error message."""
-    following = (sorted_ids[at] for at in range(bisect_left(sorted_ids, prefix), len(sorted_ids)))
-    matches = list(takewhile(lambda session_id: prefix and session_id.startswith(prefix), following))
-    if len(matches) == 1 or prefix in matches:
-        return matches[0]
-    if matches:
-        raise UserError(f"{prefix!r} fits several sessions. Give more of the id: {_first_few(matches)}")
-    others = f"There are: {_first_few(sorted_ids)}" if sorted_ids else "None was found."
-    raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
 def statuses_in(projects: Iterable[str], is_wanted: Callable[[str], bool], complain: Complain) -> Found:
@@ -238,8 +235,3 @@ def _distinct(paths: list[str]) -> list[Path]:
     for path in paths:
         first_names.setdefault(os.path.realpath(path) if len(paths) > 1 else path, Path(path))
     return list(first_names.values())
-
-
-def _first_few(ids: Sequence[str]) -> str:
-    more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
-    return "".join(f"\n  {line}" for line in [*ids[:10], *more])

@@ -128,6 +128,7 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
     states: frozenset[str]
     tags: frozenset[str]
     """Casefolded, and without the `#`."""
+    workspaces: frozenset[str]
     branches: frozenset[str]
     in_directories: Callable[[str | None], bool] | None
     since: float | None
@@ -137,7 +138,7 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def are_given(self) -> bool:
         times = (self.since, self.until)
-        values = (self.commands, self.states, self.tags, self.branches, self.in_directories)
+        values = (self.commands, self.states, self.tags, self.workspaces, self.branches, self.in_directories)
         return any(values) or times != (None, None)
 
     def take(self, row: Row) -> bool:
@@ -147,6 +148,7 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
             (not self.commands or info.command in self.commands)
             and (not self.states or info.state in self.states)
             and (not self.tags or any(tag.casefold() in self.tags for tag in info.tags))
+            and (not self.workspaces or info.workspace in self.workspaces)
             and (not self.branches or info.git_branch in self.branches)
             and (not self.in_directories or self.in_directories(info.cwd))
         )

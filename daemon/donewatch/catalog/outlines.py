@@ -118,7 +118,8 @@ def read_outline(
             skipped.append(fact)
 
     with reading.opened(path) as file:
-        outline = outline_of(names.session_id(path), commands, reading.chunks(file, advance), note)
+        chunks, has_record = reading.chunks(file, advance), functools.partial(reading.has_record, path)
+        outline = outline_of(names.session_id(path), commands, chunks, note, has_record)
     for line in skipped:
         complain(skipped_line(path, line))
     return outline
@@ -130,4 +131,5 @@ def skipped_line(path: str, line: Unreadable) -> str:
 
 def read_session(path: str | Path, commands: Collection[str], on_fact: OnFact = lambda _: None) -> Session:
     with reading.opened(path) as file:
-        return session_of(names.session_id(path), commands, reading.chunks(file), on_fact)
+        has_record = functools.partial(reading.has_record, path)
+        return session_of(names.session_id(path), commands, reading.chunks(file), on_fact, has_record)

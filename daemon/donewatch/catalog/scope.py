@@ -9,7 +9,7 @@ from donewatch.catalog import finder
 from donewatch.catalog.finder import Catalog, Complain, Found
 from donewatch.catalog.listing import Row
 from donewatch.claude import folders, names, reading
-from donewatch.claude.project_names import project_folder_name
+from donewatch.claude.project_names import is_made_by_the_client, project_folder_name
 from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
 from donewatch.disk import directories, places
@@ -108,7 +108,7 @@ def _transcripts_at(path: Path, complain: Complain) -> tuple[Found, list[str]]:
 
 
 def _is_transcript(path: str) -> bool:
-    return names.is_made_by_the_client(names.session_id(path)) or reading.looks_like_a_transcript(path)
+    return is_made_by_the_client(names.session_id(path)) or reading.looks_like_a_transcript(path)
 
 
 def _has_project_folder(config: Config, directory: Path) -> bool:

@@ -36,11 +36,22 @@ class Message(NamedTuple):
     | reply      |                  | what the model wrote, its questions and plans included      |
     | tool       | the tool's name  | its main input, such as a command or a path                 |
     | peer       | who sent it      | the message of a teammate or of another session             |
+    | quiet mark | "/done"          | the note of a `donewatch mark --quiet`                      |
     | notice     |                  | an interruption, a compaction, a rewind or an error         |
     """
 
     kind: Literal[
-        "prompt", "remark", "answer", "attachment", "command", "shell", "reply", "tool", "peer", "notice"
+        "prompt",
+        "remark",
+        "answer",
+        "attachment",
+        "command",
+        "shell",
+        "reply",
+        "tool",
+        "peer",
+        "quiet mark",
+        "notice",
     ]
     text: str
     name: str = ""
@@ -53,7 +64,7 @@ class Message(NamedTuple):
     @property
     def is_searched(self) -> bool:
         """Whether `search` looks at the text."""
-        return self.kind in ("prompt", "remark", "answer", "command", "reply", "peer")
+        return self.kind in ("prompt", "remark", "answer", "command", "reply", "peer", "quiet mark")
 
     @property
     def is_the_users(self) -> bool:
@@ -137,6 +148,8 @@ class Title(Entry, kw_only=True):
     text: str
     is_custom: bool
     """The user gave it, and not the model."""
+    summarises: str | None = None
+    """For an older client's summary: the last record of its session, which may be another file's."""
 
 
 class Continued(Entry, kw_only=True):

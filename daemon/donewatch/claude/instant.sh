@@ -7,12 +7,29 @@
 
 export LC_ALL=C # Text is then handled as bytes, which is faster and accepts any input.
 
+# An IDE puts blocks such as <ide_selection> before the typed text. If a closing tag is left after
+# them, the selection itself held one, so the typed text cannot be told, and nothing is printed.
+without_ide_blocks() {
+  awk '{
+    text = substr($0, index($0, "\"prompt\":\"") + 10)
+    while (match(text, /^<ide_[a-z_]+>/)) {
+      closing = "</" substr(text, 2, RLENGTH - 1) "\\n"
+      if (!index(text, closing)) exit
+      text = substr(text, index(text, closing) + length(closing))
+    }
+    if (!index(text, "</ide_")) print "\"prompt\":\"" substr(text, 1, 8000)
+  }'
+}
+
 # Only the start of a prompt matters. The rest of a long one is read so that the client can finish
 # writing it.
 input=$(head -c 8192)
-[ "${#input}" -lt 8000 ] || cat >/dev/null
 
 # A quote inside a JSON string is escaped, so no text in the prompt itself can match this.
+case $input in
+*'"prompt":"<ide_'*) input=$({ printf %s "$input" && cat; } | without_ide_blocks) ;;
+*) [ "${#input}" -lt 8000 ] || cat >/dev/null ;;
+esac
 case $input in
 *'"prompt":"/'*) typed=${input#*'"prompt":"/'} ;;
 *) exit 0 ;;

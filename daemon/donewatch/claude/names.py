@@ -17,16 +17,16 @@ import os
 import re
 from pathlib import Path
 
+from donewatch.claude.project_names import UUID
 from donewatch.text import clean
 
 _SUFFIX = ".jsonl"
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _CONFLICT = r" \([^)]*conflict"
-_ID = rf"(?!agent-)(?>{_UUID}|(?:[^. ]++|(?!{_CONFLICT}) )+)"
+_ID = rf"(?!agent-)(?>{UUID}|(?:[^. ]++|(?!{_CONFLICT}) )+)"
 _TRANSCRIPT = re.compile(rf"{_ID}\.jsonl")
 _CURRENT_OR_NUMBERED = re.compile(rf"{_ID}(?:\.\d+)?\.jsonl")
 _ID_AT_THE_START = re.compile(
-    rf"{_UUID}|.*?(?=(?:\.\d+)?(?:\.jsonl|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
+    rf"{UUID}|.*?(?=(?:\.\d+)?(?:\.jsonl|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
 )
 
 
@@ -63,11 +63,6 @@ def current_name(copy: str | os.PathLike[str]) -> str:
 
 def has_transcript_suffix(name: str) -> bool:
     return name.endswith(_SUFFIX)
-
-
-def is_made_by_the_client(session: str) -> bool:
-    """Whether an id has the form that the client gives to its sessions."""
-    return re.fullmatch(_UUID, session) is not None
 
 
 def transcript_name(session: str, number: int | None = None) -> str:

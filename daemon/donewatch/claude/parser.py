@@ -11,12 +11,14 @@ from donewatch.claude.raw.fields import decode
 
 # Other tools respace and re-escape transcripts, so a needle holds no space, slash or angle bracket.
 COMMANDS: Selection = (b"command-name",)
-TITLES: Selection = (b'-title"',)
+TITLES: Selection = (b'-title"', b'"summary"')
 PROMPTS: Selection = (b'"user"', b"queued_command", b"queue-operation")
 REPLIES: Selection = (b'"assistant"',)
 TURN_ENDS: Selection = (b"end_turn", b"turn_duration", b"preventContinuation")
 CONTINUATIONS: Selection = (b"continued-in",)
 MESSAGES: Selection = PROMPTS + REPLIES + COMMANDS
+EDITS: Selection = (b'Edit"', b'"Write"', b"want to proceed")
+"""The calls that change a file, and their refusals."""
 WITH_ID: Selection = (b'"uuid"',)
 WITH_DIRECTORY: Selection = (b'"cwd"',)
 WITH_HEADLESS: Selection = (b'"entrypoint"',)

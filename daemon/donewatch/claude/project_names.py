@@ -1,21 +1,36 @@
-"""The names that Claude Code makes from a directory: that of its project folder, and those of worktrees."""
+"""The names that Claude Code makes: a session's id, a directory's project folder, and its worktrees."""
 
 import re
 
 LONGEST_FOLDER_NAME = 200
 """A longer name is cut here, and a hash is added."""
-_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
-"""`claude -w NAME` works in this folder below the repository."""
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_WORKTREE = re.compile(r"[/\\](?:(?P<clients>\.claude[/\\])|\.)?worktrees[/\\][^/\\]+")
+"""`claude -w` works in `.claude/worktrees` below the repository. People use `.worktrees` and `worktrees`."""
+_NO_REPOSITORY = re.compile(r"|/root|(?:[A-Za-z]:|/var)?[/\\](?:home|Users)[/\\][^/\\]+|.*[/\\]\.[^/\\]*")
+"""A home or a hidden folder may collect the worktrees of many repositories."""
+
+
+def is_made_by_the_client(session_id: str) -> bool:
+    """Whether an id has the form that the client gives to its sessions."""
+    return re.fullmatch(UUID, session_id) is not None
 
 
 def worktree_around(directory: str) -> str | None:
     """The worktree that the directory lies in, if it does."""
-    return directory[: found.end()] if (found := _WORKTREE.search(directory)) else None
+    return directory[: found.end()] if (found := _worktree_in(directory)) else None
 
 
 def without_worktree(directory: str) -> str:
     """The repository, if the directory lies in one of its worktrees. Otherwise the directory itself."""
-    return _WORKTREE.split(directory)[0] or "/"
+    return (directory[: found.start()] or "/") if (found := _worktree_in(directory)) else directory
+
+
+def _worktree_in(directory: str) -> re.Match[str] | None:
+    for found in _WORKTREE.finditer(directory):
+        if found["clients"] or not _NO_REPOSITORY.fullmatch(directory[: found.start()]):
+            return found
+    return None
 
 
 def project_folder_name(cwd: str) -> str:

@@ -134,6 +134,13 @@ def may_hold(path: str, wanted: Selection, most_bytes: float = float("inf")) -> 
         os.close(descriptor)
 
 
+def has_record(path: str | os.PathLike[str], record_id: str) -> bool:
+    """Whether a record of the file has this id. A file that cannot be read has none."""
+    with suppress(OSError):
+        return may_hold(os.fspath(path), tuple(f'"uuid":{gap}"{record_id}"'.encode() for gap in ("", " ")))
+    return False
+
+
 def looks_like_a_transcript(path: str) -> bool:
     """Tells one of the client's files from any other file of JSON lines, by its beginning."""
     with suppress(OSError):

@@ -9,12 +9,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
-from donewatch.claude import folders
+from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
 from donewatch.disk.directories import as_posix
 from donewatch.text import one_line
 
 _PROGRAM = "claude"
+_SAVED_OUTPUT = "tool-results"
+_SAVED_PATH = re.compile(rf'Full output saved to: ([^"]{{1,4096}}?{_SAVED_OUTPUT}[/\\]+[\w.-]+)')
+_MOVED_OUTPUT = "This session has moved. The files of saved tool output that it names are now in {}."
 
 
 class Directory(NamedTuple):
@@ -27,6 +30,8 @@ class Resumption(NamedTuple):
     claude_folder: Path
     directory: Directory | None
     """The session resumes in any directory if its own is unknown or gone."""
+    moved_output: Path | None = None
+    """The folder with its saved tool output, if the transcript names those files in another place."""
 
     def shell_command(self, arguments: Sequence[str] = ()) -> str:
         words = [f"cd {_quote(self.directory.path)} &&"] if self.directory and self.directory.exists else []
@@ -55,7 +60,24 @@ class Resumption(NamedTuple):
         return {folders.CONFIG_VARIABLE: None if is_default else str(self.claude_folder)}
 
     def _words(self, arguments: Sequence[str]) -> list[str]:
-        return [_PROGRAM, "--resume", self.session_id, *arguments]
+        """The transcript itself is not corrected, since it would then part from its archived copies."""
+        hint = (
+            ["--append-system-prompt", _MOVED_OUTPUT.format(self.moved_output)] if self.moved_output else []
+        )
+        return [_PROGRAM, "--resume", self.session_id, *hint, *arguments]
+
+
+def moved_output_of(transcript: Path) -> Path | None:
+    """The client saves a large tool result in a file, and gives the model that file's absolute path."""
+    folder = names.side_folder(transcript.parent, names.id_as_spelled(transcript)) / _SAVED_OUTPUT
+    if not folder.is_dir():
+        return None
+    with reading.opened(transcript) as file:
+        for line in reading.lines(file, (b"Full output saved to",)):
+            for written in _SAVED_PATH.findall((line.data or b"").decode(errors="replace")):
+                if not os.path.exists(written) and os.path.exists(folder / PureWindowsPath(written).name):
+                    return folder
+    return None
 
 
 def makes_a_fork(arguments: Sequence[str]) -> bool:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,10 @@ from donewatch.claude.raw import fields
 
 CLEAN_UP_KEY = "cleanupPeriodDays"
 DEFAULT_CLEAN_UP_DAYS = 30
-NO_HOOKS_KEY = "disableAllHooks"
+_NO_HOOKS_KEY, _ONLY_MANAGED_HOOKS_KEY = "disableAllHooks", "allowManagedHooksOnly"
+_MANAGED_FOLDER = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
 NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _VERSION_SECONDS = 10
 
@@ -25,8 +29,19 @@ class ClientSettings(NamedTuple):
     file: Path
     clean_up_days: int | None = None
     writes_no_history: bool = False
-    runs_no_hooks: bool = False
+    stops_hooks_by: str | None = None
+    """The key that keeps the user's hooks from running."""
     disabled_plugins: tuple[str, ...] = ()
+
+    @property
+    def is_managed(self) -> bool:
+        return self.file.is_relative_to(_MANAGED_FOLDER)
+
+
+def managed() -> list[ClientSettings]:
+    """The files of an administrator, which override all others. The one that counts most comes first."""
+    further = sorted((_MANAGED_FOLDER / "managed-settings.d").glob("[!.]*.json"), reverse=True)
+    return [_read(file) for file in (*further, _MANAGED_FOLDER / "managed-settings.json")]
 
 
 def of_user(claude_folder: Path) -> ClientSettings:
@@ -65,11 +80,16 @@ def _read(file: Path) -> ClientSettings:
     with suppress(OSError, ValueError, RecursionError):  # The client reports a broken file itself.
         if isinstance(values := json.loads(file.read_bytes()), dict):
             days, plugins = values.get(CLEAN_UP_KEY), fields.nested(values, "enabledPlugins")
+            keys = (
+                (_NO_HOOKS_KEY, _ONLY_MANAGED_HOOKS_KEY)
+                if file.is_relative_to(_MANAGED_FOLDER)
+                else (_NO_HOOKS_KEY,)
+            )
             return ClientSettings(
                 file,
                 clean_up_days=days if isinstance(days, int) else None,
                 writes_no_history=_is_on(fields.nested(values, "env").get(NO_HISTORY_VARIABLE)),
-                runs_no_hooks=values.get(NO_HOOKS_KEY) is True,
+                stops_hooks_by=next((key for key in keys if values.get(key) is True), None),
                 disabled_plugins=tuple(name for name, is_on in plugins.items() if is_on is False),
             )
     return ClientSettings(file)

@@ -1,4 +1,4 @@
-"""What `list`, `search` and `browse` share: their filters, and their output for scripts."""
+"""What `list`, `search`, `browse` and `report` share: their filters, and their output for scripts."""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -29,10 +29,17 @@ _FILTERS = (
     ),
     click.option("--directory", "directories", multiple=True, metavar="D", help="Only those in or below D."),
     click.option(
+        "--workspace", "workspaces", multiple=True, metavar="NAME", help="Only those of this workspace."
+    ),
+    click.option(
         "--branch", "branches", multiple=True, metavar="NAME", help="Only those on this git branch."
     ),
-    click.option("--since", callback=options.since, metavar="AGE", help="Only newer than 7d, 12h or a date."),
-    click.option("--until", callback=options.since, metavar="AGE", help="Only older than 7d, 12h or a date."),
+    click.option(
+        "--since", callback=options.since, metavar="AGE", help="Only newer than 7d, monday or a date."
+    ),
+    click.option(
+        "--until", callback=options.since, metavar="AGE", help="Only older than 7d, today or a date."
+    ),
     click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Only the first N."),
 )
 _SEARCHING = (
@@ -63,6 +70,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
             commands=frozenset(name.removeprefix("/") for name in given.pop("names")),
             states=frozenset(given.pop("states")),
             tags=frozenset(tag.removeprefix("#").casefold() for tag in given.pop("tags")),
+            workspaces=frozenset(given.pop("workspaces")),
             branches=frozenset(given.pop("branches")),
             in_directories=directories.matcher(typed) if typed else None,
             since=given.pop("since"),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from donewatch.catalog import finder
+from donewatch.catalog import short_ids
 from donewatch.cli import options
 from donewatch.disk import places
 from donewatch.events.clients import open_sessions
@@ -35,9 +35,11 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
     """
     options.require_file(config_path)
     is_brief = not (session or failed or as_json)
-    with Store.reading(places.state_folder()) as store:
+    with Store.reading(places.state_folder(), for_long=True) as store:
         if session is not None:
-            session = finder.resolve(session, sorted(store.events.known_sessions()), "known session")
+            session = short_ids.resolve(
+                session, sorted(store.events.known_sessions()), "known session", store.events.title_of
+            )
         is_empty = True
         for item in items(store, session, failed=failed, limit=_LATEST if is_brief else None):
             is_empty = False

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 
 import click
@@ -16,7 +17,7 @@ from donewatch.state.store import explained
 from donewatch.text import inert
 
 COMMANDS = (
-    *("install", "status", "doctor", "browse", "list", "search", "show", "resume", "history"),
+    *("install", "status", "doctor", "browse", "list", "search", "show", "resume", "report", "history"),
     *("test", "mark", "reopen", "retry", "replay", "restore", "forget", "run", "demo", "uninstall"),
 )
 
@@ -30,6 +31,17 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """click would suggest only among commands that are imported already."""
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            nearest = "".join(
+                f" Did you mean '{name}'?" for name in get_close_matches(args[0].lower(), COMMANDS, 1)
+            )
+            ctx.fail(f"No such command {args[0]!r}.{nearest}")
+        return super().resolve_command(ctx, args)
 
     def main(self, *arguments: Any, **keywords: Any) -> Any:
         """Turns a failure into a message and an exit code. click itself ends quietly on a broken pipe."""
@@ -78,6 +90,6 @@ def cli() -> None:
       donewatch demo                 see it work, on a temporary folder
       donewatch install              add /done, a config and the user service
       donewatch browse               find an old session, and resume it
-      donewatch list --since 7d      the sessions that you finished this week
+      donewatch report               what did you do this week?
       donewatch doctor               why does nothing happen?
     """

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +18,7 @@ from donewatch.errors import ConfigError
 PATH = click.Path(path_type=Path, readable=False)
 _WORD = re.compile(r"\w[\w-]*")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 config = click.option(
     "--config", "config_path", type=PATH, help="The config file, instead of $DONEWATCH_CONFIG or the default."
@@ -40,16 +41,21 @@ def require_file(given: Path | None) -> None:
 
 
 def since(_context: click.Context, _option: click.Parameter, value: str | None) -> float | None:
-    """Turns an age or a date into a time, in seconds since the epoch."""
+    """Turns an age, a day or a date into a time, in seconds since the epoch."""
     if value is None:
         return None
     if match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", value):
         return time.time() - float(match[1]) * _UNITS[match[2]]
+    today = date.today()  # noqa: DTZ011
+    days_ago = {name: (today.weekday() - number) % 7 for number, name in enumerate(_WEEKDAYS)}
+    if (days := (days_ago | {"today": 0, "yesterday": 1}).get(value.lower())) is not None:
+        value = (today - timedelta(days)).isoformat()
     try:
         return datetime.fromisoformat(value).timestamp()
     except (ValueError, OverflowError):
         raise click.BadParameter(
-            f"{value!r} is not an age or a date. Write 30m, 12h, 7d, 2w, 2026-12-25 or 2026-12-25T17:00."
+            f"{value!r} is not an age or a date. Write 30m, 12h, 7d, 2w, today, yesterday, monday, "
+            "2026-12-25 or 2026-12-25T17:00."
         ) from None
 
 

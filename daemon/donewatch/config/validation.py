@@ -1,5 +1,6 @@
 """Converts a TOML table to a struct, with errors that give the key and what would be right."""
 
+import difflib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -59,8 +60,6 @@ def shown(value: object) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    import difflib
-
     return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, list(known), 1))
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from donewatch.errors import ConfigError
+from donewatch.hooks import desktop
 from donewatch.text import one_line, shorten
 
 _LONGEST_PAUSE = 300.0
@@ -57,8 +58,6 @@ class StateAlert:
 
 def tell_of_failed_start(state: Path, problem: str) -> None:
     """The service is started again every few seconds, so a flag keeps this to one alert."""
-    from donewatch.hooks import desktop
-
     with suppress(OSError):  # The user has been told, or the flag cannot be set.
         (flag := _failed_start_flag(state)).touch(exist_ok=False)
         try:
@@ -95,8 +94,6 @@ def _send(title: str, text: str) -> threading.Event:
     withdrawn = threading.Event()
 
     def keep_trying() -> None:
-        from donewatch.hooks import desktop
-
         pause = 0.0
         while not withdrawn.wait(pause):
             try:

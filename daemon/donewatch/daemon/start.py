@@ -1,5 +1,7 @@
 """What `donewatch run` does: takes the lock, and runs the daemon or one catch-up."""
 
+import importlib
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -24,6 +26,18 @@ from donewatch.hooks.shell import ShellHook
 from donewatch.state import lock
 from donewatch.state.store import explained
 
+_IMPORTED_LATE = (
+    *(
+        "donewatch.hooks.process",
+        "donewatch.worker",
+        "psutil",
+        "encodings.unicode_escape",
+        "encodings.utf_8_sig",
+    ),
+    *(["jeepney.io.blocking"] if sys.platform == "linux" else []),
+)
+"""Other commands start sooner without these. The daemon loads them at once, as an upgrade may remove them."""
+
 
 class RunOptions(NamedTuple):
     config_file: Path
@@ -38,6 +52,8 @@ class RunOptions(NamedTuple):
 
 def run(options: RunOptions, show: Callable[[str], None]) -> bool:
     """Returns False if a hook has failed during a catch-up. `show` is given the output of `script`."""
+    for module in _IMPORTED_LATE:
+        importlib.import_module(module)
     logs.configure(options.log_format, options.log_file)
     supervisor = Supervisor()
     try:

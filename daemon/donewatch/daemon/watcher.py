@@ -38,7 +38,7 @@ class Watcher:
         if not is_same:
             self._signature = signature
             folders = [*(root.folder for root in roots.distinct), *linked]
-            silent = filter(mounts.silent_file_system, folders)
+            silent = filter(mounts.network_file_system, folders)
             self._silent_roots = {
                 os.path.dirname(folder) if folder in linked else folder for folder in silent
             }

@@ -56,12 +56,13 @@ def _matches(directory: str | None, folder: str, globs: int) -> bool:
 
 
 def _spellings(path: str, fold: bool) -> set[tuple[str, ...]]:
+    """A name can be in either Unicode form, on the disk and in the config alike."""
+    forms = {path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)}
     # The path is resolved as bytes, since the daemon's locale may be unable to spell it.
-    resolved = os.path.realpath(path.encode(errors="surrogateescape")).decode(errors="surrogateescape")
-    written = [os.path.normpath(path), resolved]
-    if fold:
-        written = [unicodedata.normalize("NFC", text.casefold()) for text in written]
-    return {tuple(filter(None, text.split("/"))) for text in written}
+    resolved = (os.path.realpath(form.encode(errors="surrogateescape")) for form in forms)
+    written = [os.path.normpath(path), *(real.decode(errors="surrogateescape") for real in resolved)]
+    composed = (unicodedata.normalize("NFC", text.casefold() if fold else text) for text in written)
+    return {tuple(filter(None, text.split("/"))) for text in composed}
 
 
 def _starts_with(names: Sequence[str], pattern: Sequence[str], globs: int) -> bool:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-_SILENT = re.compile(
+_NETWORK = re.compile(
     r"nfs4?|cifs|smb3?|smbfs|afpfs|webdav|9p|drvfs|virtiofs|vboxsf|ceph|afs|fuse\.(sshfs|rclone|grpcfuse|s3fs)"
 )
 
@@ -46,7 +46,7 @@ def _points_in_fstab() -> list[Path]:
     return [Path(os.path.realpath(_OCTAL_ESCAPE.sub(lambda m: chr(int(m[1], 8)), point))) for point in points]
 
 
-def silent_file_system(folder: str) -> str | None:
+def network_file_system(folder: str) -> str | None:
     """The type of the folder's file system, if another machine or Windows can write to it unannounced."""
     import psutil
 
@@ -59,4 +59,4 @@ def silent_file_system(folder: str) -> str | None:
         return None  # There is no list of mounts, as in some containers.
     # Of two mounts on one folder, the later one hides the earlier.
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return innermost.fstype if innermost and _SILENT.fullmatch(innermost.fstype) else None
+    return innermost.fstype if innermost and _NETWORK.fullmatch(innermost.fstype) else None

@@ -44,14 +44,16 @@ def transcripts_are_written(config: Config, projects: list[Path]) -> Iterator[Fi
     no_history = settings.NO_HISTORY_VARIABLE
     if settings.shell_writes_no_history():
         yield problem("client", f"{no_history} is set, so Claude Code writes no transcripts", "Unset it.")
-    for found in _all_settings(config, projects):
-        file = tilde(found.file)
+    for found in _managed_clean_up() or _all_settings(config, projects):
         if found.clean_up_days == 0:
-            text = f"{settings.CLEAN_UP_KEY} is 0 in {file}, so some versions write no transcripts at all"
-            yield problem("client", text, "Remove it, or set a large number, such as 36500, to keep them.")
+            text = (
+                f"{settings.CLEAN_UP_KEY} is 0 in {tilde(found.file)}, so some versions write no transcripts"
+            )
+            yield _setting_problem("client", text, found, "Remove it, or set a large number, such as 36500.")
+    for found in _all_settings(config, projects):
         if found.writes_no_history:
-            text = f"{no_history} is set in {file}, so Claude Code writes no transcripts"
-            yield problem("client", text, "Remove it.")
+            text = f"{no_history} is set in {tilde(found.file)}, so Claude Code writes no transcripts"
+            yield _setting_problem("client", text, found, "Remove it.")
 
 
 def instant_commands(config: Config, projects: list[Path], last_used: str | None = None) -> Iterator[Finding]:
@@ -61,8 +63,8 @@ def instant_commands(config: Config, projects: list[Path], last_used: str | None
     oldest = versions.FIRST_WITH_INSTANT
     fix = f"Update Claude Code to {oldest} or later. Until then, /done still works but costs a model turn."
     installed = settings.installed_version()
-    turned_off = [found.file for found in _user_settings(config) if found.runs_no_hooks]
-    disabled = [s.file for s in _all_settings(config, projects) if instant.PLUGIN in s.disabled_plugins]
+    turned_off = [found for found in settings.managed() + _user_settings(config) if found.stops_hooks_by]
+    disabled = [s for s in _all_settings(config, projects) if instant.PLUGIN in s.disabled_plugins]
     files = [
         root.command_file(name) for root in Roots(config.roots).all for name in plain_names(config.commands)
     ]
@@ -72,12 +74,15 @@ def instant_commands(config: Config, projects: list[Path], last_used: str | None
     elif versions.is_too_old_for_instant(last_used):
         yield note("instant", f"the latest session ran in {last_used}, which is too old for --instant", fix)
     elif turned_off:
-        text = f"{settings.NO_HOOKS_KEY} is set in {tilde(turned_off[0])}, so /done still costs a model turn"
-        yield problem("instant", text, "Remove that setting, or run `donewatch install --no-instant`.")
+        key, file = turned_off[0].stops_hooks_by, tilde(turned_off[0].file)
+        text = f"{key} is set in {file}, so /done still costs a model turn"
+        yield _setting_problem(
+            "instant", text, turned_off[0], "Remove that setting, or run `donewatch install --no-instant`."
+        )
     elif disabled:
-        text = f"the plugin is disabled in {tilde(disabled[0])}, so /done still costs a model turn"
+        text = f"the plugin is disabled in {tilde(disabled[0].file)}, so /done still costs a model turn"
         fix = f"Run `claude plugin enable {instant.PLUGIN}`, or `donewatch install --no-instant`."
-        yield problem("instant", text, fix)
+        yield _setting_problem("instant", text, disabled[0], fix)
     elif edited:
         text = f"{tilde(edited[0])} is not as `install` wrote it, so that command still goes to the model"
         yield note("instant", text, "To make it instant, remove that file and run `donewatch install`.")
@@ -89,7 +94,17 @@ def instant_commands(config: Config, projects: list[Path], last_used: str | None
 
 
 def days_until_clean_up(config: Config) -> int:
-    return min(found.clean_up_days or settings.DEFAULT_CLEAN_UP_DAYS for found in _user_settings(config))
+    deciding = _managed_clean_up() or _user_settings(config)
+    return min(found.clean_up_days or settings.DEFAULT_CLEAN_UP_DAYS for found in deciding)
+
+
+def _managed_clean_up() -> list[settings.ClientSettings]:
+    """The administrator's file that overrides the user's own number of days, if there is one."""
+    return [found for found in settings.managed() if found.clean_up_days is not None][:1]
+
+
+def _setting_problem(check: str, text: str, found: settings.ClientSettings, fix: str) -> Finding:
+    return problem(check, text, f"That file is your administrator's. {fix}" if found.is_managed else fix)
 
 
 def _claude_folders(config: Config) -> list[Path]:
@@ -106,7 +121,8 @@ def _user_settings(config: Config) -> list[settings.ClientSettings]:
 
 
 def _all_settings(config: Config, projects: list[Path]) -> list[settings.ClientSettings]:
-    return _user_settings(config) + [found for folder in projects for found in settings.of_project(folder)]
+    of_projects = [found for folder in projects for found in settings.of_project(folder)]
+    return settings.managed() + _user_settings(config) + of_projects
 
 
 def commands_are_known(config: Config, project_folders: list[Path]) -> Iterator[Finding]:

@@ -154,7 +154,7 @@ def _root(folder: str, sweep_seconds: float) -> Finding:
         )
     if not os.access(folder, os.R_OK | os.X_OK):
         return problem("root", f"{tilde(folder)} cannot be read", "Correct its owner or its mode.")
-    kind = mounts.silent_file_system(folder)
+    kind = mounts.network_file_system(folder)
     if kind and sweep_seconds > _QUICK_SWEEP_SECONDS:
         delay = f"hooks come up to {sweep_seconds:g} s late"
         text = f"{tilde(folder)} is on {kind}, which sends no file events, so {delay}"

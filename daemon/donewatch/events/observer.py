@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from donewatch.claude import names, reading
@@ -41,7 +42,12 @@ class DirectSnapshots:
     def snapshot(self, path: str) -> Snapshot | None:
         try:
             with reading.opened(path) as file:
-                session = session_of(names.session_id(path), self._commands, reading.chunks(file))
+                session = session_of(
+                    names.session_id(path),
+                    self._commands,
+                    reading.chunks(file),
+                    has_record=partial(reading.has_record, path),
+                )
                 return Snapshot(session, os.fstat(file.fileno()))
         except OSError:
             return None

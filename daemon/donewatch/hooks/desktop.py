@@ -1,6 +1,5 @@
 """Shows a notification: over D-Bus on Linux, through `osascript` on macOS, and as a toast on WSL."""
 
-import html
 import os
 import shutil
 import subprocess
@@ -39,6 +38,7 @@ _POWERSHELL_SCRIPT = "; ".join(
     )
 )
 _POWERSHELL_FOLDER = "/mnt/c/Windows/System32/WindowsPowerShell/v1.0"
+_MARKUP = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _NO_SERVER_ERRORS = ("ServiceUnknown", "NameHasNoOwner", "Spawn.")
 
 
@@ -60,7 +60,7 @@ def notify(title: str, body: str) -> None:
         return
     try:
         # Notification servers read markup in the body, but not in the title.
-        _call("Notify", "susssasa{sv}i", ("donewatch", 0, "", title, html.escape(body, False), [], {}, -1))
+        _call("Notify", "susssasa{sv}i", ("donewatch", 0, "", title, body.translate(_MARKUP), [], {}, -1))
     except (NoDesktopError, NoServerError):
         if not (powershell := _find_powershell()):
             raise

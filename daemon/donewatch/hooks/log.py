@@ -1,17 +1,15 @@
 """The `log` hook: one line for each event, in a file or in the daemon's log."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from donewatch.disk.places import make_private_folder, open_private
 from donewatch.hooks import keys, template
 from donewatch.hooks.base import Hook, Job, Result
+from donewatch.notes import inline
 
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
-_LEFT_TO_ESCAPE = re.compile(r"%(?=%)|^%|^~(?=~~)|^=|^\$(?==)")
-"""What could begin a comment, a fence or one of Dataview's queries, together with the text around it."""
 
 
 class LogHook(Hook, frozen=True, kw_only=True):
@@ -26,28 +24,19 @@ class LogHook(Hook, frozen=True, kw_only=True):
     def run(self, job: Job) -> Result:
         event = job.event
         path = template.render_path(self.path, event) if self.path else None
-        escape = _inert_in_markdown if path and path.suffix.lower() in _MARKDOWN_SUFFIXES else str
+        escape = inline.inert_value if path and path.suffix.lower() in _MARKDOWN_SUFFIXES else str
         line = None if self.format is None else template.render(self.format, event, escape)
         if path:
             _append(path, event.as_json() if line is None else line)
             return Result("ok")
 
-        from donewatch.logs import log
+        from donewatch.logs import log  # Only the daemon needs structlog, which is slow to import.
 
         said = {"project": event.project, "title": event.title, "note": event.note}
         if event.event == "failed":
             said |= {"hook": event.hook, "error": event.error}
         log.info(f"session.{event.event}", session_id=event.session_id, **({"line": line} if line else said))
         return Result("ok")
-
-
-def _inert_in_markdown(value: str) -> str:
-    """A template may have backticks of its own, so not even a code span protects what could be live."""
-    from donewatch.notes import inline, vault
-
-    if inline.MAY_BE_LIVE.search(value) or vault.may_hold_a_query(value) or "``" in value:
-        value = inline.literal(vault.without_templates(value))
-    return _LEFT_TO_ESCAPE.sub(lambda match: f"&#{ord(match[0])};", value)
 
 
 def _append(path: Path, line: str) -> None:

@@ -28,6 +28,13 @@ def label(info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> s
     return f"{whole_words}…" if len(whole_words) > _LABEL_LENGTH / 2 else start or None
 
 
+def edited_files(transcript: BinaryIO, redact: Redactor | None) -> list[str]:
+    """In the order of their first edit."""
+    calls = conversation.messages(reading.entries(transcript, parser.EDITS))
+    paths = dict.fromkeys(clean(call.text) for call in calls if call.is_edit and call.text)
+    return [redact(path) if redact else path for path in paths]
+
+
 def has_any(transcript: BinaryIO) -> bool:
     """False for a file that is no transcript."""
     entries = reading.entries(transcript, parser.MESSAGES + parser.TITLES)

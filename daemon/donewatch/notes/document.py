@@ -1,7 +1,8 @@
 """Lays a session out as Markdown: YAML front matter, a title, a heading for each turn, and the messages."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -15,6 +16,7 @@ from donewatch.sessions.event import SessionInfo
 from donewatch.text import clean, first_words, json_line
 
 _LINE_LENGTH = 200
+_MOST_EDITED = 20
 _BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
 
 # YAML refuses the first three. A viewer that knows no front matter would find HTML or an image in the rest.
@@ -44,7 +46,7 @@ def parts(
         previous_speaker = speaker
         if message.kind == "peer":
             speaker = _one_short_line(name)
-        elif message.kind != "notice":
+        elif message.kind not in ("notice", "quiet mark"):
             speaker = "You" if message.is_the_users else "Claude"
         # Without a heading before it, indented text would become part of the list that it follows.
         needs_heading = speaker != previous_speaker or part.text.startswith((" ", "\t"))
@@ -52,6 +54,16 @@ def parts(
 
     yield Part("title", f"# {_one_short_line(label or info.title or info.workspace or info.session_id)}")
     yield from flat_map(parts_of, messages)
+
+
+def overview(info: SessionInfo, edited: Sequence[str]) -> list[Part]:
+    """What a note begins with. `info` and the paths of the edited files must be redacted already."""
+    state = f"**{info.state.capitalize()}**" + (f": {' '.join(info.note.split())}" if info.note else "")
+    files = [code_span(_one_short_line(path.removeprefix(f"{info.cwd}/"))) for path in edited[:_MOST_EDITED]]
+    files += [f"and {len(edited) - _MOST_EDITED} more"] * (len(edited) > _MOST_EDITED)
+    command = code_span(_one_short_line(f"donewatch resume {shlex.quote(info.session_id)}"))
+    lines = [state, *[f"Edited: {', '.join(files)}"] * bool(files), f"Resume: {command}"]
+    return [Part("message", line) for line in lines]
 
 
 def as_markdown(part: Part, *, for_a_vault: bool = False) -> Iterator[str]:
@@ -93,6 +105,8 @@ def _markdown(message: Message) -> str:
             return f"*({message.text})*"
         case "notice":
             return f"*{_one_short_line(message.text)}*"
+        case "quiet mark":
+            return f"*Marked quietly: {' '.join([message.name, *message.text.split()])}*"
         case "command":
             return f"{message.name} {message.text}".rstrip()
         case _:
@@ -114,7 +128,9 @@ def front_matter(info: SessionInfo, further_lines: str = "") -> str:
 def fields_for_a_vault(info: SessionInfo) -> SessionInfo:
     texts = {name: getattr(info, name) for name in (*_REDACTED_FIELDS, "title", "note")}
     return msgspec.structs.replace(
-        info, **{name: vault.harmless_value(text) for name, text in texts.items() if text}
+        info,
+        **{name: vault.harmless_value(text) for name, text in texts.items() if text},
+        tags=tuple(dict.fromkeys(map(vault.acceptable_tag, info.tags))),
     )
 
 
@@ -129,7 +145,7 @@ def redacted_fields(info: SessionInfo, entries: Iterable[Entry], redact: Redacto
         if isinstance(entry, Title) and info.title and describe.cut_title(entry.text) == info.title:
             title = clean(entry.text)
         for message in entry.messages:
-            if message.kind == "command" and describe.cut_note(message.text) == info.note:
+            if message.kind in ("command", "quiet mark") and describe.cut_note(message.text) == info.note:
                 note = clean(message.text)
     note = describe.cut_note(redact(note))
     return msgspec.structs.replace(

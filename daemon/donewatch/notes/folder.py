@@ -28,6 +28,7 @@ _SESSION_ID = re.compile(rb"^session_id: *(\S.*?)\r?$", re.MULTILINE)
 _MADE_FROM = re.compile(rb"^made_from: *\W?(\d{1,18}):([0-9a-f]{32})\b", re.MULTILINE)
 _LAST_ACTIVE_AT = re.compile(rb'^last_active_at: "([^"]+)"$', re.MULTILINE)
 _CHECKSUM = re.compile(rb'^%b"([0-9a-f]+)"\n' % CHECKSUM_KEY, re.MULTILINE)
+_SPEAKER = re.compile(rb"^## ", re.MULTILINE)
 
 SHORT_ID = 8
 
@@ -169,11 +170,12 @@ def temporary_path(folder: Path, session_id: str) -> Path:
 
 
 def continues(file: BinaryIO, note: Note) -> bool:
-    """Whether the text of a new note, below its front matter, begins with all the text of this one."""
+    """Whether the conversation in a new note begins with all of the conversation in this one."""
     with note.path.open("rb") as old:
         for each in (old, file):
             each.seek(0)
-            each.seek(max(0, each.read(_FRONT_MATTER_BYTES).find(b"\n---")))
+            head = each.read(_FRONT_MATTER_BYTES)
+            each.seek(first_speaker.start() if (first_speaker := _SPEAKER.search(head)) else 0)
         return all(chunk == file.read(len(chunk)) for chunk in iter(partial(old.read, 1 << 20), b""))
 
 

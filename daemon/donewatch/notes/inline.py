@@ -27,6 +27,8 @@ _BACKTICKS = re.compile("`+")
 _WORD = re.compile(r"[^ \t]*")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _LITERAL = str.maketrans({"<": "&lt;", "&": "&amp;", "\\": "\\\\", "`": "\\`", "[": "\\["})
+_LEFT_TO_ESCAPE = re.compile(r"%(?=%)|^%|^~(?=~~)|^=|^\$(?==)")
+"""What could begin a comment, a fence or one of Dataview's queries, together with the text around it."""
 
 
 def escape(line: str, *, in_table: bool, for_a_vault: bool = False) -> str:
@@ -62,3 +64,10 @@ def code_span(text: str) -> str:
     while backticks in runs:
         backticks += "`"
     return f"{backticks} {text} {backticks}" if runs else f"`{text}`"
+
+
+def inert_value(value: str) -> str:
+    """For a value in someone else's line. That may have backticks, so not even a code span protects it."""
+    if MAY_BE_LIVE.search(value) or vault.may_hold_a_query(value) or "``" in value:
+        value = literal(vault.without_templates(value))
+    return _LEFT_TO_ESCAPE.sub(lambda match: f"&#{ord(match[0])};", value)

@@ -57,3 +57,8 @@ def fence_language(info: str) -> str:
 def harmless_value(text: str) -> str:
     """For the front matter, whose values Dataview shows as Markdown in its tables."""
     return _BEFORE_CODE_IN_A_VALUE.sub(r"\g<0>\\", without_templates(text))
+
+
+def acceptable_tag(tag: str) -> str:
+    """Obsidian refuses a tag that holds a dot, or only digits."""
+    return f"_{tag}" if tag.isdigit() else tag.replace(".", "-")

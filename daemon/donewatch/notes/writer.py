@@ -1,6 +1,7 @@
 """Writes or updates one session's note. It runs in a process of its own, which calls `carry_out`."""
 
 import fcntl
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,7 +29,12 @@ def carry_out(request: NoteRequest) -> str:
     folder, path = Path(os.fsdecode(request.folder)), os.fsdecode(request.transcript)
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
     with open(path, "rb") as file:
-        session = outline_of(request.session_id, request.commands, reading.chunks(file))
+        session = outline_of(
+            request.session_id,
+            request.commands,
+            reading.chunks(file),
+            has_record=partial(reading.has_record, path),
+        )
         marker = session.marker if request.has_own_marker else None
         info = session_info(request.session_id, clean(path), session, marker, reading.last_active_at(path))
         return write(folder, info, file, redact, may_add=request.may_add)
@@ -81,7 +87,9 @@ def _render(
         file.write(document.front_matter(document.fields_for_a_vault(info), lines).encode())
 
     write_front_matter("")
+    overview = document.overview(info, content.edited_files(transcript, redact))
     parts = document.parts(info, map(counted, content.messages(transcript)), redact, label)
+    parts = itertools.chain([next(parts)], overview, parts)  # The title comes first.
     file.writelines(map(str.encode, document.render(parts, partial(document.as_markdown, for_a_vault=True))))
     write_front_matter("")  # The checksum covers the number of messages.
     write_front_matter(notes.checksum(file))

@@ -5,6 +5,7 @@ import pickle
 import time
 import zlib
 from collections.abc import Iterable
+from functools import partial
 from typing import BinaryIO, NamedTuple
 
 import msgspec
@@ -18,6 +19,7 @@ from donewatch.disk import files
 from donewatch.search import chunks
 from donewatch.search.chunks import Chunk, PreparedChunk
 from donewatch.sessions import conversation, describe
+from donewatch.sessions.activity import Activity, ActivityRecorder
 from donewatch.sessions.conversation import Conversation
 from donewatch.sessions.transcript import Transcript
 from donewatch.text import clean, first_words
@@ -37,6 +39,7 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     read_at: float
     size: int
     chunk_count: int
+    last_prompt_at: float
     directories: tuple[str, ...]
     """For the rule of exclusion."""
     lacks_text: bool
@@ -46,6 +49,7 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
 class Contents(NamedTuple):
     facts: FileFacts
     summary: Summary
+    activity: Activity
     chunks: dict[int, PreparedChunk]
     """By their numbers. Those that an earlier reading has given for good are not among them."""
     continues: bytes | None
@@ -67,9 +71,13 @@ def read(path: str, commands: tuple[str, ...], bookmark: bytes | None) -> Conten
         next_bookmark = pickle.dumps(reader, 5) if status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK else None
         summary = reader.finish(file)
     directories = tuple(reader.transcript.session.directories)
-    facts = FileFacts(stamp, read_at, status.st_size, reader.chunk_count, directories, reader.lacks_text)
+    activity = reader.activity.result()
+    last_prompt_at = max(activity.prompt_times, default=0)
+    facts = FileFacts(
+        stamp, read_at, status.st_size, reader.chunk_count, last_prompt_at, directories, reader.lacks_text
+    )
     prepared = {number: chunks.prepare(chunk) for number, chunk in reader.new_chunks.items()}
-    return Contents(facts, summary, prepared, bookmark, next_bookmark)
+    return Contents(facts, summary, activity, prepared, bookmark, next_bookmark)
 
 
 def _is_steady(status: os.stat_result) -> bool:
@@ -82,7 +90,10 @@ class _Reader:
     """Follows a file in one pass. Pickled after the last whole line, it is the bookmark."""
 
     def __init__(self, path: str, commands: tuple[str, ...]) -> None:
-        self.transcript = Transcript(names.session_id(path), commands)
+        self.transcript = Transcript(
+            names.session_id(path), commands, has_record=partial(reading.has_record, path)
+        )
+        self.activity = ActivityRecorder(names.session_id(path), commands)
         self.new_chunks: dict[int, Chunk] = {}
         self.chunk_count, self.lacks_text = 1, False
         self._path = path
@@ -138,6 +149,7 @@ class _Reader:
         for entry in entries:
             if isinstance(entry, Entry):
                 self.lacks_text |= line.is_shortened and any(LEFT_OUT in m.text for m in entry.messages)
+                self.activity.add(entry)
                 self._add(self._conversation.add(entry))
 
     def _add(self, messages: Iterable[Message]) -> None:

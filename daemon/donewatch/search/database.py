@@ -14,8 +14,9 @@ from donewatch.catalog.outlines import Summary
 from donewatch.search import tokens
 from donewatch.search.chunks import Chunk
 from donewatch.search.contents import Contents, FileFacts
+from donewatch.sessions.activity import Activity
 
-FORMAT = 5
+FORMAT = 6
 """Raise this when the tables or the bookmarks change, or when the same bytes come to give other messages."""
 FAULTS = (sqlite3.Error, TypeError, ValueError, KeyError)
 """What a database raises when it fails. A damaged row can give a value of any type."""
@@ -27,8 +28,8 @@ _CHUNKS_IN_A_FILE = 1 << 20
 
 # SQLite does not notice damage inside a value, so each value is stored with a checksum that includes its id.
 # Values that a search scans have tables of their own, so that it reads nothing else.
-_VALUES = ("facts", "summaries", "bookmarks", "chunks", "said_words", "tool_words")
-_OF_A_FILE, _OF_A_CHUNK = _VALUES[:3], _VALUES[3:]
+_VALUES = ("facts", "summaries", "activities", "bookmarks", "chunks", "said_words", "tool_words")
+_OF_A_FILE, _OF_A_CHUNK = _VALUES[:4], _VALUES[4:]
 _COLUMNS = ", ".join(Chunk.__struct_fields__)
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -46,6 +47,7 @@ _SETTINGS = "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"
 _RANKING_VALUES = ", ".join("?" * (1 + len(Chunk.__struct_fields__)))
 _FACTS = msgspec.msgpack.Decoder(tuple[bytes, FileFacts])
 _SUMMARY, _CHUNK = msgspec.msgpack.Decoder(Summary), msgspec.msgpack.Decoder(Chunk)
+_ACTIVITY = msgspec.msgpack.Decoder(Activity)
 
 
 class Database:
@@ -79,6 +81,9 @@ class Database:
 
     def summary(self, path: str) -> Summary:
         return _SUMMARY.decode(self._value("summaries", self._ids[path]))
+
+    def activity(self, path: str) -> Activity:
+        return _ACTIVITY.decode(self._value("activities", self._ids[path]))
 
     def bookmark(self, path: str) -> bytes | None:
         return (self._value("bookmarks", self._ids[path]) or None) if path in self._ids else None
@@ -126,6 +131,7 @@ class Database:
         file_id = self._ids.get(path) or self._one("SELECT coalesce(max(id), 0) + 1 FROM facts")
         self._store("facts", file_id, msgspec.msgpack.encode((os.fsencode(path), contents.facts)))
         self._store("summaries", file_id, msgspec.msgpack.encode(contents.summary))
+        self._store("activities", file_id, msgspec.msgpack.encode(contents.activity))
         self._store("bookmarks", file_id, contents.bookmark or b"")
         for number, chunk in sorted(contents.chunks.items()):
             chunk_id = file_id * _CHUNKS_IN_A_FILE + number

@@ -1,4 +1,4 @@
-"""The sessions in the roots and the archives, as `search` and `browse` ask about them."""
+"""The sessions in the roots and the archives, as `search`, `browse` and `report` ask about them."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +14,7 @@ from donewatch.search.database import Database
 from donewatch.search.index import Index
 from donewatch.search.passages import Finder, Passage
 from donewatch.search.ranking import Ranker
+from donewatch.sessions.activity import Activity
 
 
 class Library:
@@ -67,6 +68,14 @@ class Library:
             more_commands=more_commands,
             summaries=summaries,
         )
+
+    def prompted_since(self, time: float) -> set[str]:
+        """The ids of the sessions that have a prompt from this time on."""
+        rows = self._index.about_all(lambda db: ((path, f.last_prompt_at) for path, f in db.files.items()))
+        return {self._session_of[path] for path, last_prompt_at in rows if last_prompt_at >= time}
+
+    def activity(self, row: Row) -> Activity | None:
+        return self._index.about_file(row.file, lambda db: db.activity(row.file))
 
     def is_live(self, row: Row) -> bool:
         return row.info.transcript in self._live

@@ -41,8 +41,12 @@ def owner(claims: Iterable[Claim], decided_for: str | None = None) -> str | None
     by_session: dict[str, Claim] = {}
     for claim in claims:
         by_session[claim.session_id] = merged(by_session.get(claim.session_id, claim), claim)
-    winner = min((claim for claim in by_session.values() if not claim.is_forked), key=_rank, default=None)
-    return winner.session_id if winner else None
+    return next((claim.session_id for claim in best_first(by_session.values())), None)
+
+
+def best_first(claims: Iterable[Claim]) -> list[Claim]:
+    """The claims that could win, in the order in which they would."""
+    return sorted((claim for claim in claims if not claim.is_forked), key=_rank)
 
 
 def merged(one: Claim, other: Claim) -> Claim:

@@ -51,6 +51,8 @@ class Outline(msgspec.Struct, omit_defaults=True):
     first_branch: str | None = None
     custom_title: str | None = None
     ai_title: str | None = None
+    summary: str | None = None
+    """Older clients write this in place of a title."""
     headless: bool | None = None
     """True while all of its input has come through `claude -p` or the SDK. None if no record says."""
 
@@ -63,7 +65,7 @@ class Outline(msgspec.Struct, omit_defaults=True):
 
     @property
     def title(self) -> str | None:
-        return self.custom_title or self.ai_title
+        return self.custom_title or self.ai_title or self.summary
 
     def state_for(self, own_marker: Command | None) -> SessionState:
         """`own_marker` is the session's last marker, or None if it has none or that is a copy."""

@@ -23,6 +23,7 @@ from donewatch.claude.entries import (
     UserInput,
 )
 from donewatch.claude.lines import Line, LineSplitter, Selection
+from donewatch.claude.project_names import is_made_by_the_client
 from donewatch.sessions import describe, queue
 from donewatch.sessions.queue import QueuedInput
 from donewatch.sessions.session import (
@@ -39,34 +40,50 @@ from donewatch.sessions.session import (
 from donewatch.text import clean
 
 OnFact = Callable[[Fact], object]
+HasRecord = Callable[[str], bool]
+"""Tells whether any record of the file has an id. Without it, no summary becomes the title."""
 
 _ALWAYS_WANTED = parser.COMMANDS + parser.TITLES
 
 
 def session_of(
-    session_id: str, commands: Collection[str], chunks: Iterable[bytes], on_fact: OnFact = lambda _: None
+    session_id: str,
+    commands: Collection[str],
+    chunks: Iterable[bytes],
+    on_fact: OnFact = lambda _: None,
+    has_record: HasRecord | None = None,
 ) -> Session:
     """Reads a whole file. Its last record counts even without a newline."""
-    return Transcript(session_id, commands).read_to_the_end(chunks, on_fact)
+    return Transcript(session_id, commands, has_record=has_record).read_to_the_end(chunks, on_fact)
 
 
 def outline_of(
-    session_id: str, commands: Collection[str], chunks: Iterable[bytes], on_fact: OnFact = lambda _: None
+    session_id: str,
+    commands: Collection[str],
+    chunks: Iterable[bytes],
+    on_fact: OnFact = lambda _: None,
+    has_record: HasRecord | None = None,
 ) -> Outline:
     """The fields that `session_of` would give for an outline, many times faster. It gives fewer facts."""
-    return _Skim(session_id, commands).read_to_the_end(chunks, on_fact).outline()
+    return _Skim(session_id, commands, has_record=has_record).read_to_the_end(chunks, on_fact).outline()
 
 
 class Transcript:
     """A transcript that is being read. Given a stored session and its offset, it carries on from there."""
 
     def __init__(
-        self, session_id: str, commands: Collection[str], session: Session | None = None, offset: int = 0
+        self,
+        session_id: str,
+        commands: Collection[str],
+        session: Session | None = None,
+        offset: int = 0,
+        *,
+        has_record: HasRecord | None = None,
     ) -> None:
         self.session = session or Session()
         self.lines = LineSplitter(offset)
         self._id = session_id
-        self._commands = commands
+        self._commands, self._has_record = commands, has_record
 
     def feed(self, chunk: bytes | memoryview) -> list[Fact]:
         return [fact for line in self.lines.feed(bytes(chunk), self._wanted) for fact in self._read(line)]
@@ -125,10 +142,20 @@ class Transcript:
         session.plan = entry.plan or session.plan
         if isinstance(entry, Continued):
             session.successor, session.is_left_behind = entry.successor, True
-        elif isinstance(entry, Title) and entry.is_custom:
-            session.custom_title = describe.cut_title(entry.text)
         elif isinstance(entry, Title):
-            session.ai_title = describe.cut_title(entry.text)
+            self._take_title(entry)
+
+    def _take_title(self, title: Title) -> None:
+        """The client also writes other sessions' summaries and custom titles into a transcript."""
+        session, text = self.session, describe.cut_title(title.text)
+        if title.summarises:
+            is_needed = not (session.custom_title or session.ai_title)
+            if is_needed and self._has_record and self._has_record(title.summarises):
+                session.summary = text
+        elif not title.is_custom:
+            session.ai_title = text
+        elif not (self._other_session(title) and is_made_by_the_client(self._id)):  # A copy may be renamed.
+            session.custom_title = text
 
     def _follow(self, entry: Entry) -> Iterator[Fact]:
         if isinstance(entry, Reopen):

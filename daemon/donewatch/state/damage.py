@@ -39,7 +39,7 @@ def last_written_at(folder: Path) -> float:
 
 def set_aside(folder: Path) -> Path:
     aside = folder / f"{database.NAME}.damaged-{time.time_ns()}"
-    for suffix in ("-wal", "-shm", ""):
+    for suffix in ("-wal", "-shm", "-journal", ""):
         with suppress(FileNotFoundError):
             (folder / f"{database.NAME}{suffix}").rename(f"{aside}{suffix}")
     return aside

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from donewatch.disk import mounts
 from donewatch.disk.places import make_private_folder, open_private
 from donewatch.errors import NewerStateError
 
@@ -38,14 +39,15 @@ def stored_format(folder: Path) -> int:
         return _known_format(db, folder)
 
 
-def read_only(folder: Path) -> sqlite3.Connection | None:
+def read_only(folder: Path, *, for_long: bool = False) -> sqlite3.Connection | None:
     """A connection that changes nothing, or None if nothing is stored yet.
 
     An older format is migrated in a private copy, since only the holder of the lock may change the file.
+    A reader that may stay `for_long`, as behind a pager, gets a copy too if it would keep writers out.
     """
     if not (version := stored_format(folder)):
         return None
-    if version == FORMAT:
+    if version == FORMAT and not (for_long and mounts.network_file_system(str(folder))):
         return connect_to_read(folder)
     with closing(connect_to_read(folder)) as original, _closed_on_error(sqlite3.connect("")) as copy:
         original.backup(copy)
@@ -63,7 +65,7 @@ def writable(folder: Path) -> sqlite3.Connection:
         sqlite3.connect(folder / NAME, timeout=LOCK_SECONDS, isolation_level="IMMEDIATE")
     ) as db:
         db.execute(_SYNC_CHECKPOINTS_FULLY)
-        _use_write_ahead_log(db)
+        _choose_journal(db, folder)
         # NORMAL syncs only at checkpoints. A crash then loses nothing, and a power cut the last few commits.
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
         if version < FORMAT:
@@ -103,7 +105,7 @@ def write_back(db: sqlite3.Connection, folder: Path) -> None:
     with closing(sqlite3.connect(temporary)) as copy:
         copy.execute("PRAGMA fullfsync = ON")  # This copy is written directly, with no checkpoint.
         db.backup(copy)
-    for suffix in ("-wal", "-shm"):
+    for suffix in ("-wal", "-shm", "-journal"):
         (folder / f"{NAME}{suffix}").unlink(missing_ok=True)
     temporary.rename(folder / NAME)
 
@@ -112,12 +114,16 @@ def is_locked(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
-def _use_write_ahead_log(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for the lock that this needs, so commands that start together must retry."""
+def _choose_journal(db: sqlite3.Connection, folder: Path) -> None:
+    """A write-ahead log needs shared memory, which a network file system does not have.
+
+    SQLite does not wait for the lock that this needs, so commands that start together must retry.
+    """
+    mode = "DELETE" if mounts.network_file_system(str(folder)) else "WAL"
     deadline = time.monotonic() + LOCK_SECONDS
     while True:
         try:
-            db.execute("PRAGMA journal_mode = WAL")
+            db.execute(f"PRAGMA journal_mode = {mode}")
             return
         except sqlite3.OperationalError as error:
             if not is_locked(error) or time.monotonic() > deadline:

@@ -97,6 +97,11 @@ class Events:
         rows = self._db.execute(f"SELECT session_id, body FROM events WHERE number IN ({latest})")
         return {session_id: unpack(body, Event).transcript for session_id, body in rows}
 
+    def title_of(self, session_id: str) -> str:
+        """As of its latest event. Empty if it has none."""
+        latest = next(self.each(session_id, newest_first=True), None)
+        return (latest.event.title if latest else None) or ""
+
     def known_sessions(self) -> set[str]:
         tables = ("events", "skips", "files", "forgotten", "copied")
         query = " UNION ".join(f"SELECT session_id FROM {table}" for table in tables)

@@ -49,8 +49,8 @@ class Store:
             raise OtherVersionError from None
 
     @classmethod
-    def read(cls, folder: Path) -> "Store | None":
-        db = database.read_only(folder)
+    def read(cls, folder: Path, *, for_long: bool = False) -> "Store | None":
+        db = database.read_only(folder, for_long=for_long)
         return cls(db) if db else None
 
     @classmethod
@@ -61,9 +61,9 @@ class Store:
         return cls(db)
 
     @classmethod
-    def reading(cls, folder: Path) -> "closing[Store]":
+    def reading(cls, folder: Path, *, for_long: bool = False) -> "closing[Store]":
         """For a `with` block that only reads. A state that does not exist yet is read as an empty one."""
-        return closing(cls.read(folder) or cls.empty())
+        return closing(cls.read(folder, for_long=for_long) or cls.empty())
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

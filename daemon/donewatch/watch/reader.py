@@ -5,10 +5,11 @@ import time
 import zlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from donewatch.claude import names
-from donewatch.claude.reading import READ_BYTES
+from donewatch.claude.reading import READ_BYTES, has_record
 from donewatch.disk import files
 from donewatch.sessions.session import Fact, Input, Marked, Prompted, Reopened, Session
 from donewatch.sessions.transcript import Transcript
@@ -141,7 +142,11 @@ class Reader:
     def _resume(self) -> None:
         cursor = self.cursor
         self._transcript = Transcript(
-            self.session_id, self._interests.commands, cursor.session, cursor.offset
+            self.session_id,
+            self._interests.commands,
+            cursor.session,
+            cursor.offset,
+            has_record=partial(has_record, self.path),
         )
         self._anchor = cursor.anchor
 

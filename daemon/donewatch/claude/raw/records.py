@@ -58,6 +58,10 @@ def entry_of(record: Record, offset: int) -> Entry:
             return Title(**common, text=fields.whole_text(record, "customTitle"), is_custom=True)
         case "ai-title":
             return Title(**common, text=fields.whole_text(record, "aiTitle"), is_custom=False)
+        case "summary" if leaf := fields.short_text(record, "leafUuid"):
+            return Title(
+                **common, text=fields.whole_text(record, "summary"), is_custom=False, summarises=leaf
+            )
         case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN:
             return _own_entry(record, common)
         case "continued-in" if successor := fields.short_text(record, "continuedInSessionId"):
@@ -123,7 +127,7 @@ def _own_entry(record: Record, common: dict[str, Any]) -> Entry:
     return Mark(
         **common,
         command=SlashCommand(name, note),
-        messages=[Message("command", note, f"/{name}")],
+        messages=[Message("quiet mark" if is_quiet else "command", note, f"/{name}")],
         quiet_as_of=(fields.timestamp(record, "doneAt") or common["time"] or 0) if is_quiet else None,
     )
 

@@ -1,0 +1,52 @@
+"""Finds the session that the beginning of an id stands for, or says which ones may have been meant."""
+
+import heapq
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from donewatch.claude import names, parser, reading
+from donewatch.errors import UserError
+from donewatch.sessions import conversation
+from donewatch.sessions.transcript import outline_of
+from donewatch.text import first_words, joined, one_line
+
+_NEAREST = 3
+_LABEL_LENGTH = 60
+
+
+def resolve(prefix: str, sorted_ids: Sequence[str], among: str, label_of: Callable[[str], str]) -> str:
+    """The one id that begins with `prefix`. For the error message, `among` says what the ids are."""
+    following = (sorted_ids[at] for at in range(bisect_left(sorted_ids, prefix), len(sorted_ids)))
+    matches = list(takewhile(lambda session_id: prefix and session_id.startswith(prefix), following))
+    if len(matches) == 1 or prefix in matches:
+        return matches[0]
+    if matches:
+        raise UserError(f"{prefix!r} fits several sessions. Give more of the id:{_listed(matches, label_of)}")
+    nearest = heapq.nlargest(
+        _NEAREST, sorted_ids, key=lambda id_: SequenceMatcher(None, prefix, id_[: len(prefix) + 1]).ratio()
+    )
+    others = f"The nearest are:{_listed(nearest, label_of)}" if nearest else "None was found."
+    raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
+
+
+def read_label(path: Path, commands: Collection[str]) -> str:
+    """The session's title, or else the start of its first prompt. Empty if the file cannot be read."""
+    with suppress(OSError), reading.opened(path) as file:
+        has_record = partial(reading.has_record, path)
+        outline = outline_of(names.session_id(path), commands, reading.chunks(file), has_record=has_record)
+        messages = conversation.messages(reading.entries(file, parser.MESSAGES))
+        marker_name = outline.marker.name if outline.marker else None
+        return first_words(outline.title or conversation.first_prompt(messages, marker_name), _LABEL_LENGTH)
+    return ""
+
+
+def _listed(ids: Sequence[str], label_of: Callable[[str], str]) -> str:
+    more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
+    return "".join(
+        f"\n  {line}" for line in [*(joined(id_, one_line(label_of(id_))) for id_ in ids[:10]), *more]
+    )

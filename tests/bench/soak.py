@@ -1,6 +1,6 @@
-"""Kills the daemon at random moments under load, then runs it steadily. Linux only.
+"""Kills the daemon at random moments under load, runs it steadily, and feeds it many sessions. Linux only.
 
-Usage: python -m tests.bench.soak [KILLS [MINUTES]]
+Usage: python -m tests.bench.soak [KILLS [MINUTES [THOUSANDS_OF_SESSIONS]]]
 """
 
 import os
@@ -10,11 +10,11 @@ import sys
 import tempfile
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.bench.measure import megabytes, number, show
+from tests.bench.measure import megabytes, number, show, until_idle
 from tests.support.home import Home, until
 from tests.support.records import append, line, look_alikes, marker, new_id, prompt, reply
 
@@ -36,6 +36,8 @@ echo "$DONEWATCH_MARKER_ID" >> told
 type = "log"
 path = "logged"
 
+"""
+KEEP = """
 [hooks.keep]
 type = "archive"
 path = "kept"
@@ -167,13 +169,34 @@ def steady(home, minutes):
     show("no child is left, so no zombie")
 
 
-def main(count=1000, minutes=15):
-    for phase, amount in ((kills, int(count)), (steady, float(minutes))):
+def many_sessions(home, thousands):
+    """Each session is marked, archived and closed, and is deleted later, as by the client's clean-up."""
+    home.config.write_text(f'{SETTINGS}\n{KEEP}[hooks.log]\ntype = "log"\non = "closed"\npath = "closed"\n')
+    home.start()
+    live, samples = deque(), []
+    for written in range(250, thousands * 1000 + 1, 250):
+        live += (
+            append(home.session(f"-p{n % 50}"), prompt(), reply(), marker(), reply()) for n in range(250)
+        )
+        until(lambda written=written: time.sleep(0.5) or home.text("closed").count("\n") >= written, 600)
+        while len(live) > 2000:
+            live.popleft().unlink()
+        if written % 1000 == 0:
+            until_idle(home.daemon.pid)
+            samples.append(round(megabytes(home.daemon.pid, "RssAnon"), 1))
+            show(f"{written} sessions: {samples[-1]} MB")
+    assert len(list(home.path.glob("kept/projects/*/*.jsonl"))) == written
+    quarter = len(samples) // 4
+    assert max(samples[-quarter:]) - max(samples[: 2 * quarter]) < 1, "the second half took further memory"
+
+
+def main(count=1000, minutes=15, thousands=24):
+    for phase, amount in ((kills, int(count)), (steady, float(minutes)), (many_sessions, int(thousands))):
         if not amount:
             continue
         print(phase.__name__, flush=True)
         with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
-            home.configure(SETTINGS, MORE_HOOKS, on=ON)
+            home.configure(SETTINGS, MORE_HOOKS + KEEP, on=ON)
             phase(home, amount)
     print("the soak held")
 

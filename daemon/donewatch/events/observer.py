@@ -104,5 +104,5 @@ class SessionObserver:
         self._free_since.pop(session_id, None)
 
     def tidy(self) -> None:
-        if self._free_since and time.monotonic() - self.last_freed_at > _REMEMBER_SECONDS:
-            self._free_since = {}
+        oldest = time.monotonic() - _REMEMBER_SECONDS
+        self._free_since = {session_id: at for session_id, at in self._free_since.items() if at > oldest}

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.home import tree
-from tests.support.records import append, prompt
+from tests.support.records import append, prompt, tool_result
 
 CLIENT = '#!/bin/sh\nprintf "%s\\n" "$(pwd -P)" "${CLAUDE_CONFIG_DIR-unset}" "$@"\nexit 7\n'
 
@@ -68,3 +68,13 @@ def test_without_the_client_it_prints_the_command(home, shop):
     path = home.write(prompt(cwd=shop))
     said = home.cli("resume", path.stem, "--", "a b", code=1).stdout
     assert said == f"cd '{shop}' && claude --resume {path.stem} 'a b'\n"
+
+
+def test_the_model_is_told_where_tool_output_lies_that_was_saved_under_another_home(home, shop):
+    path = home.session()
+    saved = append(path.with_suffix("") / "tool-results/b1.txt", b"output")
+    append(path, prompt(cwd=shop), tool_result(f"Full output saved to: {saved}\n\nPreview"))
+    assert home.cli("resume", path.stem, code=7).stdout.splitlines()[2:] == ["--resume", path.stem]
+    path.write_bytes(before := path.read_bytes().replace(bytes(home.claude), b"/Users/me/.claude"))
+    flag, hint = home.cli("resume", path.stem, code=7).stdout.splitlines()[4:]
+    assert (flag, str(saved.parent) in hint, path.read_bytes()) == ("--settings", True, before)

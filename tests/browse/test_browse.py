@@ -136,6 +136,28 @@ async def test_preview_is_rendered_opens_at_the_best_passage_and_reaches_all(hom
         assert "A heron again." in await preview_after("ctrl+end", "pagedown")
 
 
+@browsing
+async def test_a_wrapped_phrase_is_a_match_and_a_mark_leaves_the_preview_in_place(home, sessions, browse):
+    steps = [reply(f"Step {number}.") for number in range(40)]
+    home.write(prompt(), reply("a quota ceiling"), *steps, reply("x" * 70 + " quota ceiling again"), *steps)
+    async with browse('"quota ceiling"') as screen:
+        await screen.press("ctrl+f")
+        assert screen.highlighted()[-2:] == ["quota", "ceiling"]
+        await screen.press("ctrl+t")
+        assert ("done shop" in screen.text(), "ceiling again" in screen.text()) == (True, True)
+
+
+def test_keys_that_come_in_one_burst_act_in_their_order(home, sessions):
+    shop, blog, _ = sessions
+    other = home.write(prompt("a cookie jar", timestamp=ago(30)))
+    with Tmux([*home.command, "browse", "--newest"], home.env, home.path) as terminal:
+        terminal.wait_for("4 sessions")
+        terminal.tmux("send-keys", "cookie", "C-t", "Down", "C-r", "Down", "C-t")
+        terminal.wait_for(f"Marked {blog.stem[:8]}")
+    states = {row["session_id"]: row["state"] for row in home.json("list")}
+    assert states == {other.stem: "done", shop.stem: "reopened", blog.stem: "done"}
+
+
 def test_a_key_switches_to_the_sessions_of_this_directory(home, sessions, monkeypatch):
     home.write(prompt("work here", cwd=str(home.path / "below")))
     monkeypatch.chdir(home.path)

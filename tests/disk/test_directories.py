@@ -48,6 +48,13 @@ def test_on_macos_case_and_unicode_form_do_not_matter(monkeypatch):
         assert covers(["/Work/caf\u00e9"], "/work/cafe\u0301/x") == (platform == "darwin")
 
 
+@pytest.mark.parametrize(("typed", "on_disk"), [("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9")])
+def test_a_name_matches_in_either_unicode_form_even_if_it_is_a_link(tmp_path, typed, on_disk):
+    assert covers([f"/work/{typed}*"], f"/work/{on_disk}/x")
+    (tmp_path / on_disk).symlink_to(tmp_path / "real")
+    assert covers([str(tmp_path / typed)], str(tmp_path / "real/x"))
+
+
 @pytest.mark.parametrize(
     ("cwd", "excluded"),
     [("C:\\Secret\\x", True), ("/mnt/c/secret", True), ("C:\\shop", False), ("\\\\server\\share", True)],

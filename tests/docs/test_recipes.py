@@ -137,6 +137,20 @@ def test_commit(home, cook, git):
     assert (home.path / "elsewhere" / path.relative_to(home.claude)).read_bytes() == data
 
 
+def test_commit_pushes_a_file_that_is_too_large_in_pieces(home, git):
+    git("init", "--bare", "far.git")
+    git("clone", "far.git", "claude-archive")
+    # Kilobytes stand in for megabytes.
+    home.configure(hooks=RECIPES["commit"].replace("+90M", "+90k").replace("50m", "50k"))
+    small, large = home.write(marker()), append(home.session("-a [b]"), reply("x" * 120_000), marker())
+    home.cli("replay", "--all")
+    git("clone", "far.git", "elsewhere")
+    assert list(tree(home.path / "elsewhere/projects")) == [str(small.relative_to(home.root))]
+    pieces = sorted(tree(home.path / "elsewhere/pieces").items())
+    assert (len(pieces), b"".join(data for _, data in pieces)) == (3, large.read_bytes())
+    assert not (home.path / "claude-archive/pieces").exists()
+
+
 @pytest.fixture
 def worktree(home, git):
     git("init", "shop")

@@ -35,6 +35,19 @@ def test_done_makes_no_request_and_fires_every_event(home, claude):
     until(lambda: "reopened" in home.kinds())
 
 
+def test_done_after_the_blocks_of_an_ide_makes_no_request_either(home, claude):
+    home.start()
+    blocks = (
+        "<ide_opened_file>a.py</ide_opened_file>",
+        '<ide_selection>a\n"b"</ide_selection>',
+        "/done shipped",
+    )
+    with claude.kept_open() as ask:
+        ask([{"type": "text", "text": text} for text in blocks])
+    until(lambda: home.kinds() == ["done", "settled", "closed"])
+    assert (claude.api.requests, home.notes()[0]) == ([], "shipped")
+
+
 def test_other_prompts_reach_the_model(home, claude):
     append(home.claude / "commands/done-list.md", OWN_COMMAND)
     assert "Work for the model." in sent(claude, "/done-list")

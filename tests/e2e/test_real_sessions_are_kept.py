@@ -1,10 +1,11 @@
 """The real, interactive client: a session in the background, and one with a plan and tasks."""
 
 import re
+import shlex
 import shutil
 import subprocess
 
-from tests.support.home import shell_hook, tree, until
+from tests.support.home import Home, shell_hook, tree, until
 from tests.support.interactive import Interactive
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
@@ -65,3 +66,17 @@ def test_a_plan_and_tasks_are_deleted_restored_and_resumed(home, claude):
         client.wait_for("Feed the otter")
         client.enter("/plan")
         client.wait_for("heron flag")
+
+
+def test_under_another_home_the_model_learns_where_its_saved_output_is(home, claude, tmp_path_factory):
+    claude.will_call("Bash", command="seq 100000").set()
+    claude("--allowedTools", "Bash", "--", "count")
+    home.cli("install", "--no-service", "--archive-all")
+    shutil.rmtree(home.root)
+    (copy,) = home.default_archive.glob("projects/*/*.jsonl")
+    with Home(tmp_path_factory.mktemp("new home")) as new:
+        printed = new.cli("restore", copy).stdout.splitlines()[-1]
+        claude.env["HOME"] = str(new.path)
+        claude(*shlex.split(printed.partition("claude ")[2]), "go on")
+    (saved,) = new.root.glob("*/*/tool-results/*")
+    assert f"are now in {saved.parent}." in claude.api.requests[-1]

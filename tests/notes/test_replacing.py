@@ -50,10 +50,11 @@ def test_note_of_format_1_is_updated_in_place_while_its_last_record_is_there(hom
     assert (note.read_text() == before) == is_cut
 
 
-def test_note_of_format_2_is_updated_in_place(home):
+@pytest.mark.parametrize("fixture", ["notes-2", "notes-3"])
+def test_note_of_a_later_format_is_updated_in_place(home, fixture):
     home.configure(hooks=NOTES)
-    shutil.copytree(FORMAT_1.with_name("notes-2") / "vault", home.path / "vault")
-    shutil.copytree(FORMAT_1.with_name("notes-2") / "projects", home.root, dirs_exist_ok=True)
+    shutil.copytree(FORMAT_1.with_name(fixture) / "vault", home.path / "vault")
+    shutil.copytree(FORMAT_1.with_name(fixture) / "projects", home.root, dirs_exist_ok=True)
     append(home.root / "-home-me-shop/quiet.jsonl", marker("new work"))
     assert ["new work" in text for text in notes_after_a_replay(home)] == [True]
 

@@ -239,11 +239,11 @@ def test_a_file_that_is_gone_leaves_it(home, zebras):
     assert b"quokka" not in cached_bytes(home)
 
 
-def test_words_that_are_cut_out_of_a_file_leave_it(home, zebras):
-    before = zebras[0].read_bytes()
+@pytest.mark.parametrize("instead", [b"", b"XXXXXX", b"[taken out by me]"])
+def test_words_that_are_cut_out_of_a_file_leave_it(home, zebras, instead):
     append(zebras[0], prompt("the password is quokka"))
     assert search(home, "quokka")[0] == [zebras[0].stem]
-    zebras[0].write_bytes(before)
+    zebras[0].write_bytes(zebras[0].read_bytes().replace(b"quokka", instead))
     assert (search(home, "quokka")[0], b"quokka" in cached_bytes(home)) == ([], False)
 
 

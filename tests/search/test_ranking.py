@@ -40,7 +40,10 @@ def shop(tmp_path_factory):
             reply(f"{FILLER} A migration can wait. See retry_with_backoff."),
         ],
         "font": [prompt("Where did we get this font?"), reply("From the post office's website.")],
-        "cookie": [prompt("Where did we set the session cookie?"), reply("The rate limit is set there too.")],
+        "cookie": [
+            prompt("Where did we set the session cookie?"),
+            reply("The rate limit is set there too, and OAuth2 is ready, as in plan C."),
+        ],
         "limit": [prompt("What is the limit of the tax rate?"), reply("We keep running the numbers.")],
         "chinese": [prompt("修复登录页面的重定向问题"), reply("好的 🎉")],
         "russian": [prompt("Исправь перенаправление")],
@@ -111,6 +114,8 @@ def test_a_word_may_be_the_start_of_the_id_the_workspace_or_the_branch(home):
         ("перенаправлние", "russian"),
         ("round_invoice_totals", "invoices"),
         ("totalled", "invoices"),
+        ("oauht2", "cookie"),
+        ("cokie", "cookie"),
         ("retryWithBackoff", "backup"),
         ("where did we move the invoices to another database?", "invoices"),
         ("登录", "chinese"),
@@ -133,6 +138,9 @@ def test_fuzzy_finds_what_was_meant(shop, typed, first):
         ("xylophone quokka", []),
         ("where is the xylophone", []),
         ("font", ["font"]),
+        ("redis", []),
+        ("theme", []),
+        ("C++", []),
         ("form", ["backup"]),  # It is there, so it is no slip for "from".
     ],
 )

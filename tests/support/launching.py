@@ -31,6 +31,7 @@ from donewatch.cli.main import cli
 IN_THIS_PROCESS = (
     "list",
     "search",
+    "report",
     "show",
     "status",
     "history",

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
@@ -96,7 +97,7 @@ class Browser(App[Ready]):
         self._loaded: Loaded | None = None
         self._searched: Criteria | None = None
         """The criteria whose results the list shows."""
-        self._next_action: Callable[[Item], None] | None = None
+        self._steps: deque[Callable[[], None]] = deque()
         self._progress, self._message = "", Text()
 
     @property
@@ -124,7 +125,7 @@ class Browser(App[Ready]):
             work.cancel()
 
     def action_move(self, rows: int) -> None:
-        self._list.move(rows)
+        self._in_turn(partial(self._list.move, rows))
 
     def action_scroll(self, lines: int) -> None:
         self._preview.scroll_lines(lines)
@@ -156,21 +157,28 @@ class Browser(App[Ready]):
     def _change(self, change: Callable[[Item], str]) -> None:
         def changed(message: str) -> None:
             self._message = Text(one_line(message), "green")
+            self._take_steps()
             self._load()
 
         self._act(lambda item: self._acting.start(lambda _: change(item), changed))
 
     def _act(self, action: Callable[[Item], None]) -> None:
-        """A key that comes before the results of what was typed is meant for those results."""
-        self._next_action, self._message = action, Text()
-        self.call_after_refresh(self._act_if_ready)
-
-    def _act_if_ready(self) -> None:
-        is_current = self._searched == self._criteria._replace(query=self._box.value)
-        if self._next_action and is_current and not self._acting.is_busy:
-            action, self._next_action = self._next_action, None
+        def act() -> None:
             if item := self._list.selected:
                 action(item)
+
+        self._message = Text()
+        self._in_turn(act)
+
+    def _in_turn(self, step: Callable[[], None]) -> None:
+        """Keys can come faster than results. Each is meant for the list as all keys before it leave that."""
+        self._steps.append(step)
+        self.call_after_refresh(self._take_steps)
+
+    def _take_steps(self) -> None:
+        is_current = self._searched == self._criteria._replace(query=self._box.value)
+        while self._steps and is_current and not self._acting.is_busy:
+            self._steps.popleft()()
         self._describe()
 
     def _load(self) -> None:
@@ -209,7 +217,7 @@ class Browser(App[Ready]):
         def found(results: Results) -> None:
             self._list.show(results, keep_place=criteria == self._searched)
             self._searched = criteria
-            self._act_if_ready()
+            self._take_steps()
 
         self._searching.start(search, found)
 
@@ -217,14 +225,11 @@ class Browser(App[Ready]):
     def _follow_the_list(self) -> None:
         results = self._list.results
         explain_rows = partial(self._source.explain, results, self._list.items_near_the_view)
-        self._explaining.start(explain_rows, lambda _: self._redraw_the_list())
+        self._explaining.start(explain_rows, self._list.redraw)
         if item := self._list.selected:
-            self._preview.show(item.row, results.finder)
+            self._preview.show(item.row, results.finder, results.query)
         else:
             self._preview.show_nothing(self._why_empty())
-
-    def _redraw_the_list(self) -> None:
-        self._list.refresh()
 
     def _why_empty(self) -> str:
         if self._loading.is_busy:
@@ -239,6 +244,7 @@ class Browser(App[Ready]):
 
     def _on_error(self, error: Exception) -> None:
         self._message = Text(one_line(explain(error)), "red")
+        self._steps.clear()
         self._describe()
 
     def _describe(self) -> None:

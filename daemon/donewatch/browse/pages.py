@@ -61,13 +61,6 @@ def read_pieces(row: Row, checkpoint: Checkpoint) -> list[Piece]:
     return pieces
 
 
-def highlighted(text: Text, finder: Finder, style: str = MATCH_STYLE) -> Text:
-    text = text.copy()
-    for start, end in finder.spans(text.plain):
-        text.stylize(style, start, end)
-    return text
-
-
 class Pages:
     """Each way to move takes a view, and returns the next one."""
 
@@ -76,13 +69,19 @@ class Pages:
         self._console = Console(width=width)
         self._rendered: dict[int, list[Text]] = {}
 
+    def has(self, view: View) -> bool:
+        """False for a view of a file that has been cut since."""
+        return view.top.piece < len(self.pieces)
+
     def lines(self, view: View, finder: Finder) -> list[Text]:
-        return [
-            highlighted(
-                self._line(position), finder, _CURRENT_MATCH_STYLE if position == view.match else MATCH_STYLE
-            )
-            for position in itertools.islice(self._positions_from(view.top, 1), self.height)
-        ]
+        lines = []
+        for position in itertools.islice(self._positions_from(view.top, 1), self.height):
+            lines.append(line := self._lines_of(position.piece)[position.line].copy())
+            for start, end in self._spans(position, finder):
+                line.stylize(
+                    _CURRENT_MATCH_STYLE if position == view.match else MATCH_STYLE, max(0, start), end
+                )
+        return lines
 
     def percent_above(self, view: View) -> int:
         """How much of the conversation lies above the bottom of the view, counted in pieces."""
@@ -123,19 +122,19 @@ class Pages:
         numbers = ((start.piece + step * distance) % count for distance in range(count + 1 if count else 0))
         has_left_the_start = False
         for number in self._pieces_with_a_match(numbers, finder):
-            for line, text in list(enumerate(self._lines_of(number)))[::step]:
+            for line in range(len(self._lines_of(number)))[::step]:
                 is_ahead = has_left_the_start or number != start.piece or step * line > step * start.line
-                if is_ahead and finder.spans(text.plain):
+                if is_ahead and any(begin >= 0 for begin, _ in self._spans(Position(number, line), finder)):
                     return self._at_match(Position(number, line))
             has_left_the_start = True
         return view
 
     def _at_best_line(self, number: int, finder: Finder) -> View:
         """A passage may be wrapped, so each line is judged together with the next."""
-        lines = [line.plain for line in self._lines_of(number)]
+        lines = [line.plain.strip() for line in self._lines_of(number)]
         scores = [
-            finder.score(line) and finder.score(" ".join(f"{line} {following}".split()))
-            for line, following in itertools.pairwise([*lines, ""])
+            finder.score(" ".join(lines[at : at + 2])) if self._spans(Position(number, at), finder) else 0
+            for at in range(len(lines))
         ]
         return self._at_match(Position(number, scores.index(max(scores))))
 
@@ -155,8 +154,15 @@ class Pages:
                 if number != start.piece or step * line >= step * start.line:
                     yield Position(number, line)
 
-    def _line(self, position: Position) -> Text:
-        return self._lines_of(position.piece)[position.line]
+    def _spans(self, position: Position, finder: Finder) -> list[tuple[int, int]]:
+        """The matches on a line. A phrase may be wrapped, so one can begin above it, or end below."""
+        lines, at = self._lines_of(position.piece), position.line
+        above, below = ("".join(line.plain.strip() for line in lines[n : n + 1]) for n in (at - 1, at + 1))
+        own = lines[at].plain.rstrip()
+        indent = len(own) - len(own.lstrip())
+        spans = finder.spans(f"{above} {own[indent:]} {below}")
+        shifted = ((start + indent - len(above) - 1, end + indent - len(above) - 1) for start, end in spans)
+        return [(start, end) for start, end in shifted if start < len(own) and end > indent]
 
     def _lines_of(self, number: int) -> list[Text]:
         if number not in self._rendered:

@@ -27,6 +27,7 @@ Move = Callable[[Pages, View, Finder], View]
 class _Subject(NamedTuple):
     row: Row
     finder: Finder
+    query: str
 
 
 class Preview(Widget):
@@ -44,9 +45,12 @@ class Preview(Widget):
         self._read: tuple[object, list[Piece]] = None, []
         self._pages = Pages([], 1, 1)
 
-    def show(self, row: Row, finder: Finder) -> None:
-        if self._subject != (subject := _Subject(row, finder)):
-            self._subject, self._view, self._moves = subject, None, []
+    def show(self, row: Row, finder: Finder, query: str) -> None:
+        """The view stays where it is if the same file is shown for the same query, as after a mark."""
+        if (before := self._subject) != (subject := _Subject(row, finder, query)):
+            if not before or (before.row.file, before.query) != (row.file, query):
+                self._view, self._moves = None, []
+            self._subject = subject
             self._draw()
             self.set_timer(_SLOW_SECONDS, partial(self._clear_if_slow, subject))
 
@@ -74,7 +78,8 @@ class Preview(Widget):
         self.scroll_lines(-_LINES_FOR_THE_WHEEL)
 
     def on_resize(self) -> None:
-        self._view = None  # The lines are wrapped anew, so its place means nothing any more.
+        if self._view and self.size.width != self._pages.width:  # The lines are wrapped anew.
+            self._view = View(self._view.top._replace(line=0))
         self._draw()
 
     def render_line(self, y: int) -> Strip:
@@ -94,11 +99,15 @@ class Preview(Widget):
         subject, start, moves, size = self._subject, self._view, [*self._moves], (self.size.width, self._room)
         if subject is None or min(size) < 1:
             return
-        row, finder = subject
+        row, finder, _ = subject
 
         def draw(checkpoint: Checkpoint) -> tuple[View, int, list[Text]]:
             pages = self._pages_of(row, size, checkpoint)
-            view = start or pages.at_passage(self._passage_of(row, finder), finder)
+            view = (
+                start
+                if start and pages.has(start)
+                else pages.at_passage(self._passage_of(row, finder), finder)
+            )
             for move in moves:
                 checkpoint()
                 view = move(pages, view, finder)

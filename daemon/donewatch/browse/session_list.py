@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from donewatch.browse.pages import highlighted
+from donewatch.browse.pages import MATCH_STYLE
 from donewatch.browse.sessions import Item, Results
 from donewatch.terminal.table import STATE_STYLES
 from donewatch.text import local_time, one_line, shorten
@@ -57,6 +57,10 @@ class SessionList(ScrollView, can_focus=False):
         self.virtual_size = Size(0, len(results.items) * _ROW_HEIGHT)
         same = (n for n, item in enumerate(results.items) if before and item.session_id == before.session_id)
         self.select(next(same, self._position) if keep_place else 0)
+
+    def redraw(self, _results: Results) -> None:
+        """Call it when the results have got further passages."""
+        self.refresh()
 
     def move(self, rows: int) -> None:
         self.select(self._position + rows)
@@ -102,7 +106,7 @@ class SessionList(ScrollView, can_focus=False):
             if fact
         )
         about = Text(one_line(item.about or info.note or "(no prompt)"), "bold" if is_selected else "")
-        about = highlighted(about, self.results.finder)
+        about = self._highlighted(about)
         about.truncate(max(_LEAST_ROOM_FOR_THE_TITLE, width - facts.cell_len), overflow="ellipsis", pad=True)
         return Text.assemble(about, facts)
 
@@ -110,7 +114,10 @@ class SessionList(ScrollView, can_focus=False):
         """Why the session matches. With nothing typed, it is something that the first line does not say."""
         info = item.row.info
         unasked = info.note or (info.title and item.first_prompt) or info.cwd or ""
-        words = self.results.passages.get(item.session_id, "") if self.results.has_terms else unasked
-        return highlighted(
-            Text(f"  {one_line(_MARKUP.sub('', words))}", "dim"), self.results.finder, "not dim bold reverse"
-        )
+        words = self.results.passages.get(item.session_id, "") if self.results.query else unasked
+        return self._highlighted(Text(f"  {one_line(_MARKUP.sub('', words))}", "dim"))
+
+    def _highlighted(self, text: Text) -> Text:
+        for start, end in self.results.finder.spans(text.plain):
+            text.stylize(f"not dim {MATCH_STYLE}", start, end)
+        return text

@@ -56,13 +56,13 @@ class Criteria(NamedTuple):
 class Results(NamedTuple):
     items: list[Item]
     finder: Finder
-    has_terms: bool
+    query: str
     passages: dict[str, str]
     """By the session's id. They are looked up as rows come into view."""
 
     @classmethod
     def empty(cls) -> "Results":
-        return cls([], Finder([], with_tool_calls=False), False, {})
+        return cls([], Finder([], with_tool_calls=False), "", {})
 
 
 class SessionSource:
@@ -114,11 +114,11 @@ class SessionSource:
             items = [item for item in items if is_here(item.row.info.cwd) or is_here(item.row.began_in)]
         if not self._newest_first:
             items.sort(key=lambda item: -scores[item.session_id])
-        return Results(items[: self._filters.limit], finder, bool(terms), {})
+        return Results(items[: self._filters.limit], finder, criteria.query.strip(), {})
 
     def explain(self, results: Results, items: Iterable[Item], checkpoint: Checkpoint) -> Results:
         """Adds the passages of these items to the results."""
-        for item in items if results.has_terms else ():
+        for item in items if results.query else ():
             if item.session_id not in results.passages:
                 checkpoint()
                 results.passages[item.session_id] = self._library.context(item.row, results.finder)

@@ -1,5 +1,6 @@
 """How the client is started to resume a session. The shell command must work exactly as it is printed."""
 
+import json
 import os
 import re
 import shlex
@@ -60,11 +61,17 @@ class Resumption(NamedTuple):
         return {folders.CONFIG_VARIABLE: None if is_default else str(self.claude_folder)}
 
     def _words(self, arguments: Sequence[str]) -> list[str]:
-        """The transcript itself is not corrected, since it would then part from its archived copies."""
-        hint = (
-            ["--append-system-prompt", _MOVED_OUTPUT.format(self.moved_output)] if self.moved_output else []
-        )
+        hint = _telling_the_model(_MOVED_OUTPUT.format(self.moved_output)) if self.moved_output else []
         return [_PROGRAM, "--resume", self.session_id, *hint, *arguments]
+
+
+def _telling_the_model(text: str) -> list[str]:
+    """The arguments for a hook of the client's, whose output the model gets.
+
+    A resumed session ignores `--append-system-prompt`, and a corrected transcript would part from its copies.
+    """
+    hook = {"type": "command", "command": shlex.join(["printf", "%s", text])}
+    return ["--settings", json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}, ensure_ascii=False)]
 
 
 def moved_output_of(transcript: Path) -> Path | None:

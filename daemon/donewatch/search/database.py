@@ -28,8 +28,9 @@ _CHUNKS_IN_A_FILE = 1 << 20
 
 # SQLite does not notice damage inside a value, so each value is stored with a checksum that includes its id.
 # Values that a search scans have tables of their own, so that it reads nothing else.
-_VALUES = ("facts", "summaries", "activities", "bookmarks", "chunks", "said_words", "tool_words")
-_OF_A_FILE, _OF_A_CHUNK = _VALUES[:4], _VALUES[4:]
+_WORDS = ("said_words", "tool_words")
+_OF_A_FILE, _OF_A_CHUNK = ("facts", "summaries", "activities", "bookmarks"), ("chunks", *_WORDS)
+_VALUES = _OF_A_FILE + _OF_A_CHUNK
 _COLUMNS = ", ".join(Chunk.__struct_fields__)
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -98,7 +99,7 @@ class Database:
         some = ", ".join(str(self._ids[path]) for path in paths) if len(paths) < len(self.files) else None
         # SQLite reads a value only if its row is chosen.
         condition = "" if some is None else f"WHERE id / {_CHUNKS_IN_A_FILE} IN ({some})"
-        for table in ("said_words", "tool_words") if with_tool_calls else ("said_words",):
+        for table in _WORDS if with_tool_calls else _WORDS[:1]:
             seen = 0
             for chunk_id, words in self._values(table, condition):
                 file_id, number = divmod(chunk_id, _CHUNKS_IN_A_FILE)
@@ -124,10 +125,10 @@ class Database:
         if contents.continues and contents.continues != self.bookmark(path):
             return False
         if earlier := self.files.get(path):
+            if not contents.continues and self._loses_words(path, contents):
+                self.ask_for_scrubbing()  # Someone may have taken a secret out.
             kept = range(1, min(contents.chunks.keys() - {0}))
             self._remove_chunks(path, [n for n in range(earlier.chunk_count) if n not in kept])
-            if contents.facts.size < earlier.size:  # Someone may have taken a secret out.
-                self.ask_for_scrubbing()
         file_id = self._ids.get(path) or self._one("SELECT coalesce(max(id), 0) + 1 FROM facts")
         self._store("facts", file_id, msgspec.msgpack.encode((os.fsencode(path), contents.facts)))
         self._store("summaries", file_id, msgspec.msgpack.encode(contents.summary))
@@ -189,6 +190,17 @@ class Database:
 
     def _note(self, file_id: int, path: str, facts: FileFacts) -> None:
         self.files[path], self._ids[path], self._paths[file_id] = facts, file_id, path
+
+    def _loses_words(self, path: str, contents: Contents) -> bool:
+        """The first chunk does not count, since a title changes in a file that has only grown."""
+        earlier, first_id = self.files[path], self._ids[path] * _CHUNKS_IN_A_FILE
+        words = {
+            word
+            for new in contents.chunks.values()
+            for word in (new.said_words + b" " + new.tool_words).split()
+        }
+        old = (self._value(table, first_id + n) for n in range(1, earlier.chunk_count) for table in _WORDS)
+        return contents.facts.size < earlier.size or not all(words.issuperset(each.split()) for each in old)
 
     def _remove_chunks(self, path: str, numbers: Collection[int]) -> None:
         for number in numbers:

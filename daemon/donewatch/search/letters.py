@@ -31,8 +31,8 @@ class Scanner:
         self._index, self._paths, self._with_tool_calls = index, paths, with_tool_calls
         self._hits: dict[str, list[Hit]] = {}
 
-    def prepare(self, terms: Sequence[str]) -> None:
-        """Looks for the folded terms, in one pass for all."""
+    def find(self, terms: Sequence[str]) -> dict[str, list[Hit]]:
+        """For each folded term, the chunks that hold it."""
         new: dict[str, list[Hit]] = {term: [] for term in terms if term not in self._hits}
         if new:
             among = self._files_that_may_hold(new)
@@ -41,10 +41,7 @@ class Scanner:
                     new[hit.term].append(hit)
         others = [term for term in self._hits if term not in terms][-_REMEMBERED:]
         self._hits = {term: (self._hits | new)[term] for term in (*others, *terms)}
-
-    def hits(self, term: str) -> list[Hit]:
-        """Each chunk that holds a term which was prepared."""
-        return self._hits[term]
+        return {term: self._hits[term] for term in terms}
 
     def _files_that_may_hold(self, terms: Iterable[str]) -> set[str] | None:
         """A word that is being typed can only be where its beginning was. None stands for all files."""

@@ -11,6 +11,8 @@ from donewatch.text import clean
 _PHRASE_OR_WORD = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|(\S+)')
 _SENTENCE_PUNCTUATION = "\"'`()[],.:;!?\u2018\u2019\u201c\u201d\u3002\uff1f"
 _SHORTEST_WITH_A_SLIP, _LONGEST_WITH_A_SLIP = 4, 24
+_MOST_DIGITS = 2
+"""A word with more is a number or a hash, whose neighbours mean something else."""
 _ALPHABET_SIZE = 32
 
 # A question is full of these, and they say nothing about its subject.
@@ -41,6 +43,11 @@ class Term(NamedTuple):
         return self.folded in _STOP_WORDS
 
     @property
+    def is_made_of_words(self) -> bool:
+        """False for the likes of `C++`, of which FTS5 would keep only a letter."""
+        return self.folded.isalnum() or any(len(part) > 1 for part in tokens.parts(self.typed))
+
+    @property
     def parts(self) -> list[str]:
         """The telling words inside a name or a path. A simple word has none."""
         parts = [] if self.is_required else tokens.parts(self.typed)
@@ -51,7 +58,8 @@ class Term(NamedTuple):
         word = self.folded
         if self.is_required or not _SHORTEST_WITH_A_SLIP <= len(word) <= _LONGEST_WITH_A_SLIP:
             return set()
-        return set(_one_edit_from(word)) - {word} if word.isalpha() and not self.parts else set()
+        is_a_word = word.isalnum() and sum(map(str.isdigit, word)) <= _MOST_DIGITS and not self.parts
+        return set(_one_edit_from(word)) - {word} - _STOP_WORDS if is_a_word else set()
 
 
 def plain(words: Iterable[str]) -> list[Term]:

@@ -42,6 +42,7 @@ _ID, _SHORTEST_ID = 10.0, 4
 _MOST_COMPLETIONS = 3
 _MOST_SESSIONS_WITH_A_SLIP, _CORRECTION_IS_COMMONER = 2, 10
 """Transcripts have slips too. So a rare word is still corrected, to one that is many times as common."""
+_TELLING_STEM = 6
 _REMEMBERED = 32
 
 Scores = dict[str, float]
@@ -81,7 +82,7 @@ class Ranker:
 
     def rank(self, terms: Sequence[Term]) -> Ranking:
         """With no term, every session matches."""
-        self._scanner.prepare([term.folded for term in terms])
+        self._scanner.find([term.folded for term in terms])  # One pass serves them all.
         evidence = {term: self._weigh(term) for term in terms}
         scores = _sum(*(each.scores for each in evidence.values()))
         telling = [each for term, each in evidence.items() if each.scores and not term.is_a_stop_word]
@@ -97,14 +98,15 @@ class Ranker:
 
     def _weigh_anew(self, term: Term) -> _Evidence:
         word = spelling = term.folded
-        hits = self._scanner.hits(word)
+        hits = self._scanner.find([word])[word]
         as_typed = self._by_session((hit.path, hit.chunk, 0.5 if hit.chunk else 1) for hit in hits)
         counts = Counter(sorted(hit.completion for hit in hits if hit.completion))
         completions = [completion for completion, _ in counts.most_common(_MOST_COMPLETIONS)]
         longer = self._as_words(*completions)
-        if term.is_unfinished and word.isascii() and len(word) < SHORTEST_TO_COMPLETE:
-            whole = {}  # As a word of its own, it would shuffle the list on the way to another word.
-        else:
+        # As a word of its own, a letter or two would shuffle the list on the way to another word.
+        is_barely_begun = term.is_unfinished and word.isascii() and len(word) < SHORTEST_TO_COMPLETE
+        whole = {}
+        if term.is_made_of_words and not is_barely_begun:
             whole = self._as_words(word, tokens.with_humps_apart(term.typed))
         if term.is_unfinished:
             spelling = word if whole or not completions else completions[0]
@@ -134,7 +136,11 @@ class Ranker:
         found = {
             correction: self._strengths_anew(tokens.phrase(correction)) for correction in term.corrections()
         }
-        return {correction: strengths for correction, strengths in found.items() if len(strengths) >= least}
+        found = {correction: strengths for correction, strengths in found.items() if len(strengths) >= least}
+        # A made-up word can share a short stem with a real one, as `readis` does with `ready`.
+        doubtful = [correction for correction in found if len(tokens.stem(correction)) < _TELLING_STEM]
+        made_up = {correction for correction, hits in self._scanner.find(doubtful).items() if not hits}
+        return {correction: found[correction] for correction in found.keys() - made_up}
 
     def _as_words(self, *spellings: str) -> Scores:
         """The strength of the best of these, as whole words in any of their forms."""

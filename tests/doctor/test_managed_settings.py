@@ -1,0 +1,49 @@
+"""An administrator's settings override the user's."""
+
+import json
+
+import pytest
+
+from tests.support.records import append, prompt
+
+
+@pytest.fixture
+def doctor(home):
+    home.cli("install", "--no-service", "--instant")
+    home.write(prompt())
+    folder = str(home.path / "managed")
+    home.patch(
+        f"import pathlib, donewatch.claude.settings as s\ns._MANAGED_FOLDER = pathlib.Path({folder!r})"
+    )
+
+    def run(files):
+        for name, values in files.items():
+            append(home.path / name, json.dumps(values).encode())
+        return home.cli("doctor", code=None).stdout
+
+    return run
+
+
+USERS, MANAGED = ".claude/settings.json", "managed/managed-settings.json"
+
+
+def test_the_days_until_the_clean_up_are_the_administrators(doctor):
+    later = "managed/managed-settings.d/20-legal.json"
+    said = doctor(
+        {name: {"cleanupPeriodDays": days} for name, days in ((USERS, 0), (MANAGED, 9), (later, 7))}
+    )
+    assert ("after 7 days" in said, "cleanupPeriodDays is 0" in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("values", "problem"),
+    [
+        ({"cleanupPeriodDays": 0}, "cleanupPeriodDays is 0"),
+        ({"disableAllHooks": True}, "disableAllHooks is set"),
+        ({"allowManagedHooksOnly": True}, "allowManagedHooksOnly is set"),
+        ({"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}}, "CLAUDE_CODE_SKIP_PROMPT_HISTORY is set"),
+    ],
+)
+def test_a_managed_setting_that_is_in_the_way_is_named(doctor, values, problem):
+    said = doctor({USERS: {"cleanupPeriodDays": 99}, MANAGED: values})
+    assert (f"{problem} in ~/{MANAGED}" in said, "your administrator's" in said) == (True, True)

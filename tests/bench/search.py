@@ -13,7 +13,7 @@ from unittest import mock
 from tests.bench.measure import show, target, timed
 from tests.support.browser import opened
 from tests.support.library import cache_of, until_steady
-from tests.support.records import append, prompt, reply, tool_result
+from tests.support.records import ago, append, prompt, reply, tool_result
 
 
 def search(home):
@@ -70,7 +70,9 @@ def search(home):
         waits = asyncio.run(_waits_in_browse(home, "zebrafish importer"))
     show(f"the slowest key in browse took {max(waits):.2f} s")
     compare("from a key to new rows in browse / a later search", statistics.median(waits), later, 0.5)
-    target("its peak MB", _peak_megabytes(home, "search", "--ids", "zebrafish"), 100)
+    took = seconds([*home.command, "report", "--csv"], 1 + 20)
+    compare("a week's report over 20,000 sessions / a later search", took, later, 2)
+    target("the peak MB of that search", _peak_megabytes(home, "search", "--ids", "zebrafish"), 100)
 
 
 def _sessions(home):
@@ -78,7 +80,10 @@ def _sessions(home):
     paths = [home.session(f"-project-{number % 200}") for number in range(2000)]
     for number, path in enumerate(paths):
         last = prompt("the Zebrafish importer" if number % 100 == 0 else "the importer")
-        append(path, *_turns(chance, 100), last)
+        day = {
+            "timestamp": ago((number + 0.5) * 86400 * 7 / 20)
+        }  # Twenty a week. Their links count as forks.
+        append(path, *(row | day for row in (*_turns(chance, 100), last)))
     os.sync()
     until_steady(home)
     return paths

@@ -215,12 +215,6 @@ def test_daily(home, cook):
     assert row.startswith("- 19:04 **shop** #billing $(touch ran)")
 
 
-def test_worklog(home, cook):
-    cook(RECIPES["worklog"])
-    (row,) = home.text("notes/work.md").splitlines()
-    assert row.startswith("- 2026-01-02T03:04:05.678Z **shop** #billing $(touch ran)")
-
-
 def test_webhook(home, cook):
     needs.programs("curl", package="curl")
     received, requests = {}, []

@@ -1,7 +1,7 @@
 """The made-up sessions that the manual's picture and examples show."""
 
 import os
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tests.support.records import append, marker, prompt, record, reply, title
 
@@ -12,6 +12,7 @@ def _edit(path):
     )
 
 
+_BETWEEN_RECORDS = timedelta(minutes=7)
 _LOGIN = [
     title("Fix the login redirect"),
     prompt("Login sends me back to the login page. Why?"),
@@ -56,7 +57,10 @@ def _write(home, description, rows):
     start, time, workspace, *is_archived = description.split()
     root = home.default_archive / "projects" if is_archived else home.root
     path = root / f"-home-me-{workspace}/{start}-5b7e-4c1a-9f60-2d84a7c1e9b3.jsonl"
-    fields = {"timestamp": f"{time}:00.000Z", "cwd": f"/home/me/{workspace}"}
-    append(path, *(row | fields if "uuid" in row else row for row in rows))
-    os.utime(path, (datetime.fromisoformat(fields["timestamp"]).timestamp(),) * 2)
+    end = datetime.fromisoformat(f"{time}Z")
+    for position, row in enumerate(rows, 1):
+        moment = end - (len(rows) - position) * _BETWEEN_RECORDS
+        fields = {"timestamp": f"{moment:%Y-%m-%dT%H:%M}:00.000Z", "cwd": f"/home/me/{workspace}"}
+        append(path, row | fields if "uuid" in row else row)
+    os.utime(path, (end.timestamp(),) * 2)
     return path

@@ -162,7 +162,7 @@ class Pages:
         indent = len(own) - len(own.lstrip())
         spans = finder.spans(f"{above} {own[indent:]} {below}")
         shifted = ((start + indent - len(above) - 1, end + indent - len(above) - 1) for start, end in spans)
-        return [(start, end) for start, end in shifted if start < len(own) and end > indent]
+        return [(start, min(end, len(own))) for start, end in shifted if start < len(own) and end > indent]
 
     def _lines_of(self, number: int) -> list[Text]:
         if number not in self._rendered:

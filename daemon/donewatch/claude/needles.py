@@ -1,6 +1,7 @@
 """Finds a short run of bytes, the needle, in a long one. Reading a transcript is mostly this.
 
-The C library's `memmem` does it two to three times as fast as `bytes.find`.
+The C library's `memmem` does it two to three times as fast as `bytes.find`, and needs no wheel. `mmap` is no
+faster than a read, and dies on a truncated file.
 """
 
 import ctypes

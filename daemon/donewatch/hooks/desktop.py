@@ -104,6 +104,7 @@ def _run(command: list[str], seconds: float, **variables: str) -> None:
 
 
 def _bus_address() -> str:
+    """A service may lack the variable that names the bus."""
     if address := os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
         return address
     runtime = os.environ.get("XDG_RUNTIME_DIR")
@@ -113,6 +114,7 @@ def _bus_address() -> str:
 
 
 def _call(method: str, signature: str | None, arguments: tuple[object, ...]) -> tuple[Any, ...]:
+    """It speaks D-Bus itself, with a timeout, since `notify-send` hangs on a frozen server."""
     from jeepney import DBusAddress, DBusErrorResponse, new_method_call
     from jeepney.io.blocking import open_dbus_connection
     from jeepney.wrappers import unwrap_msg

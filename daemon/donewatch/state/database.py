@@ -80,7 +80,7 @@ def connect_to_read(folder: Path) -> sqlite3.Connection:
     elif os.access(folder, os.W_OK):
         mode = "mode=rw"  # Reading makes a log file, which only a writable connection removes again.
     else:
-        mode = "immutable=1"  # This takes no lock, which is safe only because nobody can write here.
+        mode = "immutable=1"  # It takes no lock, so it would see damage if anybody could write here.
     with _closed_on_error(
         sqlite3.connect(f"{(folder / NAME).as_uri()}?{mode}", timeout=LOCK_SECONDS, uri=True)
     ) as db:

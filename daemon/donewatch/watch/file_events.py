@@ -1,4 +1,8 @@
-"""File events from watchdog. They can stop in many silent ways, so this notices that and starts them anew."""
+"""File events from watchdog. They can stop in many silent ways, so this notices that and starts them anew.
+
+Its observer goes deaf if the root is replaced or a thread dies. It cannot limit a watch's depth, so each side
+folder costs an inotify watch. It reports an overflow of the queue only from 7.1.1 on, and only if asked.
+"""
 
 import errno
 import logging

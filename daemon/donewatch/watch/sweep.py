@@ -2,6 +2,7 @@
 
 A full sweep looks at every file. It runs on request: at a start, after an overflow, and after a sleep. A
 routine sweep looks only where a change is likely, so its cost does not grow with the history.
+watchdog's own polling observer would take 43% of a core for 10,500 folders.
 """
 
 import heapq

@@ -11,8 +11,8 @@ OF_THE_CATALOG = {
     ),
     "a marker counts as a prompt": (
         "catalog/standing.py",
-        "_replace(marked_at=max(self.marked_at,",
-        "_replace(prompted_at=max(self.prompted_at,",
+        "Recency(self.prompted_at, max(self.marked_at, typed.time or 0))",
+        "Recency(max(self.prompted_at, typed.time or 0), self.marked_at)",
         STANDING,
     ),
     "a conflict copy is no copy": (

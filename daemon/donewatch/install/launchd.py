@@ -82,6 +82,7 @@ class Launchd(Manager):
         raise_if_failed(run_program("launchctl", "disable", self._service))
 
     def pid(self) -> int | None:
+        """Apple does not promise to keep the form of this output."""
         match = re.search(r"(?m)^\s*pid = (\d+)$", run_program("launchctl", "print", self._service).stdout)
         return int(match[1]) if match else None
 

@@ -138,8 +138,8 @@ async def test_preview_is_rendered_opens_at_the_best_passage_and_reaches_all(hom
 
 @browsing
 async def test_a_wrapped_phrase_is_a_match_and_a_mark_leaves_the_preview_in_place(home, sessions, browse):
-    steps = [reply(f"Step {number}.") for number in range(40)]
-    home.write(prompt(), reply("a quota ceiling"), *steps, reply("x" * 70 + " quota ceiling again"), *steps)
+    before, after = ([reply(f"Step {number}.") for number in range(40)] for _ in range(2))
+    home.write(prompt(), reply("a quota ceiling"), *before, reply("x" * 70 + " quota ceiling again"), *after)
     async with browse('"quota ceiling"') as screen:
         await screen.press("ctrl+f")
         assert screen.highlighted()[-2:] == ["quota", "ceiling"]

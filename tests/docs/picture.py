@@ -24,7 +24,8 @@ def draw():
         home.configure(hooks='[hooks.archive]\ntype = "archive"')
         append(write_sessions(home)[0], marker("shipped #billing", timestamp="2026-12-21T16:45:00.000Z"))
         with Tmux([*home.command, "browse", "cookie"], home.env | {"TZ": "UTC"}, folder, SIZE) as terminal:
-            terminal.wait_for("%")
+            terminal.wait_for("4 of 6 sessions\n")
+            terminal.wait_for("e6d2b815")  # The preview comes last.
             screen = terminal.tmux("capture-pane", "-p", "-e").removesuffix("\n")
     console = Console(record=True, width=SIZE[0], file=io.StringIO(), color_system="standard")
     console.print(Text.from_ansi(screen))

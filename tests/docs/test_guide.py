@@ -64,7 +64,13 @@ def test_the_guide(home, desktop):
     follow(home, "A script that deletes", slice(1))
     home.default_archive.rename(away)
     append(banner, prompt(cwd="/home/me/blog"), marker(cwd="/home/me/blog"), reply())
-    until(lambda: sum(bool(row["reason"]) for row in home.status()["waiting"]) == 3)
+    # If the disk went while the reload was comparing the copies, updates of other sessions wait too.
+    until(
+        lambda: (
+            sum(bool(row["reason"]) for row in home.status()["waiting"] if row["event"]["trigger"] == "live")
+            == 3
+        )
+    )
     follow(home, "A script that deletes", slice(1, None))
     whole = banner.read_bytes()
     away.rename(home.default_archive)

@@ -14,6 +14,8 @@ import re
 import stat
 import threading
 import time
+from array import array
+from bisect import bisect_left, insort
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -56,23 +58,29 @@ def by_listing(request: str, transcript: Path | None = None) -> ProjectSearch:
 
 
 class _Listing:
-    """The names in all the project folders of one root."""
+    """The names in all the project folders of one root.
+
+    An archive never stops growing, and the daemon's memory must not follow it. So only hashes are kept.
+    """
 
     def __init__(self, root: str) -> None:
-        self._projects_by_name: dict[str, tuple[str, ...]] = {}
+        self._sorted_hashes: dict[str, array[int]] = {}
         self._unreadable: list[str] = []
         for project in folders.project_folders(root):
             try:
-                for name in os.listdir(project):
-                    self.add(name, project.path)
+                self._sorted_hashes[project.path] = array("q", sorted(map(hash, os.listdir(project))))
             except OSError:
                 self._unreadable.append(project.path)
 
     def add(self, name: str, project: str) -> None:
-        self._projects_by_name[name] = (*self._projects_by_name.get(name, ()), project)
+        insort(self._sorted_hashes.setdefault(project, array("q")), hash(name))
 
     def projects_with(self, name: str) -> list[str]:
-        return sorted({*self._projects_by_name.get(name, ()), *self._unreadable})
+        wanted, projects = hash(name), set(self._unreadable)
+        for project, hashes in list(self._sorted_hashes.items()):  # Another thread may add one meanwhile.
+            if (at := bisect_left(hashes, wanted)) < len(hashes) and hashes[at] == wanted:
+                projects.add(project)
+        return sorted(projects)
 
 
 _LISTINGS: dict[tuple[str, str], _Listing] = {}

@@ -17,6 +17,12 @@ def test_an_id_that_fits_no_session_gets_the_nearest_few_with_their_titles(home,
     assert (nearest, len(others)) == ("  3821dc0d  Title \\x1b of 3821dc0d", 2)
 
 
+def test_an_id_in_capitals_gets_the_right_one_first(home):
+    for name in ("1234", "abcdef34"):
+        append(home.root / f"-p/{name}.jsonl", prompt())
+    assert home.cli("show", "ABCDEF34", code=1).stderr.splitlines()[1].split()[0] == "abcdef34"
+
+
 def test_an_untitled_session_is_offered_by_its_first_prompt(home):
     path = home.write(prompt("feed the zebra"))
     assert f"{path.stem}  feed the zebra" in home.cli("show", "z", code=1).stderr

@@ -90,15 +90,16 @@ def test_people_get_groups_with_totals_in_which_parallel_sessions_count_once(hom
         "## Saturday, 2026-01-10 (1 h 10 min)\n\n"
         "- **shop** (20 min)\n  - 10 min, done: Login — shipped\n  - 15 min: fix the login redirect\n"
         "- **blog** (50 min)\n  - 50 min: fix the login redirect\n\n"
-        "**In all: 1 h 10 min** (shop 20 min, blog 50 min)\n"
+        "**In all: 1 h 10 min** (blog 50 min, shop 20 min)\n"
     )
     lines = [" ".join(line.split()) for line in plain(on_terminal(home, "report", *JANUARY)).splitlines()]
     assert lines[:4] == [
         *("1 h 10 min Saturday, 2026-01-10", "20 min shop"),
         *(f"10 min 09:00 Login {login.stem[:8]}", "done shipped"),
     ]
-    assert lines[-3:] == ["1 h 10 min In all", "20 min shop", "50 min blog"]
-    assert "add --since" in on_terminal(home, "report")
+    assert lines[-3:] == ["1 h 10 min In all", "50 min blog", "20 min shop"]
+    for filters in ([], ["--workspace", "shop"], ["--until", "1d"]):
+        assert "seven days" in on_terminal(home, "report", *filters)
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t=", "\r=", " =", "a;="])

@@ -35,7 +35,7 @@ def check_console(home, block):
     shell = SimpleNamespace(command=["sh", "-c"], env=home.env)
     for command, shown in re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", block):
         printed = plain(on_terminal(shell, _without_service(command), PAGER="cat")).replace(
-            str(home.path), "~"
+            str(home.path), "/home/me"
         )
         pattern = ".*".join(re.escape(_comparable(part)) for part in re.split(r"(?m)^…\n", shown))
         assert re.fullmatch(pattern, _comparable(printed)), f"$ {command}\n{printed}"

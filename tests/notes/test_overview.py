@@ -35,6 +35,11 @@ def test_a_note_begins_with_its_state_the_edited_files_and_the_way_to_resume(hom
     )
 
 
+def test_the_projects_own_files_come_first(home, note_of):
+    edits = (call("Write", file_path=path) for path in ("/tmp/scratch.py", "/home/me/shop/cart.py"))
+    assert "Edited: `cart.py`, `/tmp/scratch.py`\n" in note_of(home.write(prompt(), *edits, marker()))[1]
+
+
 def test_the_overview_is_short_and_redacted(home, note_of):
     key = "ghp_" + "a1B2" * 9
     edits = (call("Write", file_path=f"/{key}/{number}") for number in range(23))

@@ -160,6 +160,13 @@ def test_tools_adds_the_calls_as_show_lists_them(home):
     assert found(home, "okapi", "--tools") == []
 
 
+@pytest.mark.parametrize("tool", ["Edit", "Read"])
+def test_a_long_path_is_shortened_and_keeps_the_name_of_its_tool(home, tool):
+    home.write(prompt(), call(tool, file_path="/home/me/work/clients/acme/shop/backend/orders/cart.py"))
+    (row,) = home.json("search", "cart.py", "--tools")
+    assert row["context"] == f"{tool}: …ents/acme/shop/backend/orders/cart.py"
+
+
 def test_text_that_is_not_unicode_in_any_field(home):
     odd = "zebra \ud83d"
     path = home.write(prompt(odd, cwd=f"/{odd}", gitBranch=odd), title(odd), marker(odd, uuid=odd))

@@ -16,7 +16,7 @@ from donewatch.catalog.listing import Row
 from donewatch.claude import reading
 from donewatch.notes import content, document
 from donewatch.notes.document import Part
-from donewatch.search.passages import Finder, Passage
+from donewatch.search.passages import Finder
 from donewatch.terminal import reading_view
 
 MATCH_STYLE = "bold reverse"
@@ -88,9 +88,9 @@ class Pages:
         below = next(itertools.islice(self._positions_from(view.top, 1), self.height, None), None)
         return 100 if below is None else 100 * below.piece // len(self.pieces)
 
-    def at_passage(self, passage: Passage | None, finder: Finder) -> View:
+    def at_passage(self, passage: str, finder: Finder) -> View:
         """A passage that is not in the conversation, such as the title, leaves the view at the start."""
-        wanted = _NOT_LETTERS.sub("", passage.text) if passage else ""
+        wanted = _NOT_LETTERS.sub("", max(passage.split("…"), key=len))
         matching = self._pieces_with_a_match(range(len(self.pieces) if passage else 0), finder)
         first = None
         for number in matching:

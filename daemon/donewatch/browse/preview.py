@@ -15,7 +15,7 @@ from donewatch.browse.pages import Pages, Piece, View
 from donewatch.browse.session_list import as_strip
 from donewatch.catalog.listing import Row
 from donewatch.errors import explain
-from donewatch.search.passages import Finder, Passage
+from donewatch.search.passages import Finder
 from donewatch.text import joined, one_line
 
 _SLOW_SECONDS = 0.15
@@ -31,7 +31,7 @@ class _Subject(NamedTuple):
 
 
 class Preview(Widget):
-    def __init__(self, passage_of: Callable[[Row, Finder], Passage | None]) -> None:
+    def __init__(self, passage_of: Callable[[Row, Finder], str]) -> None:
         super().__init__()
         self.work = Background(self.call_later, lambda error: self._show_notice(one_line(explain(error))))
         self._passage_of = passage_of

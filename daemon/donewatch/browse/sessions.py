@@ -18,7 +18,7 @@ from donewatch.config.settings import Config
 from donewatch.disk import directories, places
 from donewatch.search import query
 from donewatch.search.library import Library
-from donewatch.search.passages import Finder, Passage
+from donewatch.search.passages import Finder
 from donewatch.search.ranking import Ranker
 
 _FIRST_SHOWING_SECONDS = 0.5
@@ -121,10 +121,10 @@ class SessionSource:
         for item in items if results.query else ():
             if item.session_id not in results.passages:
                 checkpoint()
-                results.passages[item.session_id] = self._library.context(item.row, results.finder)
+                results.passages[item.session_id] = self._library.passage(item.row, results.finder)
         return results
 
-    def passage(self, row: Row, finder: Finder) -> Passage | None:
+    def passage(self, row: Row, finder: Finder) -> str:
         return self._library.passage(row, finder)
 
     def mark(self, item: Item, *, is_quiet: bool) -> str:

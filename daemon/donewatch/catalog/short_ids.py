@@ -27,9 +27,7 @@ def resolve(prefix: str, sorted_ids: Sequence[str], among: str, label_of: Callab
         return matches[0]
     if matches:
         raise UserError(f"{prefix!r} fits several sessions. Give more of the id:{_listed(matches, label_of)}")
-    nearest = heapq.nlargest(
-        _NEAREST, sorted_ids, key=lambda id_: SequenceMatcher(None, prefix, id_[: len(prefix) + 1]).ratio()
-    )
+    nearest = heapq.nlargest(_NEAREST, sorted_ids, key=partial(_likeness, prefix))
     others = f"The nearest are:{_listed(nearest, label_of)}" if nearest else "None was found."
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
@@ -43,6 +41,10 @@ def read_label(path: Path, commands: Collection[str]) -> str:
         marker_name = outline.marker.name if outline.marker else None
         return first_words(outline.title or conversation.first_prompt(messages, marker_name), _LABEL_LENGTH)
     return ""
+
+
+def _likeness(prefix: str, session_id: str) -> float:
+    return SequenceMatcher(None, prefix.lower(), session_id[: len(prefix) + 1].lower()).ratio()
 
 
 def _listed(ids: Sequence[str], label_of: Callable[[str], str]) -> str:

@@ -35,6 +35,7 @@ def command(filters: Filters, as_json: bool, as_csv: bool, config_path: Path | N
 
     It has a row for each session and day on which you prompted in it, live or archived, marked or not. It
     covers seven days unless --since is given. A pause of over 15 minutes does not count.
+    Sessions that ran side by side count once in the totals, so the rows can add up to more.
     In a pipe it is Markdown.
 
     \b
@@ -62,10 +63,16 @@ def command(filters: Filters, as_json: bool, as_csv: bool, config_path: Path | N
         write(report_view.markdown(rows))
     elif rows:
         report_view.draw(rows)
-    elif filters.are_given:
-        click.echo("No sessions match these filters.")
     else:
-        click.echo("You have not prompted in the last seven days. To look further back, add --since.")
+        click.echo(_why_empty(filters))
+
+
+def _why_empty(filters: Filters) -> str:
+    where = " in a session that matches these filters" if filters.are_given else ""
+    if filters.since is not None:
+        return f"You have not prompted{where}."
+    days = "the last seven days" if filters.until is None else "the seven days before --until"
+    return f"In {days}, you have not prompted{where}. To look further back, add --since."
 
 
 def _cell(value: object) -> str:

@@ -88,7 +88,7 @@ def command(
         if form in ("ids", "paths"):
             write(line(row, form) for row in rows)
         elif not is_for_a_person:
-            write(line(row, form, context=library.context(row, ranking.finder)) for row in rows)
+            write(line(row, form, context=library.passage(row, ranking.finder)) for row in rows)
         elif rows:
             table.show_matches(rows, library, ranking.finder)
         elif ranking.scores:

@@ -59,7 +59,9 @@ def parts(
 def overview(info: SessionInfo, edited: Sequence[str]) -> list[Part]:
     """What a note begins with. `info` and the paths of the edited files must be redacted already."""
     state = f"**{info.state.capitalize()}**" + (f": {' '.join(info.note.split())}" if info.note else "")
-    files = [code_span(_one_short_line(path.removeprefix(f"{info.cwd}/"))) for path in edited[:_MOST_EDITED]]
+    paths = [path.removeprefix(f"{info.cwd}/") for path in edited]
+    paths.sort(key=lambda path: path.startswith("/"))  # The project's own files come first.
+    files = [code_span(_one_short_line(path)) for path in paths[:_MOST_EDITED]]
     files += [f"and {len(edited) - _MOST_EDITED} more"] * (len(edited) > _MOST_EDITED)
     command = code_span(_one_short_line(f"donewatch resume {shlex.quote(info.session_id)}"))
     lines = [state, *[f"Edited: {', '.join(files)}"] * bool(files), f"Resume: {command}"]

@@ -12,7 +12,7 @@ from donewatch.claude import names
 from donewatch.config.settings import Config
 from donewatch.search.database import Database
 from donewatch.search.index import Index
-from donewatch.search.passages import Finder, Passage
+from donewatch.search.passages import Finder
 from donewatch.search.ranking import Ranker
 from donewatch.sessions.activity import Activity
 
@@ -84,21 +84,17 @@ class Library:
         summary = self._summary(row.file)
         return summary.first_prompt if summary else ""
 
-    def passage(self, row: Row, finder: Finder) -> Passage | None:
+    def passage(self, row: Row, finder: Finder) -> str:
         """The passage that matches best in the file that stands for the session, or else in another copy."""
 
-        def best_in(path: str) -> Passage | None:
-            def best(db: Database) -> Passage | None:
+        def best_in(path: str) -> str | None:
+            def best(db: Database) -> str:
                 return finder.best_passage(db.chunk(path, n) for n in range(db.files[path].chunk_count))
 
             return self._index.about_file(path, best)
 
         paths = dict.fromkeys([row.file, *self._readable_paths(row.info.session_id)])
-        return next(filter(None, map(best_in, paths)), None)
-
-    def context(self, row: Row, finder: Finder) -> str:
-        passage = self.passage(row, finder)
-        return passage.text if passage else ""
+        return next(filter(None, map(best_in, paths)), "")
 
     def close(self) -> None:
         self._index.close()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from donewatch.search import tokens
-from donewatch.search.chunks import Chunk
+from donewatch.search.chunks import TOOL_FIELDS, Chunk
 from donewatch.search.word import fold, unfolded_span
 
 _BEFORE, _AFTER = 30, 120
@@ -14,6 +14,7 @@ _BEFORE, _AFTER = 30, 120
 _MOST_MATCHES_IN_A_TEXT = 200
 _ANOTHER_FORM, _INSIDE_A_WORD, _PART = 0.9, 0.5, 0.2
 _INSIDE = re.compile("(?<=[a-z0-9])[a-z0-9]")
+_TOOL_NAME = re.compile(r"\S+: ")
 _TELLING_ROOT = 5
 """A root of this length is seldom the start of an unrelated word."""
 # Among equal matches, a tool call says what was done with a file. The last two are on the screen anyway.
@@ -30,12 +31,6 @@ class Sought(NamedTuple):
     """These count in any of their forms."""
     parts: tuple[str, ...] = ()
     """So do these, but for less."""
-
-
-class Passage(NamedTuple):
-    text: str
-    """It is on one line, with an ellipsis where the message goes on."""
-    message: str
 
 
 class _Match(NamedTuple):
@@ -75,20 +70,21 @@ class Finder:
         """How well the best passage of a text matches. It is 0 if nothing does."""
         return _best_window(self._matches(fold(text)))[0]
 
-    def best_passage(self, chunks: Iterable[Chunk]) -> Passage | None:
+    def best_passage(self, chunks: Iterable[Chunk]) -> str:
+        """It is on one line, with an ellipsis where text is left out. It is empty if nothing matches."""
         best_score, best = 0.0, None
-        for preference, message in self._messages(chunks):
-            folded = fold(message)
+        for field, message in self._messages(chunks):
+            preference, folded = _FIELD_PREFERENCE[field], fold(message)
             if preference * self._most_that_it_could_score(folded) > best_score:
                 score, first = _best_window(self._matches(folded))
                 if first and preference * score > best_score:
-                    best_score, best = preference * score, (message, first.start, first.end)
-        return Passage(_around(best[0], *unfolded_span(*best)), best[0]) if best else None
+                    best_score, best = preference * score, (field, message, first)
+        return _passage(*best) if best else ""
 
-    def _messages(self, chunks: Iterable[Chunk]) -> Iterator[tuple[float, str]]:
+    def _messages(self, chunks: Iterable[Chunk]) -> Iterator[tuple[str, str]]:
         for chunk in chunks:
             for name, texts in chunk.fields(with_tool_calls=self.with_tool_calls).items():
-                yield from ((_FIELD_PREFERENCE[name], text) for text in texts)
+                yield from ((name, text) for text in texts)
 
     def _most_that_it_could_score(self, folded: str) -> float:
         return sum(self._full_weights[key] for key in {p.key for p in self._patterns if p.root in folded})
@@ -140,6 +136,14 @@ def _best_window(matches: Sequence[_Match]) -> tuple[float, _Match | None]:
         if score > best_score:
             best_score, best = score, first
     return best_score, best
+
+
+def _passage(field: str, message: str, first: _Match) -> str:
+    """A tool's name is never left out, since it tells whether a file was edited or only read."""
+    start, end = unfolded_span(message, first.start, first.end)
+    name = _TOOL_NAME.match(message, 0, start) if field in TOOL_FIELDS else None
+    kept = name.end() if name else 0
+    return message[:kept] + _around(message[kept:], start - kept, end - kept)
 
 
 def _around(text: str, start: int, end: int) -> str:

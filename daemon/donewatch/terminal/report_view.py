@@ -26,7 +26,7 @@ def draw(rows: list[SessionDay]) -> None:
     for day, of_the_day in _grouped(rows, _day).items():
         table.add_row(Text(_total(of_the_day), "bold"), Text(day, "bold"))
         for workspace, sessions in _grouped(of_the_day, _workspace).items():
-            table.add_row(Text(_total(sessions), "cyan"), Text(workspace, "cyan"))
+            table.add_row(Text(_total(sessions), "cyan"), Text(f"  {workspace}", "cyan"))
             for row in sessions:
                 started = f"{datetime.fromtimestamp(row.started_at).astimezone():%H:%M}"
                 about = Text(_label(row))
@@ -36,12 +36,12 @@ def draw(rows: list[SessionDay]) -> None:
                 line = Table.grid(padding=(0, 1))
                 line.add_column(style="dim", no_wrap=True)
                 line.add_column(overflow="fold")
-                line.add_row(f"  {started}", about)
+                line.add_row(f"    {started}", about)
                 table.add_row(Text(_total([row]), "dim"), line, Text(one_line(row.info.session_id[:8])))
         table.add_row()
     table.add_row(Text(_total(rows), "bold"), Text("In all", "bold"))
-    for workspace, sessions in _grouped(rows, _workspace).items():
-        table.add_row(Text(_total(sessions), "cyan"), Text(workspace, "cyan"))
+    for workspace, sessions in _by_workspace(rows):
+        table.add_row(Text(_total(sessions), "cyan"), Text(f"  {workspace}", "cyan"))
     Console().print(table)
 
 
@@ -56,9 +56,7 @@ def markdown(rows: list[SessionDay]) -> Iterator[str]:
                 yield f"  - {_total([row])}{state}: {_inert(_label(row))}{note}"
         yield ""
     if rows:
-        shares = (
-            f"{_inert(name)} {_total(sessions)}" for name, sessions in _grouped(rows, _workspace).items()
-        )
+        shares = (f"{_inert(name)} {_total(sessions)}" for name, sessions in _by_workspace(rows))
         yield f"**In all: {_total(rows)}** ({', '.join(shares)})"
 
 
@@ -72,6 +70,10 @@ def _grouped(rows: Iterable[SessionDay], key: Callable[[SessionDay], _Key]) -> d
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
+
+
+def _by_workspace(rows: Iterable[SessionDay]) -> list[tuple[str, list[SessionDay]]]:
+    return sorted(_grouped(rows, _workspace).items(), key=lambda item: item[0].casefold())
 
 
 def _total(rows: Iterable[SessionDay]) -> str:

@@ -51,7 +51,7 @@ def show_matches(rows: list[Row], library: "Library", finder: "Finder") -> None:
         session.stylize("bold")
         state.align("left", max(map(len, STATE_STYLES)))
         place = Text("" if library.is_live(row) else "(archived)", "dim")
-        title, context = _title(row, library.first_prompt), Text(one_line(library.context(row, finder)))
+        title, context = _title(row, library.first_prompt), Text(one_line(library.passage(row, finder)))
         for text in (title, context):
             for start, end in finder.spans(text.plain):
                 text.stylize("bold red", start, end)

@@ -71,7 +71,7 @@ def read(path: str, commands: tuple[str, ...], bookmark: bytes | None) -> Conten
         next_bookmark = pickle.dumps(reader, 5) if status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK else None
         summary = reader.finish(file)
     directories = tuple(reader.transcript.session.directories)
-    activity = reader.activity.result()
+    activity = reader.activity.recorded
     last_prompt_at = max(activity.prompt_times, default=0)
     facts = FileFacts(
         stamp, read_at, status.st_size, reader.chunk_count, last_prompt_at, directories, reader.lacks_text

@@ -16,7 +16,7 @@ from donewatch.search.chunks import Chunk
 from donewatch.search.contents import Contents, FileFacts
 from donewatch.sessions.activity import Activity
 
-FORMAT = 6
+FORMAT = 7
 """Raise this when the tables or the bookmarks change, or when the same bytes come to give other messages."""
 FAULTS = (sqlite3.Error, TypeError, ValueError, KeyError)
 """What a database raises when it fails. A damaged row can give a value of any type."""

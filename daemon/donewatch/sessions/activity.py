@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
@@ -41,24 +42,24 @@ class Activity(msgspec.Struct, array_like=True):
 class ActivityRecorder:
     def __init__(self, session_id: str, commands: Collection[str]) -> None:
         self._session_id, self._commands = session_id, commands
-        self._records: dict[int, tuple[float, int, bool]] = {}
-        self._names_another_session = False
+        self.recorded = Activity([], [], [], names_another_session=False)
 
     def add(self, entry: Entry) -> None:
         """A marker is no prompt here. A record that says that it was copied does not count."""
         is_prompt = isinstance(entry, UserInput) and entry.is_prompt and not self._is_marker(entry)
         if entry.time is None or entry.is_forked or not (is_prompt or isinstance(entry, Reply)):
             return
-        if not self._records:
-            self._names_another_session = entry.session_id not in (None, self._session_id)
+        times, ids = self.recorded.times, self.recorded.ids
+        if not times:
+            self.recorded.names_another_session = entry.session_id not in (None, self._session_id)
         identity = f"{entry.id or self._session_id} {entry.time} {is_prompt}"
         hashed = int.from_bytes(hashlib.blake2b(identity.encode(), digest_size=7).digest())
-        self._records[hashed] = entry.time, hashed, is_prompt
-
-    def result(self) -> Activity:
-        records = sorted(self._records.values())
-        times, ids, is_prompt = [r[0] for r in records], [r[1] for r in records], [r[2] for r in records]
-        return Activity(times, ids, is_prompt, self._names_another_session)
+        # Compaction appends old records again. Such a one is found among those of its own time.
+        at = bisect_left(ids, hashed, bisect_left(times, entry.time), bisect_right(times, entry.time))
+        if at == len(ids) or ids[at] != hashed:
+            times.insert(at, entry.time)
+            ids.insert(at, hashed)
+            self.recorded.is_prompt.insert(at, is_prompt)
 
     def _is_marker(self, typed: UserInput) -> bool:
         return typed.command is not None and typed.command.name in self._commands

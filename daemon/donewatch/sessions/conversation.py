@@ -27,6 +27,8 @@ _BEGINS_AN_EXCHANGE = ("prompt", "attachment", "command", "shell")
 # A tool call stays pending until this much has followed it, as its refusal comes in a later record.
 _PENDING_MESSAGES = 100
 _PENDING_CHARACTERS = 1 << 20
+_BUCKETS = 2048
+"""With more, a long session's bookmark is slow to load. With fewer, each look for an id is slow."""
 
 
 def messages(entries: Iterable[Entry]) -> Iterator[Message]:
@@ -164,12 +166,12 @@ class _SeenIds:
     """A set that takes 10 bytes for each id. A Python set would take 200 MB for a million and a half."""
 
     def __init__(self) -> None:
-        self._buckets: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     def add(self, identity: str) -> bool:
         """Returns whether the id is new."""
         digest = hashlib.blake2b(identity.encode(), digest_size=12).digest()
-        bucket, entry = self._buckets[digest[:2]], digest[2:]
+        bucket, entry = self._buckets[int.from_bytes(digest[:2]) % _BUCKETS], digest[2:]
         is_new = entry not in bucket
         if is_new:
             bucket += entry

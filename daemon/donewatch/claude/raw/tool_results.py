@@ -48,6 +48,8 @@ def is_only_output(line: bytes) -> bool:
 
     It passes over the output without making text of it, and so takes a fraction of the time of a parse.
     """
+    if b'"tool_result"' not in line:  # This saves the time of a failed decoding.
+        return False
     try:
         results = _RECORD_OF_OUTPUT.decode(line).message.content
     except (ValueError, RecursionError):

@@ -33,7 +33,7 @@ OF_THE_UPDATES = {
         "actions/forget.py",
         "forgotten.write(archive, session_id, at)",
         "pass",
-        MODEL,
+        "updates/test_forgetting.py",
     ),
     "no prompt lifts a forget for an update": (
         "sessions/forgetting.py",

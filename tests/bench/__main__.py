@@ -31,15 +31,15 @@ BENCHMARKS = {
         *(growth.replay, growth.retries, growth.deleted, growth.flood),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),
         outage.outage,
-        search.search,
         *(rendering.render, rendering.note_memory, rendering.slow_texts),
         instant.instant,
+        search.search,  # This is last, as it makes the process large, and a child's peak starts there.
     )
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"no benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")
-for name in sys.argv[1:] or BENCHMARKS:
+for name in (name for name in BENCHMARKS if name in sys.argv[1:] or not sys.argv[1:]):
     print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
     with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
         BENCHMARKS[name](home)

@@ -25,8 +25,10 @@ def test_backlog_of_thousands_raises_one_alert_before_any_delivery_has_failed_fo
     assert "hook keep keeps failing" in home.cli("status", code=1).stdout
     failures = len(home.logged("hook.retry"))
     until(lambda: len(home.logged("hook.retry")) > failures + 4)
-    attempts = [delivery["attempts"] for delivery in home.status()["waiting"]]
-    assert (len(attempts), max(attempts), min(attempts)) == (2000, 1, 0)
+    waiting = home.status()["waiting"]  # An update that came before the replay may be among them.
+    attempts = [delivery["attempts"] for delivery in waiting]
+    replayed = sum(delivery["event"]["trigger"] == "replay" for delivery in waiting)
+    assert (replayed, max(attempts), min(attempts)) == (2000, 1, 0)
     assert titles(desktop) == ["donewatch: hook keep keeps failing"]
 
 

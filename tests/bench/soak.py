@@ -5,7 +5,6 @@ Usage: python -m tests.bench.soak [KILLS [MINUTES [THOUSANDS_OF_SESSIONS]]]
 
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -188,10 +187,7 @@ def many_sessions(home, thousands):
             show(f"{written} sessions: {samples[-1]} MB")
     assert len(list(home.path.glob("kept/projects/*/*.jsonl"))) == written
     quarter = len(samples) // 4
-    # The C library keeps or returns a MB at a time for each thread, so single samples vary by that much.
-    early, late = statistics.median(samples[quarter : 2 * quarter]), statistics.median(samples[-quarter:])
-    show(f"the median is {early:.1f} MB in the second quarter, and {late:.1f} MB in the last")
-    assert late - early < 2
+    assert max(samples[-quarter:]) - max(samples[: 2 * quarter]) < 1, "the second half took further memory"
 
 
 def main(count=1000, minutes=15, thousands=24):

@@ -99,7 +99,8 @@ def test_people_get_groups_with_totals_in_which_parallel_sessions_count_once(hom
     ]
     assert lines[-3:] == ["1 h 10 min In all", "50 min blog", "20 min shop"]
     for filters in ([], ["--workspace", "shop"], ["--until", "1d"]):
-        assert "seven days" in on_terminal(home, "report", *filters)
+        said = on_terminal(home, "report", *filters)
+        assert ("seven days" in said, "add --since" in said) == (True, True)
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t=", "\r=", " =", "a;="])

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from donewatch.config.settings import Config
-from donewatch.daemon.alerts import StateAlert
 from donewatch.daemon.pipeline import Pipeline, begin_watching
+from donewatch.daemon.problems import STATE_TITLE, Alert, Problems
 from donewatch.daemon.reloading import ConfigSource
-from donewatch.daemon.reporting import Reporter, Supervisor, log_config
+from donewatch.daemon.reporting import Supervisor, announce_config, log_config
 from donewatch.daemon.runner import Runner
 from donewatch.daemon.watcher import Watcher
 from donewatch.disk import files
@@ -31,14 +31,18 @@ _SMALL_FILES = (ignore_before.NAME, "archives/*", "note-folders/*")
 
 class Daemon:
     def __init__(
-        self, config: Config, source: ConfigSource, runner: Runner, lock: Lock, supervisor: Supervisor
+        self,
+        config: Config,
+        source: ConfigSource,
+        runner: Runner,
+        lock: Lock,
+        supervisor: Supervisor,
+        problems: Problems,
     ) -> None:
         self._config, self._source = config, source
         self._runner, self._inbox = runner, runner.inbox
-        self._lock, self._supervisor = lock, supervisor
-        self._reporter = Reporter(lock, supervisor)
+        self._lock, self._supervisor, self._problems = lock, supervisor, problems
         self._state_folder = StateFolder(runner.state)
-        self._state_alert = StateAlert()
         self._watcher = Watcher(self._inbox.hint, self._inbox.request_sweep)
         self._pipeline: Pipeline | None = None
         self._next_tick = self._next_prune = 0.0
@@ -66,7 +70,7 @@ class Daemon:
         self._watcher.follow_roots(pipeline, force=True)
         self._inbox.wants_sweep = False
         pipeline.sweep.request()
-        self._reporter.ready(self._config, pipeline.roots)
+        announce_config(self._config, pipeline.roots, self._lock, self._supervisor)
         return pipeline
 
     def _next_chore(self, pipeline: Pipeline) -> float:
@@ -98,8 +102,8 @@ class Daemon:
         store = self._runner.store
         self._source.poll()
         self._watcher.follow_roots(pipeline)
-        self._reporter.set_problem("watch", self._watcher.events.problem)
-        self._reporter.set_problem("crash", self._runner.warnings.crash)
+        self._problems.set("watch", self._watcher.events.problem)
+        self._problems.set("crash", self._runner.warnings.crash)
         offset, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
         # The monotonic clock stands still during sleep, so waking up shows as a jump too.
         has_clock_jumped = abs(offset - self._clock_offset) > _CLOCK_JUMP_SECONDS
@@ -114,11 +118,10 @@ class Daemon:
             if time.monotonic() >= self._next_prune:
                 self._next_prune = time.monotonic() + _PRUNE_SECONDS
                 store.prune(time.time())
-        if self._state_alert.is_raised and not pipeline.is_reading:
+        if "store" in self._problems and not pipeline.is_reading:
             with store.transaction():  # Only a write proves that the outage is over.
                 store.settings.set("recovered at", time.time())
-            self._state_alert.withdraw()
-            self._reporter.set_problem("store", None)
+            self._problems.set("store", None)
             log.info("store.recovered")
 
     def _keep_state_folder(self) -> bool:
@@ -137,13 +140,10 @@ class Daemon:
         try:
             config = self._source.reload(had_file=self._config.exists)
         except ConfigError as error:
-            log.error("config.rejected", error=str(error), now="keeping the old config")
-            self._reporter.set_problem("config", f"still on the old config: {error}")
-            self._source.alert.show(error, "The old config stays in use until that is mended.")
+            self._source.reject(error, has_old_config=True)
             return
         if config is None:
             return
-        self._reporter.set_problem("config", None)
         self._config, self._pipeline = config, None
         self._runner.flush(pipeline)
         if self._watcher.events.problem:
@@ -159,11 +159,11 @@ class Daemon:
                 return
         elif not isinstance(error, sqlite3.OperationalError):
             raise error
-        cause = f"cannot write to {self._runner.state} ({explain(error)})"
-        problem = f"{cause}, so no hook runs. {damage.advice(error)}"
-        if self._reporter.set_problem("store", problem):
+        if "store" not in self._problems:  # One outage gets one alert, whichever errors follow the first.
+            cause = f"cannot write to {self._runner.state} ({explain(error)})"
+            problem = f"{cause}, so no hook runs. {damage.advice(error)}"
             log.error("store.failed", problem=problem)
-        self._state_alert.show(problem)
+            self._problems.set("store", problem, Alert(STATE_TITLE, problem))
         resume_at = time.monotonic() + RECOVERY_SECONDS
         while not self._inbox.stops and time.monotonic() < resume_at:
             self._supervisor.feed()

@@ -84,10 +84,7 @@ class Pipeline:
                 self.recorder.markers.log_first_start()
             self.timers.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
             self.updates.note_deliveries(outcomes, self.deliverer.given_up)
-            if (
-                not changed_paths
-            ):  # Otherwise a marker may be on its way to a hook, and the next turn will do.
-                self.updates.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
+            self.updates.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
             self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.has_undecided)
         return outcomes
 

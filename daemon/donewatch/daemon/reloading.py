@@ -5,12 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from donewatch.config.settings import Config
-from donewatch.daemon.alerts import ConfigAlert
+from donewatch.daemon.problems import Alert, Problems
 from donewatch.daemon.reporting import Supervisor
 from donewatch.daemon.runner import Inbox
 from donewatch.disk import files
 from donewatch.errors import ConfigError
 from donewatch.logs import log
+from donewatch.text import one_line
 
 _STILL_SECONDS = 0.2
 """Half of a save can be a valid config with hooks missing, so the file must first hold still."""
@@ -18,10 +19,9 @@ _POLL_SECONDS = 1.0
 
 
 class ConfigSource:
-    def __init__(self, file: Path, load: Callable[[], Config]) -> None:
-        self.alert = ConfigAlert(file)
+    def __init__(self, file: Path, load: Callable[[], Config], problems: Problems) -> None:
         self.reload_at = float("inf")
-        self._file, self._load = str(file), load
+        self._file, self._load, self._problems = str(file), load, problems
         self._stamp = files.stamp_of(file)
 
     @property
@@ -43,7 +43,7 @@ class ConfigSource:
         if config.is_empty and (config.exists or had_file):
             problem = f"{self._file} is {'empty' if config.exists else 'gone'}."
             raise ConfigError(f"{problem} Put the config back, or restart donewatch to use the defaults.")
-        self.alert.withdraw()
+        self._problems.set("config", None)
         return config
 
     def load_when_valid(self, inbox: Inbox, supervisor: Supervisor) -> Config | None:
@@ -51,7 +51,7 @@ class ConfigSource:
         try:
             return self._load()
         except ConfigError as error:
-            self._report(error, supervisor)
+            self.reject(error, has_old_config=False)
         supervisor.ready()  # Otherwise systemd would give up waiting for the start.
         while not inbox.stops:
             inbox.wait(min(time.monotonic() + _POLL_SECONDS, self.reload_at, supervisor.next_feed))
@@ -61,13 +61,29 @@ class ConfigSource:
                 inbox.wants_reload = False
                 try:
                     if config := self.reload(had_file=True):
-                        supervisor.status("")
                         return config
                 except ConfigError as error:
-                    self._report(error, supervisor)
+                    self.reject(error, has_old_config=False)
         return None
 
-    def _report(self, error: ConfigError, supervisor: Supervisor) -> None:
-        log.error("config.rejected", error=str(error), now="waiting until the file is mended")
-        supervisor.status(f"waiting for a valid config: {error}")
-        self.alert.show(error, "No hook runs until that is mended.")
+    def reject(self, error: ConfigError, *, has_old_config: bool) -> None:
+        """Tells the user what is wrong with the file, and what that means."""
+        if has_old_config:
+            now, status, effect = (
+                "keeping the old config",
+                "still on the old config",
+                "The old config stays in use",
+            )
+        else:
+            now, status, effect = (
+                "waiting until the file is mended",
+                "waiting for a valid config",
+                "No hook runs",
+            )
+        log.error("config.rejected", error=str(error), now=now)
+        # The key comes first, since a notification shows only its first few lines.
+        problem = str(error).removeprefix(f"{self._file}: ")
+        advice = f"{effect} until that is mended. Edit {one_line(self._file)}"
+        self._problems.set(
+            "config", f"{status}: {error}", Alert("donewatch: the config is wrong", problem, advice)
+        )

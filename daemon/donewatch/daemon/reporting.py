@@ -46,34 +46,17 @@ class Supervisor:
                 line.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
 
 
-class Reporter:
-    def __init__(self, lock: Lock, supervisor: Supervisor) -> None:
-        self._lock, self._supervisor = lock, supervisor
-
-    def ready(self, config: Config, roots: Roots) -> None:
-        """Call this each time that a config has taken effect."""
-        holder = self._lock.holder
-        was_ready, holder.ready = holder.ready, True
-        holder.config, holder.hooks = str(config.file), list(config.hooks)
-        holder.roots = [root.folder for root in roots.all]
-        holder.search_path, holder.claude_folder = os.environ.get("PATH", ""), str(folders.config_folder())
-        self._lock.publish()
-        if not was_ready:
-            log.info("daemon.ready", pid=holder.pid, version=holder.version)
-            self._supervisor.ready()
-
-    def set_problem(self, topic: str, problem: str | None) -> bool:
-        """None means that the problem is over. Returns True if this is news."""
-        problems = self._lock.holder.problems
-        if problems.get(topic) == problem:
-            return False
-        if problem:
-            problems[topic] = problem
-        else:
-            del problems[topic]
-        self._lock.publish()
-        self._supervisor.status("; ".join(problems.values()))
-        return True
+def announce_config(config: Config, roots: Roots, lock: Lock, supervisor: Supervisor) -> None:
+    """Call this each time that a config has taken effect. The first time, it says that the daemon is ready."""
+    holder = lock.holder
+    was_ready, holder.ready = holder.ready, True
+    holder.config, holder.hooks = str(config.file), list(config.hooks)
+    holder.roots = [root.folder for root in roots.all]
+    holder.search_path, holder.claude_folder = os.environ.get("PATH", ""), str(folders.config_folder())
+    lock.publish()
+    if not was_ready:
+        log.info("daemon.ready", pid=holder.pid, version=holder.version)
+        supervisor.ready()
 
 
 def log_config(config: Config, event: str) -> None:

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
-from donewatch.daemon import alerts
+from donewatch.daemon import problems
 from donewatch.daemon.pipeline import Pipeline, begin_watching
 from donewatch.delivery.deliverer import Deliverer
 from donewatch.delivery.safeguard import Safeguard
@@ -27,7 +27,6 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 GRACE_SECONDS = 10.0
 """How long running hooks get to finish when the process is stopped."""
 _ABORT_SECONDS = 5.0
-_LOG_DELAY_SECONDS = 0.005
 
 Engine = Pipeline | Deliverer
 
@@ -106,10 +105,7 @@ class Runner:
 
     def turn(self, engine: Engine, until: float) -> None:
         """Waits for work, but not past `until`, and does one turn of it if there is any."""
-        if self.store.unwritten_log:
-            until = min(until, time.monotonic() + _LOG_DELAY_SECONDS)
         paths = self.inbox.wait(min(until, engine.next_due))
-        self.store.write_log()
         if not self.inbox.stops and (paths or engine.next_due <= time.monotonic()):
             for outcome in engine.turn(paths) if isinstance(engine, Pipeline) else engine.turn():
                 self._on_outcome(outcome)
@@ -117,7 +113,6 @@ class Runner:
     def flush(self, engine: Engine | None) -> None:
         for outcome in engine.flush() if engine else ():
             self._on_outcome(outcome)
-        self.store.write_log()
 
     def catch_up(self, config: Config) -> None:
         """Reads what is new, delivers what is due, and returns."""
@@ -183,7 +178,7 @@ class Runner:
             return False
         last_written_at = damage.last_written_at(self.state)
         aside = damage.set_aside(self.state)
-        alerts.tell_of_lost_database(last_written_at)
+        problems.tell_of_lost_database(last_written_at)
         self.workers.disown()
         log.warning(
             "store.damaged", error=explain(error), kept_as=str(aside), now="starting with an empty database"

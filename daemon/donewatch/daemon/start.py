@@ -1,6 +1,5 @@
 """What `donewatch run` does: takes the lock, and runs the daemon or one catch-up."""
 
-import ctypes
 import importlib
 import sys
 import tempfile
@@ -15,7 +14,7 @@ import msgspec
 from donewatch import logs
 from donewatch.config import loading
 from donewatch.config.settings import Config
-from donewatch.daemon import alerts
+from donewatch.daemon import problems
 from donewatch.daemon.main_loop import Daemon
 from donewatch.daemon.reloading import ConfigSource
 from donewatch.daemon.reporting import Supervisor, log_config
@@ -28,17 +27,14 @@ from donewatch.state import lock
 from donewatch.state.store import explained
 
 _IMPORTED_LATE = (
-    *(
-        "donewatch.hooks.process",
-        "donewatch.worker",
-        "psutil",
-        "encodings.unicode_escape",
-        "encodings.utf_8_sig",
-    ),
+    "donewatch.hooks.process",
+    "donewatch.worker",
+    "psutil",
+    "encodings.unicode_escape",
+    "encodings.utf_8_sig",
     *(["jeepney.io.blocking"] if sys.platform == "linux" else []),
 )
 """Other commands start sooner without these. The daemon loads them at once, as an upgrade may remove them."""
-_M_ARENA_MAX = -8
 
 
 class RunOptions(NamedTuple):
@@ -56,9 +52,6 @@ def run(options: RunOptions, show: Callable[[str], None]) -> bool:
     """Returns False if a hook has failed during a catch-up. `show` is given the output of `script`."""
     for module in _IMPORTED_LATE:
         importlib.import_module(module)
-    # glibc would give each thread a heap of its own, and each of those comes to keep a MB that is unused.
-    if mallopt := getattr(ctypes.pythonapi, "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
     logs.configure(options.log_format, options.log_file)
     supervisor = Supervisor()
     try:
@@ -81,7 +74,8 @@ def _run(options: RunOptions, supervisor: Supervisor, show: Callable[[str], None
 
     with ExitStack() as stack:
         inbox = stack.enter_context(Inbox.taking_signals())
-        source = ConfigSource(options.config_file, partial(_load, options))
+        current_problems = problems.Problems(supervisor)
+        source = ConfigSource(options.config_file, partial(_load, options), current_problems)
         is_service = options.wait_for_config and not options.once
         config = source.load_when_valid(inbox, supervisor) if is_service else _load(options)
         if config is None:
@@ -90,14 +84,14 @@ def _run(options: RunOptions, supervisor: Supervisor, show: Callable[[str], None
         if options.script:
             state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="donewatch-")))
         with _alerting(state) if is_service else nullcontext(), explained(state):
-            own_lock = stack.enter_context(lock.acquire(state))
+            own_lock = current_problems.lock = stack.enter_context(lock.acquire(state))
             runner = Runner(state, inbox, on_outcome)
         stack.enter_context(explained(state))
         log_config(config, "daemon.starting")
         if options.once:
             runner.catch_up(config)
             return succeeded
-        Daemon(config, source, runner, own_lock, supervisor).run()
+        Daemon(config, source, runner, own_lock, supervisor, current_problems).run()
         return True
 
 
@@ -109,9 +103,9 @@ def _alerting(state: Path) -> Iterator[None]:
     except AlreadyRunningError:
         raise
     except (UserError, OSError) as error:
-        alerts.tell_of_failed_start(state, explain(error))
+        problems.tell_of_failed_start(state, explain(error))
         raise
-    alerts.note_good_start(state)
+    problems.note_good_start(state)
 
 
 def _load(options: RunOptions) -> Config:

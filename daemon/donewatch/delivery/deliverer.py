@@ -31,8 +31,6 @@ from donewatch.text import clean
 
 _GATHER_SECONDS = 0.25
 """While a backlog is read, a hook that makes digests waits this long for more events."""
-_HEAD_START_SECONDS = 0.005
-"""A copy leaves Python's lock to a hook on `done` for this long, so that the hook starts at once."""
 _AFTER_A_BUG_SECONDS = 900
 
 
@@ -56,11 +54,7 @@ class Deliverer:
         self.given_up: list[str] = []
         """The transcripts of the copies that the guard has ended. They may still be owed as updates."""
         self._only = None if only is None else set(only)
-        self._hooks: dict[str, Hook] = dict(
-            sorted(config.hooks.items(), key=lambda item: item[1].keeps_copy)
-        ) | {ALERT: NotifyHook()}
-        """Those that keep copies come after the others."""
-        self._has_started_live_hook = False
+        self._hooks: dict[str, Hook] = config.hooks | {ALERT: NotifyHook()}
         self._disks = DiskChecks(state, workers.abort)
         self._guard = Guard(config, store, observer, self._disks)
         self._outcomes = Outcomes(config, store, warnings)
@@ -100,9 +94,7 @@ class Deliverer:
     @property
     def is_caught_up(self) -> bool:
         is_busy = self._workers.tasks or self._disks.are_under_way or self._safeguard.is_saving
-        return not is_busy and self.next_due > max(
-            self.exit_wait_ends_at, time.monotonic() + _HEAD_START_SECONDS
-        )
+        return not is_busy and self.next_due > self.exit_wait_ends_at
 
     def reconsider(self) -> None:
         """Looks again at all that waits: after a start, a command's write, or a change of the clock."""
@@ -135,13 +127,8 @@ class Deliverer:
             if task.hook.keeps_copy and now >= task.heartbeat.last_at + STALL_SECONDS:
                 task.heartbeat.last_at = now
                 self._outcomes.report_stall(task)
-        self._has_started_live_hook = False
         for name, hook in self._hooks.items():
-            if name in self._workers.tasks or self._look_at[name] > now:
-                continue
-            if hook.keeps_copy and self._has_started_live_hook:
-                self._look_at[name] = now + _HEAD_START_SECONDS
-            else:
+            if name not in self._workers.tasks and self._look_at[name] <= now:
                 self._look_at[name] = self._serve(name, hook, now, more_is_coming)
 
     def turn(self) -> list[Outcome]:
@@ -213,9 +200,6 @@ class Deliverer:
             heartbeat = Heartbeat(self._workers.abort)
             task = Task(name, hook, self._job(hook, batch, heartbeat), batch, heartbeat)
             self._store.afterwards(partial(self._start, task))
-            self._has_started_live_hook |= (
-                first.event.event == "done" and first.event.trigger == "live" and not hook.keeps_copy
-            )
         return 0
 
     def _start(self, task: Task) -> None:

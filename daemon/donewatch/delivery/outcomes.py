@@ -100,7 +100,7 @@ class Outcomes:
             if delivery.alert is None and not is_test:
                 self._report_final_failure(delivery, result)
             log_line = partial(log.error, "hook.failed", **details, error=result.detail)
-        self._store.log_later(log_line)
+        self._store.afterwards(log_line)
 
     def _report_final_failure(self, delivery: Delivery, result: Result) -> None:
         # An exit code alone says little, and a command's last line usually gives the cause.

@@ -2,10 +2,11 @@
 
 import itertools
 import os
-import threading
 from pathlib import Path
 
 import platformdirs
+
+from donewatch.disk import background
 
 _FOLDERS = platformdirs.PlatformDirs("donewatch")
 _ANSWER_SECONDS = 1.0
@@ -18,11 +19,10 @@ def absolute(path: str | Path, start: str | Path = "") -> Path:
 
 def real_path(path: str | Path) -> Path:
     """The path with its symlinks resolved, or as it is if its disk does not answer, as a share that hangs."""
-    answer = [os.fspath(path)]
-    thread = threading.Thread(target=lambda: answer.append(os.path.realpath(path)), daemon=True)
-    thread.start()
-    thread.join(_ANSWER_SECONDS)
-    return Path(answer[-1])
+    try:
+        return Path(background.ask(lambda: os.path.realpath(path), os.fspath(path), _ANSWER_SECONDS))
+    except TimeoutError:
+        return Path(path)
 
 
 def config_file() -> Path:

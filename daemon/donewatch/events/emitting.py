@@ -18,7 +18,7 @@ def emit(store: Store, event: Event, origin: Origin, hooks: dict[str, Hook]) -> 
     store.queue_event(event, origin, types_of(hooks))
     if hooks or event.event == "done":
         details = {"kind": event.event, "session_id": event.session_id, "hooks": list(hooks)}
-        store.log_later(partial(log.info, "event.fired", **details))
+        store.afterwards(partial(log.info, "event.fired", **details))
 
 
 def update_of(info: SessionInfo) -> Event:

@@ -90,7 +90,7 @@ class Markers:
             self._found_at_first_start = 0
             hint = "`donewatch list` shows them, and `donewatch replay` runs hooks on them"
             reason = SkipReason.PRE_EXISTING.value
-            self._store.log_later(partial(log.info, "marker.skipped", reason=reason, count=count, hint=hint))
+            self._store.afterwards(partial(log.info, "marker.skipped", reason=reason, count=count, hint=hint))
 
     def _end_what_came_before(self, reading: Reading, fact: Marked) -> None:
         """A new marker supersedes the session's earlier one, or ends its visit."""
@@ -118,7 +118,7 @@ class Markers:
             self._found_at_first_start += 1
         elif not (reading.is_reread and marker.id in reading.preexisting):
             details = {"reason": reason.value, "session_id": info.session_id, "marker_id": marker.id}
-            self._store.log_later(partial(log.info, "marker.skipped", **details))
+            self._store.afterwards(partial(log.info, "marker.skipped", **details))
 
     def _fire_later_event(
         self, fired: FiredMarker, kind: Kind, info: SessionInfo, session: Session | None

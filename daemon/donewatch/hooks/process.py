@@ -1,15 +1,16 @@
 """Runs a command in a process group of its own, feeding its input and keeping the end of its output."""
 
 import os
-import select
 import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from donewatch.disk import background
 from donewatch.text import clean
 
 OUTPUT_BYTES = 8 << 10
@@ -33,44 +34,35 @@ def run(
     abort: threading.Event,
 ) -> Ended:
     """Returns when the command's own process exits, whatever it has left in the background."""
-    with closing(_Pipes(stdin)) as pipes:
-        try:
-            child = subprocess.Popen(
-                argv,
-                stdin=pipes.their_input,
-                stdout=pipes.their_output,
-                stderr=pipes.their_output,
-                env=environment,
-                cwd=folder,
-                start_new_session=True,
-            )
-        finally:
-            os.close(pipes.their_input)
-            os.close(pipes.their_output)
-        return Ended(_wait(child, pipes, timeout, abort), pipes.last_output())
+    with _pipe_that_gives(stdin) as their_input, closing(_Output()) as output:
+        child = subprocess.Popen(
+            argv,
+            stdin=their_input,
+            stdout=output.pipe,
+            stderr=output.pipe,
+            env=environment,
+            cwd=folder,
+            start_new_session=True,
+        )
+        return Ended(_wait(child, timeout, abort), output.so_far())
 
 
-def _wait(
-    child: subprocess.Popen[bytes], pipes: "_Pipes", timeout: float, abort: threading.Event
-) -> int | None:
-    deadline, pause = time.monotonic() + timeout, 0.0005
-    while (code := child.poll()) is None:
+def _wait(child: subprocess.Popen[bytes], timeout: float, abort: threading.Event) -> int | None:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return child.wait(_POLL_SECONDS)
         if abort.is_set() or time.monotonic() > deadline:
-            _end_group(child, pipes)
-            break
-        if pipes.is_open:
-            pipes.pump(_POLL_SECONDS)
-        else:
-            time.sleep(pause := min(pause * 2, _POLL_SECONDS))
-    return code
+            _end_group(child)
+            return None
 
 
-def _end_group(child: subprocess.Popen[bytes], pipes: "_Pipes") -> None:
+def _end_group(child: subprocess.Popen[bytes]) -> None:
     deadline = time.monotonic() + TERM_SECONDS
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGTERM)
         while time.monotonic() < deadline:
-            pipes.pump(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
             child.poll()
             os.killpg(child.pid, 0)  # This raises once the group's last process has gone.
         os.killpg(child.pid, signal.SIGKILL)
@@ -78,59 +70,49 @@ def _end_group(child: subprocess.Popen[bytes], pipes: "_Pipes") -> None:
         child.wait(TERM_SECONDS)
 
 
-class _Pipes:
-    """Our ends never block, so a command may flood its output and ignore its input."""
+def _pipe_that_gives(data: bytes) -> BinaryIO:
+    """It is filled before the command starts, so that a crash of the daemon cannot leave it half an event."""
+    theirs, ours = os.pipe()
+    os.set_blocking(ours, False)
+    rest = data[os.write(ours, data) :]
+    os.set_blocking(ours, True)
 
-    def __init__(self, stdin: bytes) -> None:
-        self.their_input, self._input = os.pipe()
-        self._output, self.their_output = os.pipe()
-        os.set_blocking(self._input, False)
-        self._unsent = stdin
-        self._tail = b""
-        self._readers, self._writers = [self._output], [self._input]
-        # Send before the command starts, so that a crash of the daemon cannot leave it half an event.
-        self._send()
+    def finish() -> None:
+        with suppress(BrokenPipeError), open(ours, "wb") as pipe:  # A command may ignore its input.
+            pipe.write(rest)
+
+    if rest:  # The event is larger than a pipe.
+        background.start(finish)
+    else:
+        finish()
+    return open(theirs, "rb")
+
+
+class _Output:
+    """A pipe that a thread reads for as long as any process writes to it.
+
+    Closing it sooner would kill what a command has left in the background, by SIGPIPE. So the command's own
+    output does not end with the pipe. It ends with a random mark that is sent after the command has exited.
+    """
+
+    def __init__(self) -> None:
+        self._ours, self.pipe = os.pipe()
+        self._end_mark = os.urandom(16)
+        self._before_the_mark = Future[bytes]()
+        background.start(self._read)
+
+    def so_far(self) -> str:
+        os.set_blocking(self.pipe, True)  # The command may have changed that, as Node.js does.
+        os.write(self.pipe, self._end_mark)
+        return clean(self._before_the_mark.result()[-OUTPUT_BYTES:].decode(errors="replace"))
 
     def close(self) -> None:
-        if self._writers:
-            os.close(self._writers.pop())
-        if self._readers:
-            # Something in the background still holds the pipe. Closing it would kill that by SIGPIPE.
-            threading.Thread(target=_discard, args=(self._output,), daemon=True).start()
+        os.close(self.pipe)
 
-    @property
-    def is_open(self) -> bool:
-        return bool(self._readers or self._writers)
-
-    def pump(self, seconds: float) -> bool:
-        readable, writable, _ = select.select(self._readers, self._writers, [], seconds)
-        if writable:
-            self._send()
-        if readable:
-            data = os.read(self._output, _PIPE_BYTES)
-            self._tail = (self._tail + data)[-OUTPUT_BYTES:]
-            if not data:
-                os.close(self._readers.pop())
-        return bool(readable)
-
-    def last_output(self) -> str:
-        for _ in range(16):  # The loop is bounded, as a background process may write for ever.
-            if not self._readers or not self.pump(0):
-                break
-        return clean(self._tail.decode(errors="replace"))
-
-    def _send(self) -> None:
-        try:
-            self._unsent = self._unsent[os.write(self._input, self._unsent) :]
-        except BlockingIOError:
-            return
-        except BrokenPipeError:
-            self._unsent = b""
-        if not self._unsent:
-            os.close(self._writers.pop())
-
-
-def _discard(descriptor: int) -> None:
-    while os.read(descriptor, _PIPE_BYTES):
-        pass
-    os.close(descriptor)
+    def _read(self) -> None:
+        tail = b""
+        while data := os.read(self._ours, _PIPE_BYTES):
+            tail, mark, _ = (tail[-2 * OUTPUT_BYTES :] + data).partition(self._end_mark)
+            if mark:
+                self._before_the_mark.set_result(tail)
+        os.close(self._ours)

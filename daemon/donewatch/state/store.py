@@ -30,7 +30,6 @@ class Store:
         self.deliveries = Deliveries(db)
         self.attempts = Attempts(db)
         self._afterwards: list[Callable[[], object]] = []
-        self.unwritten_log: list[Callable[[], object]] = []
         self._data_version = 0
 
     @classmethod
@@ -78,18 +77,6 @@ class Store:
         """Runs `action` once the transaction has committed, and never if it fails."""
         self._afterwards.append(action)
 
-    def log_later(self, write_line: Callable[[], object]) -> None:
-        """Once the transaction has committed, the line waits for `write_log`.
-
-        Writing it at once would hold the interpreter's lock just when a hook's thread needs it to start.
-        """
-        self.afterwards(lambda: self.unwritten_log.append(write_line))
-
-    def write_log(self) -> None:
-        lines, self.unwritten_log = self.unwritten_log, []
-        for write_line in lines:
-            write_line()
-
     def queue_event(self, event: Event, origin: Origin, hook_types: Mapping[str, str]) -> list[int]:
         """Stores an event with one delivery for each hook, and returns the deliveries' ids."""
         return self.deliveries.add(self.events.add(event, origin), event.session_id, hook_types)
@@ -121,7 +108,6 @@ class Store:
         return before != self._data_version
 
     def close(self) -> None:
-        self.write_log()
         self.db.close()
 
 

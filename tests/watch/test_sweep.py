@@ -1,68 +1,63 @@
-"""What a routine sweep looks at, and what it leaves for later."""
+"""The sweep finds the changes that sent no file event."""
 
 import os
-import time
-from types import SimpleNamespace
 
 import pytest
 from watchdog.events import FileModifiedEvent
 
-from donewatch.claude import folders
-from donewatch.daemon.watcher import Watcher
 from donewatch.watch import sweep
 from donewatch.watch.file_events import Handler, Target
 from tests.support.home import until
 from tests.support.records import append, marker, prompt
 
+WITHOUT_EVENTS = """from donewatch.watch import file_events
+from donewatch.daemon import watcher
+file_events.Handler.dispatch = lambda *_: None
+"""
 
-@pytest.fixture
-def history(rig, monkeypatch):
-    """Ten old sessions, each in its own project, the oldest first. Only the last two count as recent."""
-    monkeypatch.setattr(sweep, "RECENT_FILES", 2)
-    monkeypatch.setattr(sweep, "_EVENT_SECONDS", -1)
-    (rig.folder / "sessions").mkdir()
-    paths = [append(rig.session(f"-{number}"), prompt()) for number in range(10)]
-    for number, path in enumerate(paths):
-        os.utime(path, (time.time() - 3600 + number,) * 2)
-    rig.start().run()
+
+def start_with_old_sessions(home, patch, settings=""):
+    """Returns once the first sweep is over."""
+    paths = [append(home.session(f"-{number}"), prompt()) for number in range(3)]
+    for path in paths:
+        os.utime(path, (1e9, 1e9))
+    home.configure(settings)
+    home.once()
+    home.patch(WITHOUT_EVENTS + patch)
+    home.write(marker("fence", timestamp=None))
+    home.start()
+    until(home.events)
     return paths
 
 
-def routine(rig):
-    """One routine sweep. Gives the notes that have fired so far."""
-    watcher = Watcher(print, print)
-    try:
-        rig.pipeline.check_clients(thoroughly=True)
-        watcher.begin_sweep(rig.pipeline)
-    finally:
-        watcher.events.close()
-    return rig.run(rig.session())
+def test_every_file_is_looked_at_however_old(home):
+    paths = start_with_old_sessions(home, "watcher.SWEEP_SECONDS = 0.05")
+    append(paths[0], marker("old"))
+    home.write(marker("new"))
+    home.expect("old", "new")
 
 
-def test_unchanged_folders_are_not_listed(rig, history, monkeypatch):
-    listed, real = [], folders.sessions_in
-    monkeypatch.setattr(folders, "sessions_in", lambda folder: listed.append(folder) or real(folder))
-    routine(rig)
-    assert listed == []
+MANY_FILES = "watcher.SWEEP_SECONDS, watcher.FILES_PER_SWEEP = 0.05, 1e-6"
 
 
-def test_recent_live_and_new_files_are_found_and_an_old_one_waits_for_its_turn(rig, history, monkeypatch):
-    monkeypatch.setattr(sweep.Sweep, "_look_for_lost_events", lambda *_: None)
-    append(history[0], marker("old"))
-    append(history[1], marker("live"))
-    append(rig.folder / "sessions/1.json", {"pid": os.getpid(), "sessionId": history[1].stem})
-    append(history[9], marker("recent"))
-    append(rig.session("-2"), marker("new"))
-    assert sorted(routine(rig)) == ["live", "new", "recent"]
-    now = sweep.time.monotonic
-    monkeypatch.setattr(
-        sweep, "time", SimpleNamespace(time=sweep.time.time, monotonic=lambda: now() + 29 * 60)
-    )
-    assert routine(rig)[3:] == ["old"]
+def test_with_many_files_only_the_open_sessions_are_looked_at_as_often(home):
+    unopened, known, _ = start_with_old_sessions(home, MANY_FILES)
+    append(unopened, marker("waits for the sweep"))
+    for note, path in {"known": known, "new": home.session("-new")}.items():
+        with home.client_holding(path):
+            append(path, marker(note))
+            until(lambda note=note: note in home.notes())
+    assert home.notes() == ["known", "new"]
 
 
-def test_backlog_that_is_put_off_is_all_read_and_still_decides_about_forks(rig, monkeypatch):
-    monkeypatch.setattr(sweep, "BACKLOG_FILES", 1)
+def test_configured_sweep_seconds_holds_for_any_number_of_files(home):
+    paths = start_with_old_sessions(home, MANY_FILES, "sweep_seconds = 0.05")
+    append(paths[0], marker("old"))
+    home.expect("old")
+
+
+def test_backlog_that_comes_in_parts_is_all_read_and_still_decides_about_forks(rig, monkeypatch):
+    monkeypatch.setattr(sweep, "MOST_CHANGES", 1)
     rig.start().run()
     parents = [rig.session(f"-{number}") for number in range(8)]
     for parent in parents:
@@ -71,39 +66,6 @@ def test_backlog_that_is_put_off_is_all_read_and_still_decides_about_forks(rig, 
         append(parent, done)
     rig.run()
     assert sorted(event.session_id for event in rig.events) == sorted(parent.stem for parent in parents)
-
-
-def test_root_that_has_lost_an_event_is_swept_whole_from_then_on(rig, history):
-    append(history[9], marker("recent"))
-    routine(rig)
-    append(history[0], marker("old"))
-    assert routine(rig) == ["recent", "old"]
-
-
-def test_configured_sweep_seconds_sweeps_everything(rig, history):
-    rig.stop()
-    rig.configure("sweep_seconds = 30")
-    rig.start().run()
-    append(history[0], marker("old"))
-    assert routine(rig) == ["old"]
-
-
-WITHOUT_EVENTS = """from donewatch.watch import file_events, sweep
-from donewatch.daemon import watcher
-file_events.Handler.dispatch = lambda *_: None
-sweep.RecentFiles.changes = lambda *_: []
-from donewatch.watch import sweep; sweep._EVENT_SECONDS = -1
-"""
-
-
-def test_root_on_a_file_system_without_events_is_swept_whole(home):
-    path = home.write(prompt())
-    nfs = "from donewatch.disk import mounts; mounts.network_file_system = lambda _: 'nfs'"
-    home.patch(f"{WITHOUT_EVENTS}{nfs}; watcher.SWEEP_SECONDS = 0.05")
-    home.start()
-    home.cli("test", "seen")
-    append(path, marker("x"))
-    until(lambda: "x" in home.notes())
 
 
 def test_waking_from_sleep_brings_a_full_sweep(home):

@@ -16,7 +16,7 @@ from donewatch.sessions.event import Event, SessionInfo
 from donewatch.sessions.session import Session
 
 SWEEP_SECONDS = 30.0
-"""The time between routine sweeps, if `sweep_seconds` is unset."""
+"""The time between sweeps, if `sweep_seconds` is unset."""
 
 
 class TopLevelKeys(msgspec.Struct, frozen=True, kw_only=True):

@@ -74,8 +74,8 @@ class Daemon:
         return pipeline
 
     def _next_chore(self, pipeline: Pipeline) -> float:
-        next_sweep = self._watcher.next_sweep(pipeline)
-        return min(self._next_tick, next_sweep, self._source.reload_at, self._supervisor.next_feed)
+        next_look = self._watcher.next_look(pipeline)
+        return min(self._next_tick, next_look, self._source.reload_at, self._supervisor.next_feed)
 
     def _do_chores(self, pipeline: Pipeline) -> None:
         now = time.monotonic()
@@ -87,12 +87,12 @@ class Daemon:
             if not self._keep_state_folder():
                 return
             self._tick(pipeline)
-        if now >= self._watcher.next_sweep(pipeline):
+        if now >= self._watcher.next_look(pipeline):
             with self._runner.store.transaction():
                 pipeline.check_clients(thoroughly=True)
             pipeline.observer.tidy()
             self._state_folder.remember_small_files()
-            self._watcher.begin_sweep(pipeline)
+            self._watcher.look_for_lost_events(pipeline)
         if now >= self._source.reload_at or self._inbox.wants_reload:
             self._reload(pipeline)
         self._supervisor.feed()

@@ -28,7 +28,7 @@ from donewatch.state.store import Store
 from donewatch.updates.candidates import Candidates
 from donewatch.updates.scheduler import Updates
 from donewatch.watch.baselines import Baselines, watch_new_roots
-from donewatch.watch.forks import ForkResolver, Owners
+from donewatch.watch.forks import ContestedReadings, Owners
 from donewatch.watch.reader import Interests, Reading
 from donewatch.watch.sweep import Sweep
 from donewatch.watch.tailer import Tailer
@@ -58,7 +58,7 @@ class Pipeline:
             self.roots, interests, store.cursors, baselines, warnings, self.recorder.is_private
         )
         self.sweep = Sweep(self.roots, self.tailer, warnings)
-        self.forks = ForkResolver(owners, baselines)
+        self.contested = ContestedReadings(owners, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
         self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
         self.deliverer = Deliverer(config, store, state, workers, safeguard, self.observer, warnings)
@@ -71,38 +71,35 @@ class Pipeline:
         for path in changed_paths:
             self.tailer.announce(path)
             self._safeguard.save_if_gone(path)
-        for change in self.sweep.recent.in_a_flood(len(changed_paths)):
-            self.tailer.add(change)
         with self.store.transaction():
             outcomes = self.deliverer.record_outcomes()
             deadline = time.monotonic() + TURN_SECONDS
-            while self._has_files_to_read and time.monotonic() < deadline:
-                self._find_and_read()
-                if self.forks.has_undecided:
-                    self._decide_about_forks()
+            while self._next_read_at <= time.monotonic() < deadline:
+                self._read_on()
             if not self.is_reading:
                 self.recorder.markers.log_first_start()
             self.timers.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
             self.updates.note_deliveries(outcomes, self.deliverer.given_up)
             self.updates.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
-            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue) or self.forks.has_undecided)
+            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue or self.contested))
         return outcomes
 
-    def _find_and_read(self) -> None:
-        # An owed sweep finishes before the backlog is read, so that the oldest changes come first.
-        reading = self.tailer.read_slice(live_only=self.sweep.is_owed)
-        if reading is None:
-            for change in self.sweep.step(queued=len(self.tailer.queue)):
-                self.tailer.add(change)
-        elif self.forks.is_plain(reading):
+    def _read_on(self) -> None:
+        """One small step: it reads what is queued, else it sweeps, and else it decides about a fork."""
+        if self.tailer.queue:
+            if reading := self.tailer.read_slice():
+                self._record_unless_contested(reading)
+        elif self.sweep.is_busy:
+            for path in self.sweep.step():
+                self.tailer.queue.add_to_backlog(path)
+        elif reading := self.contested.take_decided():
             self._record(reading)
-        elif self.forks.add(reading) and reading.status.st_ctime >= self.sweep.complete_as_of:
-            self.sweep.request()
 
-    def _decide_about_forks(self) -> None:
-        newest_unread = max(self.sweep.newest_unreported, self.tailer.queue.newest_change())
-        if reading := self.forks.next_decided(newest_unread, self.tailer.queue):
+    def _record_unless_contested(self, reading: Reading) -> None:
+        if not self.contested.is_contested(reading):
             self._record(reading)
+        elif self.contested.add(reading) and reading.status.st_ctime >= self.sweep.complete_as_of:
+            self.sweep.request()
 
     def _record(self, reading: Reading) -> None:
         self._baselines.let_new_marks_fire(reading)
@@ -111,7 +108,6 @@ class Pipeline:
         self.tailer.commit(reading)
         if reading.changed:
             self.updates.note_change(reading.path)
-        self.sweep.recent.note_reading(reading.path, reading.status)
 
     def check_clients(self, *, thoroughly: bool = False) -> None:
         """Call this at each tick of the main loop, inside a transaction."""
@@ -133,15 +129,13 @@ class Pipeline:
 
     @property
     def is_reading(self) -> bool:
-        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.has_undecided
+        return bool(self.tailer.queue or self.sweep.is_busy or self.contested)
 
     @property
     def next_due(self) -> float:
         """When the next turn is needed, if no file changes and no hook ends before."""
-        if self._has_files_to_read:
-            return 0
         updates_due = NEVER if self.is_reading else self.updates.next_due
-        return min(self.forks.next_due, self.timers.next_due, self.deliverer.next_due, updates_due)
+        return min(self._next_read_at, self.timers.next_due, self.deliverer.next_due, updates_due)
 
     @property
     def is_caught_up(self) -> bool:
@@ -154,8 +148,8 @@ class Pipeline:
         )
 
     @property
-    def _has_files_to_read(self) -> bool:
-        return bool(self.tailer.queue) or self.sweep.is_busy or self.forks.next_due <= time.monotonic()
+    def _next_read_at(self) -> float:
+        return 0 if self.tailer.queue or self.sweep.is_busy else self.contested.next_due
 
 
 def begin_watching(config: Config, store: Store, keep_alive: Callable[[], None]) -> None:

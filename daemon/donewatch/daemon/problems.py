@@ -43,7 +43,8 @@ class Alert(NamedTuple):
             pause = 0.0
             while not withdrawn.wait(pause):
                 with suppress(OSError):
-                    return self.show()
+                    self.show()
+                    return
                 pause = min(pause * 2 or 1, _LONGEST_PAUSE)
 
         background.start(keep_trying)

@@ -47,7 +47,7 @@ class Supervisor:
 
 
 def announce_config(config: Config, roots: Roots, lock: Lock, supervisor: Supervisor) -> None:
-    """Call this each time that a config has taken effect. The first time, it says that the daemon is ready."""
+    """Call this whenever a config has taken effect. The first time, it says that the daemon is ready."""
     holder = lock.holder
     was_ready, holder.ready = holder.ready, True
     holder.config, holder.hooks = str(config.file), list(config.hooks)

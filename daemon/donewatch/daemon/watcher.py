@@ -1,26 +1,27 @@
-"""Keeps changes coming: it keeps the file events pointed at the roots, and starts the routine sweeps."""
+"""Keeps changes coming: it keeps the file events pointed at the roots, and says when to sweep."""
 
 import os
 import time
 from collections.abc import Callable
 
+from donewatch.claude import names
 from donewatch.claude.folders import is_named_as_a_root
 from donewatch.config.settings import SWEEP_SECONDS
 from donewatch.daemon.pipeline import Pipeline
-from donewatch.disk import files, mounts
+from donewatch.disk import files
 from donewatch.watch.file_events import FileEvents
 
 DEGRADED_SWEEP_SECONDS = 2.0
-"""How often the recent files are swept while there are no file events."""
+"""The time between sweeps while there are no file events."""
+FILES_PER_SWEEP = 3000
+"""With more files than this, sweeps come less often in proportion, so that their cost stays flat."""
 
 
 class Watcher:
     def __init__(self, on_path: Callable[[str], None], request_sweep: Callable[[], None]) -> None:
         self.events = FileEvents(on_path, request_sweep)
         self._signature: list[object] = []
-        self._silent_roots: set[str] = set()
-        self._unreliable_roots: set[str] = set()
-        self._whole_roots_swept_at = time.monotonic()
+        self._looked_at = time.monotonic()
 
     def follow_roots(self, pipeline: Pipeline, *, force: bool = False) -> None:
         """Call this at each tick. While nothing changes, it takes one `stat` for each root."""
@@ -30,47 +31,38 @@ class Watcher:
         ]
         # A root that is not named `projects` can turn into a config folder, so its contents count too.
         signature += [files.stamp_of(root.given) for root in roots.all if not is_named_as_a_root(root.given)]
-        is_same = signature == self._signature and not force
-        if is_same and self.events.is_healthy:
-            return
-        roots.refresh()
-        self.events.follow((root.folder for root in roots.distinct), linked)
-        if not is_same:
+        if force or signature != self._signature or not self.events.is_healthy:
             self._signature = signature
-            folders = [*(root.folder for root in roots.distinct), *linked]
-            silent = filter(mounts.network_file_system, folders)
-            self._silent_roots = {
-                os.path.dirname(folder) if folder in linked else folder for folder in silent
-            }
+            roots.refresh()
+            self.events.follow((root.folder for root in roots.distinct), linked)
 
-    def next_sweep(self, pipeline: Pipeline) -> float:
+    def next_look(self, pipeline: Pipeline) -> float:
+        """When to call `look_for_lost_events`."""
         if pipeline.sweep.is_busy:
             return float("inf")
-        interval = pipeline.config.sweep_seconds or SWEEP_SECONDS
-        return pipeline.sweep.ended_at + (
-            min(interval, DEGRADED_SWEEP_SECONDS) if self.events.problem else interval
+        last_look = max(self._looked_at, pipeline.sweep.ended_at)
+        return last_look + min(self._usual_seconds(pipeline), self._seconds_between_sweeps(pipeline))
+
+    def look_for_lost_events(self, pipeline: Pipeline) -> None:
+        """Sweeps all files. If that is not due because there are many, it looks at the open sessions."""
+        self._looked_at = time.monotonic()
+        if self._looked_at >= pipeline.sweep.ended_at + self._seconds_between_sweeps(pipeline):
+            pipeline.sweep.request()
+            return
+        for session_id in filter(None, (client.session_id for client in pipeline.observer.clients.alive)):
+            # A session that has only just begun has no cursor, and is searched for by its name.
+            known = pipeline.tailer.paths_of(session_id) or [names.transcript_name(session_id)]
+            for path in filter(None, map(pipeline.roots.locate, known)):
+                pipeline.tailer.is_behind(path)
+
+    def _usual_seconds(self, pipeline: Pipeline) -> float:
+        return (
+            DEGRADED_SWEEP_SECONDS if self.events.problem else pipeline.config.sweep_seconds or SWEEP_SECONDS
         )
 
-    def begin_sweep(self, pipeline: Pipeline) -> None:
-        """The likely files are those of the running clients, and those that could not be read last time."""
-        # A reload makes a new `Sweep`, which would forget these.
-        self._unreliable_roots |= pipeline.sweep.unreliable_roots
-        tailer, clients = pipeline.tailer, pipeline.observer.clients.alive
-        in_use = [
-            path for client in clients if client.session_id for path in tailer.paths_of(client.session_id)
-        ]
-        pipeline.sweep.begin_routine(self._whole_roots(pipeline), [*in_use, *tailer.unreadable])
-
-    def _whole_roots(self, pipeline: Pipeline) -> set[str]:
-        """The roots that this sweep must look at in full, because their file events cannot be trusted."""
-        now, configured = time.monotonic(), pipeline.config.sweep_seconds
-        usual_interval = min(configured or SWEEP_SECONDS, SWEEP_SECONDS)
-        if self.events.problem and now - self._whole_roots_swept_at < usual_interval:
-            return set()  # This is one of the extra sweeps, which must stay cheap.
-        self._whole_roots_swept_at = now
-        if configured or self.events.problem:
-            return {root.folder for root in pipeline.roots.all}
-        return self._silent_roots | self._unreliable_roots
+    def _seconds_between_sweeps(self, pipeline: Pipeline) -> float:
+        stretched = self._usual_seconds(pipeline) * max(1, pipeline.sweep.file_count / FILES_PER_SWEEP)
+        return min(stretched, pipeline.config.sweep_seconds or stretched)
 
 
 def _identity(folder: str) -> tuple[int, int, int, int] | None:

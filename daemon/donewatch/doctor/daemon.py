@@ -156,7 +156,7 @@ def _root(folder: str, sweep_seconds: float) -> Finding:
         return problem("root", f"{tilde(folder)} cannot be read", "Correct its owner or its mode.")
     kind = mounts.network_file_system(folder)
     if kind and sweep_seconds > _QUICK_SWEEP_SECONDS:
-        delay = f"hooks come up to {sweep_seconds:g} s late"
+        delay = f"hooks may come {sweep_seconds:g} s late, or more"
         text = f"{tilde(folder)} is on {kind}, which sends no file events, so {delay}"
         return problem("root", text, "Set `sweep_seconds = 2` in the config.")
     return ok("root", tilde(folder))

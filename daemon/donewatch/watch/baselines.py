@@ -17,7 +17,6 @@ from donewatch.watch.reader import Reading, all_inputs, baseline_of
 
 _STILL_SECONDS = 0.3
 """How long a file must go unwritten before its modification time is trusted."""
-_POLL_SECONDS = 0.05
 
 
 def watch_new_roots(roots: Roots, cursors: Cursors, keep_alive: Callable[[], None]) -> bool:
@@ -78,24 +77,24 @@ class Baselines:
         if self._cursors.get(path) is None and (cursor := self.first_cursor(path)).baseline:
             self._cursors.save(path, names.session_id(path), cursor, None)
 
-    def check_for_backup(self, reading: Reading) -> float:
+    def may_yet_prove_a_backup(self, reading: Reading) -> bool:
         """Looks again at a file with an old-dated marker, as `cp -a` and `tar` set the old mtime last.
 
-        If the file has turned out to be a backup, all of the reading becomes pre-existing. If it is too
-        early to tell, the result is the number of seconds to wait. Otherwise it is 0.
+        Returns True if it is too early to tell. If the file has turned out to be a backup, all of the
+        reading becomes pre-existing.
         """
         since = self.watched_since(reading.path)
         if not any(typed.time and typed.time < since for typed in reading.inputs):
-            return 0
+            return False
         with suppress(OSError):
             status = os.stat(reading.path)
             arrived_later = reading.cursor.seen_at - files.CLOCK_GRAIN > since
             if arrived_later and abs(time.time() - status.st_mtime) < _STILL_SECONDS:
-                return _POLL_SECONDS
+                return True
             if _predates(status, since):
                 reading.cursor.baseline = baseline_of(reading.path, status.st_size, first_start=False)
                 reading.preexisting.update(typed.id for typed in all_inputs(reading.facts))
-        return 0
+        return False
 
     def let_new_marks_fire(self, reading: Reading) -> None:
         """Lets the marks fire that are dated after the first watch.

@@ -31,7 +31,7 @@ _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileMovedEvent,
     events.FileDeletedEvent,
     events.DirDeletedEvent,
-    events.EventsLostEvent,  # On macOS watchdog never sends this, so only a routine sweep finds the change.
+    events.EventsLostEvent,  # On macOS watchdog never sends this, so only a sweep finds the change.
 ]
 LIMITS_FIX = "raise fs.inotify.max_user_watches (or max_user_instances) with sysctl, then reload donewatch"
 _QUICK_DEATHS = 3
@@ -112,13 +112,10 @@ class FileEvents:
 
     @property
     def is_healthy(self) -> bool:
-        observer = self._observer
-        return (
-            observer is not None
-            and observer.is_alive()
-            and not self._thread_died
-            and all(emitter.is_alive() for emitter in observer.emitters)
-        )
+        """An emitter ends quietly if its folder goes. Any other thread of watchdog's ends by an exception."""
+        if self._observer is None or self._thread_died:
+            return False
+        return all(emitter.is_alive() for emitter in self._observer.emitters)
 
     def follow(self, roots: Iterable[str], linked_projects: Iterable[str]) -> None:
         """Starts the watches anew if a folder has appeared or been replaced, or if they have died."""
@@ -151,7 +148,7 @@ class FileEvents:
         threading.excepthook = self._excepthook
 
     def _keeps_dying(self) -> bool:
-        """Each restart brings a full sweep, so watches that die at once are not restarted every second."""
+        """Each restart brings a sweep, so watches that die at once are not restarted every second."""
         if self._observer is None or time.monotonic() - self._started_at > _RETRY_SECONDS:
             self._quick_deaths = 0
             return False

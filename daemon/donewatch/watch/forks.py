@@ -1,17 +1,14 @@
 """Decides whose marker it is, when a fork may have copied it.
 
 A marker that was typed before donewatch first saw its file may have been copied there by a fork,
-and the parent may be unread too. Only a file that has changed since the marker was typed can hold the
-original. So the reading waits until all such files have been read, and then `ownership.owner` decides.
+and the parent may be unread too. Such a reading is contested. It waits until nothing is left to read,
+and then `ownership.owner` decides among all the readings that have the marker.
 
 A fork copies prompts too. Those that a hook wants to hear of are treated here just like markers.
 """
 
-import heapq
 import time
 from collections import defaultdict
-from collections.abc import Container
-from typing import NamedTuple
 
 from donewatch.disk import files
 from donewatch.sessions import ownership
@@ -23,8 +20,7 @@ from donewatch.watch.reader import Reading
 
 FRESH_SECONDS = 1.0
 """A marker that the client has only just written is at most this old."""
-_UNCONTESTED = float("inf")
-"""Used in place of a time when no marker in the reading could be a copy."""
+_BACKUP_POLL_SECONDS = 0.05
 
 
 class Owners:
@@ -90,20 +86,8 @@ def time_of(typed: Input, now: float) -> float:
     return typed.time if typed.time and typed.time <= now else 0
 
 
-class _Waiting(NamedTuple):
-    """Sorts the reading with the newest markers first, since the fewest files can hold their originals."""
-
-    negative_typed_at: float
-    path: str
-
-
-class _Paused(NamedTuple):
-    until: float
-    path: str
-
-
-class ForkResolver:
-    """Keeps a reading waiting until it is known which of its markers are copies."""
+class ContestedReadings:
+    """Keeps the readings whose markers may be copies, until it is known which are."""
 
     def __init__(self, owners: Owners, baselines: Baselines) -> None:
         self._owners = owners
@@ -111,27 +95,17 @@ class ForkResolver:
         self._readings: dict[str, Reading] = {}
         self._files_with_marker: defaultdict[str, dict[str, Input]] = defaultdict(dict)
         """For each undecided marker, its record in each waiting reading, by path."""
-        self._typed_at: dict[str, float] = {}
-        self._waiting: list[_Waiting] = []
-        self._paused: list[_Paused] = []
-        """Readings of files that may be backups which are still being copied."""
+        self.next_due = float("inf")
+        """When to call `take_decided`, if nothing is left to read by then."""
 
-    @property
-    def has_undecided(self) -> bool:
+    def __bool__(self) -> bool:
         return bool(self._readings)
 
-    @property
-    def next_due(self) -> float:
-        """When a waiting reading needs another look, if no file is left to read."""
-        if self._waiting:
-            return 0
-        return self._paused[0].until if self._paused else float("inf")
-
-    def is_plain(self, reading: Reading) -> bool:
-        """Whether nothing in it can be a copy, as with every live write. It can then be recorded at once."""
+    def is_contested(self, reading: Reading) -> bool:
+        """False if nothing in it can be a copy, as with every write to a file that was seen before."""
         now = time.time()
-        return reading.path not in self._readings and all(
-            self._owners.is_surely_original(reading, m, now) for m in reading.inputs
+        return reading.path in self._readings or not all(
+            self._owners.is_surely_original(reading, typed, now) for typed in reading.inputs
         )
 
     def add(self, reading: Reading) -> bool:
@@ -140,48 +114,30 @@ class ForkResolver:
         Returns True if it holds a new possible copy that was not written just now. The original may then
         lie in a file that sent no event, so the caller must ask for a sweep.
         """
-        now, path = time.time(), reading.path
-        undecided = [m for m in reading.inputs if not m.forked and self._owners.first_seen_in(m) is None]
-        for typed in undecided:
-            self._files_with_marker[typed.id][path] = typed
-        # A record that names another session may keep the time of an original of any age.
-        times = [
-            0 if typed.other_session else time_of(typed, now)
-            for typed in undecided
-            if not self._owners.is_surely_original(reading, typed, now)
-        ]
-        before, earliest = self._typed_at.get(path, _UNCONTESTED), min(times, default=_UNCONTESTED)
-        self._readings[path], self._typed_at[path] = reading, earliest
-        self._wait(path)
-        return earliest < min(before, now - FRESH_SECONDS)
-
-    def next_decided(self, newest_unread: float, unread: Container[str]) -> Reading | None:
-        """A reading that can be recorded now, with its `lost_to_rivals` filled in.
-
-        `newest_unread` is the latest time at which any of the `unread` files has changed.
-        """
-        while self._paused and self._paused[0].until <= time.monotonic():
-            self._wait(heapq.heappop(self._paused).path)
-        while self._waiting:
-            typed_at, path = -self._waiting[0].negative_typed_at, self._waiting[0].path
-            is_current = self._typed_at.get(path) == typed_at
-            is_contested = typed_at != _UNCONTESTED
-            if is_current and is_contested and typed_at - files.CLOCK_GRAIN <= newest_unread:
-                return None
-            heapq.heappop(self._waiting)
-            if not is_current or (is_contested and path in unread):
-                continue  # It has grown, or is growing, and is added again at its new end.
-            if is_contested and (seconds := self._baselines.check_for_backup(self._readings[path])):
-                heapq.heappush(self._paused, _Paused(time.monotonic() + seconds, path))
+        now, may_be_old = time.time(), False
+        self._readings[reading.path], self.next_due = reading, 0
+        for typed in reading.inputs:
+            if typed.forked or self._owners.first_seen_in(typed):
                 continue
-            return self._decide(self._readings[path])
+            is_new = reading.path not in self._files_with_marker[typed.id]
+            self._files_with_marker[typed.id][reading.path] = typed
+            if is_new and not self._owners.is_surely_original(reading, typed, now):
+                # A record that names another session may keep the time of an original of any age.
+                may_be_old |= bool(typed.other_session) or time_of(typed, now) < now - FRESH_SECONDS
+        return may_be_old
+
+    def take_decided(self) -> Reading | None:
+        """A reading to record, with its `lost_to_rivals` filled in. Call it when nothing is left to read."""
+        for reading in self._readings.values():
+            if not self._baselines.may_yet_prove_a_backup(reading):
+                self._decide(reading)
+                del self._readings[reading.path]
+                self.next_due = 0 if self._readings else float("inf")
+                return reading
+        self.next_due = time.monotonic() + _BACKUP_POLL_SECONDS
         return None
 
-    def _wait(self, path: str) -> None:
-        if path in self._typed_at:
-            heapq.heappush(self._waiting, _Waiting(-self._typed_at[path], path))
-
-    def _decide(self, reading: Reading) -> Reading:
+    def _decide(self, reading: Reading) -> None:
         for typed in reading.inputs:
             rivals = self._files_with_marker.get(typed.id, {})
             if len(rivals) > 1:
@@ -191,7 +147,3 @@ class ForkResolver:
             rivals.pop(reading.path, None)
             if not rivals:
                 self._files_with_marker.pop(typed.id, None)
-        del self._readings[reading.path], self._typed_at[reading.path]
-        if not self._readings:  # What is left in the heaps is out of date, and must not count as due.
-            self._waiting, self._paused = [], []
-        return reading

@@ -40,7 +40,7 @@ class Reading:
     preexisting: set[str] = field(default_factory=set)
     """The ids of the markers and prompts that lie in the baseline."""
     lost_to_rivals: set[str] = field(default_factory=set)
-    """The ids of the markers and prompts that belong to another session, says the fork resolver."""
+    """The ids of the markers and prompts that belong to another session, as `forks.py` has decided."""
 
     @property
     def session(self) -> Session:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from donewatch.claude import names
 from donewatch.claude.roots import Roots
 from donewatch.disk import files
 from donewatch.errors import explain
@@ -18,7 +17,7 @@ from donewatch.logs import Warnings
 from donewatch.sessions.session import Session
 from donewatch.state.cursors import Cursors
 from donewatch.watch.baselines import Baselines
-from donewatch.watch.queue import SIZE_STEP, Change, ReadQueue, Urgency
+from donewatch.watch.queue import ReadQueue
 from donewatch.watch.reader import Interests, Reader, Reading, new_buffer
 
 IDLE_READERS = 64
@@ -60,44 +59,40 @@ class Tailer:
         """Readers whose reading is not recorded yet. Their cursors must not be stored before it is."""
         self._idle: dict[str, _Idle] = {}
         """Readers that wait for the next write, least recently used first."""
-        self.unreadable: set[str] = set()
+        self._unreadable: set[str] = set()
         self._buffer = new_buffer()
 
-    def add(self, change: Change) -> None:
-        self.queue.add(change, self._position(change.path) if change.size >= SIZE_STEP else 0)
-
     def announce(self, path: str) -> None:
-        """Takes the path of a file event. A file that was read a moment ago needs no `stat` to be live."""
-        if path in self._idle:
-            self.queue.add(Change(path, Urgency.LIVE, 0, time.time()))
+        """Takes the path of a file event."""
+        try:
+            # A backup that is being copied in sends file events too, and must not delay a live marker.
+            is_live = path in self._idle or not files.is_backdated(os.stat(path))
+        except OSError:
+            is_live = False
+        if is_live:
+            self.queue.add_live(path)
         else:
-            self.add(Change.of(path, Urgency.LIVE))
+            self.queue.add_to_backlog(path)
 
-    def read_slice(self, *, live_only: bool) -> Reading | None:
-        """Reads a slice of the most urgent file. Returns the file's reading if that has reached its end."""
-        if not (taken := self.queue.take(live_only=live_only)):
-            return None
-        path, urgency = taken
+    def read_slice(self) -> Reading | None:
+        """Reads a slice of the first file in the queue. Returns its reading if that has reached the end."""
+        path, is_live = self.queue.take()
         if not self._roots.holding(path):
-            return None
-        if not names.is_transcript(os.path.basename(path)):
-            self._mark_gone(path)  # An earlier version took some conflict files for sessions.
             return None
         self.last_read_at = time.monotonic()
         try:
             reader = self._busy[path] = self._reader_for(path)
-            reading = reader.read_slice(self._buffer, live=urgency == Urgency.LIVE)
+            reading = reader.read_slice(self._buffer, live=is_live)
         except sqlite3.Error:
             raise
         except Exception as error:  # Whatever is wrong with one transcript, it must not stop the others.
             return self._cannot_read(path, error)
-        if path in self.unreadable:
-            self.unreadable.remove(path)
+        if path in self._unreadable:
+            self._unreadable.remove(path)
             self._warnings.mended("file.unreadable", path)
         if reader.stamp is not None:
             return reading
-        status = reading.status
-        self.add(Change(path, urgency, status.st_size, status.st_ctime))
+        self.queue.add_to_backlog(path, in_front=True)  # Only live writes come between its slices.
         return None
 
     def commit(self, reading: Reading) -> None:
@@ -109,8 +104,8 @@ class Tailer:
         self._idle[reader.path] = _Idle(reader, time.monotonic())
         if len(self._idle) > IDLE_READERS:
             self._save(self._idle.pop(next(iter(self._idle))).reader)
-        if reader.stamp is None and reading.path not in self.unreadable:
-            self.queue.add(Change(reading.path, Urgency.CATCHING_UP))
+        if reader.stamp is None and reading.path not in self._unreadable:
+            self.queue.add_to_backlog(reading.path, in_front=True)
 
     def save_idle(self, seconds: float = IDLE_SECONDS) -> None:
         """Stores the cursors of the files that have been quiet for that long, and drops their readers."""
@@ -123,23 +118,24 @@ class Tailer:
 
     def _mark_gone(self, path: str) -> None:
         """The file is gone. Its cursor stays in the store, since it may have moved or may come back."""
-        self.unreadable.discard(path)
+        self._unreadable.discard(path)
         if path in self._idle:
             self._save(self._idle.pop(path).reader)
         self._cursors.mark_gone(path, time.time())
 
     def is_behind(self, path: str) -> bool:
+        """Whether the file holds bytes that are not yet recorded. If so, it is in the queue afterwards."""
         if path in self.queue or path in self._busy:
             return True
-        if path in self.unreadable or not self._roots.holding(path):
+        if path in self._unreadable or not self._roots.holding(path):
             return False
         if files.stamp_of(path) in (None, self._stamp_of_known_session(path)):
             return False
-        self.add(Change.of(path, Urgency.CATCHING_UP))
+        self.queue.add_to_backlog(path, in_front=True)
         return True
 
     def snapshot(self, path: str) -> Snapshot | None:
-        if path in self.unreadable or not self._roots.holding(path):
+        if path in self._unreadable or not self._roots.holding(path):
             return None
         try:
             status = os.stat(path)
@@ -151,9 +147,6 @@ class Tailer:
             return Snapshot(self._idle[path].reader.cursor.session, status)
         stored = self._cursors.get(path)
         return Snapshot(stored.cursor.session, status) if stored and not stored.cursor.is_rewound else None
-
-    def is_queued_or_unreadable(self, path: str) -> bool:
-        return path in self.queue or path in self._busy or path in self.unreadable
 
     def all_paths(self) -> Iterator[str]:
         """Every file that has been read, and some twice."""
@@ -173,26 +166,12 @@ class Tailer:
                 stamps[path.rpartition("/")[2]] = idle.reader.stamp
         return stamps
 
-    def stamp(self, path: str) -> int | None:
-        if path in self._idle:
-            return self._idle[path].reader.stamp
-        stored = self._cursors.get(path)
-        return stored and stored.stamp
-
     def _stamp_of_known_session(self, path: str) -> int | None:
-        """Like `stamp`, but None if the stored cursor has no text. That file must be read to be judged."""
+        """The stamp at its last reading. None if its cursor has no text, as it must be read to be judged."""
         if path in self._idle:
             return self._idle[path].reader.stamp
         stored = self._cursors.get(path)
         return stored.stamp if stored and not stored.cursor.is_rewound else None
-
-    def _position(self, path: str) -> int:
-        if path in self._busy:
-            return self._busy[path].position
-        if path in self._idle:
-            return self._idle[path].reader.position
-        stored = self._cursors.get(path)
-        return stored.cursor.offset if stored else 0
 
     def _reader_for(self, path: str) -> Reader:
         if path in self._busy:
@@ -206,7 +185,7 @@ class Tailer:
         """Returns what had been read before the error, which must still be recorded."""
         is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
         if not is_gone:
-            self.unreadable.add(path)
+            self._unreadable.add(path)
             self._warnings.once("file.unreadable", path, error=explain(error))
         if reader := self._busy.get(path):
             reader.stamp = None  # So each sweep tries the file again.

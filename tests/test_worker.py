@@ -2,12 +2,12 @@
 
 import os
 import signal
-import threading
 from subprocess import TimeoutExpired
 
 import pytest
 
 from donewatch import worker
+from donewatch.disk.background import Heartbeat
 from tests.support.home import is_alive, until
 from tests.support.records import marker, prompt, reply
 
@@ -29,7 +29,7 @@ def call(monkeypatch):
     monkeypatch.setattr(worker, "_IDLE_SECONDS", 600)
     pool = worker.WorkerPool()
     yield lambda function="os:getpid", *arguments, seconds=60: pool.call(
-        function, *arguments, seconds=seconds, abort=threading.Event()
+        function, *arguments, seconds=seconds, heartbeat=Heartbeat()
     )
     pool.end_all()
 

@@ -16,6 +16,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
+from donewatch.disk.background import UNWATCHED, Heartbeat
+
 _POLL_SECONDS = 0.05
 _TERM_SECONDS = 2.0
 _IDLE_SECONDS = 1.0
@@ -43,18 +45,18 @@ class WorkerProcess:
         function: str,
         *arguments: object,
         seconds: float | None = None,
-        abort: threading.Event | None = None,
+        heartbeat: Heartbeat = UNWATCHED,
     ) -> Any:
         """`function` is given as `module:name`, so that the caller need not import it.
 
-        It raises `TimeoutExpired` after `seconds`, `InterruptedError` on `abort`, and `OSError` for all else.
+        It raises `TimeoutExpired` after `seconds`, `InterruptedError` on a stop, and `OSError` for all else.
         """
         began_at = time.monotonic()
         try:
             self._connection.send((function, arguments, seconds))
             while not self._connection.poll(_POLL_SECONDS):
-                if abort and abort.is_set():
-                    raise InterruptedError
+                heartbeat.beat()
+                heartbeat.raise_if_stopped()
                 if seconds and time.monotonic() > began_at + seconds:
                     raise subprocess.TimeoutExpired(function, seconds)
             result, error = self._connection.recv()
@@ -80,10 +82,10 @@ class WorkerPool:
         self._idle: dict[WorkerProcess, threading.Timer] = {}
         atexit.register(self.end_all)
 
-    def call(self, function: str, *arguments: object, seconds: float, abort: threading.Event) -> Any:
+    def call(self, function: str, *arguments: object, seconds: float, heartbeat: Heartbeat) -> Any:
         worker = self._take_idle() or WorkerProcess()
         try:
-            result = worker.call(function, *arguments, seconds=seconds, abort=abort)
+            result = worker.call(function, *arguments, seconds=seconds, heartbeat=heartbeat)
         except BaseException:
             worker.end()
             raise

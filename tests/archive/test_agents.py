@@ -1,7 +1,6 @@
 """The `agent-*.jsonl` files of older clients belong to the session that their records name."""
 
 import os
-import time
 
 import pytest
 
@@ -46,16 +45,13 @@ def test_pipe_link_and_folder_are_left_out(bench, tmp_path):
 
 @pytest.fixture
 def opened(monkeypatch):
-    """The paths that are opened or listed, on a clock by which every folder changed long ago."""
-    paths, now = [], time.time()
-    monkeypatch.setattr(time, "time", lambda: now + 3600)
-    for name in ("open", "scandir"):
-        real = getattr(os, name)
-        monkeypatch.setattr(os, name, lambda path, *rest, real=real: paths.append(path) or real(path, *rest))
+    """The paths that are opened."""
+    paths, real = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *rest: paths.append(path) or real(path, *rest))
     return paths
 
 
-def test_each_file_is_read_once_and_an_unchanged_folder_is_not_listed(bench, opened):
+def test_each_file_is_read_once(bench, opened):
     project = bench.transcript.parent
     paths = [append(project / f"agent-{n}.jsonl", agent_record(f"session{n}")) for n in range(200)]
     assert session_files.agent_files_of(project, "session7") == [paths[7]]
@@ -63,29 +59,15 @@ def test_each_file_is_read_once_and_an_unchanged_folder_is_not_listed(bench, ope
     assert session_files.agent_files_of(project, "session8") == [paths[8]]
     assert opened == []
     new = append(project / "agent-new.jsonl", agent_record("session8"))
-    os.utime(project, (0, 0))  # The folder's time must differ, even within one tick of the clock.
     opened.clear()
     assert session_files.agent_files_of(project, "session8") == [paths[8], new]
-    assert list(map(str, opened)) == [str(project), str(new)]
+    assert list(map(str, opened)) == [str(new)]
 
 
-@pytest.mark.usefixtures("opened")
 def test_file_that_was_empty_is_found_once_it_has_a_record(bench):
     path = append(bench.transcript.with_name("agent-a1.jsonl"), b"")
     bench.copy()
-    before = bench.hook.fingerprint(bench.transcript)
     append(path, OWN)
-    assert bench.hook.fingerprint(bench.transcript) != before
+    assert not bench.is_current()
     bench.copy()
     assert bench.kept()["-shop/agent-a1.jsonl"] == OWN
-
-
-def test_oldest_listings_are_dropped_to_save_memory(tmp_path, opened, monkeypatch):
-    monkeypatch.setattr(session_files, "_MOST_REMEMBERED", 4)
-    first, second, third = (append(tmp_path / name / "agent-1.jsonl", OWN).parent for name in "abc")
-    for project in (first, second, third):
-        session_files.agent_files_of(project, "s")
-    opened.clear()
-    for project in (third, second, first):
-        assert session_files.agent_files_of(project, "s") == [project / "agent-1.jsonl"]
-    assert list(map(str, opened)) == [str(first), str(first / "agent-1.jsonl")]

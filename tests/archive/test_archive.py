@@ -6,14 +6,19 @@ import pytest
 
 from donewatch.hooks.archive import ArchiveHook
 from tests.support.home import shell_hook, tree, until
-from tests.support.jobs import job
+from tests.support.jobs import copy, job
 from tests.support.records import append, marker, reply, title
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "~/disk/kept"\n'
 REMOVE = shell_hook("remove", 'rm "$DONEWATCH_TRANSCRIPT"', on="closed")
 # Holds the daemon still just before it would give a finished copy its name.
 STALL = """import os, signal
-os.utime = lambda *_, **__: (open(os.path.expanduser("~/stalled"), "w"), signal.pause())"""
+real = os.utime
+def utime(path, **times):
+    if "/kept/" in str(path):
+        open(os.path.expanduser("~/stalled"), "w"), signal.pause()
+    real(path, **times)
+os.utime = utime"""
 
 
 @pytest.fixture
@@ -26,7 +31,7 @@ def archive(tmp_path, source):
     """Runs the hook, and gives its result and what the archive then holds."""
 
     def run():
-        result = ArchiveHook(path=str(tmp_path / "kept")).run(job(tmp_path, transcript=str(source)))
+        result = copy(ArchiveHook(path=str(tmp_path / "kept")), job(tmp_path, transcript=str(source)))
         return result, tree(tmp_path / "kept/projects")
 
     return run
@@ -85,7 +90,7 @@ def test_it_streams(source, archive, tmp_path):
     hook = ArchiveHook(path=str(tmp_path / "kept"))
     tracemalloc.start()
     for _ in range(2):
-        hook.run(job(tmp_path, transcript=str(append(source, b"\n"))))
+        copy(hook, job(tmp_path, transcript=str(append(source, b"\n"))))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (tmp_path / "kept/projects/-shop/s.jsonl").stat().st_size == source.stat().st_size
@@ -169,11 +174,13 @@ def test_closed_script_waits_for_a_new_copy_of_a_transcript_that_was_away(home):
 def test_transcript_that_moves_just_as_its_copy_begins_is_found_again(home):
     home.configure(hooks=KEEP + 'on = "done"')
     home.patch(
-        "from donewatch.claude import session_files; real = session_files.find\n"
-        "def find(path, *search, **keys):\n"
-        "    if path.parent.name != '-moved': path.parent.rename(path.parent.with_name('-moved'))\n"
-        "    return real(path, *search, **keys)\n"
-        "session_files.find = find"
+        "from donewatch.archive import writer; real = writer.add\n"
+        "def add(archive, source, *more, **keys):\n"
+        "    project = source.transcript.parent\n"
+        "    if '/kept' in str(archive.folder) and project.name != '-moved':\n"
+        "        project.rename(project.with_name('-moved'))\n"
+        "    return real(archive, source, *more, **keys)\n"
+        "writer.add = add"
     )
     home.start()
     with home.frozen():

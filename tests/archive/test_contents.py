@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 from donewatch.archive import layout
+from donewatch.claude import session_files
 from tests.support.archive_bench import agent_record
 from tests.support.needs import ODD_NAME
 from tests.support.records import append
@@ -63,26 +62,14 @@ CHANGES = {
 
 
 @pytest.mark.parametrize(("change", "counts"), CHANGES.values(), ids=CHANGES)
-def test_fingerprint_changes_with_all_that_is_copied_and_nothing_else(bench, change, counts):
+def test_stamps_change_with_all_that_is_copied_and_nothing_else(bench, change, counts):
     append(bench.side_folder / "deep/a", b"a")
     append(bench.transcript.with_name("agent-1.jsonl"), agent_record("s"))
     bench.copy()
-    before = bench.hook.fingerprint(bench.transcript)
+    before = session_files.find(bench.transcript).stamps()
     change(bench.transcript.parent)
-    assert (bench.hook.fingerprint(bench.transcript) != before) == counts
+    assert (session_files.find(bench.transcript).stamps() != before) == counts
     assert bench.is_current() != counts
-
-
-def test_fingerprint_is_the_same_after_a_restart_and_under_another_name_of_the_root(bench, tmp_path):
-    append(bench.side_folder / "a", b"a")
-    (tmp_path / "link").symlink_to("projects")
-    code = (
-        "from pathlib import Path; from donewatch.hooks.archive import ArchiveHook\n"
-        "print(ArchiveHook().fingerprint(Path('link/-shop/s.jsonl')))"
-    )
-    said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
-    assert int(said) == bench.hook.fingerprint(bench.transcript)
-    assert -(2**63) <= int(said) < 2**63  # SQLite stores it.
 
 
 def test_kept_files_are_all_of_one_session_and_none_of_another(bench):

@@ -10,7 +10,7 @@ import pytest
 
 from donewatch.hooks.archive import ArchiveHook
 from tests.support.archive_bench import ArchiveBench, agent_record
-from tests.support.moments import CHANGES, before_each_call, killed_at
+from tests.support.moments import CHANGES, killed_at
 from tests.support.records import append
 
 AGENT = agent_record("s")
@@ -184,21 +184,17 @@ def test_half_copy_of_another_machine_never_gets_the_final_name(bench, monkeypat
     assert bench.kept() == {"-shop/s.jsonl": b"one\n"}
 
 
-def test_cost_of_a_copy_grows_only_by_one_lookup_for_each_project_folder(bench, monkeypatch):
-    def cost():
-        calls = []
-        append(bench.transcript, b"more\n")
-        with before_each_call(lambda: calls.append(1)):
-            bench.copy()
-        return len(calls)
-
+def test_a_copy_lists_no_project_folder_but_the_sessions_own(bench, monkeypatch):
     bench.copy()
-    few = cost()
+    append(bench.transcript, b"more\n")
     bench.already_holds({f"-p{n % 10}/{n}.jsonl": b"" for n in range(300)})
     bench.already_holds({f"-shop/{n}.jsonl": b"" for n in range(300)})
     listed = []
     for name in ("listdir", "scandir"):
         real = getattr(os, name)
         monkeypatch.setattr(os, name, lambda path, real=real: listed.append(path) or real(path))
-    assert cost() == few + 10
-    assert {str(path) for path in listed if "/disk/" in str(path)} == {str(bench.projects)}
+    bench.copy()
+    assert {str(path) for path in listed if "/disk/" in str(path)} == {
+        str(bench.projects),
+        f"{bench.projects}/-shop",
+    }

@@ -1,19 +1,15 @@
 """The exceptions to the rule that a closed script needs every copy, and disks that are slow or hang."""
 
 import shutil
-import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from donewatch.config import chains
-from donewatch.delivery import required_copies
 from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.shell import ShellHook
-from donewatch.state.deliveries import Delivery
 from donewatch.state.store import Store
-from tests.support.home import shell_hook, tree, until
+from tests.support.home import HANGING, shell_hook, tree, until
 from tests.support.records import append, lines, marker, prompt, reply, title
 
 QUICK = "settle_seconds = 0"
@@ -217,20 +213,6 @@ def test_transcript_itself_is_no_copy_and_forget_leaves_it(home, link, request):
     assert [row["session_id"] for row in home.json("list")] == ["abc"]
 
 
-# Each call that names a path in the archive then blocks, as on a share whose server is gone.
-HANGING = """
-import os, time
-def hanging(call):
-    def wrapped(path, *more, **keys):
-        while "/kept" in str(path) and os.access(os.environ["HOME"] + "/hang", os.F_OK):
-            time.sleep(0.05)
-        return call(path, *more, **keys)
-    return wrapped
-for name in ("stat", "lstat", "open", "scandir", "listdir"):
-    setattr(os, name, hanging(getattr(os, name)))
-"""
-
-
 def test_disk_that_hangs_holds_up_no_other_session_and_no_status(home):
     stuck = script_has_failed_once(home, f'{KEEP}directories = ["/home/me/shop"]\n')
     home.patch(HANGING)
@@ -245,33 +227,38 @@ def test_disk_that_hangs_holds_up_no_other_session_and_no_status(home):
         until(lambda: not stuck.exists())
 
 
-class Disk(ArchiveHook, frozen=True, kw_only=True):
-    answers: list
-
-    def has_current_copy(self, transcript, state, abort):
-        return self.answers.pop(0)()
-
-
-def missing(checks, transcript, hooks):
-    script = Delivery._make([1, "remove", *[None] * (len(Delivery._fields) - 2)])
-    answers = iter(lambda: checks.missing_copies(script, transcript, hooks), None)
-    return until(lambda: isinstance(answer := next(answers), list) and [answer])[0]
+GROWS_ONCE_COMPARED = """
+import os
+from donewatch.delivery.required_copies import DiskChecks
+real = DiskChecks._compare
+def compare(self, transcript, hooks):
+    answer = real(self, transcript, hooks)
+    with open(transcript, "r+") as file:
+        if "A late title" not in file.read():
+            file.write('{"type":"ai-title","aiTitle":"A late title"}\\n')
+    return answer
+DiskChecks._compare = compare
+"""
 
 
 def test_session_that_grows_while_its_copy_is_checked_needs_a_new_one(home):
-    path = home.write(marker())
-    hooks = {"keep": Disk(answers=[lambda: append(path, title("late"))])}
-    assert missing(required_copies.DiskChecks(Path(), None), path, hooks) == ["keep"]
+    path = script_has_failed_once(home, KEEP)
+    home.patch(GROWS_ONCE_COMPARED)
+    home.cli("retry")
+    assert not path.exists()
+    assert [b"A late title" in copy for copy in tree(home.path / "kept").values()] == [True]
 
 
-def test_disk_is_asked_again_if_another_was_slow(home, monkeypatch):
-    monkeypatch.setattr(required_copies, "_QUICK_SECONDS", 0)
-    unplugged = []
+def test_script_also_waits_for_the_branch_that_only_another_archive_has(home):
+    path = script_has_failed_once(home, KEEP)
+    append(home.default_archive / path.relative_to(home.claude), branch := lines(prompt("another branch")))
+    home.cli("retry")
+    assert (path.exists(), branch in tree(home.path / "kept").values()) == (False, True)
 
-    def slow():
-        time.sleep(0.05)
-        unplugged.append(True)
-        return True
 
-    hooks = {"gone": Disk(answers=[lambda: len(unplugged) < 2] * 2), "slow": Disk(answers=[slow] * 2)}
-    assert missing(required_copies.DiskChecks(Path(), None), home.write(marker()), hooks) == ["gone"]
+def test_script_is_skipped_if_another_file_of_the_session_is_excluded(home):
+    path = script_has_failed_once(home, "")
+    append(home.default_archive / path.relative_to(home.claude), prompt(cwd="/secret"))
+    home.configure(f'{QUICK}\nexclude = ["/secret"]', KEEP + REMOVE, on="reopened")
+    home.cli("retry")
+    assert (path.exists(), tree(home.path / "kept"), home.status()["waiting"]) == (True, {}, [])

@@ -72,9 +72,9 @@ def test_an_archive_that_is_gone_is_one_problem_and_no_session_counts_as_lost(ho
 
 def test_a_former_archive_is_named_with_the_command_that_copies_it_over(home, copied):
     home.configure(hooks=KEEP.replace("kept", "new"))
-    assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
+    assert "hook keep has no whole copy of 2 sessions" in findings(home, "problem")
     assert "no hook writes to ~/kept any more" in findings(home, "note")
-    home.cli(*findings(home, "note").partition("run: donewatch")[2].split())
+    home.cli(*findings(home, "problem").partition("run: donewatch")[2].split())
     assert "a part of 0" in findings(home, "note")
     shutil.rmtree(home.path / "kept")
     assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
@@ -128,3 +128,26 @@ def test_an_empty_copy_does_not_count_as_kept_even_without_the_database(home, co
     os.truncate(copied[0], 0)
     shutil.rmtree(home.state)
     assert findings(home, "ok") == "1 session is kept"
+
+
+@pytest.mark.parametrize("is_still_taken", [True, False])
+def test_each_archive_is_judged_by_itself(home, copied, is_still_taken):
+    second = KEEP.replace("keep", "second").replace("kept", "second")
+    home.configure(hooks=f"{KEEP}\n{second}")
+    home.once()
+    assert findings(home, "problem") == ""
+    shutil.rmtree(home.path / "second/projects/-home-me-shop")
+    home.configure(hooks=f"{KEEP}\n{second}\n" + ("" if is_still_taken else 'tags = ["other"]'))
+    assert ("hook second" in findings(home, "problem"), "hook keep" in findings(home, "problem")) == (
+        True,
+        False,
+    )
+
+
+def test_a_forgotten_copy_that_turns_up_is_named_with_the_command_that_removes_it(home, copied):
+    data = copied[0].read_bytes()
+    home.cli("forget", copied[0].stem, "--yes")
+    append(copied[0], data)
+    assert findings(home, "ok") == "1 session is kept"
+    home.cli(*findings(home, "problem").partition("run: donewatch")[2].split(), "--yes")
+    assert (findings(home, "problem"), copied[0].exists()) == ("", False)

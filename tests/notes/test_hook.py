@@ -40,12 +40,12 @@ class Vault:
         )
 
     def run(self, transcript=None, **fields):
-        result = self.hook.run(self.job(transcript, **fields))
+        result = jobs.copy(self.hook, self.job(transcript, **fields))
         assert result.verdict == "ok", result
         return result
 
     def is_current(self):
-        return self.hook.has_current_copy(self.transcript, self.home / "state", threading.Event())
+        return jobs.is_whole(self.hook, self.home, self.transcript)
 
     def texts(self):
         return {path.name: path.read_text() for path in self.folder.iterdir()}
@@ -186,11 +186,11 @@ def test_a_folder_that_was_used_is_not_made_anew(vault):
 
 def test_a_gone_transcript_is_retried_then_given_up_or_skipped_if_it_has_a_note(vault):
     unwritten = vault.transcript.with_name("other.jsonl")
-    assert vault.hook.run(vault.job(unwritten)._replace(was_there=True)).then == "retry"
-    assert vault.hook.run(vault.job(unwritten)).then == "give up"
+    assert jobs.copy(vault.hook, vault.job(unwritten)._replace(was_there=True)).then == "retry"
+    assert jobs.copy(vault.hook, vault.job(unwritten)).then == "give up"
     vault.run()
     vault.transcript.unlink()
-    assert vault.hook.run(vault.job()).verdict == "skipped"
+    assert jobs.copy(vault.hook, vault.job()).verdict == "skipped"
 
 
 def test_a_stop_ends_even_an_endless_pattern_and_leaves_the_old_note(vault):
@@ -198,12 +198,12 @@ def test_a_stop_ends_even_an_endless_pattern_and_leaves_the_old_note(vault):
     before = vault.texts()
     append(vault.transcript, prompt("a" * 100 + "!"))
     hook, job, results = MarkdownHook(path=str(vault.folder), redact=("(a+)+$",)), vault.job(), []
-    thread = threading.Thread(target=lambda: results.append(hook.run(job)))
+    thread = threading.Thread(target=lambda: results.append(jobs.copy(hook, job)))
     thread.start()
     try:
         until(notes.temporary_path(vault.folder, ID).exists)
     finally:
-        job.abort.set()
+        job.heartbeat.stop.set()
         thread.join()
     assert (results[0].verdict, vault.texts()) == ("interrupted", before)
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import signal
 import sqlite3
@@ -50,7 +51,7 @@ def test_format_1_keeps_every_row_and_gets_the_shape_of_a_fresh_database(home, f
             file,
             "SELECT m.name, group_concat(c.name)"
             " FROM sqlite_master m, pragma_table_info(m.name) c"
-            " WHERE c.name != 'due_at' GROUP BY m.name",  # The next test has that column.
+            " WHERE c.name NOT IN ('due_at', 'body', 'about') GROUP BY m.name",  # Other tests have those.
         )
     ]
     before = [query(file, select) for select in selects]
@@ -60,6 +61,31 @@ def test_format_1_keeps_every_row_and_gets_the_shape_of_a_fresh_database(home, f
     assert [query(file, select) for select in selects] == before
     assert shape(file) == shape(home.path / "fresh/state.db")
     assert query(file, "PRAGMA user_version") == [(FORMAT,)]
+
+
+@pytest.mark.parametrize(("table", "column"), [("events", "body"), ("markers", "about"), ("skips", "about")])
+def test_format_1_keeps_each_description_and_gets_its_state_and_workspace(home, file, table, column):
+    def descriptions():
+        return [
+            json.loads(text)
+            for (text,) in query(file, f"SELECT {column} FROM {table} WHERE {column} NOT NULL")
+        ]
+
+    before = descriptions()
+    Store.open(home.state).close()
+    assert before
+    assert descriptions() == [
+        info | {"state": "reopened" if info.get("event") == "reopened" else "done", "workspace": "shop"}
+        for info in before
+    ]
+    assert set(query(file, "SELECT directories FROM events")) == {('["/home/me/shop"]',)}
+
+
+def test_an_old_database_with_a_garbled_row_is_damaged_like_any_other(home, file):
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute("UPDATE events SET body = '{' || body")
+    home.once()
+    assert "It is damaged" in home.cli("history", code=1).stderr
 
 
 @pytest.mark.parametrize(

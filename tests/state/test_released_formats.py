@@ -9,8 +9,6 @@ from contextlib import closing
 
 import pytest
 
-from donewatch.state.cursors import Cursor
-from donewatch.state.store import Store
 from tests.support.home import EVERY_EVENT, shell_hook, tree, until
 from tests.support.needs import PROJECT
 from tests.support.records import append, marker, prompt, reply
@@ -147,10 +145,13 @@ def test_format_4_carries_on_with_a_failed_copy_and_the_script_that_waits_for_it
 
 
 def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothing(home):
-    home.once()
+    install(home, FIXTURE.with_name("format-3"))
     conflict = append(home.root / "-shop/abc (conflicted copy).jsonl", marker("in the conflict file"))
-    with closing(Store.open(home.state)) as store, store.transaction():
-        store.cursors.save(str(conflict), conflict.stem, Cursor(0), None)
+    with closing(sqlite3.connect(home.state / "state.db")) as db, db:
+        db.execute(
+            """INSERT INTO files VALUES (?, ?, '{"seen_at":0}', NULL, NULL)""",
+            (bytes(conflict), conflict.stem),
+        )
     home.once()
     assert home.events() == []
 

@@ -1,10 +1,8 @@
 """One session and an archive hook that a test runs by hand. The archive's disk can be unplugged."""
 
-import threading
-
 from donewatch.hooks.archive import ArchiveHook
+from tests.support import jobs
 from tests.support.home import tree
-from tests.support.jobs import job
 from tests.support.records import append, line
 
 
@@ -30,17 +28,13 @@ class ArchiveBench:
         return self.transcript.with_suffix("")
 
     def job(self, *, free=True):
-        return job(self.folder, transcript=str(self.transcript))._replace(session_is_free=free)
+        return jobs.job(self.folder, transcript=str(self.transcript))._replace(session_is_free=free)
 
     def copy(self, *, free=True):
-        return self.hook.run(self.job(free=free))
+        return jobs.copy(self.hook, self.job(free=free))
 
     def is_current(self):
-        """What the guard asks before a closed script."""
-        try:
-            return self.hook.has_current_copy(self.transcript, self.state, threading.Event())
-        except OSError:
-            return False
+        return jobs.is_whole(self.hook, self.folder, self.transcript)
 
     def kept(self):
         return tree(self.projects)

@@ -13,6 +13,18 @@ from tests.support.records import append, marker, new_id
 
 EXECUTABLE = Path(sys.executable).with_name("donewatch")
 EVERY_EVENT = ["done", "settled", "closed", "reopened"]
+# A patch. While `~/hang` is there, each call on a path in `kept` blocks, as on a share whose server is gone.
+HANGING = """
+import os, time
+def hanging(call):
+    def wrapped(path, *more, **keys):
+        while "/kept" in str(path) and os.access(os.environ["HOME"] + "/hang", os.F_OK):
+            time.sleep(0.05)
+        return call(path, *more, **keys)
+    return wrapped
+for name in ("stat", "lstat", "open", "scandir", "listdir"):
+    setattr(os, name, hanging(getattr(os, name)))
+"""
 
 
 def until(condition, seconds=30):

@@ -1,9 +1,12 @@
-"""A job for calling a hook directly."""
+"""A job for calling a hook directly, without a daemon."""
 
-import threading
-
-from donewatch.hooks.base import Job
+from donewatch.catalog.inventory import Inventory
+from donewatch.config.settings import Config
+from donewatch.delivery import attempt as attempts
+from donewatch.disk.background import Heartbeat
+from donewatch.hooks.base import CopyState, Job
 from donewatch.sessions.event import Event, SessionInfo
+from donewatch.sessions.forgetting import Forgetting
 
 HOSTILE = "$(touch ran) `touch ran` '; touch ran; ' {cwd} %s <b>&amp; \x1b[2J\x9b\u2028\nsecond line"
 
@@ -15,5 +18,25 @@ def job(folder, kind="done", attempt=1, **fields):
         attempt,
         folder,
         folder / "state",
-        threading.Event(),
+        Heartbeat(),
     )
+
+
+def _config_with(hook, folder):
+    return Config(hooks={"keep": hook}, file=folder / "config.toml", exists=False, is_empty=True)
+
+
+def copy(hook, job):
+    """One attempt of a hook that keeps copies."""
+    return attempts.run_copy("keep", _config_with(hook, job.folder), Forgetting(), job)
+
+
+def is_whole(hook, folder, transcript):
+    """What the guard asks before a closed script."""
+    try:
+        compare = hook.comparer(folder / "state", Heartbeat(), every_byte=True)
+        inventory = Inventory(_config_with(hook, folder), folder / "state", str(transcript))
+        sources = inventory.find(str(transcript))
+        return bool(sources.live) and compare(sources) is CopyState.WHOLE
+    except OSError:
+        return False

@@ -56,7 +56,6 @@ class Rig:
         before, self.runner = self.runner, Runner(self.folder / "state", Inbox())
         if before:  # one idle thread for each restart would add up
             self.runner.inbox, self.runner.workers = before.inbox, before.workers
-            self.runner.safeguard = before.safeguard
         begin_watching(self.config, self.runner.store, lambda: None)
         self.pipeline = self.runner.pipeline(self.config)
         self.pipeline.sweep.request()

@@ -1,7 +1,6 @@
 """Deletes what donewatch keeps of sessions: their copies, their notes, and their text in the state."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.actions import silencing
-from donewatch.archive import forgotten, restoring
+from donewatch.archive import forgotten, held, layout, restoring
 from donewatch.catalog import finder, outlines
 from donewatch.catalog.finder import Catalog
 from donewatch.claude import names, session_files
@@ -23,7 +22,7 @@ from donewatch.hooks.keys import Place
 from donewatch.search import cache
 from donewatch.sessions import forgetting
 from donewatch.sessions.session import Fact, SkipReason
-from donewatch.state import database, erasing, held, lock
+from donewatch.state import database, erasing, lock
 from donewatch.state.store import Store
 
 _MOMENT = 0.01
@@ -73,6 +72,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     )
     times: dict[str, float] = {}
     with closing(Store.open(state)) as store:
+        held.migrate(state)  # No daemon of this version may have run yet.
         for session_id in session_ids:
             facts: list[Fact] = []
             before, typed_at = store.ledger.forgetting(session_id), 0.0
@@ -88,13 +88,13 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
             _cancel_deliveries(store, state, session_id)
         with store.transaction():
             erasing.erase_text(store.db, session_ids)
-        archives = {archive.projects for archive in config.archives()}
+        archives = [archive.projects for archive in finder.archives_and_held(config)]
         # A hook may have made another copy while the user was being asked.
         done = _plan_for(config, state, session_ids, shown.live)
-        done.unreachable.extend(_leave_times(config, state, times))
+        done.unreachable.extend(_write_forgotten_files(config, state, times))
         for path in list(done.removable):
             try:
-                _remove(archives, path)
+                layout.remove(path, *archives)
             except OSError as error:
                 done.removable.remove(path)
                 done.unreachable.append(explain(error))
@@ -109,12 +109,12 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     return done
 
 
-def _leave_times(config: Config, state: Path, times: dict[str, float]) -> Iterator[str]:
+def _write_forgotten_files(config: Config, state: Path, times: dict[str, float]) -> Iterator[str]:
     """Writes `forgotten/<id>` in each archive that is there, and gives the problems."""
     for hook in config.archive_hooks.values():
         with suppress(OSError):  # The daemon makes up for this once the archive can be created.
             hook.begin_using(state)
-    for archive in config.archives():
+    for archive in config.archives(state):
         try:
             for session_id, at in times.items() if os.path.isdir(archive.projects) else ():
                 forgotten.write(archive, session_id, at)
@@ -129,8 +129,9 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
         for folder in finder.project_folders(root.folder, finder.ignore)
     )
     removable, edited, unreachable = list(restoring.leftovers(projects, set(session_ids))), [], []
-    removable += filter(Path.exists, (held.folder_of(state, session_id) for session_id in session_ids))
-    former = [archive for archive in config.former_archives() if os.path.exists(archive.projects)]
+    if held.archive_in(state).projects.is_dir():
+        removable += held.archive_in(state).everything_of(set(session_ids))
+    former = [archive for archive in config.former_archives(state) if os.path.exists(archive.projects)]
     for hook in (
         *config.hooks.values(),
         *(ArchiveHook(path=Place(str(archive.folder))) for archive in former),
@@ -147,7 +148,7 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
     removable = [path for path in removable if path not in linked]
     staying += [f"{tilde(path)}, which is no copy, but the live session itself" for path in linked]
     staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]
-    absent = set(config.former_archives()).intersection(used_archives(state)).difference(former)
+    absent = set(config.former_archives(state)).intersection(used_archives(state)).difference(former)
     staying += [
         f"any copy in the former archive {tilde(archive.folder)}, which is not there"
         for archive in sorted(absent)
@@ -165,7 +166,7 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
 
 def _holding_live_files(kept: list[Path], live: list[Path]) -> list[Path]:
     """The files and folders in which a link or a mount has put the session's only bytes."""
-    own = [path for source in filter(None, map(session_files.find, live)) for _, path in source.files]
+    own = [file.path for source in filter(None, map(session_files.find, live)) for file in source.files()]
     side_folders = [names.side_folder(path.parent, names.id_as_spelled(path)) for path in live]
     links = [
         path
@@ -196,14 +197,3 @@ def _cancel_deliveries(store: Store, state: Path, session_id: str) -> None:
                 "Run `donewatch forget` again once it has ended."
             )
         time.sleep(0.05 if running else 0)
-
-
-def _remove(archives: set[Path], path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-    # A project folder's name spells out the session's directory, so an empty one goes too.
-    if path.parent.parent in archives:
-        with suppress(OSError):
-            os.rmdir(path.parent)

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -16,6 +15,7 @@ from donewatch.catalog.finder import Catalog, Complain, SessionFiles
 from donewatch.claude import names, own_records, reading
 from donewatch.config.settings import Config
 from donewatch.disk import copying
+from donewatch.disk.background import UNWATCHED
 from donewatch.errors import UserError
 from donewatch.hooks.registry import SCRIPT_TYPES
 from donewatch.sessions.event import SessionState
@@ -93,7 +93,7 @@ class Marking:
         if found.live:
             _append(file, line, lambda: self._restorer.is_open(found.session_id))
             return
-        with writer.locked(file.parents[1], names.current_name(file), threading.Event()):
+        with writer.locked(file.parents[1], names.current_name(file), UNWATCHED):
             _append(file, line, lambda: False)
 
 

@@ -1,11 +1,12 @@
 """Sends events for past sessions: `done` and `settled` for a marker, `closed` for one that is not done.
 
-A session that only archives have goes only to the hooks that keep copies, since a script could delete it.
+An archive that gets none of those events gets an update, if it is owed a copy. A session that only archives
+have goes to no script, since that could delete it.
 """
 
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -13,21 +14,22 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from donewatch.actions.run_hooks import Answer, chosen_hooks, run_and_wait
-from donewatch.catalog import finder, keeping, listing, short_ids, standing
+from donewatch.catalog import contents, coverage, finder, listing, outlines, short_ids
+from donewatch.catalog.coverage import Comparison, Finding
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
-from donewatch.claude import folders, names
-from donewatch.claude.roots import Root
+from donewatch.claude import names
+from donewatch.config import chains
 from donewatch.config.settings import Config
-from donewatch.errors import UserError
+from donewatch.errors import UserError, explain
 from donewatch.events import emitting
 from donewatch.events.clients import OpenChecker
-from donewatch.hooks.archive import ArchiveHook
 from donewatch.hooks.base import Hook, types_of
 from donewatch.sessions.event import Event, Kind, SessionInfo
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
+from donewatch.sessions.session import Session
 from donewatch.state.events import Origin
 from donewatch.state.store import Store
 from donewatch.text import count, iso_time
@@ -61,24 +63,22 @@ def plan(
     catalog = Catalog(config, complain)
     known = catalog.ids("both") if sessions else []
     named = {short_ids.resolve(given, known, "session", catalog.label_of) for given in sessions}
+    owed = _sessions_owed_to_archives(config, state, hooks, named, progress)
     found = dict(catalog.live)
-    archived: dict[str, finder.Found] = {}
     if named or any(hook.keeps_copy for hook in hooks.values()):
         live = set(map(names.session_id, found))
         for session_id, files in finder.by_session(catalog.archived).items():
-            if session_id not in live and (named or planner.takers_of_copies([*map(Path, files)])):
+            if session_id not in live and (named or planner.note_takers or session_id in owed):
                 found |= files
-            elif any(hook.is_archive for hook in planner.takers_of_copies([*map(Path, files)]).values()):
-                archived[session_id] = files
     if named:
         found = {path: status for path, status in found.items() if names.session_id(path) in named}
     state_takers = [*planner.closed_takers.values(), *filter(_is_standing_archive, hooks.values())]
-    unmarked = bool(named) or any("unmarked" in hook.closed_states for hook in state_takers)
+    unmarked = bool(named or owed) or any("unmarked" in hook.closed_states for hook in state_takers)
     rows = listing.rows(config, state, found, complain, progress, unmarked=unmarked)
 
     planned, still_open = [], 0
     with Store.reading(state) as store:
-        checker, forgettings = OpenChecker(config.roots, store), keeping.forgettings(config, store)
+        checker, forgettings = OpenChecker(config.roots, store), contents.forgettings(config, state, store)
         for number, row in enumerate(reversed(rows)):
             progress(number, len(rows))
             session_id = row.info.session_id
@@ -89,15 +89,17 @@ def plan(
             copies = [] if row.file in catalog.live else catalog.files_of(session_id).archived
             if not (copies or row.file in catalog.live):
                 continue  # Its archive has been unplugged just now.
-            if (session := keeping.whole_session(config, row, complain)) is None:
+            if (session := _whole_session(config, row, complain)) is None:
                 continue
-            if not named and forgettings.get(session_id, Forgetting()).is_in_force(session.typed_at):
+            if not (named or session_id in owed) and forgettings.get(session_id, Forgetting()).is_in_force(
+                session.typed_at
+            ):
                 continue
             if is_excluded(config.exclude, session):
                 if named:
                     complain(f"{session_id} is in an excluded directory, so no hook runs for it")
                 continue
-            events = list(planner.events_of(row, Origin.of(session), copies))
+            events = list(planner.events_of(row, Origin.of(session), copies, owed.get(session_id)))
             if named and not events and copies:
                 raise UserError(
                     f"only an archive has {session_id}, and no hook has a copy or a note to make of it. "
@@ -119,12 +121,32 @@ def plan(
                 if named:
                     complain(f"{session_id} gets no `closed`, as it {in_use.reason}. Replay it after that.")
             planned += events
-            if not copies and (branches := _other_branches(row, archived.get(session_id, ()))):
-                origin = Origin.of(session)._replace(archived_copies=tuple(map(str, branches)))
-                planned += _updates(row.info, origin, planner.takers_of_copies(branches))
     if still_open:
         complain(f"left out {count(still_open, 'session')} that may still be open; replay again later")
     return planned
+
+
+def _sessions_owed_to_archives(
+    config: Config, state: Path, hooks: dict[str, Hook], named: set[str], progress: Progress
+) -> dict[str, Finding]:
+    archives = {name: hook for name, hook in hooks.items() if hook.is_archive}
+    if not archives:
+        return {}
+    with Store.reading(state) as store:
+        comparison = Comparison(config, state, store, lifted=named)
+        findings = comparison.of_all(progress, only=named or None)
+    return {finding.session_id: finding for finding in findings if finding.owed_among(archives)}
+
+
+def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
+    """An outline does not tell where each prompt was typed. None if the file cannot be read any more."""
+    if isinstance(row.outline, Session):
+        return row.outline  # The daemon has read it.
+    try:
+        return outlines.read_session(row.file, config.commands)
+    except OSError as error:
+        complain(explain(error))
+        return None
 
 
 def send(config: Config, state: Path, planned: list[Planned], progress: Progress) -> list[Answer]:
@@ -132,7 +154,7 @@ def send(config: Config, state: Path, planned: list[Planned], progress: Progress
     if not planned:
         return []
     with closing(Store.open(state)) as store:
-        ids, forgettings = [], keeping.forgettings(config, store)
+        ids, forgettings = [], contents.forgettings(config, state, store)
         with store.transaction():
             for event, origin, hooks in planned:
                 if (forgetting := forgettings.pop(event.session_id, None)) and forgetting.is_in_force():
@@ -155,22 +177,36 @@ class _Planner:
             for name, hook in hooks.items()
             if _takes_visits(hook) and (is_named or hook.is_archive or hook.states)
         }
+        self.note_takers = {
+            name: hook
+            for name, hook in hooks.items()
+            if hook.keeps_copy and not hook.is_archive and not chains.gets_only_live_files(name, config.hooks)
+        }
+        """The hooks that are sent the events of a session which has no live transcript."""
 
-    def events_of(self, row: Row, origin: Origin, copies: list[Path]) -> Iterator[Planned]:
+    def events_of(
+        self, row: Row, origin: Origin, copies: list[Path], owed: Finding | None
+    ) -> Iterator[Planned]:
         """`copies` are those of a session that has no live transcript."""
-        hooks = self.takers_of_copies(copies) if copies else self._hooks
         info = listing.with_last_activity(row).info
         if copies:
-            # The event names the place where the transcript would be, so that not even its `failed` event
-            # can lead a script to the copy.
-            root = Root.at(self._config.roots[0]).folder
-            info = replace(
-                info, transcript=f"{root}/{folders.project_name_of(row.file)}/{names.current_name(row.file)}"
-            )
+            info = replace(info, transcript=coverage.live_path_of(Path(row.file), self._config))
             origin = origin._replace(archived_copies=tuple(map(str, copies)))
-        events = list(self._events_of(row, info, origin, hooks))
+        events = list(self._events_of(row, info, origin, self.note_takers if copies else self._hooks))
         served = {name for planned in events for name in planned.hooks}
-        yield from _updates(info, origin, {name: hook for name, hook in hooks.items() if name not in served})
+        archives = {
+            name: hook
+            for name, hook in self._hooks.items()
+            if _is_standing_archive(hook) and name not in served
+        }
+        if owed and owed.info and (takers := owed.owed_among(archives)):
+            yield Planned(emitting.update_of(owed.info), owed.origin, takers)
+            archives = {name: hook for name, hook in archives.items() if name not in takers}
+        # The comparison believes sizes and times. An update reads every byte, and so mends a damaged copy.
+        if not copies and (
+            takers := {name: hook for name, hook in archives.items() if hook.takes_session(info)}
+        ):
+            yield Planned(emitting.update_of(info), origin, takers)
         yield from events
 
     def _events_of(
@@ -187,27 +223,6 @@ class _Planner:
                 n: hook for n, hook in hooks.items() if n in self.closed_takers and hook.matches(event)
             }:
                 yield Planned(event, origin, self._config.with_copies(takers, event))
-
-    def takers_of_copies(self, copies: list[Path]) -> dict[str, Hook]:
-        """The hooks that keep copies, without an archive that has all of these already."""
-        return {
-            name: hook
-            for name, hook in self._hooks.items()
-            if hook.keeps_copy and not (isinstance(hook, ArchiveHook) and all(map(hook.contains, copies)))
-        }
-
-
-def _updates(info: SessionInfo, origin: Origin, hooks: dict[str, Hook]) -> Iterator[Planned]:
-    """For the archives among these hooks, which take a session whatever their `on` is."""
-    if takers := {
-        n: hook for n, hook in hooks.items() if _is_standing_archive(hook) and hook.takes_session(info)
-    }:
-        yield Planned(emitting.update_of(info), origin, takers)
-
-
-def _other_branches(row: Row, copies: Iterable[str]) -> list[Path]:
-    """The copies that hold something which the live transcript lacks."""
-    return [Path(copy) for copy in copies if not standing.seems_a_prefix_of(copy, row.file)]
 
 
 def _takes_visits(hook: Hook) -> bool:

@@ -11,11 +11,12 @@ from typing import BinaryIO, NamedTuple
 
 from donewatch.actions.silencing import silence_restored
 from donewatch.archive import restoring, writer
-from donewatch.catalog import finder, keeping, outlines, standing
+from donewatch.catalog import contents, finder, outlines, standing
 from donewatch.catalog.finder import SessionFiles
 from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.roots import Root, Roots
+from donewatch.claude.session_files import Listing
 from donewatch.config.settings import Config
 from donewatch.disk import copying, files
 from donewatch.disk.places import tilde
@@ -48,13 +49,12 @@ def in_order_of_activity(sessions: list[SessionFiles]) -> list[SessionFiles]:
 
 
 class Restorer:
-    """It serves one command, and looks at each root only once, however many sessions that restores."""
+    """It serves one command, however many sessions that restores."""
 
     def __init__(self, config: Config, state: Path) -> None:
         self._config, self._state = config, state
         self._roots = Roots(config.roots)
         self.is_open = self._open_checker(config.roots).is_open
-        self._listings: dict[str, dict[str, list[Path]]] = {}
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""
 
@@ -91,6 +91,14 @@ class Restorer:
 
     def has(self, root: Root, session_id: str) -> bool:
         return bool(self._files_named(root, names.transcript_name(session_id)))
+
+    def is_forgotten(self, found: SessionFiles) -> bool:
+        """A copy may turn up after `forget`, from a disk that was unplugged or from a slow sync."""
+        forgetting = self._forgettings.get(found.session_id, Forgetting())
+        sessions = (outlines.read_session(copy, self._config.commands) for copy in found.archived)
+        return forgetting.is_in_force() and all(
+            forgetting.is_in_force(session.typed_at) for session in sessions
+        )
 
     def _open_checker(self, roots: Sequence[str]) -> OpenChecker:
         with Store.reading(self._state) as store:
@@ -135,8 +143,6 @@ class Restorer:
                 raise UserError(
                     f"{target} changed while the session was being restored, and was left as it is."
                 ) from None
-        if not live:
-            self._files_named(root, target.name).append(target)
         _keep_first_for_continue(newest or target, than=target)
         notes += [f"{tilde(path)} is already there and differs, so it stays" for path in differing]
         return LiveFile(target, root, notes)
@@ -161,7 +167,9 @@ class Restorer:
         """Adds the live file to the archive that `copy` lies in."""
         archive = Path(folders.root_of(copy))
         is_a_root = any(copying.is_same(archive, Path(each.folder)) for each in (root, *self._roots.all))
-        is_configured = any(copying.is_same(archive, each.projects) for each in self._config.archives())
+        is_configured = any(
+            copying.is_same(archive, each.projects) for each in finder.archives_and_held(self._config)
+        )
         # The name `projects` is not enough, as many people keep their own work in such a folder.
         has_the_layout = folders.is_named_as_a_root(archive) and folders.is_named_as_a_project(
             copy.parent.name
@@ -187,13 +195,8 @@ class Restorer:
 
     def _files_named(self, root: Root, name: str) -> list[Path]:
         """Looks in every project folder: with two copies of a session, `claude --resume` finds neither."""
-        if root.folder not in self._listings:
-            listing = self._listings[root.folder] = {}
-            for project in finder.project_folders(root.folder, finder.ignore):
-                with suppress(OSError):
-                    for each in os.listdir(project):
-                        listing.setdefault(each, []).append(Path(project, each))
-        return self._listings[root.folder].setdefault(name, [])
+        found = Listing(root.folder).named_after(names.id_as_spelled(name))
+        return [path for path in found if path.name == name]
 
     def _root_of(self, live: Path) -> Root:
         return self._roots.holding(str(live)) or Root.at(folders.root_of(live))
@@ -217,7 +220,7 @@ class Restorer:
     @cached_property
     def _forgettings(self) -> dict[str, Forgetting]:
         with Store.reading(self._state) as store:
-            return keeping.forgettings(self._config, store)
+            return contents.forgettings(self._config, self._state, store)
 
     @cached_property
     def _last_paths(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import tempfile
 import time
 import uuid
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -74,8 +74,8 @@ def run_and_wait(
     by_session = defaultdict(list)
     for delivery_id in ids:
         by_session[store.deliveries.get(delivery_id).event.session_id].append(delivery_id)
-    pending, began = list(reversed(by_session)), time.monotonic()
-    failures: Counter[str] = Counter()
+    pending, began, began_at = list(reversed(by_session)), time.monotonic(), time.time()
+    endless = [name for name, hook in config.hooks.items() if hook.never_gives_up]
     done = 0
     while pending and (waited := time.monotonic() - began) < seconds:
         holder = lock.holder(state)
@@ -83,14 +83,9 @@ def run_and_wait(
             break
         is_known = holder and holder.ready and waited > _RELOAD_SECONDS
         served = {*holder.hooks, ALERT} if holder and is_known else None
-        down = {name for name, in_a_row in failures.items() if in_a_row >= QUICK_FAILURES}
+        down = {name for name in endless if store.attempts.have_all_failed(name, QUICK_FAILURES, began_at)}
         while pending and not _is_under_way(store, pending[-1], by_session[pending[-1]], served, down):
-            for delivery in map(store.deliveries.get, by_session[pending.pop()]):
-                done += 1
-                if delivery.state == "ok":
-                    failures[delivery.hook] = 0
-                elif delivery.failures and (hook := config.hooks.get(delivery.hook)) and hook.never_gives_up:
-                    failures[delivery.hook] += 1
+            done += len(by_session[pending.pop()])
         progress(done, len(ids))
         if pending:
             time.sleep(_POLL_SECONDS)

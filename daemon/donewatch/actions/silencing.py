@@ -35,9 +35,8 @@ def silence(store: Store, session_id: str, facts: list[Fact], reason: SkipReason
     They are silenced in this session alone. It may be a fork, and its parent may not have been read yet.
     """
     ledger = store.ledger
-    ledger.end_visit(session_id)
-    if fired := ledger.current_marker(session_id):
-        ledger.advance(fired.id, "closed")
+    fired = ledger.current_marker(session_id)
+    ledger.cancel_what_is_owed(session_id)
     for fact in facts:
         match fact:
             case Marked(marker) if ledger.first_seen_in(marker.id) is None:

@@ -1,86 +1,105 @@
 """The one comparison of a session's files with an archive. It changes nothing.
 
 A file is whole in an archive if any copy there begins with all of its bytes: the current, a numbered or a
-conflict copy. A session is whole if one project folder has all of its files.
+conflict copy. A transcript and its companions must be whole in one project folder.
 """
 
 import os
-import stat
-import threading
-from collections.abc import Iterator
-from functools import cache
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from donewatch.archive import layout
 from donewatch.archive.layout import Archive
 from donewatch.claude import names
-from donewatch.claude.session_files import ProjectSearch, Source, everywhere
-from donewatch.disk import copying, files
-
-Pairs = dict[int, bool]
-"""For a hash of the stamps of a file and a copy, whether the copy begins with the file."""
+from donewatch.claude.session_files import File, Source
+from donewatch.disk import copying
+from donewatch.disk.background import UNWATCHED, Heartbeat
 
 
-class Comparison:
-    """It lists each project folder at most once, so it should serve only a moment's questions."""
+class SessionSources(NamedTuple):
+    """Every transcript of one session, with its companions, by where it lies."""
 
-    def __init__(self, archive: Archive, abort: threading.Event, search: ProjectSearch = everywhere) -> None:
-        self._archive, self._abort, self._search = archive, abort, search
-        self._other_copies = cache(layout.other_copies_in)
-        self.read_pairs: Pairs = {}
-        """The pairs that the last call of `is_whole` could not judge by size and time."""
+    live: list[Source]
+    held: list[Source]
+    archived: dict[Archive, list[Source]]
+    """It has a key for each archive that could be reached."""
 
-    def is_whole(self, source: Source, known: Pairs | None = None) -> bool:
-        """Without `known`, it compares every byte.
+    def all(self) -> list[Source]:
+        return [*self.live, *self.held, *chain.from_iterable(self.archived.values())]
 
-        With it, a copy that has the size and time of its file is believed, and so is what `known` says.
-        """
-        self.read_pairs = {}
+
+def missing_from(
+    archive: Archive, session: SessionSources, heartbeat: Heartbeat, *, every_byte: bool
+) -> Iterator[Source]:
+    """The sources that are not whole in the archive.
+
+    A copy that has the size and time of its file is believed unread. With `every_byte`, that goes only for
+    the files of other archives, since nobody is about to delete those.
+    """
+    own = session.archived.get(archive, [])
+    projects = {source.transcript.parent for source in own}
+
+    def has_file(project: Path, file: File, source: Source) -> bool:
+        copies: Iterable[Path]
+        if file.path == source.transcript:
+            copies = (each.transcript for each in own if each.transcript.parent == project)
+        else:
+            copies = _with_earlier_copies(archive.projects, project / file.name)
+        must_read = every_byte and source in (*session.live, *session.held)
         return any(
-            all(self._has_file(project / name, path, known) for name, path in source.files)
-            for project in self._projects_of(source)
+            _is_copy_of(file, copy, heartbeat, is_live=source in session.live, must_read=must_read)
+            for copy in copies
         )
 
-    def _projects_of(self, source: Source) -> Iterator[Path]:
-        yield (own := self._archive.projects / source.transcript.parent.name)
-        if self._archive.projects.is_dir():
-            yield from (
-                c.parent for c in self._archive.current_copies(source.name, self._search) if c.parent != own
-            )
+    for source in session.all():
+        if source not in own and not any(
+            all(has_file(project, file, source) for file in source.files()) for project in projects
+        ):
+            yield source
 
-    def _has_file(self, target: Path, path: Path, known: Pairs | None) -> bool:
-        status = path.stat()
-        for copy in self._copies_of(target):
-            theirs = copying.status_of(copy)
-            if theirs is None or theirs.st_size < status.st_size or os.path.samestat(status, theirs):
-                continue
-            is_alike = (theirs.st_size, theirs.st_mtime_ns) == (status.st_size, status.st_mtime_ns)
-            if is_alike and known is not None and stat.S_ISREG(theirs.st_mode):
-                return True
-            pair = hash((files.stamp(status), files.stamp(theirs)))
-            if (answer := (known or {}).get(pair)) is None:
-                with copying.open_nonblocking(path) as file:
-                    answer = holds(copy, file, copying.size_of(file), self._abort)
-            self.read_pairs[pair] = answer
-            if answer:
-                return True
+
+def live_has_the_held(session: SessionSources) -> bool:
+    """Whether each file that is held is only the beginning of a live one."""
+    live = [file for source in session.live for file in source.files()]
+    return all(
+        any(
+            _is_copy_of(file, other.path, UNWATCHED, is_live=False, must_read=True)
+            for other in live
+            if other.name == file.name
+        )
+        for source in session.held
+        for file in source.files()
+    )
+
+
+def _is_copy_of(file: File, copy: Path, heartbeat: Heartbeat, *, is_live: bool, must_read: bool) -> bool:
+    if (status := copying.status_of_file(copy)) is None:
         return False
+    if os.path.samestat(status, file.status):
+        return not is_live  # A link to a live file goes with that file. Archives may share theirs.
+    if not must_read and (status.st_size, status.st_mtime_ns) == (
+        file.status.st_size,
+        file.status.st_mtime_ns,
+    ):
+        return True
+    if status.st_size < file.status.st_size:
+        return False
+    with copying.open_nonblocking(file.path) as opened:
+        return holds(copy, opened, copying.size_of(opened), heartbeat)
 
-    def _copies_of(self, target: Path) -> Iterator[Path]:
-        yield target
-        if _is_transcript(self._archive.projects, target):
-            yield from self._other_copies(target.parent).get(target.name, ())
-        else:
-            yield from earlier_copies(self._archive.projects, target)
+
+def _with_earlier_copies(projects: Path, target: Path) -> Iterator[Path]:
+    yield target
+    yield from earlier_copies(projects, target)
 
 
 def refuse_links(projects: list[Path], source: Source) -> None:
     """Raises `OSError` if a file in these folders is the live file itself, which would pass for its copy."""
     for project in projects:
-        for name, path in source.files:
-            refuse_link(project / name, path)
+        for file in source.files():
+            refuse_link(project / file.name, file.path)
 
 
 def refuse_link(copy: Path, live: Path) -> None:
@@ -91,14 +110,13 @@ def refuse_link(copy: Path, live: Path) -> None:
         )
 
 
-def holds(copy: Path, source: BinaryIO, size: int, abort: threading.Event) -> bool:
+def holds(copy: Path, source: BinaryIO, size: int, heartbeat: Heartbeat) -> bool:
     """Whether an archived file begins with the first `size` bytes of the source."""
-    status = copying.status_of(copy)
-    if status is None or not stat.S_ISREG(status.st_mode) or status.st_size < size:
+    if (status := copying.status_of_file(copy)) is None or status.st_size < size:
         return False
     if copy.is_symlink() and os.path.samestat(status, os.fstat(source.fileno())):
         return False  # A deduplicator has linked it to the source, which may be removed next.
-    return copying.begin_alike(source, copy, size, abort)
+    return copying.begin_alike(source, copy, size, heartbeat)
 
 
 def earlier_copies(projects: Path, target: Path) -> list[Path]:
@@ -106,11 +124,8 @@ def earlier_copies(projects: Path, target: Path) -> list[Path]:
 
 
 def numbered_names(projects: Path, target: Path) -> Iterator[Path]:
-    return layout.numbered(target, is_transcript=_is_transcript(projects, target))
-
-
-def _is_transcript(projects: Path, target: Path) -> bool:
-    return target.parent.parent == projects and names.is_current_or_numbered(target.name)
+    is_transcript = target.parent.parent == projects and names.is_current_or_numbered(target.name)
+    return layout.numbered(target, is_transcript=is_transcript)
 
 
 def is_taken(path: Path) -> bool:

@@ -4,7 +4,7 @@ They keep a lost database, or a second machine, from copying the session again.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -38,6 +38,16 @@ def times(archive: Archive) -> dict[str, float]:
     return {session_id: time_of(archive, session_id) for session_id in ids}
 
 
+def added_to(known: Mapping[str, Forgetting], archives: Iterable[Archive]) -> dict[str, Forgetting]:
+    """What the state and the archives know between them. An archive that cannot be read is left out."""
+    merged = dict(known)
+    for archive in archives:
+        with suppress(OSError):
+            for session_id, at in times(archive).items():
+                merged[session_id] = merged.get(session_id, Forgetting()).merged(Forgetting(at))
+    return merged
+
+
 def write(archive: Archive, session_id: str, at: float) -> None:
     """It never creates the archive, whose disk may just have been unplugged."""
     file = _file(archive, session_id)
@@ -50,30 +60,25 @@ def write(archive: Archive, session_id: str, at: float) -> None:
 
 
 def remove(archive: Archive, session_id: str) -> None:
-    _file(archive, session_id).unlink(missing_ok=True)
+    if os.path.lexists(file := _file(archive, session_id)):  # A read-only disk refuses even a missing name.
+        file.unlink(missing_ok=True)
 
 
-def exchange(archive: Archive, known: Mapping[str, Forgetting]) -> dict[str, float]:
-    """Makes the files agree with what the state knows, and returns those that are news to it."""
+def write_all(archive: Archive, known: Mapping[str, Forgetting]) -> None:
+    """Makes the archive's files agree with what is known. An archive that is read-only is left as it is."""
     found = times(archive)
     for session_id, forgetting in known.items() if archive.projects.is_dir() else ():
-        at = found.get(session_id, 0)
-        with suppress(OSError):  # The archive may be read-only. The state still knows.
-            if at and at <= forgetting.lifted_at + _PRECISION:
-                del found[session_id]
-                remove(archive, session_id)
-            elif (
-                forgetting.is_in_force()
-                and not at
-                and not _was_copied_since(archive, session_id, forgetting.at)
-            ):
+        with suppress(OSError):
+            if session_id in found:
+                if found[session_id] <= forgetting.lifted_at + _PRECISION:
+                    remove(archive, session_id)
+            elif forgetting.is_in_force() and not _was_copied_since(archive, session_id, forgetting.at):
                 write(archive, session_id, forgetting.at)
-    return {id_: at for id_, at in found.items() if at > known.get(id_, Forgetting()).at + _PRECISION}
 
 
 def _was_copied_since(archive: Archive, session_id: str, time: float) -> bool:
     """If so, another machine has lifted it, and the two must not take turns."""
-    return any(c.stat().st_ctime > time for c in archive.current_copies(names.transcript_name(session_id)))
+    return any(copy.stat().st_ctime > time for copy in archive.copies_of(names.transcript_name(session_id)))
 
 
 def _file(archive: Archive, session_id: str) -> Path:

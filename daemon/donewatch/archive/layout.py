@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shutil
 import zlib
 from collections.abc import Iterator, Set
 from contextlib import suppress
@@ -11,10 +12,10 @@ from typing import NamedTuple
 
 from donewatch.claude import folders, names, session_files
 from donewatch.claude.names import id_as_spelled, transcript_name
-from donewatch.claude.session_files import ProjectSearch, everywhere
 
 _NUMBER = re.compile(r"\.~\d+~\Z")
 """The ending of an earlier copy of any other file, as in `out.txt.~1~`."""
+TEMPORARY_NAMES = ".*.partial"
 _LONGEST_STEM = 245
 """A name may have 255 bytes, and the number needs some of them."""
 
@@ -30,10 +31,10 @@ class Archive(NamedTuple):
         """Raises `OSError` if the archive is missing or cannot be read."""
         return sorted(entry.path for entry in folders.project_folders(str(self.projects)))
 
-    def current_copies(self, name: str, search: ProjectSearch = everywhere) -> list[Path]:
-        """The copies that have a transcript's own name. It looks in each folder that `search` gives."""
-        paths = (f"{project}/{name}" for project in search(str(self.projects), name))
-        return [Path(path) for path in paths if os.path.isfile(path)]
+    def copies_of(self, transcript: str | Path) -> list[Path]:
+        """A transcript's current, numbered and conflict copies."""
+        found = session_files.Listing(self.projects).named_after(id_as_spelled(transcript))
+        return [path for path in found if names.is_copy(path.name) and path.is_file()]
 
     def everything_of(self, session_ids: Set[str]) -> list[Path]:
         """Every file and side folder that holds a part of these sessions, whether it is current or not."""
@@ -47,14 +48,18 @@ class Archive(NamedTuple):
         return sorted([*found, *filter(os.path.lexists, leftovers)])
 
 
-def other_copies_in(project: Path) -> dict[str, list[Path]]:
-    """The numbered and conflict copies in a project folder, by the name of their transcript."""
-    found: dict[str, list[Path]] = {}
-    with suppress(FileNotFoundError, NotADirectoryError):
-        for name in sorted(itertools.filterfalse(names.is_transcript, os.listdir(project))):
-            if names.is_copy(name):
-                found.setdefault(names.current_name(name), []).append(project / name)
-    return found
+def remove(path: Path, *projects: Path) -> None:
+    """Removes a file or a side folder. If it lay in one of these `projects`, its emptied folder goes too.
+
+    That is because a project folder's name spells out the session's directory.
+    """
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+    if path.parent.parent in projects:
+        with suppress(OSError):
+            os.rmdir(path.parent)
 
 
 def temporary_name(transcript: str) -> str:

@@ -9,9 +9,8 @@ into the new folder, and removed only once that is synced. A crash leaves the tw
 
 import fcntl
 import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -19,8 +18,9 @@ from donewatch.archive import comparing, layout
 from donewatch.archive.comparing import is_taken
 from donewatch.archive.layout import Archive
 from donewatch.claude import names, reading, session_files
-from donewatch.claude.session_files import ProjectSearch, Source, everywhere
+from donewatch.claude.session_files import Source
 from donewatch.disk import copying
+from donewatch.disk.background import UNWATCHED, Heartbeat
 
 _LOCK_POLL_SECONDS = 0.05
 
@@ -30,24 +30,25 @@ class Added(NamedTuple):
     """How much of the transcript the archive now has."""
     total: int
     """The bytes of its companions, and of its current and numbered copies."""
+    bytes_copied: int
     summary: str
 
 
 class LockedFolder:
     def __init__(
-        self, projects: Path, identity: os.stat_result, temporary: Path, abort: threading.Event
+        self, projects: Path, identity: os.stat_result, temporary: Path, heartbeat: Heartbeat
     ) -> None:
         self._projects = projects
         self._identity = identity
         self._temporary = temporary
-        self._abort = abort
+        self._heartbeat = heartbeat
         self._unsynced = {projects}
         self.bytes_copied = 0
         self.numbered_copies: list[Path] = []
         """The files that were kept under a numbered name, because they differ from the current copy."""
 
     def holds(self, copy: Path, source: BinaryIO, size: int) -> bool:
-        return comparing.holds(copy, source, size, self._abort)
+        return comparing.holds(copy, source, size, self._heartbeat)
 
     def earlier_copies(self, target: Path) -> list[Path]:
         return comparing.earlier_copies(self._projects, target)
@@ -73,7 +74,7 @@ class LockedFolder:
         self.make_folders(target.parent)
         if self.holds(target, source, size):
             return
-        with copying.temporary_copy(source, size, self._temporary, self._abort) as copy:
+        with copying.temporary_copy(source, size, self._temporary, self._heartbeat) as copy:
             status = os.fstat(source.fileno())
             with suppress(PermissionError):  # Some shared disks let only their owner set a time.
                 os.utime(self._temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -108,7 +109,7 @@ class LockedFolder:
             raise OSError("its disk was unplugged or changed during the copy")
 
     def extends(self, copy: BinaryIO, size: int, target: Path) -> bool:
-        return copying.extends(copy, size, target, self._abort)
+        return copying.extends(copy, size, target, self._heartbeat)
 
     def _keep_as_earlier_copy(self, target: Path) -> Path | None:
         """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""
@@ -134,17 +135,17 @@ class LockedFolder:
 
 
 @contextmanager
-def locked(projects: Path, transcript_name: str, abort: threading.Event) -> Iterator[LockedFolder]:
+def locked(projects: Path, transcript_name: str, heartbeat: Heartbeat) -> Iterator[LockedFolder]:
     """Keeps other hooks and processes from writing to the archive while one session is copied."""
     descriptor = os.open(projects, os.O_RDONLY | os.O_DIRECTORY)
     try:
         while not _try_to_lock(descriptor):
-            if abort.wait(_LOCK_POLL_SECONDS):
+            if heartbeat.stop.wait(_LOCK_POLL_SECONDS):
                 raise InterruptedError
         temporary = projects / layout.temporary_name(transcript_name)
         if os.path.lexists(temporary):
             temporary.unlink()
-        yield LockedFolder(projects, os.fstat(descriptor), temporary, abort)
+        yield LockedFolder(projects, os.fstat(descriptor), temporary, heartbeat)
     finally:
         os.close(descriptor)
 
@@ -161,51 +162,54 @@ def _try_to_lock(descriptor: int) -> bool:
 def add(
     archive: Archive,
     source: Source,
-    abort: threading.Event,
+    heartbeat: Heartbeat,
     *,
     to_last_byte: bool,
     is_current: bool = True,
-    search: ProjectSearch = everywhere,
+    opened: BinaryIO | None = None,
 ) -> Added:
     """Copies a session into the archive.
 
     Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
-    `is_current` says which gets the plain name, if the archive has a copy that differs.
+    `is_current` says which gets the plain name, if the archive has a copy that differs. With `opened`, the
+    transcript is read from that file, which may have lost its name.
     """
     transcript = source.transcript
-    with locked(archive.projects, source.name, abort) as destination:
-        existing = archive.current_copies(source.name, search)
-        own_project = archive.projects / transcript.parent.name
+    with locked(archive.projects, source.name, heartbeat) as destination:
+        copies = archive.copies_of(transcript)
+        existing = [copy for copy in copies if copy.name == source.name]
+        # Only the current transcript says where the session is now.
+        own_project = (
+            existing[0].parent if existing and not is_current else archive.projects / transcript.parent.name
+        )
         comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
-        with copying.open_nonblocking(transcript) as file:
+        with nullcontext(opened) if opened else copying.open_nonblocking(transcript) as file:
             whole_size = copying.size_of(file)
             size = whole_size if to_last_byte else reading.whole_lines_size(file, whole_size)
-            holder = _copy_that_has_it(destination, existing, file, size)
+            holder = _copy_that_has_it(destination, copies, file, size)
             project = holder.parent if holder else own_project
             destination.make_folders(project)
             if not holder:
                 destination.put(file, size, project / source.name, is_current=is_current)
         sizes = {}
-        for companion in source.companions:
+        for companion in source.companions():
             with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
-                takes_name = is_current and not holder and not companion.is_left_behind
+                takes_name = is_current and not holder and not companion.is_earlier
                 sizes[companion.name] = copying.size_of(file)
                 destination.put(file, sizes[companion.name], project / companion.name, is_current=takes_name)
         for old_project in copying.distinct([project, *(copy.parent for copy in existing)])[1:]:
             _merge_twin(destination, old_project / source.name, project)
         destination.commit()
-        copies = filter(
-            Path.is_file, (project / source.name, *destination.earlier_copies(project / source.name))
-        )
-        total = sum(sizes.values()) + sum(copy.stat().st_size for copy in copies)
-    return Added(size, total, _summary(destination, holder))
+        kept = (project / source.name, *destination.earlier_copies(project / source.name))
+        total = sum(sizes.values()) + sum(copy.stat().st_size for copy in kept if copy.is_file())
+    return Added(size, total, destination.bytes_copied, _summary(destination, holder))
 
 
 def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:
     """Sees that a project folder of an archive holds all of a transcript. Returns the copy that does."""
     target, size = project / live.name, copying.size_of(file)
     comparing.refuse_link(target, live)
-    with locked(project.parent, live.name, threading.Event()) as destination:
+    with locked(project.parent, live.name, UNWATCHED) as destination:
 
         def holders() -> Iterator[Path]:
             return (
@@ -221,16 +225,14 @@ def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:
 
 
 def _copy_that_has_it(
-    destination: LockedFolder, existing: list[Path], file: BinaryIO, size: int
+    destination: LockedFolder, copies: list[Path], file: BinaryIO, size: int
 ) -> Path | None:
-    """The largest copy that begins with the transcript. A current copy that is no longer does not count."""
-    copies = [copy for current in existing for copy in (current, *destination.earlier_copies(current))]
-    for current in existing:
-        # A listing is slow, and is needless if the transcript only extends the current copy, as is usual.
-        if not destination.extends(file, size, current):
-            copies += layout.other_copies_in(current.parent).get(current.name, ())
-    sizes = {copy: copy.stat().st_size for copy in copies if copy.is_file()}
-    large_enough = [copy for copy in sizes if sizes[copy] >= size + (copy in existing)]
+    """The largest copy that begins with the transcript.
+
+    A current copy is ignored unless it is longer than the transcript, so that it can follow a move.
+    """
+    sizes = {copy: copy.stat().st_size for copy in copies}
+    large_enough = [copy for copy in sizes if sizes[copy] >= size + names.is_transcript(copy.name)]
     by_size = sorted(large_enough, key=sizes.__getitem__, reverse=True)
     return next((copy for copy in by_size if destination.holds(copy, file, size)), None)
 

@@ -1,5 +1,5 @@
-"""Knows every session and its files, in the roots and the archives. It needs no daemon, and writes nothing.
+"""Knows every session and its files, live, held and archived. It needs no daemon, and writes nothing.
 
 `finder.py` finds the files, `standing.py` chooses the one that stands for a session, and `listing.py`
-describes the session from it.
+describes the session from it. `coverage.py` says which copies are owed.
 """

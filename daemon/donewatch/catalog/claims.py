@@ -11,6 +11,7 @@ A file's rivals depend on where it lies, and not on which command asks:
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import Literal
 
 from donewatch.catalog import finder
@@ -23,7 +24,8 @@ from donewatch.config.settings import Config
 from donewatch.disk import files
 from donewatch.sessions import ownership
 from donewatch.sessions.ownership import Claim
-from donewatch.sessions.session import Command, Outline
+from donewatch.sessions.session import Command, Outline, Session
+from donewatch.state.store import Store
 
 _Place = Literal["root", "archive", "elsewhere"]
 _RIVALS: dict[_Place, tuple[_Place, ...]] = {
@@ -39,7 +41,7 @@ class MarkerEvidence:
         """`outlines` are the files to ask about, by their paths."""
         self._config, self._stored, self._asked = config, stored, outlines
         self._roots = stored.roots | {Root.at(root).folder for root in config.roots}
-        self._archives = {str(archive.projects) for archive in config.archives()}
+        self._archives = {str(archive.projects) for archive in finder.archives_and_held(config)}
         self._files_with_marker: defaultdict[str, dict[str, Outline]] = defaultdict(dict)
         self._owners: dict[tuple[str, _Place], str | None] = {}
         self._add(outlines)
@@ -96,6 +98,24 @@ class MarkerEvidence:
     def _place(self, path: str) -> _Place:
         root = folders.root_of(path)
         return "root" if root in self._roots else "archive" if root in self._archives else "elsewhere"
+
+
+def own_markers(
+    config: Config, state: Path, store: Store, sessions: dict[str, Session]
+) -> dict[str, Command | None]:
+    """Each file's last marker, unless that is a copy. Rivals are read only if the daemon has not seen it."""
+    markers = {path: store.own_marker(names.session_id(path), session) for path, session in sessions.items()}
+    unseen: dict[str, Outline] = {
+        path: session
+        for path, session in sessions.items()
+        if (marker := session.marker)
+        and not (store.ledger.fired_in(marker.id) or store.claims.get(marker.id, names.session_id(path)))
+    }
+    if unseen:
+        evidence = MarkerEvidence(config, KnownFacts.read(state, config.commands), unseen)
+        evidence.read_rivals(config.commands, unseen, lambda _done, _total: None)
+        markers |= {path: evidence.own_marker(path) for path in unseen}
+    return markers
 
 
 def _possible_parents(others: Found, undecided: dict[str, Command]) -> Found:

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from donewatch.archive import held
+from donewatch.archive.layout import Archive
 from donewatch.catalog import short_ids, standing
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Roots
@@ -57,7 +59,7 @@ class Catalog:
 
     @cached_property
     def archived(self) -> Found:
-        """Every copy in the archives."""
+        """Every copy in the archives, and those that are held."""
         return statuses_in(self._archive_folders, names.is_copy, self._complain_of_archives)
 
     @cached_property
@@ -69,7 +71,9 @@ class Catalog:
 
     def can_read_all_archives(self) -> bool:
         """If not, an answer about the archives may be short. The cause has been named on the way."""
-        return all(os.access(path, os.R_OK) for path in self.archived) and not self._has_archive_problem
+        unreadable = (path for path in self.archived if not os.access(path, os.R_OK))
+        # What is held goes once the archives have it, which may have happened just now.
+        return not any(map(os.path.lexists, unreadable)) and not self._has_archive_problem
 
     def paths(self, where: Where) -> Iterator[str]:
         """This and `ids` go by names alone, since asking for each file's status is slow on some disks."""
@@ -140,12 +144,21 @@ class Catalog:
         """An archive that has no copy yet is no problem. One that had copies and is gone is named."""
         for problem in self.unplugged.values():
             self._complain_of_archives(problem)
-        roots = (str(archive.projects) for archive in self._config.archives() if _may_exist(archive.projects))
+        roots = (
+            str(archive.projects)
+            for archive in archives_and_held(self._config)
+            if _may_exist(archive.projects)
+        )
         return [folder for root in roots for folder in project_folders(root, self._complain_of_archives)]
 
     def _complain_of_archives(self, problem: str) -> None:
         self._has_archive_problem = True
         self._complain(problem)
+
+
+def archives_and_held(config: Config) -> list[Archive]:
+    state = places.state_folder()
+    return [*config.archives(state), held.archive_in(state)]
 
 
 def statuses_in(projects: Iterable[str], is_wanted: Callable[[str], bool], complain: Complain) -> Found:

@@ -19,12 +19,12 @@ _PLANS = "plans"
 _PLAN_NAME = re.compile(r"[\w-]+")
 
 
-def of(transcript: Path, plan: str | None, *, read_from: Path) -> Iterator[tuple[Path, Path]]:
-    """Each file's path, and its name in an archive. An unknown `plan` is looked up in `read_from`."""
+def of(transcript: Path, plan: str | None) -> Iterator[tuple[Path, Path]]:
+    """Each file's path, and its name in an archive. An unknown `plan` is looked up in the transcript."""
     folder, session = transcript.parent.parent.parent, names.id_as_spelled(transcript)
     paths = [path for kind in _BY_SESSION for path in copying.files_below(folder.joinpath(kind, session))]
     if plan is None and os.path.isdir(folder / _PLANS):
-        plan = _plan_of(read_from, files.stamp_of(read_from))
+        plan = _plan_of(transcript, files.stamp_of(transcript))
     if plan and _PLAN_NAME.fullmatch(plan) and os.path.lexists(path := folder / _PLANS / f"{plan}.md"):
         paths.append(path)
     return ((path, Path(session, _IN_AN_ARCHIVE, path.relative_to(folder))) for path in paths)

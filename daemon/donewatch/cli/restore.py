@@ -46,6 +46,7 @@ def command(given: tuple[str, ...], everything: bool, root: Path | None, config_
         live = set(catalog.ids("roots"))
         sessions = [catalog.files_of(each) for each in catalog.ids("archives") if each not in live]
         sessions = [found for found in sessions if not (into and restorer.has(into, found.session_id))]
+        sessions = [found for found in sessions if not restorer.is_forgotten(found)]
     else:
         sessions = catalog.find_all(given, "archives")
 

@@ -58,6 +58,12 @@ def waits_for_a_closed_script(name: str, hooks: Mapping[str, Hook]) -> bool:
     return name in hooks and any(hooks[other].is_closed_script for other in _reached(name, _after(hooks)))
 
 
+def gets_only_live_files(name: str, hooks: Mapping[str, Hook]) -> bool:
+    """What a hook waits for may be there to scrub the transcript. A held or archived copy would bypass it."""
+    has_script_ahead = any(hooks[other].may_remove_transcript for other in _reached(name, _after(hooks)))
+    return has_script_ahead or (hooks[name].is_archive and bool(hooks[name].after))
+
+
 def _after(hooks: Mapping[str, Hook]) -> dict[str, set[str]]:
     return {name: set(hook.after or ()) for name, hook in hooks.items()}
 

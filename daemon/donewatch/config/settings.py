@@ -13,7 +13,6 @@ from donewatch.hooks import keys
 from donewatch.hooks.archive import ArchiveHook, used_archives
 from donewatch.hooks.base import Hook
 from donewatch.sessions.event import Event, SessionInfo
-from donewatch.sessions.session import Session
 
 SWEEP_SECONDS = 30.0
 """The time between sweeps, if `sweep_seconds` is unset."""
@@ -78,31 +77,23 @@ class Config(TopLevelKeys, frozen=True, kw_only=True):
     def archive_hooks(self) -> dict[str, ArchiveHook]:
         return {name: hook for name, hook in self.hooks.items() if isinstance(hook, ArchiveHook)}
 
-    def archives(self) -> list[Archive]:
+    def archives(self, state: Path) -> list[Archive]:
         """The hooks' archives, and then the former ones: the default one, and any that a hook has used."""
         named = [hook.archive for hook in self.archive_hooks.values()]
         by_real_path: dict[Path, Archive] = {}
-        for archive in (*named, ArchiveHook().archive, *used_archives(places.state_folder())):
+        for archive in dict.fromkeys((*named, ArchiveHook().archive, *used_archives(state))):
             by_real_path.setdefault(places.real_path(archive.folder), archive)
         return list(by_real_path.values())
 
-    def former_archives(self) -> list[Archive]:
+    def former_archives(self, state: Path) -> list[Archive]:
         """They are read, and `forget` clears them, but no hook writes to them."""
         named = {hook.archive for hook in self.archive_hooks.values()}
-        return [archive for archive in self.archives() if archive not in named]
+        return [archive for archive in self.archives(state) if archive not in named]
 
-    def standing_orders(self, info: SessionInfo, session: Session | None = None) -> dict[str, bool]:
-        """The hooks that keep this session's copy up to date, each with whether it may also make a first one.
-
-        A quiet mark or a reopening reaches the copies that exist, even if their hook no longer takes it.
-        """
-        is_quiet = session is not None and session.was_last_changed_quietly
-        takers = self.copies_for(info)
-        return {
-            name: name in takers and hook.is_archive
-            for name, hook in self.hooks.items()
-            if hook.is_standing_order and (name in takers or is_quiet)
-        }
+    def standing_archives_for(self, info: SessionInfo) -> dict[str, ArchiveHook]:
+        """The archive hooks that must have this session, with or without an event."""
+        hooks = self.archive_hooks.items()
+        return {name: hook for name, hook in hooks if hook.is_standing_order and hook.takes_session(info)}
 
     def warnings(self) -> list[ConfigWarning]:
         found = []

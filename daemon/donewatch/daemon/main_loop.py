@@ -24,6 +24,11 @@ TICK_SECONDS = 1.5
 RECOVERY_SECONDS = 2.0
 _PRUNE_SECONDS = 86400.0
 _CLOCK_JUMP_SECONDS = 2.0
+_STUCK = Alert(
+    "donewatch: a disk hangs",
+    "a disk hangs in the middle of a comparison of sessions with their copies, so no update is made",
+    "Events still make their copies. Reconnect or unmount the disk.",
+)
 
 # On macOS the folder also holds the config and the archive, which are not the daemon's to put back.
 _SMALL_FILES = (ignore_before.NAME, "archives/*", "note-folders/*")
@@ -103,6 +108,7 @@ class Daemon:
         self._source.poll()
         self._watcher.follow_roots(pipeline)
         self._problems.set("watch", self._watcher.events.problem)
+        self._problems.set("copies", _STUCK.problem if pipeline.standing_order.is_stuck else None, _STUCK)
         self._problems.set("crash", self._runner.warnings.crash)
         offset, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
         # The monotonic clock stands still during sleep, so waking up shows as a jump too.

@@ -4,29 +4,29 @@
     a file has     what is new     whose marker   which events      run the
     changed        in it           it is          are due           hooks
 
-Beside the events, `updates` queues the copies that the archives and notes still lack.
+A session that has changed also gets a look once it is quiet. If no event is due then, the standing order
+compares it with its copies, and queues the updates that are owed.
 
 A pipeline holds nothing that the store and the files cannot give again. After a reload or a failed
 commit it is thrown away, and a new one carries on.
 """
 
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
-from donewatch.delivery.deliverer import Deliverer
-from donewatch.delivery.safeguard import Safeguard
+from donewatch.daemon.looks import Looks
+from donewatch.delivery.deliverer import NEVER, Deliverer
+from donewatch.delivery.standing_order import StandingOrder
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.events import visits
 from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.events.recorder import Recorder
-from donewatch.events.timers import NEVER, Timers
 from donewatch.logs import Warnings
 from donewatch.state.store import Store
-from donewatch.updates.candidates import Candidates
-from donewatch.updates.scheduler import Updates
 from donewatch.watch.baselines import Baselines, watch_new_roots
 from donewatch.watch.forks import ContestedReadings, Owners
 from donewatch.watch.reader import Interests, Reading
@@ -39,16 +39,9 @@ TURN_SECONDS = 0.004
 
 class Pipeline:
     def __init__(
-        self,
-        config: Config,
-        store: Store,
-        state: Path,
-        workers: Workers,
-        safeguard: Safeguard,
-        warnings: Warnings,
+        self, config: Config, store: Store, state: Path, workers: Workers, warnings: Warnings
     ) -> None:
         self.config, self.store, self._warnings = config, store, warnings
-        self._safeguard = safeguard
         self.roots = Roots(config.roots)
         self._baselines = baselines = Baselines(store.cursors, self.roots)
         owners = Owners(store, baselines.first_watch)
@@ -60,17 +53,17 @@ class Pipeline:
         self.sweep = Sweep(self.roots, self.tailer, warnings)
         self.contested = ContestedReadings(owners, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
-        self.timers = Timers(config, store.ledger, self.observer, self.recorder, warnings)
-        self.deliverer = Deliverer(config, store, state, workers, safeguard, self.observer, warnings)
-        candidates = Candidates(config, store, self.tailer, self.observer.clients, owners, self.timers)
-        self.updates = Updates(config, store, state, candidates, workers, safeguard, warnings)
+        self.deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
+        self.standing_order = StandingOrder(config, store, state, self.deliverer.outcomes, workers, warnings)
+        self.looks = Looks(
+            config, store.ledger, self.tailer, self.observer, self.recorder, self.standing_order, warnings
+        )
 
     def turn(self, changed_paths: list[str]) -> list[Outcome]:
         """One transaction. A crash anywhere in it leaves the store as the last turn left it."""
         self.observer.clients.expire()
         for path in changed_paths:
             self.tailer.announce(path)
-            self._safeguard.save_if_gone(path)
         with self.store.transaction():
             outcomes = self.deliverer.record_outcomes()
             deadline = time.monotonic() + TURN_SECONDS
@@ -78,17 +71,36 @@ class Pipeline:
                 self._read_on()
             if not self.is_reading:
                 self.recorder.markers.log_first_start()
-            self.timers.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
-            self.updates.note_deliveries(outcomes, self.deliverer.given_up)
-            self.updates.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
-            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue or self.contested))
+            self.looks.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
+            self._keep_copies_up_to_date(outcomes)
+            for transcript in self.deliverer.start_due(
+                more_is_coming=bool(self.tailer.queue or self.contested)
+            ):
+                self.looks.compare_after(transcript)
         return outcomes
+
+    def _keep_copies_up_to_date(self, outcomes: list[Outcome]) -> None:
+        for task, result, *_ in outcomes:
+            event, is_script = task.job.event, task.hook.may_remove_transcript
+            if event.trigger == "test" or not self.standing_order.is_needed:
+                continue
+            if is_script or (task.hook.keeps_copy and result.verdict == "ok"):
+                self.standing_order.note_hook_ended(event.transcript)
+            if is_script:  # It may have taken the transcript away, which no reading would tell.
+                self.looks.compare_after(event.transcript)
+        # An unread file may be a fork's parent. And the looks that are due add to the same batch.
+        if not self.is_reading and self.looks.next_due > time.monotonic():
+            for transcript, seconds in self.standing_order.advance().items():
+                self.looks.compare_after(transcript, seconds, or_when_free=seconds > 0)
 
     def _read_on(self) -> None:
         """One small step: it reads what is queued, else it sweeps, and else it decides about a fork."""
         if self.tailer.queue:
-            if reading := self.tailer.read_slice():
+            path, is_live = self.tailer.queue.take()
+            if reading := self.tailer.read_slice(path, is_live):
                 self._record_unless_contested(reading)
+            elif self.standing_order.wants_changes and not os.path.lexists(path):
+                self.looks.compare_after(path)  # What is held of it may now be the only copy.
         elif self.sweep.is_busy:
             for path in self.sweep.step():
                 self.tailer.queue.add_to_backlog(path)
@@ -104,18 +116,15 @@ class Pipeline:
     def _record(self, reading: Reading) -> None:
         self._baselines.let_new_marks_fire(reading)
         with self._warnings.isolating(reading.session_id):
-            self.timers.note(reading, is_owed_closed=self.recorder.record(reading))
+            self.looks.note(reading, is_owed_closed=self.recorder.record(reading))
         self.tailer.commit(reading)
-        if reading.changed:
-            self.updates.note_change(reading.path)
 
     def check_clients(self, *, thoroughly: bool = False) -> None:
         """Call this at each tick of the main loop, inside a transaction."""
-        is_waited_for = any(each.waits_for_clients for each in (self.timers, self.deliverer, self.updates))
+        is_waited_for = self.looks.waits_for_clients or self.deliverer.waits_for_clients
         if self.observer.clients.poll(thoroughly=thoroughly or is_waited_for):
-            self.timers.clients_changed()
+            self.looks.clients_changed()
             self.deliverer.clients_changed()
-            self.updates.clients_changed()
             # A script could delete a session whose holder was forgotten in a crash of the daemon.
             if any(hook.is_closed_script for hook in self.config.hooks.values()):
                 self.observer.clients.save_all()
@@ -134,15 +143,15 @@ class Pipeline:
     @property
     def next_due(self) -> float:
         """When the next turn is needed, if no file changes and no hook ends before."""
-        updates_due = NEVER if self.is_reading else self.updates.next_due
-        return min(self._next_read_at, self.timers.next_due, self.deliverer.next_due, updates_due)
+        comparison_due = NEVER if self.is_reading else self.standing_order.next_due
+        return min(self._next_read_at, self.looks.next_due, self.deliverer.next_due, comparison_due)
 
     @property
     def is_caught_up(self) -> bool:
         """An event that waits only because its file was read just now still counts as due."""
         soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.exit_wait_ends_at)
         return (
-            not (self.is_reading or self.updates.is_busy)
+            not (self.is_reading or self.standing_order.is_busy)
             and self.deliverer.is_caught_up
             and self.next_due > soon
         )

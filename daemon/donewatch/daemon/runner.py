@@ -9,12 +9,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from donewatch.archive import held
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.daemon import problems
 from donewatch.daemon.pipeline import Pipeline, begin_watching
 from donewatch.delivery.deliverer import Deliverer
-from donewatch.delivery.safeguard import Safeguard
+from donewatch.delivery.standing_order import StandingOrder
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.errors import explain
 from donewatch.events.observer import DirectSnapshots, SessionObserver
@@ -88,7 +89,6 @@ class Runner:
         self.state = state
         self.inbox = inbox
         self.workers = Workers(self.inbox.wake)
-        self.safeguard = Safeguard(state, self.workers.abort, self.inbox.wake)
         self.warnings = Warnings()
         self._on_outcome = on_outcome
         try:
@@ -99,9 +99,13 @@ class Runner:
                 raise
             self._set_aside_if_damaged(error)
             self._open_store()
+        try:
+            held.recover(state)
+        except OSError as error:  # The files stay as they are, and the next start tries again.
+            log.error("session.not_saved", error=explain(error))
 
     def pipeline(self, config: Config) -> Pipeline:
-        return Pipeline(config, self.store, self.state, self.workers, self.safeguard, self.warnings)
+        return Pipeline(config, self.store, self.state, self.workers, self.warnings)
 
     def turn(self, engine: Engine, until: float) -> None:
         """Waits for work, but not past `until`, and does one turn of it if there is any."""
@@ -120,25 +124,24 @@ class Runner:
         pipeline = self.pipeline(config)
         pipeline.sweep.request()
         pipeline.observer.clients.refresh()
-        self._until_caught_up(pipeline)
+        with self._stopping_afterwards(pipeline):
+            self._run_until_caught_up(pipeline)
 
     def deliver(self, config: Config, ids: Collection[int]) -> None:
         """Makes these deliveries, as far as they are due, and leaves all else to the daemon."""
         observer = SessionObserver(Roots(config.roots), DirectSnapshots(config.commands), self.store)
-        self._until_caught_up(
-            Deliverer(
-                config, self.store, self.state, self.workers, self.safeguard, observer, self.warnings, ids
-            )
-        )
+        deliverer = Deliverer(config, self.store, self.state, self.workers, observer, self.warnings, ids)
+        order = StandingOrder(config, self.store, self.state, deliverer.outcomes, self.workers, self.warnings)
+        events = [self.store.deliveries.get(delivery_id).event for delivery_id in ids]
+        transcripts = {event.session_id: event.transcript for event in events if event.trigger != "test"}
+        with self._stopping_afterwards(deliverer):
+            self._run_until_caught_up(deliverer)
+            # What the scripts have had held is first copied to the archives, and then released.
+            for may_update in () if self.inbox.stops else (True, False):
+                deliverer.take_on(order.follow_up_now(transcripts.values(), may_update=may_update))
+                self._run_until_caught_up(deliverer)
 
     def stop(self, engine: Engine | None) -> None:
-        try:
-            self._end_hooks(engine)
-        finally:
-            self.safeguard.stop()
-        self.store.close()
-
-    def _end_hooks(self, engine: Engine | None) -> None:
         """Gives running hooks time to finish, unless a second signal comes, and then ends them."""
         try:
             self._wait_for_hooks(engine, GRACE_SECONDS, most_signals=1)
@@ -146,6 +149,7 @@ class Runner:
             self.workers.abort.set()
             self._wait_for_hooks(None, _ABORT_SECONDS, most_signals=2)
         self.flush(engine)
+        self.store.close()
 
     def reopen_store(self, error: sqlite3.Error) -> bool:
         """For an error that looks like damage. Returns True if it was, and a new database has begun."""
@@ -185,11 +189,15 @@ class Runner:
         )
         return True
 
-    def _until_caught_up(self, engine: Engine) -> None:
+    def _run_until_caught_up(self, engine: Engine) -> None:
+        while not (self.inbox.stops or engine.is_caught_up):
+            self.turn(engine, time.monotonic() + 1)
+
+    @contextmanager
+    def _stopping_afterwards(self, engine: Engine) -> Iterator[None]:
         intact: Engine | None = None  # After an error, what it holds in memory must not be stored.
         try:
-            while not (self.inbox.stops or engine.is_caught_up):
-                self.turn(engine, time.monotonic() + 1)
+            yield
             intact = engine
         finally:
             self.stop(intact)

@@ -40,7 +40,7 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
         "last_event": None,
         "open": [],
         "waiting": [],
-        "held": [],
+        "held": [],  # The orphaned deliveries, whose hook was removed. This has nothing to do with `held/`.
         "failed": [],
     }
     with Store.reading(state) as store:
@@ -49,9 +49,9 @@ def gather(config_file: Path, state: Path, *, must_exist: bool) -> dict[str, Any
         report["open"] = list(open_sessions(roots, store))
         stuck = {}
         for delivery in store.deliveries.unfinished():
-            is_held = hooks is not None and delivery.hook not in hooks
-            group = "failed" if delivery.state == "failed" else "held" if is_held else "waiting"
-            described = describe(delivery) | ({"next_attempt_at": None} if is_held else {})
+            is_orphaned = hooks is not None and delivery.hook not in hooks
+            group = "failed" if delivery.state == "failed" else "held" if is_orphaned else "waiting"
+            described = describe(delivery) | ({"next_attempt_at": None} if is_orphaned else {})
             report[group].append(
                 described | {"attempts": delivery.attempts, "event": delivery.event.fields()}
             )

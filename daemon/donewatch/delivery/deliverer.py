@@ -5,22 +5,22 @@ must read no markers: their config may not be the daemon's, so such a marker cou
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from donewatch.config.settings import Config
+from donewatch.delivery import attempt
 from donewatch.delivery.guard import Guard
 from donewatch.delivery.outcomes import STALL_SECONDS, Outcomes
 from donewatch.delivery.required_copies import DiskChecks
-from donewatch.delivery.safeguard import Safeguard
 from donewatch.delivery.verdicts import Cancel, KeepPlace, Skip, Verdict, Wait
-from donewatch.delivery.workers import Heartbeat, Outcome, Task, Workers
+from donewatch.delivery.workers import Outcome, Task, Workers
+from donewatch.disk.background import Heartbeat
 from donewatch.events.observer import EXIT_SECONDS, SessionObserver
-from donewatch.events.timers import NEVER
-from donewatch.hooks.base import Hook, Job
+from donewatch.hooks.base import Hook, Job, Result
 from donewatch.hooks.notify import NotifyHook
 from donewatch.logs import Warnings
 from donewatch.sessions.event import Event
@@ -29,6 +29,7 @@ from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
 from donewatch.state.store import Store
 from donewatch.text import clean
 
+NEVER = float("inf")
 _GATHER_SECONDS = 0.25
 """While a backlog is read, a hook that makes digests waits this long for more events."""
 _AFTER_A_BUG_SECONDS = 900
@@ -41,7 +42,6 @@ class Deliverer:
         store: Store,
         state: Path,
         workers: Workers,
-        safeguard: Safeguard,
         observer: SessionObserver,
         warnings: Warnings,
         only: Collection[int] | None = None,
@@ -50,14 +50,12 @@ class Deliverer:
         self._config, self._state = config, state
         self._store, self._deliveries = store, store.deliveries
         self._workers, self._observer, self._warnings = workers, observer, warnings
-        self._safeguard = safeguard
-        self.given_up: list[str] = []
-        """The transcripts of the copies that the guard has ended. They may still be owed as updates."""
+        self._given_up: list[str] = []
         self._only = None if only is None else set(only)
         self._hooks: dict[str, Hook] = config.hooks | {ALERT: NotifyHook()}
-        self._disks = DiskChecks(state, workers.abort)
+        self._disks = DiskChecks(config, state, Heartbeat(workers.abort))
         self._guard = Guard(config, store, observer, self._disks)
-        self._outcomes = Outcomes(config, store, warnings)
+        self.outcomes = Outcomes(config, store, warnings)
         self._look_at = dict.fromkeys(self._hooks, 0.0)
         """When to look at each hook's queue next, on the monotonic clock."""
         self._gather_until: dict[str, float] = {}
@@ -74,12 +72,12 @@ class Deliverer:
         if self._workers.has_outcomes or self._deliveries.has_new_work:
             return 0
         busy = self._workers.tasks
-        due = self._safeguard.next_due
+        due = NEVER
         for name, at in self._look_at.items():
             if name not in busy:
                 due = min(due, at)
             elif busy[name].hook.keeps_copy:
-                due = min(due, busy[name].heartbeat.last_at + STALL_SECONDS)
+                due = min(due, busy[name].job.heartbeat.last_at + STALL_SECONDS)
         return due
 
     @property
@@ -93,8 +91,13 @@ class Deliverer:
 
     @property
     def is_caught_up(self) -> bool:
-        is_busy = self._workers.tasks or self._disks.are_under_way or self._safeguard.is_saving
+        is_busy = self._workers.tasks or self._disks.are_under_way
         return not is_busy and self.next_due > self.exit_wait_ends_at
+
+    def take_on(self, ids: Collection[int]) -> None:
+        """Adds to the deliveries that it is limited to."""
+        if self._only is not None:
+            self._only.update(ids)
 
     def reconsider(self) -> None:
         """Looks again at all that waits: after a start, a command's write, or a change of the clock."""
@@ -109,27 +112,28 @@ class Deliverer:
         """Stores how the finished attempts went. Call it inside a transaction."""
         outcomes = self._workers.outcomes()
         for outcome in outcomes:
-            self._outcomes.record(outcome)
+            self.outcomes.record(outcome)
             self._store.afterwards(partial(self._workers.release, outcome.task.name))
-            session_id = outcome.task.job.event.session_id
-            if all(task.job.event.session_id != session_id for task in self._workers.unfinished()):
-                self._safeguard.hooks_have_ended(session_id, self._is_owed)
         return outcomes
 
-    def start_due(self, *, more_is_coming: bool = False) -> None:
-        """Call it inside a transaction. The hooks start once that has committed."""
+    def start_due(self, *, more_is_coming: bool = False) -> list[str]:
+        """Call it inside a transaction. The hooks start once that has committed.
+
+        Returns the transcripts of the copies that the guard has ended, which may still be owed as updates.
+        """
+        self._given_up = []
         if self._deliveries.has_new_work:
             self._deliveries.has_new_work = False
             self._look_at = dict.fromkeys(self._hooks, 0.0)
         now = time.monotonic()
-        self._safeguard.save_overdue()
         for task in self._workers.unfinished():
-            if task.hook.keeps_copy and now >= task.heartbeat.last_at + STALL_SECONDS:
-                task.heartbeat.last_at = now
-                self._outcomes.report_stall(task)
+            if task.hook.keeps_copy and now >= task.job.heartbeat.last_at + STALL_SECONDS:
+                task.job.heartbeat.beat()
+                self.outcomes.report_stall(task)
         for name, hook in self._hooks.items():
             if name not in self._workers.tasks and self._look_at[name] <= now:
                 self._look_at[name] = self._serve(name, hook, now, more_is_coming)
+        return self._given_up
 
     def turn(self) -> list[Outcome]:
         """One transaction of delivering alone."""
@@ -142,16 +146,6 @@ class Deliverer:
     def flush(self) -> list[Outcome]:
         with self._store.transaction():
             return self.record_outcomes()
-
-    def _is_owed(self, event: Event, size: int) -> bool:
-        """Whether an archive that takes the session has not yet been seen to hold this much of it."""
-        folders = (
-            self._config.archive_hooks[name].archive.folder
-            for name, may_add in self._config.standing_orders(event).items()
-            if may_add
-        )
-        sizes = (self._store.copies.size_in(str(folder), event.session_id) or 0 for folder in folders)
-        return min(sizes, default=size) < size and not self._store.ledger.is_forgotten(event.session_id)
 
     def _requeue_interrupted(self) -> None:
         under_way = {delivery.id for task in self._workers.tasks.values() for delivery in task.deliveries}
@@ -169,7 +163,7 @@ class Deliverer:
         if (first := self._deliveries.next_due(name, wall)) is None:
             deadline = self._deliveries.next_deadline(name)
             return NEVER if deadline is None else now + deadline - wall
-        if now < (allowed_at := self._outcomes.outages.next_attempt_at(name)):
+        if now < (allowed_at := self.outcomes.outages.next_attempt_at(name)):
             return allowed_at
         candidates = [first]
         if hook.digest_above is not None and first.event.trigger != "test":
@@ -197,19 +191,23 @@ class Deliverer:
             batch = [delivery for delivery in batch if delivery.due_at <= wall][:1]
         if batch := [delivery for delivery in batch if self._deliveries.begin(delivery.id, wall)]:
             # The hook starts only once its delivery is committed as running.
-            heartbeat = Heartbeat(self._workers.abort)
-            task = Task(name, hook, self._job(hook, batch, heartbeat), batch, heartbeat)
-            self._store.afterwards(partial(self._start, task))
+            task = Task(name, hook, self._job(hook, batch), self._way_to_run(name, batch[0].event), batch)
+            self._store.afterwards(partial(self._workers.start, task))
         return 0
 
-    def _start(self, task: Task) -> None:
-        event = task.job.event
-        if task.hook.may_remove_transcript and event.trigger != "test":
-            if event.event == "closed":  # The guard has seen its copies.
-                self._safeguard.close(event.transcript)
-            elif any(self._config.standing_orders(event).values()):
-                self._safeguard.open(event, self._config.commands)
-        self._workers.start(task)
+    def _way_to_run(self, name: str, event: Event) -> Callable[[Job], Result]:
+        hook, forgetting = self._hooks[name], self._store.ledger.forgetting(event.session_id)
+        if hook.keeps_copy:
+            return partial(attempt.run_copy, name, self._config, forgetting)
+        # Before a script on `closed` the guard has seen the copies. One on `failed` must be free to report.
+        must_hold = (
+            hook.may_remove_transcript
+            and event.event not in ("closed", "failed")
+            and event.trigger != "test"
+            and not forgetting.is_in_force()
+            and self._config.standing_archives_for(event)
+        )
+        return partial(attempt.run_script, hook) if must_hold else hook.run
 
     def _put_aside(self, delivery: Delivery, verdict: Wait | Cancel | Skip, now: float) -> None:
         """Postpones or ends a delivery that may not run."""
@@ -219,14 +217,13 @@ class Deliverer:
                 self._deliveries.postpone(delivery.id, clean(reason), now, seconds, Cause.GUARD)
                 if for_clients:
                     self._waiting_for_clients.add(session_id)
-                if self._only is not None:
-                    self._only.update(requeued)
+                self.take_on(requeued)
             case Cancel(reason) | Skip(reason):
                 state: DeliveryState = "skipped" if isinstance(verdict, Skip) else "cancelled"
                 self._deliveries.end(delivery.id, state, reason, Cause.GUARD)
                 self._deliveries.unpark(session_id)
                 if self._hooks[delivery.hook].is_standing_order and delivery.event.trigger != "update":
-                    self.given_up.append(delivery.event.transcript)
+                    self._given_up.append(delivery.event.transcript)
 
     def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int]) -> Verdict:
         if hook.keeps_copy:
@@ -239,7 +236,7 @@ class Deliverer:
             return self._guard.check(delivery, hook)
         return Wait("donewatch could not check it; the daemon's log has the error", _AFTER_A_BUG_SECONDS)
 
-    def _job(self, hook: Hook, batch: list[Delivery], abort: Heartbeat) -> Job:
+    def _job(self, hook: Hook, batch: list[Delivery]) -> Job:
         first, event = batch[0], batch[0].event
         if (path := self._observer.roots.locate(event.transcript)) and path != event.transcript:
             event = msgspec.structs.replace(event, transcript=path)
@@ -248,7 +245,7 @@ class Deliverer:
             first.attempts + 1,
             self._config.folder,
             self._state,
-            abort,
+            Heartbeat(self._workers.abort),
             digest=tuple(delivery.event for delivery in batch) if len(batch) > 1 else (),
             alert=first.alert,
             was_there=path is not None,
@@ -256,11 +253,7 @@ class Deliverer:
         )
         if not hook.keeps_copy:
             return job
-        self._safeguard.save_if_gone(first.event.transcript)
         return job._replace(
             session_is_free=event.event == "closed" or not self._observer.clients.is_open(event.session_id),
             archived_copies=tuple(map(Path, first.origin.archived_copies)),
-            held=partial(self._safeguard.held_files, event.session_id, self._config.exclude),
-            archives=tuple(each.archive for each in self._config.archive_hooks.values()),
-            lifted_at=self._store.ledger.forgetting(event.session_id).lifted_at,
         )

@@ -13,7 +13,7 @@ from donewatch.hooks.base import FAILURES_BEFORE_REPORT, Result
 from donewatch.logs import Warnings, log
 from donewatch.sessions.event import Event
 from donewatch.state.attempts import Attempt
-from donewatch.state.deliveries import Delivery
+from donewatch.state.deliveries import Cause, Delivery
 from donewatch.state.store import Store
 from donewatch.text import iso_time, one_line, shorten
 
@@ -29,6 +29,7 @@ STALL_SECONDS = 60.0
 QUICK_FAILURES = 20
 """After this many, the destination is taken to be down, and the hook pauses between its attempts."""
 _PAUSE_SECONDS = 0.25
+_HOLD_AGAIN_SECONDS = 5.0
 _GAP_SECONDS = 60.0
 """Failures that are further apart than this say nothing about the time between them."""
 
@@ -50,16 +51,32 @@ class Outcomes:
         for delivery in outcome.task.deliveries:
             if self._deliveries.state_of(delivery.id) != "running":
                 continue  # `forget` has cancelled it, so its output must not be stored.
-            number = delivery.attempts + 1
+            if result.verdict == "postponed":
+                self._postpone(delivery, result.detail)
+                continue
+            number, verdict = (
+                delivery.attempts + 1,
+                "skipped" if result.verdict == "excluded" else result.verdict,
+            )
             attempt = Attempt(
-                number, outcome.started_at, outcome.seconds, result.verdict, result.detail, result.output
+                number, outcome.started_at, outcome.seconds, verdict, result.detail, result.output
             )
             self._store.attempts.add(delivery.id, attempt)
             self._decide(delivery, outcome)
             if result.extent:
                 self._store.copies.note(delivery.event.session_id, result.extent)
-            self._store.learn_forgetting(delivery.event.session_id, result.forgotten_at)
+            if result.forgetting:
+                self._store.learn_forgettings({delivery.event.session_id: result.forgetting})
             self._deliveries.unpark(delivery.event.session_id)
+
+    def copy_is_whole(self, hook: str, session_id: str, seen_at: float) -> None:
+        """Ends the hook's failures on the session from before that time, and so the waits for them."""
+        for delivery in self._deliveries.unfinished(session_id):
+            is_about_the_copy = delivery.hook == hook and delivery.failures and delivery.changed_at < seen_at
+            if is_about_the_copy and delivery.state != "running":
+                self._deliveries.end_as_whole(delivery.id)
+                self._deliveries.unpark(session_id)
+                self._end_outage(hook)
 
     def report_stall(self, task: Task) -> None:
         for delivery in task.deliveries:
@@ -67,6 +84,21 @@ class Outcomes:
                 self._report_outage(
                     delivery, "the copy has made no progress for a minute; does its disk hang?"
                 )
+
+    def _postpone(self, delivery: Delivery, reason: str) -> None:
+        """The script has not run, so this uses up none of its retries."""
+        self._deliveries.take_back_attempt(delivery.id)
+        self._deliveries.postpone(delivery.id, reason, time.time(), _HOLD_AGAIN_SECONDS, Cause.GUARD)
+        if not delivery.reported:
+            self._store.afterwards(
+                partial(log.error, "session.not_saved", session_id=delivery.event.session_id, error=reason)
+            )
+            self._report_outage(delivery, reason)
+
+    def _end_outage(self, hook: str) -> None:
+        self.outages.succeeded(hook)
+        if hook in self._alerted:
+            self._set_alerted(self._alerted - {hook})
 
     def _decide(self, delivery: Delivery, outcome: Outcome) -> None:
         result, event = outcome.result, delivery.event
@@ -79,9 +111,7 @@ class Outcomes:
 
         if result.verdict == "ok":
             self._deliveries.end(delivery.id, "ok")
-            self.outages.succeeded(delivery.hook)
-            if delivery.hook in self._alerted:
-                self._set_alerted(self._alerted - {delivery.hook})
+            self._end_outage(delivery.hook)
             log_line = partial(log.info, "hook.ok", **details, seconds=round(outcome.seconds, 3))
         elif result.verdict == "interrupted":
             self._deliveries.requeue_interrupted(delivery.id)
@@ -93,7 +123,9 @@ class Outcomes:
                 self._report_if_it_keeps_failing(delivery, failures, outcome)
             log_line = partial(log.warning, "hook.retry", **details, error=result.detail, pause=pause)
         elif not has_failed or (result.then == "retry, else skip" and not is_test):
-            self._deliveries.end(delivery.id, "skipped", result.detail)
+            # The guard must not ask again for the copy of an excluded session.
+            cause = Cause.GUARD if result.verdict == "excluded" else None
+            self._deliveries.end(delivery.id, "skipped", result.detail, cause)
             log_line = partial(self._warnings.once, "hook.skipped", None, result.detail, reason=result.detail)
         else:
             self._deliveries.end(delivery.id, "failed", result.detail)

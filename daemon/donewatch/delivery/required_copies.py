@@ -1,20 +1,28 @@
 """The rule for which copies a session needs before a closed script. It believes only the disks.
 
-Every hook that keeps copies, and whose filters and `states` take the session, must have a current one.
+Every hook that keeps copies, and whose filters and `states` take the session, must have a whole one.
 No copy is needed if the transcript is gone or the session is forgotten. Nor is one that the user has
 discarded, or one that waits for this very script.
 """
 
 import sys
-import threading
 import time
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from donewatch.catalog import coverage
+from donewatch.catalog.inventory import Inventory
+from donewatch.claude import session_files
 from donewatch.config import chains
 from donewatch.config.settings import Config
 from donewatch.delivery.verdicts import KeepPlace, Skip, Verdict, Wait
+from donewatch.disk import background
+from donewatch.disk.background import Heartbeat
 from donewatch.events.observer import Observation
-from donewatch.hooks.base import Hook
+from donewatch.hooks.base import CopyState, Hook
 from donewatch.logs import log
 from donewatch.state.deliveries import Cause, Delivery
 from donewatch.state.store import Store
@@ -29,58 +37,30 @@ _FRESH_SECONDS = 1.0
 _POLL_SECONDS = 0.25
 
 
-class _Check:
-    def __init__(
-        self, delivery_id: int, transcript: Path, hooks: dict[str, Hook], state: Path, abort: threading.Event
-    ) -> None:
-        self.delivery_id, self.transcript = delivery_id, transcript
-        self.began_at = time.monotonic()
-        self.ended_at: float | None = None
-        self._hooks, self._state, self._abort = hooks, state, abort
-        self._fingerprints = {name: hook.fingerprint(transcript) for name, hook in hooks.items()}
-        self._current: set[str] = set()
-        threading.Thread(target=self._run, name="disk check", daemon=True).start()
+class _Answer(NamedTuple):
+    missing: list[str]
+    """The hooks whose copies are not whole."""
+    live_stamps: list[tuple[str, int]]
+    """Those of the live files, from before they were compared."""
+    at: float
+
+
+class _Check(NamedTuple):
+    delivery_id: int
+    transcript: str
+    began_at: float
+    answer: Future[_Answer]
 
     @property
     def has_expired(self) -> bool:
-        return self.ended_at is not None and time.monotonic() > self.ended_at + _FRESH_SECONDS
-
-    def missing(self) -> list[str]:
-        """The hooks that had no current copy, or whose copy the session has outgrown since."""
-        return [
-            name
-            for name, hook in self._hooks.items()
-            if name not in self._current or hook.fingerprint(self.transcript) != self._fingerprints[name]
-        ]
-
-    def _run(self) -> None:
-        seconds: dict[str, float] = {}
-        for name in self._hooks:
-            began_at = time.monotonic()
-            if self._has_current_copy(name):
-                seconds[name] = time.monotonic() - began_at
-        self._current = set(seconds)
-        if len(seconds) > 1 and time.monotonic() > self.began_at + _QUICK_SECONDS:
-            # One disk may have been unplugged while another was slow to answer, so the quickest comes last.
-            slowest_first = sorted(seconds, key=seconds.__getitem__, reverse=True)
-            self._current = set(filter(self._has_current_copy, slowest_first))
-        self.ended_at = time.monotonic()
-
-    def _has_current_copy(self, name: str) -> bool:
-        try:
-            return self._hooks[name].has_current_copy(self.transcript, self._state, self._abort)
-        except (OSError, UnicodeEncodeError):
-            return False  # The hook then tries to make the copy, and reports the cause.
-        except Exception:
-            log.exception("hook.crashed", hook=name)
-            return False
+        return self.answer.done() and time.monotonic() > self.answer.result().at + _FRESH_SECONDS
 
 
 class DiskChecks:
     """A script has one check at a time for each set of hooks, so a disk that hangs costs one thread."""
 
-    def __init__(self, state: Path, abort: threading.Event) -> None:
-        self._state, self._abort = state, abort
+    def __init__(self, config: Config, state: Path, heartbeat: Heartbeat) -> None:
+        self._config, self._state, self._heartbeat = config, state, heartbeat
         self._checks: dict[tuple[str, ...], _Check] = {}
 
     @property
@@ -88,19 +68,46 @@ class DiskChecks:
         return not all(check.has_expired for check in self._checks.values())
 
     def missing_copies(
-        self, script: Delivery, transcript: Path, hooks: dict[str, Hook]
+        self, script: Delivery, transcript: str, hooks: dict[str, Hook]
     ) -> list[str] | KeepPlace | Wait:
-        """The names of the hooks that lack a current copy, or how long to wait before asking again."""
+        """The names of the hooks that lack a whole copy, or how long to wait before asking again."""
         key = (script.hook, *hooks)
         if (check := self._checks.get(key)) is None or check.has_expired:
-            check = self._checks[key] = _Check(script.id, transcript, hooks, self._state, self._abort)
+            answer = background.start(partial(self._compare, transcript, hooks))
+            check = self._checks[key] = _Check(script.id, transcript, time.monotonic(), answer)
         is_own = (check.delivery_id, check.transcript) == (script.id, transcript)
         reason, age = f"waits for the disk of hook {' or '.join(hooks)}", time.monotonic() - check.began_at
-        if check.ended_at is not None:
-            return self._checks.pop(key).missing() if is_own else Wait(reason, _POLL_SECONDS)
-        if age < _QUICK_SECONDS:
+        if check.answer.done() and is_own:
+            missing, live_stamps, _ = self._checks.pop(key).answer.result()
+            has_changed = not live_stamps or live_stamps != _live_stamps(transcript)
+            return list(hooks) if has_changed else missing
+        if age < _QUICK_SECONDS and not check.answer.done():
             return KeepPlace(max(age / 2, 0.002))
-        return Wait(reason, _POLL_SECONDS if is_own else min(max(age, 5), 60))
+        return Wait(reason, _POLL_SECONDS if is_own or check.answer.done() else min(max(age, 5), 60))
+
+    def _compare(self, transcript: str, hooks: dict[str, Hook]) -> _Answer:
+        """After any error a copy counts as missing. Its hook then tries to make it, and reports the cause."""
+        missing, live_stamps = list(hooks), _live_stamps(transcript)
+        try:
+            comparers = coverage.comparers(hooks, self._state, self._heartbeat, every_byte=True)
+            sources = Inventory(self._config, self._state, transcript).find(transcript)
+            has_found_it = transcript in (str(source.transcript) for source in sources.live)
+            for name, compare in comparers.items() if has_found_it else ():
+                with suppress(OSError, UnicodeEncodeError):
+                    if compare(coverage.sources_for(name, self._config, sources)) is CopyState.WHOLE:
+                        missing.remove(name)
+        except OSError:
+            pass
+        except Exception:
+            log.exception("hook.crashed")
+        return _Answer(missing, live_stamps, time.monotonic())
+
+
+def _live_stamps(transcript: str) -> list[tuple[str, int]]:
+    """Empty if the files cannot be listed."""
+    with suppress(OSError):
+        return source.stamps() if (source := session_files.find(Path(transcript))) else []
+    return []
 
 
 class RequiredCopies:
@@ -119,7 +126,7 @@ class RequiredCopies:
                 Cause.GUARD,
             ):
                 return Skip(f"hook {name} has made no copy, as {copy.reason}")
-        missing = self._disks.missing_copies(script, Path(seen.path), required)
+        missing = self._disks.missing_copies(script, seen.path, required)
         if not isinstance(missing, list):
             return missing
         if any(required[name].after for name in missing):
@@ -133,11 +140,7 @@ class RequiredCopies:
     def must_wait_for(self, copy: Delivery, script: Delivery) -> bool:
         """`copy` is a delivery that waits, runs or has failed, to a hook that keeps copies."""
         last_event = self._last_event_that_counts(copy.hook, script)
-        if copy.event_number > last_event or copy.event.trigger == "update":
-            return False
-        latest = self._store.deliveries.latest(copy.hook, script.event.session_id, last_event)
-        has_later_copy = copy.state == "failed" and latest is not None and latest.state == "ok"
-        return not has_later_copy
+        return copy.event_number <= last_event and copy.event.trigger != "update"
 
     def _last_event_that_counts(self, name: str, script: Delivery) -> int:
         """A script also waits for the copies of later events, as of a replay, unless that could deadlock."""

@@ -13,29 +13,13 @@ from donewatch.state.deliveries import Delivery
 from donewatch.text import clean
 
 
-class Heartbeat(threading.Event):
-    """Passes on the order to stop. Long work asks for that at each step, which shows that it moves on."""
-
-    def __init__(self, abort: threading.Event) -> None:
-        super().__init__()
-        self._abort = abort
-        self.last_at = time.monotonic()
-
-    def is_set(self) -> bool:
-        self.last_at = time.monotonic()
-        return self._abort.is_set()
-
-    def wait(self, timeout: float | None = None) -> bool:
-        return self._abort.wait(timeout)
-
-
 class Task(NamedTuple):
     name: str
     hook: Hook
     job: Job
+    run: Callable[[Job], Result]
     deliveries: list[Delivery]
     """A digest has more than one."""
-    heartbeat: Heartbeat
 
 
 class Outcome(NamedTuple):
@@ -90,7 +74,7 @@ class Workers:
             task = inbox.get()
             started_at, began = time.time(), time.monotonic()
             try:
-                result = task.hook.run(task.job)
+                result = task.run(task.job)
             except (OSError, UnicodeEncodeError) as error:  # The locale may be unable to spell a path.
                 result = Result("failed", explain(error))
             except Exception as error:

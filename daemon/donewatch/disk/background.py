@@ -1,6 +1,7 @@
 """Runs work that may block for ever, as on a share that hangs, on a thread that nobody has to wait for."""
 
 import threading
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -8,6 +9,25 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _UNANSWERED: dict[Hashable, Future[Any]] = {}
+
+
+class Heartbeat:
+    """Lets long work show that it is moving on, and lets another thread tell it to stop."""
+
+    def __init__(self, stop: threading.Event | None = None) -> None:
+        self.stop = stop or threading.Event()
+        self.last_at = time.monotonic()
+
+    def beat(self) -> None:
+        self.last_at = time.monotonic()
+
+    def raise_if_stopped(self) -> None:
+        if self.stop.is_set():
+            raise InterruptedError
+
+
+UNWATCHED = Heartbeat()
+"""For work that nobody will stop."""
 
 
 def start(work: Callable[[], T]) -> Future[T]:

@@ -4,16 +4,20 @@ import errno
 import fcntl
 import os
 import stat
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from donewatch.disk.background import UNWATCHED, Heartbeat
 from donewatch.disk.places import open_private
 
 _CHUNK = 1 << 20
 _SYNC_EVERY = 64 << 20
+
+
+class ShrankError(OSError):
+    """A file was cut short while it was being copied."""
 
 
 def open_nonblocking(path: Path, *, follow_symlink: bool = True) -> BinaryIO:
@@ -28,6 +32,11 @@ def status_of(path: Path, *, follow_symlink: bool = True) -> os.stat_result | No
         return os.stat(path, follow_symlinks=follow_symlink)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def status_of_file(path: Path) -> os.stat_result | None:
+    """Like `status_of`, but None also for a folder, a pipe or a device."""
+    return status if (status := status_of(path)) and stat.S_ISREG(status.st_mode) else None
 
 
 def is_same(one: Path, other: Path) -> bool:
@@ -61,13 +70,13 @@ def size_of(file: BinaryIO) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event | None = None) -> bool:
+def begin_alike(file: BinaryIO, other: Path, size: int, heartbeat: Heartbeat = UNWATCHED) -> bool:
     """Whether both files have at least `size` bytes, and those are the same."""
     file.seek(0)
     with open_nonblocking(other) as second:
         for offset in range(0, size, _CHUNK):
-            if abort and abort.is_set():
-                raise InterruptedError
+            heartbeat.beat()
+            heartbeat.raise_if_stopped()
             wanted = min(_CHUNK, size - offset)
             chunk = file.read(wanted)
             if len(chunk) < wanted or chunk != second.read(wanted):
@@ -75,12 +84,11 @@ def begin_alike(file: BinaryIO, other: Path, size: int, abort: threading.Event |
     return True
 
 
-def extends(file: BinaryIO, size: int, other: Path, abort: threading.Event | None = None) -> bool:
+def extends(file: BinaryIO, size: int, other: Path, heartbeat: Heartbeat = UNWATCHED) -> bool:
     """Whether `other` is a regular file, and the first `size` bytes of `file` begin with all of it."""
-    status = status_of(other)
-    if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > size:
+    if (status := status_of_file(other)) is None or status.st_size > size:
         return False
-    return begin_alike(file, other, status.st_size, abort)
+    return begin_alike(file, other, status.st_size, heartbeat)
 
 
 def has_same_bytes(file: BinaryIO, other: Path) -> bool:
@@ -90,7 +98,7 @@ def has_same_bytes(file: BinaryIO, other: Path) -> bool:
 
 @contextmanager
 def temporary_copy(
-    source: BinaryIO, size: int, temporary: Path, abort: threading.Event | None = None
+    source: BinaryIO, size: int, temporary: Path, heartbeat: Heartbeat = UNWATCHED
 ) -> Iterator[BinaryIO]:
     """Copies the first `size` bytes to `temporary`, and removes that again unless the caller renames it."""
     temporary.unlink(missing_ok=True)
@@ -98,10 +106,10 @@ def temporary_copy(
         with open(temporary, "x+b", opener=open_private) as copy:
             source.seek(0)
             while left := size - copy.tell():
-                if abort and abort.is_set():
-                    raise InterruptedError
+                heartbeat.beat()
+                heartbeat.raise_if_stopped()
                 if not (chunk := source.read(min(left, _CHUNK))):
-                    raise OSError(f"{source.name} shrank while it was being copied")
+                    raise ShrankError(f"{source.name} shrank while it was being copied")
                 copy.write(chunk)
                 if copy.tell() % _SYNC_EVERY == 0:
                     os.fsync(copy.fileno())  # One huge sync at the end would stall other writers.

@@ -21,7 +21,7 @@ def real_path(path: str | Path) -> Path:
     """The path with its symlinks resolved, or as it is if its disk does not answer, as a share that hangs."""
     try:
         return Path(background.ask(lambda: os.path.realpath(path), os.fspath(path), _ANSWER_SECONDS))
-    except TimeoutError:
+    except (TimeoutError, UnicodeEncodeError):  # The locale may be unable to spell the path.
         return Path(path)
 
 

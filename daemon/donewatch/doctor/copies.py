@@ -2,16 +2,17 @@
 
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from donewatch.catalog import keeping
+from donewatch.archive import held
+from donewatch.archive.layout import Archive
+from donewatch.catalog import contents, coverage
 from donewatch.catalog.finder import Catalog, ignore, statuses
-from donewatch.catalog.listing import Row
 from donewatch.claude import names, session_files, settings
+from donewatch.claude.session_files import Source
 from donewatch.config.settings import Config
 from donewatch.disk import copying
 from donewatch.disk.places import tilde
@@ -19,10 +20,8 @@ from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.errors import UserError
 from donewatch.events.clients import OpenChecker
-from donewatch.hooks.base import Question
+from donewatch.hooks.base import CopyState
 from donewatch.sessions.forgetting import Forgetting
-from donewatch.state import held
-from donewatch.state.copies import Extent
 from donewatch.state.store import Store
 from donewatch.text import count
 
@@ -33,126 +32,152 @@ _KEEP_THEM = "`donewatch install --archive` keeps done sessions, and --archive-a
 
 def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Iterator[Finding]:
     complaints: list[str] = []
-    catalog = Catalog(config, complaints.append, needs_roots=False)
-    kept = {names.session_id(path) for path, status in catalog.archived.items() if status.st_size}
+    Catalog(config, complaints.append, needs_roots=False).can_read_all_archives()
     try:
         store = Store.read(state) or Store.empty()
         store.ledger.all_forgettings()
     except (UserError, OSError, sqlite3.Error):  # Another check reports this.
         store = Store.empty()
     with closing(store):
-        compared = keeping.compare(config, state, store, catalog, ignore)
-        lacking = {row.info.session_id for rows in compared.lacking.values() for row in rows}
-        lost = [] if complaints else [id_ for id_ in _lost(config, store, catalog) if id_ not in lacking]
+        comparison = coverage.Comparison(config, state, store)
+        everything = comparison.of_all()
+        lost = {} if complaints else _lost(config, state, store, everything)
         is_open = OpenChecker(config.roots, store).is_open
+    forgotten = [each for each in everything if each.forgetting.is_in_force()]
+    sessions = [each for each in everything if not each.forgetting.is_in_force()]
+
+    kept = {each.session_id for each in sessions if _has_a_copy(each)}.difference(*lost.values())
     if (config.has_archive_hook or kept) and not complaints:
-        yield ok("archive", f"{count(len(kept.difference(lost)), 'session is', 'sessions are')} kept")
+        yield ok("archive", f"{count(len(kept), 'session is', 'sessions are')} kept")
     for text in dict.fromkeys(complaints):
         yield problem("archive", text, "Its sessions cannot be found or checked until then.")
-    for name, rows in compared.lacking.items():
-        in_use = [
-            row
-            for row in rows
-            if is_open(row.info.session_id) or (has_daemon and _is_about_to_be_copied(config, row))
-        ]
-        yield from _lacking(config, state, name, rows, {row.info.session_id for row in in_use})
-    if lost:
+    just_now = time.time() - config.settle_seconds - _COPY_SECONDS
+    for name in (name for name in config.archive_hooks if name not in comparison.unreachable):
+        lacking = [each for each in sessions if name in each.owed]
+        in_use = {
+            each.session_id
+            for each in lacking
+            if is_open(each.session_id) or (has_daemon and each.changed_at > just_now)
+        }
+        yield from _lacking(config, state, name, {each.session_id for each in lacking} - in_use, len(in_use))
+    for place, session_ids in lost.items():
         text = (
-            f"{count(len(lost), 'session was', 'sessions were')} copied, and no archive has all of that now"
+            f"{count(len(session_ids), 'session was', 'sessions were')} copied, and {place} all of that now"
         )
         fix = "Put the files back from a backup. If you deleted them on purpose, run `donewatch forget ID`."
-        yield problem("archive", f"{text}: {_first_few(lost)}", fix)
-    if waiting := {each.event.session_id for each in held.each(state)}:
-        text = f"a script has run on sessions that an archive may still lack: {_first_few(sorted(waiting))}"
-        yield note("archive", text, f"They are held in {tilde(state / held.NAME)} until it has them.")
-    yield from _former_archives(config, state, catalog)
-    yield from _untaken(config, compared.untaken)
+        yield problem("archive", f"{text}: {_first_few(session_ids)}", fix)
+    if turned_up := sorted(each.session_id for each in forgotten if any(each.sources.archived.values())):
+        text = f"an archive has a copy of {count(len(turned_up), 'forgotten session')}"
+        shown = " ".join(session_id[:8] for session_id in turned_up)
+        yield problem("archive", text, f"To remove what has turned up, run: donewatch forget {shown}")
+    yield from _held(state, [each for each in sessions if each.sources.held and not each.may_release])
+    yield from _former_archives(config, state, sessions)
+    yield from _untaken(config, [each for each in sessions if _is_untaken(config, each)])
 
 
-def _is_about_to_be_copied(config: Config, row: Row) -> bool:
-    status = copying.status_of(Path(row.file))
-    return status is None or status.st_ctime > time.time() - config.settle_seconds - _COPY_SECONDS
+def _has_a_copy(session: coverage.Finding) -> bool:
+    return any(copy.status.st_size for copies in session.sources.archived.values() for copy in copies)
 
 
-def _lacking(config: Config, state: Path, name: str, rows: list[Row], in_use: set[str]) -> Iterator[Finding]:
-    hook = config.archive_hooks[name]
-    if text := hook.why_it_is_waited_for(state):
+def _is_whole_somewhere(config: Config, session: coverage.Finding) -> bool:
+    return any(session.copies.get(name) is CopyState.WHOLE for name in config.archive_hooks)
+
+
+def _is_untaken(config: Config, session: coverage.Finding) -> bool:
+    is_cared_for = _is_whole_somewhere(config, session) or not config.archive_hooks.keys().isdisjoint(
+        session.owed
+    )
+    has_asked_all = config.archive_hooks.keys() <= session.copies.keys()
+    return bool(session.sources.live) and has_asked_all and not (session.is_private or is_cared_for)
+
+
+def _lacking(config: Config, state: Path, name: str, free: set[str], in_use: int) -> Iterator[Finding]:
+    if text := config.archive_hooks[name].why_it_is_waited_for(state):
         yield problem("archive", text, "Its sessions are copied once it is there.")
-    if free := sorted({row.info.session_id for row in rows} - in_use):
-        text = f"hook {name} has no whole copy of {count(len(free), 'session')}: {_first_few(free)}"
+    if free:
+        text = f"hook {name} has no whole copy of {count(len(free), 'session')}: {_first_few(sorted(free))}"
         cause = "`donewatch status` shows whether the daemon runs, and what waits."
         yield problem("archive", text, f"{cause} To copy them now, run: donewatch replay --all --hook {name}")
     if in_use:
-        text = f"hook {name} has no whole copy of {count(len(in_use), 'session')} in use"
+        text = f"hook {name} has no whole copy of {count(in_use, 'session')} in use"
         yield note("archive", text, "A session is copied in full a moment after you quit it.")
 
 
-def _lost(config: Config, store: Store, catalog: Catalog) -> Iterator[str]:
-    """The sessions of which the archives now hold less than one of them did, other than by `forget`."""
-    forgettings = keeping.forgettings(config, store)
-    present = {os.path.realpath(a.folder) for a in config.archives() if os.path.isdir(a.projects)}
-    copies: dict[str, list[Path]] = {}
-    for path in catalog.paths("archives"):
-        copies.setdefault(names.session_id(path), []).append(Path(path))
-    extents: dict[str, list[Extent]] = {}
+def _lost(
+    config: Config, state: Path, store: Store, sessions: list[coverage.Finding]
+) -> dict[str, list[str]]:
+    """The sessions that have lost bytes other than by `forget`, by the words for where they are missed.
+
+    A hook's archive must still have all that it once had. For a former one, any archive will do.
+    """
+    by_id, forgettings = (
+        {each.session_id: each for each in sessions},
+        contents.forgettings(config, state, store),
+    )
+    hooks = {str(hook.archive.folder): name for name, hook in config.archive_hooks.items()}
+    present = {os.path.realpath(a.folder) for a in config.archives(state) if os.path.isdir(a.projects)}
+    lost: dict[str, list[str]] = {}
     for session_id, extent in store.copies.extents():
+        session, name = by_id.get(session_id), hooks.get(extent.archive)
+        forgetting = session.forgetting if session else forgettings.get(session_id, Forgetting())
         # A former archive that is absent may be on a shelf, with all its copies.
-        if not extent.archive or os.path.realpath(extent.archive) in present:
-            extents.setdefault(session_id, []).append(extent)
-    for session_id, known in extents.items():
-        if forgettings.get(session_id, Forgetting()).is_in_force():
+        if forgetting.is_in_force() or (extent.archive and os.path.realpath(extent.archive) not in present):
             continue
-        files_by_archive: dict[Path, set[Path]] = {}
-        for copy in copies.get(session_id, ()):
-            with suppress(OSError):
-                side_files = copying.files_below(names.side_folder(copy.parent, names.id_as_spelled(copy)))
-                agent_files = session_files.agent_files_of(copy.parent, session_id)
-                files_by_archive.setdefault(copy.parents[1], set()).update((copy, *side_files, *agent_files))
-        total = max(map(_size_of, files_by_archive.values()), default=-1)
-        if any(total < extent.total for extent in known):
-            yield session_id
+        if session and (name in session.owed if name else session.owed):
+            continue  # It is named as a copy that is owed.
+        archived = session.sources.archived if session else {}
+        places = [Archive(Path(extent.archive))] if name else archived
+        if (
+            max((_size_of(archived[place]) for place in places if archived.get(place)), default=-1)
+            < extent.total
+        ):
+            lost.setdefault(
+                f"the archive of hook {name} no longer has" if name else "no archive has", []
+            ).append(session_id)
+    return {place: sorted(set(session_ids)) for place, session_ids in lost.items()}
 
 
-def _size_of(paths: Iterable[Path]) -> int:
-    """It follows symlinks, which a deduplicator may have put in the files' place."""
+def _size_of(copies: list[Source]) -> int:
+    """Of all of a session's files. It follows symlinks, which a deduplicator may have put in their place."""
+    paths = {copy.transcript for copy in copies}
+    for copy in list(paths):
+        with suppress(OSError):
+            paths.update(copying.files_below(names.side_folder(copy.parent, names.id_as_spelled(copy))))
+            paths.update(session_files.agent_files_of(copy.parent, names.session_id(copy)))
     return sum(status.st_size for status in statuses(map(str, paths), ignore).values())
 
 
-def _former_archives(config: Config, state: Path, catalog: Catalog) -> Iterator[Finding]:
-    for archive in config.former_archives():
-        copies = [Path(path) for path in catalog.paths("archives") if path.startswith(f"{archive.projects}/")]
-        if not (ids := set(map(names.session_id, copies))):
-            continue
-        only_there = set(copies)
-        for hook in config.archive_hooks.values():
-            with suppress(OSError):
-                answers = hook.compare(
-                    [Question(copy, True, "", {}) for copy in copies], state, threading.Event()
-                )
-                only_there -= {
-                    copy for copy, answer in zip(copies, answers, strict=True) if not answer.needs_update
-                }
-        text = (
-            f"no hook writes to {tilde(archive.folder)} any more. It is still read, and has "
-            f"{count(len(ids), 'session')}, of which the hooks' archives lack all or a part of "
-            f"{len(set(map(names.session_id, only_there)))}"
-        )
-        name = next(iter(config.archive_hooks), None)
-        fix = (
-            f"To copy those that it takes, run: donewatch replay --all --hook {name}"
-            if name and only_there
-            else ""
-        )
-        yield note("archive", text, fix)
+def _held(state: Path, sessions: list[coverage.Finding]) -> Iterator[Finding]:
+    folder = tilde(state / held.NAME)
+    if waiting := sorted(each.session_id for each in sessions if each.is_taken):
+        text = f"a script has run on sessions that an archive may still lack: {_first_few(waiting)}"
+        yield note("archive", text, f"They are held in {folder} until it has them.")
+    if staying := sorted(each.session_id for each in sessions if not each.is_taken):
+        text = f"{folder} has all or a part of sessions that no archive takes any more: {_first_few(staying)}"
+        fix = "It may be the only copy. Let an archive hook take them, or `restore` or `forget` them."
+        yield problem("archive", text, fix)
 
 
-def _untaken(config: Config, rows: list[Row]) -> Iterator[Finding]:
+def _former_archives(config: Config, state: Path, sessions: list[coverage.Finding]) -> Iterator[Finding]:
+    for archive in config.former_archives(state):
+        if there := [each for each in sessions if each.sources.archived.get(archive)]:
+            only_there = [each for each in there if not _is_whole_somewhere(config, each)]
+            text = (
+                f"no hook writes to {tilde(archive.folder)} any more. It is still read, and has "
+                f"{count(len(there), 'session')}, "
+                f"of which the hooks' archives lack all or a part of {len(only_there)}"
+            )
+            is_copied = config.has_archive_hook and only_there
+            yield note(
+                "archive",
+                text,
+                "The daemon copies over those that an archive hook takes." if is_copied else "",
+            )
+
+
+def _untaken(config: Config, sessions: list[coverage.Finding]) -> Iterator[Finding]:
     days = client.days_until_clean_up(config)
-    times = []
-    for row in rows:
-        with suppress(OSError):
-            times.append(os.stat(row.file).st_mtime)
-    if times:
+    if times := [each.sources.live[0].status.st_mtime for each in sessions]:
         first = min(times) + min(days, 36500) * 86400
         when = (
             "at its next start"

@@ -1,4 +1,4 @@
-"""Looks at a session as it is right now, for the timers and for the guard on closed scripts."""
+"""Looks at a session as it is right now, for its events and for the guard on closed scripts."""
 
 import os
 import time

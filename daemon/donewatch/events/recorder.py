@@ -35,7 +35,7 @@ class Recorder:
         configured = config.ignore_before.timestamp() if config.ignore_before else None
         age = AgeRule(configured, baselines.first_watch, partial(ignore_before.recall, state))
         self.markers = Markers(config, store, owners, age)
-        self.visits = Visits(config, store, baselines, owners, age)
+        self.visits = Visits(config, store, baselines, age)
 
     def record(self, reading: Reading) -> bool:
         """Returns True if the session has had a new marker or prompt, and is now owed a `closed`."""

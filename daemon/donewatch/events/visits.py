@@ -19,7 +19,6 @@ from donewatch.state.ledger import Visit
 from donewatch.state.store import Store
 from donewatch.text import iso_time
 from donewatch.watch.baselines import Baselines
-from donewatch.watch.forks import Owners
 from donewatch.watch.reader import Reading
 
 _TAKEN_SINCE = "states taken since"
@@ -38,14 +37,11 @@ def note_states(config: Config, store: Store) -> None:
 
 
 class Visits:
-    def __init__(
-        self, config: Config, store: Store, baselines: Baselines, owners: Owners, age: AgeRule
-    ) -> None:
+    def __init__(self, config: Config, store: Store, baselines: Baselines, age: AgeRule) -> None:
         self._config = config
         self._ledger = store.ledger
         self._store = store
         self._baselines = baselines
-        self._owners = owners
         self._age = age
         self._taken_since: dict[str, dict[SessionState, float]] = store.settings.get(_TAKEN_SINCE) or {}
         since = [(state, at) for states in self._taken_since.values() for state, at in states.items()]
@@ -84,7 +80,7 @@ class Visits:
 
     def close(self, visit: Visit, path: str, session: Session) -> None:
         self._ledger.end_visit(visit.session_id)
-        marker = self._owners.own_marker(visit.session_id, session)
+        marker = self._store.own_marker(visit.session_id, session)
         info = describe.session_info(visit.session_id, path, session, marker, last_active_at(path))
         if info.state == "done" or is_excluded(self._config.exclude, session):
             return

@@ -2,27 +2,25 @@
 
 import os
 import shutil
-import threading
 import zlib
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.archive import forgotten, writer
-from donewatch.archive.comparing import Comparison
+from donewatch.archive import comparing, forgotten, writer
+from donewatch.archive.comparing import SessionSources
 from donewatch.archive.layout import Archive
-from donewatch.claude import folders, names, session_files
+from donewatch.claude import folders
+from donewatch.claude.session_files import Source
 from donewatch.disk import copying, places
+from donewatch.disk.background import Heartbeat
 from donewatch.errors import explain
 from donewatch.hooks import copies, keys
-from donewatch.hooks.base import NEVER_GIVE_UP, CopyStatus, Hook, Job, KeptFiles, Question, Result
+from donewatch.hooks.base import NEVER_GIVE_UP, Comparer, CopyState, Hook, Job, KeptFiles, Result
 from donewatch.state.copies import Extent
 
 _RECORDS = "archives"
 _PATH_SUFFIX = ".path"
-_UPDATES = "updates"
-_FEW = 10
-"""For more sessions than this, one listing of all project folders is quicker than a search for each."""
 
 
 class ArchiveHook(Hook, frozen=True, kw_only=True):
@@ -42,41 +40,16 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
     def writes_to(self) -> Path:
         return self.archive.projects
 
-    def contains(self, copy: Path) -> bool:
-        return copying.is_same(Path(folders.root_of(copy)), self.archive.projects)
-
-    def fingerprint(self, transcript: Path) -> int | None:
-        try:
-            found = session_files.find(transcript)
-        except OSError:
-            return None  # The guard then asks for a new copy, which reports the error.
-        return found.fingerprint if found else None
-
-    def has_current_copy(self, transcript: Path, state: Path, abort: threading.Event) -> bool:
+    def comparer(self, state: Path, heartbeat: Heartbeat, *, every_byte: bool) -> Comparer:
         self._destination(state).require_if_used()
-        found = session_files.find(transcript)
-        return found is not None and Comparison(self.archive, abort).is_whole(found)
 
-    def compare(
-        self, questions: Sequence[Question], state: Path, abort: threading.Event
-    ) -> Iterator[CopyStatus]:
-        self._destination(state).require_if_used()
-        search = session_files.by_listing(_UPDATES) if len(questions) > _FEW else session_files.everywhere
-        comparison = Comparison(self.archive, abort, search)
-        for transcript, may_add, plan, known in questions:
-            if abort.is_set():
-                raise InterruptedError
-            try:
-                found = session_files.find(transcript, search, plan=plan)
-                if found is None or not (may_add or self._has_any_copy(transcript)):
-                    yield CopyStatus(needs_update=False)
-                elif comparison.is_whole(found, known):
-                    extent = Extent(str(self.archive.folder), found.size, sum(found.sizes.values()))
-                    yield CopyStatus(False, comparison.read_pairs, extent)
-                else:
-                    yield CopyStatus(True, comparison.read_pairs)
-            except (OSError, UnicodeEncodeError):
-                yield CopyStatus(needs_update=True)  # The attempt to copy it then reports the cause.
+        def compare(session: SessionSources) -> CopyState:
+            if not session.archived.get(self.archive):
+                return CopyState.MISSING
+            missing = comparing.missing_from(self.archive, session, heartbeat, every_byte=every_byte)
+            return CopyState.BEHIND if any(missing) else CopyState.WHOLE
+
+        return compare
 
     def begin_using(self, state: Path) -> None:
         """Creates the archive if it has never been used, and keeps it in the catalog from now on."""
@@ -102,63 +75,37 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             return Result("failed", self.why_it_is_gone(job.state) or self._explain(error, job))
 
     def _copy(self, job: Job) -> Result:
-        transcript, search = Path(job.event.transcript), _search_for(job)
         self._destination(job.state).require_if_used()
-        live, held = session_files.find(transcript, search), job.held()
-        if result := copies.result_if_forgotten(job, self.archive, [job.source, *held]):
-            return result
-        if job.event.trigger == "update" and not (
-            self.takes_session(job.event) or self._has_any_copy(transcript)
-        ):
+        has_copy = bool(job.sources.archived.get(self.archive))
+        if job.event.trigger == "update" and not (self.takes_session(job.event) or has_copy):
             return copies.NOTHING_TO_UPDATE
-        if unplugged := [copy for copy in job.archived_copies if not copy.parents[1].exists()]:
-            return Result("failed", f"{unplugged[0]} is missing; is its disk unplugged?")
-        others = (
-            *(session_files.find(path, search, was_at=transcript) for path in held),
-            *(session_files.find(path, search) for path in job.archived_copies if not self.contains(path)),
-        )
-        if not (sources := list(filter(None, (live, *others)))):
-            has_copy = self._has_any_copy(transcript)
+        # The current transcript always goes through the writer, which also follows a move of the session.
+        current = [*job.sources.live, *job.sources.held][:1]
+        missing = comparing.missing_from(self.archive, job.sources, job.heartbeat, every_byte=True)
+        if not (sources := current + [source for source in missing if source not in current]):
             return copies.result_for_missing_transcript(job, self.archive.folder, has_copy=has_copy)
         self.begin_using(job.state)
         if job.event.trigger == "test":
             return self._copy_sample(sources[0], job)
-        return self._add(sources, job, is_being_written=live is not None and not job.session_is_free)
-
-    def _add(self, sources: list[session_files.Source], job: Job, *, is_being_written: bool) -> Result:
-        """The first source gives the current copy. The others are further branches of the session."""
-        search, (first, *others) = _search_for(job), sources
         forgotten.remove(self.archive, job.event.session_id)
-        is_current = job.source == first.transcript or not job.archived_copies
         added = [
             writer.add(
                 self.archive,
-                first,
-                job.abort,
-                to_last_byte=not is_being_written,
-                is_current=is_current,
-                search=search,
+                source,
+                job.heartbeat,
+                to_last_byte=job.session_is_free or source not in job.sources.live,
+                is_current=source in current,
             )
+            for source in sources
         ]
-        for other in others:
-            if not Comparison(self.archive, job.abort, search).is_whole(other):
-                added.append(
-                    writer.add(
-                        self.archive, other, job.abort, to_last_byte=True, is_current=False, search=search
-                    )
-                )
         extent = Extent(str(self.archive.folder), max(e.size for e in added), max(e.total for e in added))
-        return Result("ok", "; ".join(each.summary for each in added), extent=extent)
+        summaries = [each.summary for each in added if each.bytes_copied] or [added[0].summary]
+        return Result("ok", "; ".join(summaries), extent=extent)
 
-    def _has_any_copy(self, transcript: Path) -> bool:
-        return self.archive.projects.exists() and bool(
-            self.archive.current_copies(names.current_name(transcript))
-        )
-
-    def _copy_sample(self, sample: session_files.Source, job: Job) -> Result:
+    def _copy_sample(self, sample: Source, job: Job) -> Result:
         """The sample of `donewatch test` has a project folder to itself, which is removed again."""
         try:
-            writer.add(self.archive, sample, job.abort, to_last_byte=True)
+            writer.add(self.archive, sample, job.heartbeat, to_last_byte=True)
         finally:
             shutil.rmtree(self.archive.projects / sample.transcript.parent.name, ignore_errors=True)
         return Result("ok", f"copied to {self.archive.folder}, and removed again")
@@ -179,7 +126,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def _explain(self, error: OSError, job: Job) -> str:
         path = Path(os.fsdecode(error.filename or ""))
-        root = folders.root_of(job.source)
+        root = folders.root_of(job.source or job.event.transcript)
         if isinstance(error, FileNotFoundError) and path.is_relative_to(root):
             cause = f"{path} was moved or deleted during the copy"
         elif isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":
@@ -199,14 +146,3 @@ def used_archives(state: Path) -> list[Archive]:
         for record in sorted((state / _RECORDS).glob(f"*{_PATH_SUFFIX}")):
             found += [Archive(Path(os.fsdecode(path)))] if (path := record.read_bytes()) else []
     return found
-
-
-def _search_for(job: Job) -> session_files.ProjectSearch:
-    """Updates share a listing. So do the copies of one replay, and theirs is never older than the replay.
-
-    The check before a closed script looks everywhere, and so does the second attempt that it may ask for.
-    """
-    if job.event.trigger in ("replay", "update") and job.attempt == 1:
-        request = job.event.detected_at if job.event.trigger == "replay" else _UPDATES
-        return session_files.by_listing(request, job.source)
-    return session_files.everywhere

@@ -1,18 +1,19 @@
 """What every hook type has in common: its config keys, its filters, what it declares, and `run`."""
 
 import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Set
+from enum import Enum, auto
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
-from donewatch.archive.comparing import Pairs
-from donewatch.archive.layout import Archive
-from donewatch.disk import directories, files
+from donewatch.archive.comparing import SessionSources
+from donewatch.disk import directories
+from donewatch.disk.background import Heartbeat
 from donewatch.hooks import keys
 from donewatch.sessions.event import Event, Kind, SessionInfo, SessionState
+from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.copies import Extent
 
 NEVER_GIVE_UP = sys.maxsize
@@ -29,8 +30,8 @@ class Job(NamedTuple):
     folder: Path
     """The config's folder, or the home folder if there is no config."""
     state: Path
-    abort: threading.Event
-    """Tells the hook to give up, because the daemon is stopping and can wait no longer."""
+    heartbeat: Heartbeat
+    """Its `stop` tells the hook to give up, because the daemon is stopping and can wait no longer."""
     digest: tuple[Event, ...] = ()
     """All the events of a digest, of which `event` is the first."""
     alert: str | None = None
@@ -42,54 +43,36 @@ class Job(NamedTuple):
     session_is_free: bool = False
     """No client has the session open, so a last line without its newline will never be finished."""
     archived_copies: tuple[Path, ...] = ()
-    """For a replay to a hook that keeps copies: those in other archives, with the standing one first."""
-    held: Callable[[], list[Path]] = list
-    """Gives what is held of the session because a script has taken its transcript away, newest first."""
-    archives: tuple[Archive, ...] = ()
-    """Those of the config. Any of them may say that the session is forgotten."""
-    lifted_at: float = 0
-    """If the session was forgotten before this time, that has been lifted."""
-
-    @property
-    def source(self) -> Path:
-        """The file to make a copy or a note from."""
-        return (
-            self.archived_copies[0]
-            if self.archived_copies and not self.was_there
-            else Path(self.event.transcript)
-        )
+    """Where the session's copies were when it was replayed or updated."""
+    sources: SessionSources = SessionSources([], [], {})
+    """For a hook that keeps copies: the files that it may use."""
+    source: Path | None = None
+    """Of those, the live transcript, or else the one that stands for the session."""
 
 
 class Result(NamedTuple):
-    verdict: Literal["ok", "failed", "skipped", "interrupted"]
+    verdict: Literal["ok", "failed", "skipped", "interrupted", "postponed", "excluded"]
+    """No hook gives the last two. They mean that it was not run: see `delivery/attempt.py`."""
     detail: str = ""
     output: str = ""
     then: Literal["retry", "give up", "retry, else skip"] = "retry"
     """What is to follow a failure."""
     extent: Extent | None = None
     """What an archive now holds of the session."""
-    forgotten_at: float = 0
-    """When the session was forgotten, if an archive says so and it was skipped for that."""
+    forgetting: Forgetting | None = None
+    """If it was skipped because the session is forgotten, what the archives say of that."""
 
 
-class Question(NamedTuple):
-    """Asks a hook that keeps copies whether it has anything to do for a session."""
+class CopyState(Enum):
+    """What a hook's disk has of a session."""
 
-    transcript: Path
-    may_add: bool
-    """False if it may only bring a copy up to date that is there."""
-    plan: str | None = None
-    known: Pairs | None = None
-    """What earlier comparisons have found. With None, every byte is compared."""
+    WHOLE = auto()
+    BEHIND = auto()
+    """It has a copy that lacks something, and may be brought up to date."""
+    MISSING = auto()
 
 
-class CopyStatus(NamedTuple):
-    """The answer to a `Question`."""
-
-    needs_update: bool
-    read_pairs: Pairs | None = None
-    """To be given as `known` next time."""
-    extent: Extent | None = None
+Comparer = Callable[[SessionSources], CopyState]
 
 
 class KeptFiles(NamedTuple):
@@ -105,7 +88,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
     may_remove_transcript: ClassVar[bool] = False
     """On `closed`, such a hook is a closed script: the guard holds it back until it is safe to run."""
     keeps_copy: ClassVar[bool] = False
-    """A closed script waits until this hook `has_current_copy`."""
+    """A closed script waits until this hook's copy is whole."""
     is_archive: ClassVar[bool] = False
     """Its copy is the transcript itself, from which the session can be restored."""
     default_states: ClassVar[tuple[SessionState, ...]] = ("done",)
@@ -168,21 +151,12 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
         """The config is refused if this lies inside a root."""
         return None
 
-    def fingerprint(self, transcript: Path) -> int | None:
-        """For a hook that keeps a copy: a number that changes whenever what it copies does."""
-        return files.stamp_of(transcript)
+    def comparer(self, state: Path, heartbeat: Heartbeat, *, every_byte: bool) -> Comparer:
+        """For a hook that keeps copies: a function that compares one batch of sessions with its disk.
 
-    def has_current_copy(self, transcript: Path, state: Path, abort: threading.Event) -> bool:
-        """For a hook that keeps a copy: whether its disk holds the session as it is now.
-
-        It must look at the disk, and write nothing. It may take long, and an `OSError` counts as no.
+        Neither writes anything. This method raises `OSError` if the hook's folder is gone. With `every_byte`,
+        the answer must be good enough to delete the session on it, however long that takes.
         """
-        raise NotImplementedError
-
-    def compare(
-        self, questions: Sequence[Question], state: Path, abort: threading.Event
-    ) -> Iterator[CopyStatus]:
-        """For a hook that keeps a copy. It writes nothing, and raises `OSError` if its folder is gone."""
         raise NotImplementedError
 
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:

@@ -1,17 +1,12 @@
-"""What a hook that keeps a copy does if its folder or the transcript is missing, or must not be copied."""
+"""What a hook that keeps a copy does if its folder or the transcript is missing."""
 
 import os
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.archive import forgotten
-from donewatch.archive.layout import Archive
-from donewatch.claude import reading
 from donewatch.disk import copying, mounts, places
 from donewatch.hooks.base import Job, Result
-from donewatch.sessions import forgetting
-from donewatch.sessions.transcript import session_of
 
 NOTHING_TO_UPDATE = Result("ok", "there is no copy to bring up to date")
 _ATTEMPTS_IN_A_DAY = 100
@@ -74,7 +69,9 @@ class Destination(NamedTuple):
 def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool) -> Result:
     if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
         return Result("failed", "the transcript moved just as its copy began")
-    project = job.source.parent
+    if job.archived_copies and job.event.trigger == "update":
+        return Result("skipped", "the archive that had the session is gone; it is copied once that is back")
+    project = (job.archived_copies[0] if job.archived_copies else Path(job.event.transcript)).parent
     is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())
     if is_unmounted and job.attempt < _ATTEMPTS_IN_A_DAY:
         return Result("failed", f"the transcript's folder {project} is missing; is its disk unplugged?")
@@ -82,16 +79,3 @@ def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool
         return Result("skipped", "the transcript is gone; its earlier copy stays")
     problem = f"the transcript was gone before it could be copied to {destination}"
     return Result("failed", problem, then="give up")
-
-
-def result_if_forgotten(job: Job, archive: Archive, sources: list[Path]) -> Result | None:
-    """None unless the archive has the session as forgotten, and nothing in `sources` was typed since."""
-    session_id = job.event.session_id
-    known = forgetting.Forgetting(forgotten.time_of(archive, session_id), job.lifted_at)
-    if not known.is_in_force():
-        return None
-    for source in filter(Path.is_file, sources):
-        with reading.opened(source) as file:
-            if not known.is_in_force(session_of(session_id, job.commands, reading.chunks(file)).typed_at):
-                return None
-    return Result("skipped", forgetting.REASON, forgotten_at=known.at)

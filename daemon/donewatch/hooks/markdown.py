@@ -2,21 +2,22 @@
 
 import os
 import re
-import threading
 import zlib
-from collections.abc import Iterator, Sequence, Set
-from contextlib import suppress
+from collections.abc import Set
+from functools import cache, partial
 from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Annotated
 
 from msgspec import Meta, structs
 
+from donewatch.archive.comparing import SessionSources
 from donewatch.claude import names, reading
 from donewatch.disk import places
+from donewatch.disk.background import Heartbeat
 from donewatch.errors import explain
 from donewatch.hooks import copies, keys
-from donewatch.hooks.base import NEVER_GIVE_UP, CopyStatus, Hook, Job, KeptFiles, Question, Result
+from donewatch.hooks.base import NEVER_GIVE_UP, Comparer, CopyState, Hook, Job, KeptFiles, Result
 from donewatch.notes import folder as notes
 from donewatch.notes.folder import origin_of
 from donewatch.text import one_line
@@ -59,9 +60,29 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
     def writes_to(self) -> Path:
         return Path(self.path)
 
-    def has_current_copy(self, transcript: Path, state: Path, abort: threading.Event) -> bool:
-        """A note that the user has edited, renamed or moved within the folder counts too."""
+    def comparer(self, state: Path, heartbeat: Heartbeat, *, every_byte: bool) -> Comparer:
+        """Only a live transcript is compared with its note."""
         self._destination(state).require_if_used()
+        folder = Path(self.path)
+        listing = cache(partial(notes.names_by_short_id, folder))
+
+        def compare(session: SessionSources) -> CopyState:
+            if not session.live:
+                return CopyState.MISSING
+            transcript = session.live[0].transcript
+            if every_byte:
+                return CopyState.WHOLE if self._has_note_of_all(transcript) else CopyState.MISSING
+            if not (found := notes.notes_of(folder, names.session_id(transcript), listing())):
+                return CopyState.MISSING
+            if not found[-1].is_behind(transcript):
+                return CopyState.WHOLE
+            # A note that the user has edited is never brought up to date.
+            return CopyState.MISSING if found[-1].is_edited() else CopyState.BEHIND
+
+        return compare
+
+    def _has_note_of_all(self, transcript: Path) -> bool:
+        """A note that the user has edited, renamed or moved within the folder counts too."""
         with reading.opened(transcript) as file:
             whole = origin_of(file)
         folder, session_id = Path(self.path), names.session_id(transcript)
@@ -70,24 +91,6 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             for find in (notes.notes_of, notes.notes_anywhere)
             for note in find(folder, session_id)
         )
-
-    def compare(
-        self, questions: Sequence[Question], state: Path, abort: threading.Event
-    ) -> Iterator[CopyStatus]:
-        """Only a note that is there is brought up to date, and only if the user has not edited it."""
-        self._destination(state).require_if_used()
-        folder = Path(self.path)
-        listing = notes.names_by_short_id(folder)
-        for question in questions:
-            if abort.is_set():
-                raise InterruptedError
-            is_behind = False
-            with suppress(OSError):
-                found = notes.notes_of(folder, names.session_id(question.transcript), listing)
-                is_behind = (
-                    bool(found) and found[-1].is_behind(question.transcript) and not found[-1].is_edited()
-                )
-            yield CopyStatus(is_behind)
 
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
@@ -99,25 +102,19 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         return kept
 
     def run(self, job: Job) -> Result:
-        folder, transcript = Path(self.path), job.source
+        folder = Path(self.path)
         destination = self._destination(job.state)
         destination.require_if_used()
         if job.event.trigger == "update" and not notes.notes_of(folder, job.event.session_id):
             return copies.NOTHING_TO_UPDATE
-        if not transcript.is_file():
-            transcript = next(iter(job.held()), transcript)
-        for archive in job.archives:
-            with suppress(OSError):  # The state knows what that archive said when it could last be read.
-                if skipped := copies.result_if_forgotten(job, archive, [transcript]):
-                    return skipped
-        if not transcript.is_file():
+        if job.source is None:
             has_note = bool(notes.notes_of(folder, job.event.session_id))
             return copies.result_for_missing_transcript(job, folder, has_copy=has_note)
         try:
             destination.create_at_first_use()
         except OSError as error:
             return Result("failed", f"cannot create the folder for notes: {explain(error)}")
-        result = self._write_note(job, transcript)
+        result = self._write_note(job, job.source)
         if result.verdict == "failed":
             destination.require_if_used()  # An unplugged disk is the cause that the user needs to hear of.
         elif result.verdict == "ok" and job.event.trigger == "test":
@@ -146,7 +143,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         )
         try:
             done = worker.POOL.call(
-                "donewatch.notes.writer:carry_out", request, seconds=seconds, abort=job.abort
+                "donewatch.notes.writer:carry_out", request, seconds=seconds, heartbeat=job.heartbeat
             )
             return Result("ok", one_line(done))
         except InterruptedError:

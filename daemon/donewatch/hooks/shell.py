@@ -57,12 +57,12 @@ class ShellHook(Hook, frozen=True, kw_only=True):
         stdin = f"{job.event.as_json()}\n".encode()
         try:
             ended = process.run(
-                self.argv, _environment(job), job.folder, stdin, self.timeout_seconds, job.abort
+                self.argv, _environment(job), job.folder, stdin, self.timeout_seconds, job.heartbeat.stop
             )
         except OSError as error:
             hint = _START_HINTS.get(error.errno, "")
             return Result("failed", f"cannot start {explain(error)}{hint}")
-        if ended.code is None and job.abort.is_set():
+        if ended.code is None and job.heartbeat.stop.is_set():
             return Result("interrupted", "donewatch was stopped while the command ran", ended.output)
         return Result("ok" if ended.code == 0 else "failed", self._describe(ended.code), ended.output)
 

@@ -2,17 +2,17 @@
 
 import shlex
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from donewatch.actions.run_hooks import Answer, run_and_wait
-from donewatch.catalog import keeping
-from donewatch.catalog.finder import Catalog, Complain
+from donewatch.catalog.coverage import Comparison
+from donewatch.catalog.finder import Catalog
 from donewatch.config import loading
 from donewatch.config.settings import Config
 from donewatch.disk import places
 from donewatch.errors import UserError, explain
 from donewatch.events import emitting
-from donewatch.state.events import Origin
 from donewatch.state.store import Store, explained
 from donewatch.terminal import table
 from donewatch.terminal.output import say
@@ -34,10 +34,9 @@ def show_plan(*, takes_all: bool) -> None:
 def copy(before: Config, state: Path, config_path: Path | None) -> None:
     """`before` is the config from before the install. A failure is reported, and the install stands."""
     config = loading.load(before.file)
-    complaints: list[str] = []
     try:
         with explained(state), closing(Store.open(state)) as store:
-            ids = _queue_updates(config, state, store, complaints.append)
+            ids = _queue_updates(config, state, store)
             with table.progress("Copying sessions") as progress:
                 answers = run_and_wait(config, state, store, ids, progress=progress)
             kept = {session_id for session_id, _ in store.copies.extents()}
@@ -50,25 +49,22 @@ def copy(before: Config, state: Path, config_path: Path | None) -> None:
         raise
     # A daemon that has just been started copies at the same time, so its copies are counted too.
     copied = {answer.delivery.event.session_id for answer in answers if answer.delivery.state == "ok"}
-    if copied := copied if before.has_archive_hook else copied | (kept & set(Catalog(config).ids("roots"))):
+    live = set(Catalog(config, partial(say, "note")).ids("roots"))
+    if copied := copied if before.has_archive_hook else copied | (kept & live):
         folders = " and ".join(places.tilde(hook.archive.folder) for hook in config.archive_hooks.values())
         say("copied", f"{count(len(copied), 'session')} to {folders}")
     _show_failures(answers, f" --config {shlex.quote(str(config_path))}" if config_path else "")
-    for complaint in complaints:
-        say("note", complaint)
 
 
-def _queue_updates(config: Config, state: Path, store: Store, complain: Complain) -> list[int]:
+def _queue_updates(config: Config, state: Path, store: Store) -> list[int]:
     with table.progress() as progress:
-        lacking = keeping.compare(config, state, store, Catalog(config, complain), complain, progress).lacking
-    updates = [
-        (row.info, Origin.of(session), {name: config.hooks[name]})
-        for name, rows in lacking.items()
-        for row in reversed(rows)
-        if config.hooks[name].is_standing_order and (session := keeping.whole_session(config, row, complain))
-    ]
+        findings = Comparison(config, state, store).of_all(progress)
+    ids = []
     with store.transaction():
-        return [id_ for update in updates for id_ in emitting.queue_update(store, *update)]
+        for finding in findings:
+            if finding.info and (hooks := finding.owed_among(config.archive_hooks)):
+                ids += emitting.queue_update(store, finding.info, finding.origin, hooks)
+    return ids
 
 
 def _show_failures(answers: list[Answer], option: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.catalog import keeping
+from donewatch.catalog import contents
 from donewatch.claude import names
 from donewatch.config.settings import Config
 from donewatch.errors import NewerStateError
@@ -46,7 +46,7 @@ class PrivateSessions:
         try:
             with Store.reading(self._state) as store:
                 known = (
-                    keeping.forgettings(self._config, store)
+                    contents.forgettings(self._config, self._state, store)
                     if asks_archives
                     else store.ledger.all_forgettings()
                 )

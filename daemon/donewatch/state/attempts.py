@@ -35,6 +35,16 @@ class Attempts:
     def latest(self, delivery_id: int) -> Attempt | None:
         return next(reversed(self.of(delivery_id)), None)
 
+    def have_all_failed(self, hook: str, count: int, since: float) -> bool:
+        """Whether the hook has made `count` attempts since that time, and the last `count` have failed."""
+        recent = "SELECT rowid AS place, * FROM attempts ORDER BY rowid DESC LIMIT 2000"  # Of all hooks.
+        rows = self._db.execute(
+            f"SELECT result FROM ({recent}) CROSS JOIN deliveries ON id = delivery"
+            " WHERE hook = ? AND started_at > ? ORDER BY place DESC LIMIT ?",
+            (hook, since, count),
+        )
+        return rows.fetchall() == [("failed",)] * count
+
     def prune(self, now: float) -> None:
         """Drops old output, except that of deliveries which still wait or have failed."""
         self._db.execute(

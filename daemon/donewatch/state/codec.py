@@ -7,18 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from donewatch.sessions import describe
-from donewatch.sessions.event import Event, SessionInfo
-
 T = TypeVar("T")
-Info = TypeVar("Info", bound=SessionInfo)
-
-INFO_COLUMNS: dict[tuple[str, str], type[SessionInfo]] = {
-    ("events", "body"): Event,
-    ("markers", "about"): SessionInfo,
-    ("skips", "about"): SessionInfo,
-}
-"""The tables and columns that hold a description of a session."""
 
 
 def pack(value: object) -> str:
@@ -35,12 +24,3 @@ def unpack(text: str, kind: type[T]) -> T:
         return msgspec.convert(json.loads(text), kind)
     except (TypeError, ValueError, msgspec.DecodeError) as error:
         raise sqlite3.DatabaseError(f"a stored {kind.__name__} is unreadable") from error
-
-
-def unpack_info(text: str, kind: type[Info], began_in: str | None = None) -> Info:
-    """Fills in the fields that format 1 did not store, as far as they follow from the rest."""
-    info = unpack(text, kind)
-    if info.workspace is not None or '"workspace":' in text:
-        return info
-    state = "reopened" if getattr(info, "event", None) == "reopened" else "done"
-    return msgspec.structs.replace(info, state=state, workspace=describe.workspace(began_in or info.cwd))

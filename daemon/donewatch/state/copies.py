@@ -5,8 +5,6 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from donewatch.state.codec import pack, unpack
-
 
 class Extent(NamedTuple):
     """How much of a session an archive holds."""
@@ -36,11 +34,6 @@ class Copies:
         row = self._db.execute(query, (session_id, os.fsencode(archive))).fetchone()
         return int(row[0]) if row else None
 
-    def knows(self, archive: str) -> bool:
-        return bool(
-            self._db.execute("SELECT 1 FROM copied WHERE archive = ?", (os.fsencode(archive),)).fetchone()
-        )
-
     def extents(self) -> Iterator[tuple[str, Extent]]:
         for session_id, archive, size, total in self._db.execute("SELECT * FROM copied"):
             yield session_id, Extent(os.fsdecode(archive), size, total)
@@ -48,13 +41,16 @@ class Copies:
     def drop(self, session_id: str) -> None:
         self._db.execute("DELETE FROM copied WHERE session_id = ?", (session_id,))
 
-    def compared(self, session_id: str, hook: str) -> dict[int, bool]:
-        query = "SELECT pairs FROM compared WHERE session_id = ? AND hook = ?"
-        row = self._db.execute(query, (session_id, hook)).fetchone()
-        return dict(unpack(row[0], list[tuple[int, bool]])) if row else {}
+    def fingerprint(self, session_id: str) -> int | None:
+        """As of the session's last comparison, if it was owed no copy then."""
+        row = self._db.execute(
+            "SELECT fingerprint FROM compared WHERE session_id = ?", (session_id,)
+        ).fetchone()
+        return int(row[0]) if row else None
 
-    def save_compared(self, session_id: str, hook: str, pairs: dict[int, bool]) -> None:
-        self._db.execute("REPLACE INTO compared VALUES (?, ?, ?)", (session_id, hook, pack([*pairs.items()])))
+    def save_fingerprint(self, session_id: str, fingerprint: int) -> None:
+        self._db.execute("REPLACE INTO compared VALUES (?, ?)", (session_id, fingerprint))
 
     def prune(self) -> None:
-        self._db.execute("DELETE FROM compared WHERE session_id NOT IN (SELECT session_id FROM files)")
+        known = "SELECT session_id FROM files UNION SELECT session_id FROM copied"
+        self._db.execute(f"DELETE FROM compared WHERE session_id NOT IN ({known})")

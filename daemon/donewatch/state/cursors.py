@@ -118,16 +118,6 @@ class Cursors:
             if (cursor := _decode(data)) and not cursor.is_rewound:
                 yield os.fsdecode(path), stamp, cursor
 
-    def paths(self) -> Iterator[str]:
-        """Every file that is not known to be gone. The table may change while this goes on."""
-        query, last = (
-            "SELECT rowid, path FROM files WHERE rowid > ? AND gone_at IS NULL ORDER BY rowid LIMIT 500",
-            0,
-        )
-        while rows := self._db.execute(query, (last,)).fetchall():
-            last = rows[-1][0]
-            yield from (os.fsdecode(path) for _, path in rows)
-
     def save(self, path: str, session_id: str, cursor: Cursor, stamp: int | None) -> None:
         self._db.execute(
             "INSERT INTO files (path, session_id, cursor, stamp) VALUES (?1, ?2, ?3, ?4)"

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from donewatch.disk import copying
 from donewatch.state import database
-from donewatch.state.codec import INFO_COLUMNS, unpack
+from donewatch.state.codec import unpack
+from donewatch.state.erasing import INFO_COLUMNS
 
 
 def looks_like_damage(error: sqlite3.Error) -> bool:

@@ -17,6 +17,7 @@ from typing import Any
 from donewatch.disk import mounts
 from donewatch.disk.places import make_private_folder, open_private
 from donewatch.errors import NewerStateError
+from donewatch.state import migration_functions
 
 NAME = "state.db"
 LOCK_SECONDS = 10
@@ -24,7 +25,7 @@ LOCK_SECONDS = 10
 _SYNC_CHECKPOINTS_FULLY = "PRAGMA checkpoint_fullfsync = ON"
 """On macOS, a plain `fsync` leaves writes in the drive's cache. Other systems ignore this setting."""
 
-FORMAT = 4
+FORMAT = 5
 
 _FOLDER = Path(__file__).parent
 _SHAPE = "SELECT m.name, c.name FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
@@ -184,6 +185,7 @@ def format_of(db: sqlite3.Connection) -> int:
 
 def migrate(db: sqlite3.Connection) -> None:
     """Runs the steps in one transaction, so a kill leaves either the old format whole, or the new."""
+    migration_functions.register(db)
     with db:
         db.execute("BEGIN IMMEDIATE")
         version = format_of(db)  # Another process may have done the work while this one waited.

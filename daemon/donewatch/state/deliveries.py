@@ -182,6 +182,10 @@ class Deliveries:
         change = "state = 'running', attempts = attempts + 1, changed_at = ?"
         return self._update(delivery_id, "'waiting'", change, now)
 
+    def take_back_attempt(self, delivery_id: int) -> None:
+        """For an attempt that has ended before its hook was run."""
+        self._update(delivery_id, "'running'", "attempts = attempts - 1")
+
     def count_failure(self, delivery_id: int) -> None:
         self._update(delivery_id, "'running'", "failures = failures + 1")
 
@@ -208,17 +212,17 @@ class Deliveries:
         return self._update(delivery_id, "'waiting', 'failed'", change, reason, cause, time.time())
 
     def cancel_updates_before(self, later: Delivery) -> None:
-        """A later copy takes their place, unless they are of other files. So it never waits for them."""
+        """A later copy takes their place, so it never waits for them."""
         for update in self.unfinished(later.event.session_id):
             is_earlier = update.hook == later.hook and update.event_number < later.event_number
-            is_covered = later.event.trigger != "update" or later.event.transcript == update.event.transcript
-            if (
-                is_earlier
-                and is_covered
-                and update.event.trigger == "update"
-                and not update.origin.archived_copies
-            ):
+            if is_earlier and update.event.trigger == "update":
                 self.cancel(update.id, "a later copy takes its place")
+
+    def end_as_whole(self, delivery_id: int) -> None:
+        """For a copy that has failed, and has since been found whole on its disk."""
+        self._update(
+            delivery_id, "'waiting', 'failed'", "state = 'ok', reason = 'the copy is whole', cause = NULL"
+        )
 
     def cancel_closed(self, session_id: str, types: Container[str], reason: str) -> bool:
         """Cancels the session's `closed` deliveries to hooks of these types. True if there was one."""

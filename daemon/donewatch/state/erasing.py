@@ -2,11 +2,21 @@
 
 import sqlite3
 from collections.abc import Iterable
+from typing import TypeVar
 
 import msgspec
 
-from donewatch.state.codec import INFO_COLUMNS, Info, pack, unpack_info
+from donewatch.sessions.event import Event, SessionInfo
+from donewatch.state.codec import pack, unpack
 
+Info = TypeVar("Info", bound=SessionInfo)
+
+INFO_COLUMNS: dict[tuple[str, str], type[SessionInfo]] = {
+    ("events", "body"): Event,
+    ("markers", "about"): SessionInfo,
+    ("skips", "about"): SessionInfo,
+}
+"""The tables and columns that hold a description of a session."""
 _ERASED = "session_id IN (SELECT id FROM temp.erased)"
 _STATEMENTS = (
     f"UPDATE events SET began_in = NULL, directories = NULL, archived_copies = NULL WHERE {_ERASED}",
@@ -33,13 +43,14 @@ def without_text(info: Info) -> Info:
 
 
 def erase_text(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
-    """Call it once, inside a transaction, and `erase_remains` after that."""
-    db.execute("CREATE TEMP TABLE erased (id TEXT PRIMARY KEY)")  # So each table is walked only once.
+    """Call it inside a transaction, and `erase_remains` after that."""
+    db.execute("CREATE TEMP TABLE IF NOT EXISTS erased (id TEXT PRIMARY KEY)")  # Each table is walked once.
+    db.execute("DELETE FROM temp.erased")
     db.executemany("INSERT INTO erased VALUES (?)", zip(session_ids))
     for (table, column), kind in INFO_COLUMNS.items():
         query = f"SELECT rowid, {column} FROM {table} WHERE {_ERASED} AND {column} NOT NULL"
         for rowid, text in db.execute(query).fetchall():
-            erased = pack(without_text(unpack_info(text, kind)))
+            erased = pack(without_text(unpack(text, kind)))
             db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (erased, rowid))
     for statement in _STATEMENTS:
         db.execute(statement)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from donewatch.sessions.event import Event, SessionInfo
 from donewatch.sessions.session import UNKNOWN_DIRECTORY, Session
-from donewatch.state.codec import pack, unpack, unpack_info
+from donewatch.state.codec import pack, unpack
 
 COLUMNS = "number, body, began_in, directories, last_input, archived_copies"
 
@@ -20,7 +20,7 @@ class Origin(NamedTuple):
     last_input: str | None = None
     """The id of the session's newest prompt or marker at the time."""
     archived_copies: tuple[str, ...] = ()
-    """For the replay of a session that only archives have: its copies, with the standing one first."""
+    """For a replay or an update: the copies with odd names, or all if there is no live transcript."""
 
     @classmethod
     def of(cls, session: Session) -> "Origin":
@@ -31,7 +31,7 @@ class Origin(NamedTuple):
         )
 
     def including(self, info: SessionInfo) -> "Origin":
-        """Adds the directories that the other fields give. Earlier formats stored no more for a marker."""
+        """Adds the directories that the other fields give, which a trimmed transcript may have lost."""
         known = (self.began_in or info.cwd, info.cwd, *self.directories)
         return self._replace(directories=tuple(dict.fromkeys(d or UNKNOWN_DIRECTORY for d in known)))
 
@@ -52,8 +52,7 @@ class StoredEvent(NamedTuple):
         copies: str | None,
     ) -> "StoredEvent":
         origin = Origin(began_in, _unpack_paths(directories), last_input, _unpack_paths(copies))
-        event = unpack_info(body, Event, began_in)
-        return cls(number, event, origin.including(event))
+        return cls(number, unpack(body, Event), origin)
 
 
 class SkippedMarker(NamedTuple):
@@ -68,6 +67,7 @@ class Events:
 
     def add(self, event: Event, origin: Origin) -> int:
         """Returns the event's number."""
+        origin = origin.including(event)
         directories, copies = (
             pack(paths) if paths else None for paths in (origin.directories, origin.archived_copies)
         )
@@ -89,7 +89,7 @@ class Events:
             f"SELECT at, reason, about FROM skips WHERE ?1 IS NULL OR session_id = ?1 ORDER BY rowid {order}"
         )
         for at, reason, about in self._db.execute(query, (session_id,)):
-            yield SkippedMarker(at, reason, unpack_info(about, SessionInfo))
+            yield SkippedMarker(at, reason, unpack(about, SessionInfo))
 
     def last_paths(self) -> dict[str, str]:
         """Where each session's transcript was at its latest event, or "" if `forget` has erased that."""

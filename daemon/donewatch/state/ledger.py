@@ -15,7 +15,7 @@ from donewatch.sessions.forgetting import Forgetting
 from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import SkipReason
 from donewatch.sessions.stages import Stage
-from donewatch.state.codec import pack, unpack, unpack_info
+from donewatch.state.codec import pack, unpack
 
 _FIRED = "stage != 'skipped'"
 _ALIVE = "stage IN ('done', 'settled', 'closed')"
@@ -72,7 +72,7 @@ class Ledger:
         row = self._db.execute(
             f"SELECT id, stage, about, began_in FROM markers WHERE session_id = ? AND {_ALIVE}", (session_id,)
         ).fetchone()
-        return FiredMarker(row[0], row[1], unpack_info(row[2], SessionInfo, row[3]), row[3]) if row else None
+        return FiredMarker(row[0], row[1], unpack(row[2], SessionInfo), row[3]) if row else None
 
     def unclosed(self, session_id: str) -> FiredMarker | Visit | None:
         """What the session is owed a `closed` for, if anything."""
@@ -126,6 +126,12 @@ class Ledger:
 
     def end_visit(self, session_id: str) -> None:
         self._db.execute("DELETE FROM visits WHERE session_id = ?", (session_id,))
+
+    def cancel_what_is_owed(self, session_id: str) -> None:
+        """The session gets no further `settled` or `closed` for what it has had so far."""
+        self.end_visit(session_id)
+        if fired := self.current_marker(session_id):
+            self.advance(fired.id, "closed")
 
     def prune_visits(self) -> None:
         """Drops the visits of transcripts that have been gone for so long that their cursors are too."""

@@ -61,12 +61,10 @@ CREATE TABLE copied (
     PRIMARY KEY (session_id, archive)
 ) WITHOUT ROWID;
 
--- What the last comparison of a session with a hook's copies had to read, so that it is not read again.
+-- The sessions that were owed no copy at their last comparison, so that they are not read again until they change.
 CREATE TABLE compared (
-    session_id TEXT NOT NULL,
-    hook TEXT NOT NULL,
-    pairs TEXT NOT NULL,   -- JSON: archive.comparing.Pairs
-    PRIMARY KEY (session_id, hook)
+    session_id TEXT PRIMARY KEY,
+    fingerprint INTEGER NOT NULL  -- see catalog.coverage.Finding
 ) WITHOUT ROWID;
 
 -- Why a marker did not fire.

@@ -3,11 +3,15 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from donewatch.errors import AlreadyRunningError, OtherVersionError, UserError, explain
+from donewatch.sessions import ownership
 from donewatch.sessions.event import Event
-from donewatch.state import damage, database, lock
+from donewatch.sessions.forgetting import Forgetting
+from donewatch.sessions.session import Command, Session
+from donewatch.state import damage, database, erasing, lock
 from donewatch.state.attempts import Attempts
 from donewatch.state.copies import Copies
 from donewatch.state.cursors import Cursors
@@ -81,14 +85,30 @@ class Store:
         """Stores an event with one delivery for each hook, and returns the deliveries' ids."""
         return self.deliveries.add(self.events.add(event, origin), event.session_id, hook_types)
 
-    def learn_forgetting(self, session_id: str, at: float) -> None:
-        """Takes over what an archive says: that the session was forgotten at this time."""
-        known = self.ledger.forgetting(session_id)
-        if at > known.at:
-            self.ledger.save_forgetting(session_id, known._replace(at=at))
+    def own_marker(self, session_id: str, session: Session) -> Command | None:
+        """The session's last marker, unless that is a copy, as far as the daemon has seen."""
+        if (marker := session.last_marker) is None:
+            return None
+        owner = ownership.owner(self.claims.on_marker(marker.id), self.ledger.fired_in(marker.id))
+        return marker if owner == session_id else None
+
+    def learn_forgettings(self, learned: Mapping[str, Forgetting]) -> None:
+        """Takes over what the archives say, and erases the text of the sessions that are now forgotten."""
+        to_erase = []
+        for session_id, forgetting in learned.items():
+            known = self.ledger.forgetting(session_id)
+            if (merged := known.merged(forgetting)) == known:
+                continue
+            self.ledger.save_forgetting(session_id, merged)
             self.copies.drop(session_id)
             for cursor in self.cursors.of_session(session_id).values():
                 self.ledger.lift_forgetting(session_id, cursor.session.typed_at)
+            if self.ledger.is_forgotten(session_id) and not known.is_in_force():
+                self.ledger.cancel_what_is_owed(session_id)
+                to_erase.append(session_id)
+        if to_erase:
+            erasing.erase_text(self.db, to_erase)
+            self.afterwards(partial(erasing.erase_remains, self.db))
 
     def prune(self, now: float) -> None:
         """Drops old hook output, and what is kept for transcripts that have long been gone."""

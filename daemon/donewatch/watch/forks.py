@@ -41,15 +41,8 @@ class Owners:
         """Call this for each marker that does not fire."""
         self._claims.save(marker.id, self._claim_with_earlier_looks(reading, marker))
 
-    def own_marker(self, session_id: str, session: Session) -> Command | None:
-        """The session's last marker, unless that is a copy."""
-        if (marker := session.last_marker) is None:
-            return None
-        owner = ownership.owner(self._claims.on_marker(marker.id), self._ledger.fired_in(marker.id))
-        return marker if owner == session_id else None
-
     def may_change_with_more_reading(self, session: Session) -> bool:
-        """Whether a file that is not read yet could change the answer of `own_marker`."""
+        """Whether a file that is not read yet could change whose the session's last marker is."""
         return session.last_marker is not None and self._ledger.fired_in(session.last_marker.id) is None
 
     def first_seen_in(self, typed: Input) -> str | None:

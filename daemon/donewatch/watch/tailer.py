@@ -7,7 +7,7 @@ has gone quiet. So ordinary lines cost no write, and a crash only means that som
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from donewatch.claude.roots import Roots
@@ -74,9 +74,8 @@ class Tailer:
         else:
             self.queue.add_to_backlog(path)
 
-    def read_slice(self) -> Reading | None:
-        """Reads a slice of the first file in the queue. Returns its reading if that has reached the end."""
-        path, is_live = self.queue.take()
+    def read_slice(self, path: str, is_live: bool) -> Reading | None:
+        """Reads a slice of a file from the queue. Returns its reading if that has reached the end."""
         if not self._roots.holding(path):
             return None
         self.last_read_at = time.monotonic()
@@ -116,6 +115,11 @@ class Tailer:
                 # Keep this one, or each write to its file would mean reading that from the start.
                 self._idle[path] = _Idle(reader, float("inf"))
 
+    def save(self, path: str) -> None:
+        """Stores the file's cursor now, for another thread that is about to look it up."""
+        if path in self._idle:
+            self._save(self._idle[path].reader)
+
     def _mark_gone(self, path: str) -> None:
         """The file is gone. Its cursor stays in the store, since it may have moved or may come back."""
         self._unreadable.discard(path)
@@ -147,11 +151,6 @@ class Tailer:
             return Snapshot(self._idle[path].reader.cursor.session, status)
         stored = self._cursors.get(path)
         return Snapshot(stored.cursor.session, status) if stored and not stored.cursor.is_rewound else None
-
-    def all_paths(self) -> Iterator[str]:
-        """Every file that has been read, and some twice."""
-        yield from list(self._idle)
-        yield from self._cursors.paths()
 
     def paths_of(self, session_id: str) -> list[str]:
         return [path for path in self._cursors.of_session(session_id) if self._roots.holding(path)]

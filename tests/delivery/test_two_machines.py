@@ -19,8 +19,8 @@ from donewatch.claude import own_records
 from donewatch.config import loading
 from donewatch.events import observer
 from donewatch.hooks.archive import ArchiveHook
-from donewatch.updates import candidates, scheduler
-from tests.support.home import until
+from donewatch.hooks.base import Hook, Result
+from tests.support.home import tree, until
 from tests.support.records import append, marker, new_id, prompt, reply, title
 from tests.support.rig import Rig
 
@@ -30,18 +30,61 @@ machines, sessions = st.integers(0, 1), st.sampled_from(list(DIRECTORIES))
 kinds = st.sampled_from(["prompt", "marker", "title", "shell", "quiet"])
 
 
+def empty(transcript):
+    transcript.write_bytes(b"")
+
+
+def edit(transcript):
+    transcript.write_bytes(b"".join(transcript.read_bytes().splitlines(keepends=True)[1:]))
+
+
+def delete(transcript):
+    transcript.unlink()
+    shutil.rmtree(transcript.with_suffix(""), ignore_errors=True)
+
+
+scripts = st.sampled_from([None, empty, edit, delete])
+archives = st.sampled_from(["a", "a", "b", "ab"])
+
+
+class ScriptOnDone(Hook, frozen=True, kw_only=True):
+    type = "shell"
+    may_remove_transcript = True
+    machine: object
+
+    def run(self, job):
+        return self.machine.run_script(Path(job.event.transcript))
+
+
 class Machine(Rig):
     def __init__(self, folder):
-        self.archive, self.states, self.on, self.excludes = folder.parent / "a", ALL_STATES, "closed", False
+        self.archives, self.states, self.on, self.excludes = "a", ALL_STATES, "closed", False
         self.marked, self.typed_at, self.private = set(), {}, []
+        self.script, self.is_killed_by_the_script, self.touched = None, False, set()
+        self.asked_to_keep = {session: [] for session in DIRECTORIES}
+        """The bytes of each of a session's files, as a script found them, and when it was last typed in."""
         super().__init__(folder)
         (folder / "sessions").mkdir()
 
     def configure(self, _=""):
-        top = f"settle_seconds = 0\nexclude = {['/secret'] * self.excludes}"
-        hook = f"type = 'archive'\npath = '{self.archive}'\nstates = {self.states}\non = '{self.on}'"
-        (self.folder / "config.toml").write_text(f"{top}\n[hooks.keep]\n{hook}")
-        self.config = loading.load(self.folder / "config.toml", roots=[self.root])
+        text = f"settle_seconds = 0\nexclude = {['/secret'] * self.excludes}\n"
+        for name in self.archives:
+            text += f"[hooks.{name}]\ntype = 'archive'\npath = '{self.folder.parent / name}'\n"
+            text += f"states = {self.states}\non = '{self.on}'\n"
+        (self.folder / "config.toml").write_text(text)
+        config = loading.load(self.folder / "config.toml", roots=[self.root])
+        self.config = replace(config, hooks=config.hooks | {"script": ScriptOnDone(machine=self)})
+
+    def run_script(self, transcript):
+        session = transcript.stem
+        if self.script and transcript.exists():
+            for data in (transcript.read_bytes(), *tree(transcript.with_suffix("")).values()):
+                self.asked_to_keep[session].append((data, self.typed_at[session]))
+            self.touched.add(session)
+            self.script(transcript)
+        if self.is_killed_by_the_script:
+            raise OSError("nothing that would follow the script is done")
+        return Result("ok")
 
     def path(self, session):
         return self.root / "-p" / f"{session}.jsonl"
@@ -50,7 +93,8 @@ class Machine(Rig):
         return self.excludes and DIRECTORIES[session] == "/secret"
 
     def finish_copies(self):
-        until(lambda: not self.runner.workers.are_running)
+        comparison = self.pipeline.standing_order._work
+        until(lambda: not self.runner.workers.are_running and (not comparison or comparison.done()))
 
     def restart(self):
         self.finish_copies()
@@ -59,14 +103,12 @@ class Machine(Rig):
 
 
 class Converging(RuleBasedStateMachine):
-    """Once all is quiet, each session that a hook takes is whole in its archive, and nothing private is."""
+    """Once all is quiet, every byte that an archive was asked to keep is in it, and nothing private is."""
 
     def __init__(self):
         super().__init__()
         self.patches = [
             mock.patch.object(observer, "EXIT_SECONDS", 0),
-            mock.patch.object(candidates, "_MOMENT", 0.002),
-            mock.patch.object(scheduler, "_RUNNING_SECONDS", 0.005),
         ]
         for patch in self.patches:
             patch.start()
@@ -77,12 +119,14 @@ class Converging(RuleBasedStateMachine):
     @initialize(
         excludes=st.booleans(),
         on=st.sampled_from(["closed", "done"]),
+        kept_in=archives,
+        script=scripts,
         have_parted=st.booleans(),
         are_caught_up=st.booleans(),
     )
-    def first_start(self, excludes, on, have_parted, are_caught_up):
+    def first_start(self, excludes, on, kept_in, script, have_parted, are_caught_up):
         for machine in self.machines:
-            machine.excludes, machine.on = excludes, on
+            machine.excludes, machine.on, machine.archives, machine.script = excludes, on, kept_in, script
             machine.configure()
         for name in "ab":
             (self.folder / name / "projects").mkdir(parents=True)
@@ -114,7 +158,11 @@ class Converging(RuleBasedStateMachine):
     def write(self, number, session, kind):
         machine, text, cwd = self.machines[number], new_id(), DIRECTORIES[session]
         path, self.step = machine.path(session), self.step + 1
+        if machine.runner:
+            machine.finish_copies()  # A script must not replace the file in the middle of the write.
         kind = kind if path.exists() else "prompt"
+        if kind == "marker":
+            append(path.with_suffix("") / "out.txt", text.encode())
         if kind == "quiet":
             append(path, own_records.line(own_records.QUIET_MARK, "done", text, time.time(), cwd, None, 1))
         elif kind in ("title", "shell"):
@@ -139,7 +187,7 @@ class Converging(RuleBasedStateMachine):
         if other.path(session).exists() and not machine.path(session).exists() and not other.private:
             append(machine.path(session), other.path(session).read_bytes())
             machine.typed_at[session] = other.typed_at[session]
-            machine.marked |= other.marked & {session}
+            machine.marked = (machine.marked - {session}) | (other.marked & {session})
 
     @rule(number=machines, turns=st.integers(1, 4))
     def work_a_little(self, number, turns):
@@ -148,6 +196,19 @@ class Converging(RuleBasedStateMachine):
         for _ in range(turns):
             machine.pipeline.turn([])
         machine.finish_copies()
+
+    @rule(number=machines, session=sessions, script=scripts, loses_the_database=st.booleans())
+    def kill_just_after_a_script(self, number, session, script, loses_the_database):
+        machine = self.machines[number]
+        self.write(number, session, "prompt")
+        machine.run()
+        self.write(number, session, "marker")
+        machine.script, machine.is_killed_by_the_script = script, True
+        machine.pipeline.turn([str(machine.path(session))])
+        machine.finish_copies()
+        machine.is_killed_by_the_script = False
+        machine.runner.workers.disown()
+        self.kill(number, loses_the_database)
 
     @rule(number=machines, loses_the_database=st.booleans())
     def kill(self, number, loses_the_database):
@@ -161,25 +222,26 @@ class Converging(RuleBasedStateMachine):
 
     @rule(
         number=machines,
-        archive=st.sampled_from("aab"),
+        kept_in=archives,
         states=st.sampled_from([ALL_STATES, ["done"]]),
         on=st.sampled_from(["closed", "done", "failed"]),
         excludes=st.booleans(),
     )
-    def change_the_config(self, number, archive, states, on, excludes):
+    def change_the_config(self, number, kept_in, states, on, excludes):
         machine = self.machines[number]
-        machine.archive, machine.states, machine.on, machine.excludes = (
-            self.folder / archive,
-            states,
-            on,
-            excludes,
-        )
+        machine.finish_copies()
+        machine.archives, machine.states, machine.on, machine.excludes = kept_in, states, on, excludes
+        if excludes:
+            machine.asked_to_keep["s1"] = []
         machine.private = machine.private if excludes else []
         machine.configure()
         machine.restart()
 
     @rule(session=sessions)
     def remove_copies(self, session):
+        for machine in self.machines:
+            machine.finish_copies()
+            machine.asked_to_keep[session] = []
         for copy in self.copies(session):
             copy.unlink()
         for machine in self.machines:
@@ -190,6 +252,8 @@ class Converging(RuleBasedStateMachine):
         machine, self.step = self.machines[number], self.step + 1
         both = {name: ArchiveHook(path=str(self.folder / name)) for name in "ab"}
         live = [path for path in [machine.path(session)] if path.exists()]
+        for each in self.machines:
+            each.finish_copies()
         plan = forget.Plan([session], live, [], [], [])
         forget.carry_out(replace(machine.config, hooks=both), machine.folder / "state", plan)
         self.forgotten_at[session] = self.step
@@ -202,31 +266,51 @@ class Converging(RuleBasedStateMachine):
         for machine in self.machines:
             machine.run()
         everything = b"".join(copy.read_bytes() for copy in self.copies(""))
+        assert not any(text in everything for machine in self.machines for text in machine.private)
         for session in DIRECTORIES:
-            having = [machine for machine in self.machines if machine.path(session).exists()]
+            having = [machine for machine in self.machines if session in machine.typed_at]
+            is_untouched = not any(session in machine.touched for machine in having)
+            # Either machine's file may be the one that stands for the session.
+            is_surely_done = is_untouched and all(session in machine.marked for machine in having)
             if all(self.is_forgotten(machine, session) for machine in having):
                 assert self.copies(session) == []
             for machine in having:
-                is_taken = machine.states == ALL_STATES or session in machine.marked
-                if is_taken and not machine.is_excluded(session) and not self.is_forgotten(machine, session):
-                    whole, copies = (
-                        machine.path(session).read_bytes(),
-                        self.copies(session, machine.archive.name),
-                    )
-                    assert any(copy.read_bytes().startswith(whole) for copy in copies)
-                assert not any(text in everything for text in machine.private)
-            assert len(self.copies(session, "a")) <= 2
+                is_private = machine.is_excluded(session) or self.is_forgotten(machine, session)
+                if (machine.states == ALL_STATES or is_surely_done) and not is_private:
+                    self.check_that_all_is_kept(machine, session)
+            assert len(self.copies(session, "a")) <= 2 or not is_untouched
+
+    def check_that_all_is_kept(self, machine, session):
+        forgotten_at = self.forgotten_at.get(session, -1)
+        asked = [data for data, typed_at in machine.asked_to_keep[session] if typed_at > forgotten_at]
+        asked += [path.read_bytes() for path in [machine.path(session)] if path.exists()]
+        for archive in machine.archives:
+            kept = [
+                data for name, data in tree(self.folder / archive / "projects").items() if session in name
+            ]
+            for data in asked:
+                assert any(copy.startswith(data) for copy in kept)
+        assert not list(machine.folder.glob(f"state/held/projects/*/{session}*"))
+
+    def check_that_two_archives_agree(self):
+        for machine in self.machines:
+            is_forgotten = "s0" in self.forgotten_at
+            if machine.archives == "ab" and machine.states == ALL_STATES and not is_forgotten:
+                for archive in "ab":
+                    kept = [copy.read_bytes() for copy in self.copies("s0", archive)]
+                    for copy in self.copies("s0"):
+                        assert any(data.startswith(copy.read_bytes()) for data in kept)
 
     def comes_to_rest(self):
         def look():
             return {copy: copy.stat().st_ctime_ns for copy in self.copies("")}
 
-        for round_number in range(2):
+        for round_number in range(3):
             before = look()
             for machine in self.machines:
                 machine.restart()
                 machine.run()
-            assert round_number == 0 or look() == before
+            assert round_number < 2 or look() == before
 
     def teardown(self):
         try:
@@ -235,6 +319,7 @@ class Converging(RuleBasedStateMachine):
                 self.work([(number, session, "title") for number in (1, 0) for session in DIRECTORIES], False)
                 self.check()
                 self.comes_to_rest()
+                self.check_that_two_archives_agree()
         finally:
             for patch in self.patches:
                 patch.stop()

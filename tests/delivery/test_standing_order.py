@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
-from tests.support.home import EVERY_EVENT, shell_hook, tree, until
-from tests.support.records import append, marker, prompt, reply, title
+from donewatch.claude import own_records
+from tests.support.home import EVERY_EVENT, HANGING, shell_hook, tree, until
+from tests.support.records import ago, append, lines, marker, prompt, reply, title
 
 QUICK = "settle_seconds = 0\nsettle_timeout_seconds = 0.2"
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
@@ -131,7 +133,7 @@ def test_unplugged_archive_fails_only_for_what_has_changed_and_is_compared_when_
     (home.path / "kept" / unchanged.relative_to(home.claude)).unlink()
     (home.path / "kept").rename(home.path / "away")
     append(changed, title("new"))
-    home.patch("from donewatch.updates import survey; survey._PROBE_SECONDS = 0.1")
+    home.patch("from donewatch.delivery import standing_order; standing_order.PROBE_SECONDS = 0.1")
     home.start()
     until(lambda: home.logged("hook.retry"))
     assert [delivery["event"]["session_id"] for delivery in home.status()["waiting"]] == [changed.stem]
@@ -145,7 +147,7 @@ def test_a_disk_that_hangs_is_an_outage_with_one_alert(home, desktop):
     home.patch(
         "import threading\n"
         "from donewatch.delivery import deliverer; deliverer.STALL_SECONDS = 0.2\n"
-        "from donewatch.updates import errands; errands.PATIENCE_SECONDS = 0.2\n"
+        "from donewatch.catalog import inventory; inventory.PATIENCE_SECONDS = 0.2\n"
         "from donewatch.hooks.copies import Destination\n"
         "Destination.require_if_used = lambda _: threading.Event().wait()"
     )
@@ -242,3 +244,120 @@ def test_replay_copies_a_former_archive_over_whatever_on_says(home, on):
     home.configure(QUICK, KEEP_ALL.replace("kept", "new") + f'on = "{on}"')
     home.cli("replay", "--all", "--hook", "keep")
     assert (len(kept(home)), kept(home, "new")) == (2, kept(home))
+
+
+SECOND = KEEP.replace("keep", "second").replace("kept", "second")
+
+
+@pytest.mark.parametrize("hooks", [KEEP.replace("kept", "second"), KEEP + SECOND], ids=["moved", "added"])
+@pytest.mark.parametrize(
+    "by", [("run", "--once"), ("replay", "--all"), ("install", "--no-service", "--archive")]
+)
+def test_a_new_archive_is_filled_with_all_that_the_other_has(home, hooks, by):
+    home.configure(QUICK, KEEP)
+    gone, live = (home.write(prompt(slug="otter"), marker(), reply()) for _ in range(2))
+    plan = append(home.claude / "plans/otter.md", b"the only plan")
+    side_file = append(live.with_suffix("") / "out.txt", b"first")
+    home.once()
+    side_file.write_bytes(b"second")
+    live.write_bytes(lines(prompt("another branch"), marker(), reply()))
+    home.once()
+    append(
+        home.path / "kept/projects/-elsewhere" / f"{gone.stem} 2.jsonl",
+        prompt("a conflict", timestamp=ago(900)),
+    )
+    for path in (gone, plan, side_file):
+        path.unlink()
+    home.configure(QUICK, hooks)
+    home.cli(*by)
+    assert sorted(kept(home, "second").values()) == sorted(kept(home).values())
+    assert kept(home, "second")[str(live.relative_to(home.root))] == live.read_bytes()
+
+
+def test_filters_go_by_the_standing_file(home):
+    start = lines(prompt(timestamp=ago(900)))
+    behind, ahead = home.write(start), home.write(start, marker(timestamp=ago(800)), prompt())
+    append(home.default_archive / behind.relative_to(home.claude), start, prompt(), marker("#work"))
+    append(home.default_archive / ahead.relative_to(home.claude), start, marker("#work", timestamp=ago(700)))
+    home.configure(QUICK, KEEP + 'tags = ["work"]')
+    home.once()
+    assert [name.partition("/")[2] for name in kept(home)] == [behind.name]
+
+
+def test_a_fork_that_only_an_archive_has_is_not_taken_for_done(home):
+    parent, fork = (home.default_archive / home.session().relative_to(home.claude) for _ in range(2))
+    append(parent, done := marker(sessionId=parent.stem))
+    append(fork, done)
+    home.configure(QUICK, KEEP)
+    home.once()
+    assert [name.partition("/")[2] for name in kept(home)] == [parent.name]
+
+
+def test_a_session_is_excluded_if_any_of_its_files_is(home):
+    home.configure(f'{QUICK}\nexclude = ["/secret"]', KEEP)
+    home.once()
+    path = home.write(prompt(), marker(), reply())
+    append(home.default_archive / path.relative_to(home.claude), prompt(cwd="/secret", timestamp=ago(900)))
+    home.once()
+    home.cli("replay", "--all")
+    assert kept(home) == {}
+
+
+def test_an_archived_session_that_no_hook_takes_is_read_only_once(home):
+    append(home.default_archive / "projects/-shop/abc.jsonl", prompt())
+    home.configure(QUICK, KEEP)
+    home.once()
+    home.patch(
+        "from donewatch.catalog import outlines\n"
+        "outlines.read_session = lambda *_: open('read', 'x') and open('')"
+    )
+    home.once()
+    assert not (home.path / "read").exists()
+    home.configure(QUICK, KEEP_ALL)
+    home.once()
+    assert (home.path / "read").exists()
+
+
+@pytest.mark.parametrize("made_by", ["an update", "the user"])
+def test_a_whole_copy_ends_the_failure_and_the_wait_for_it(home, made_by):
+    home.configure(QUICK, KEEP + "retries = 0", on="closed")
+    home.once()
+    in_the_way = append(home.path / "kept", b"a file")
+    path = home.write(prompt(), marker(), reply())
+    home.once(code=1)
+    assert home.events() == []
+    in_the_way.unlink()
+    if made_by == "the user":
+        shutil.copytree(home.root, home.path / "kept/projects")
+    home.once()
+    status = home.status()
+    assert (home.kinds(), status["failed"], status["waiting"]) == (["closed"], [], [])
+    assert list(kept(home).values()) == [path.read_bytes()]
+
+
+def test_an_archive_that_hangs_keeps_no_session_from_another(home):
+    home.configure(QUICK, KEEP + SECOND)
+    home.write(marker(), reply())
+    home.once()
+    home.write(marker(), reply())
+    (home.path / "hang").touch()
+    home.patch(f"{HANGING}from donewatch.catalog import inventory; inventory.PATIENCE_SECONDS = 0.5")
+    home.start()
+    home.write(prompt(), own_records.line(own_records.QUIET_MARK, "done", "", time.time(), "/shop", None, 1))
+    until(lambda: kept(home, "second") == tree(home.root))
+    (home.path / "hang").unlink()
+    until(lambda: kept(home) == tree(home.root))
+
+
+def test_a_disk_that_begins_to_hang_during_a_comparison_is_reported(home, desktop):
+    home.configure(QUICK, KEEP)
+    home.write(marker(), reply())
+    home.patch(
+        "import threading\n"
+        "from donewatch.delivery import standing_order; standing_order.STUCK_SECONDS = 0\n"
+        "from donewatch.catalog.inventory import Inventory\n"
+        "Inventory.find = lambda *_, **__: threading.Event().wait()"
+    )
+    home.start()
+    assert until(desktop.shown)[0][0] == "donewatch: a disk hangs"
+    assert "a disk hangs" in home.cli("status", code=1).stdout

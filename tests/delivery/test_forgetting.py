@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.home import Home, tree
 from tests.support.library import cached_bytes
-from tests.support.records import append, marker, prompt, reply
+from tests.support.records import ago, append, marker, prompt, reply, title
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "{}"\n'
 NOTES = '[hooks.notes]\ntype = "markdown"\npath = "vault"\n'
@@ -83,3 +83,37 @@ def test_second_machine_obeys_even_for_an_event_that_it_still_owes(home, tmp_pat
         other.cli("replay", path.stem)
         home.once()
         assert tree(home.path / "kept") == tree(other.claude)
+
+
+def test_a_copy_that_turns_up_is_neither_copied_on_nor_restored_with_the_rest(home, forgotten):
+    append(home.path / "kept" / forgotten.relative_to(home.claude), forgotten.read_bytes())
+    forgotten.unlink()
+    lose_the_database(home)
+    configure(home, "new")
+    home.once()
+    home.cli("replay", "--all")
+    home.cli("restore", "--all")
+    assert (list(tree(home.path / "new")), tree(home.root)) == ([f"forgotten/{forgotten.stem}"], {})
+
+
+def test_a_copy_with_a_later_prompt_is_forgotten_no_more(home, forgotten):
+    copy = append(home.path / "kept" / forgotten.relative_to(home.claude), forgotten.read_bytes())
+    append(copy, prompt(timestamp=ago(-1)))
+    forgotten.unlink()
+    configure(home, "new")
+    home.once()
+    assert list(tree(home.path / "new/projects").values()) == [copy.read_bytes()]
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_new_database_that_learns_of_it_erases_what_it_has_read(home, is_live):
+    path = home.write(title("The walrus"), prompt(), marker("walrus"), reply())
+    home.once()
+    assert b"walrus" in b"".join(tree(home.state).values())
+    append(home.path / "kept/forgotten" / path.stem, ago(-1).encode())
+    if not is_live:
+        path.unlink()
+    configure(home, "kept")
+    home.once()
+    home.once()
+    assert (b"walrus" in b"".join(tree(home.state).values()), copies(home), home.events()) == (False, {}, [])

@@ -1,0 +1,113 @@
+"""Finds every file of a session, companions included: in the roots, in `held/`, and in each archive.
+
+The commands that only read transcripts use `finder.py`. This is for copying, where the daemon must also get
+on without an archive that hangs.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import TypeVar
+
+from donewatch.archive import held, layout
+from donewatch.archive.comparing import SessionSources
+from donewatch.archive.layout import Archive
+from donewatch.claude import folders, names
+from donewatch.claude.roots import Roots
+from donewatch.claude.session_files import File, Listing, Source
+from donewatch.config.settings import Config
+from donewatch.disk import background, copying
+
+PATIENCE_SECONDS = 10.0
+"""A disk that has not answered for this long is treated as if it were unplugged."""
+
+T = TypeVar("T")
+
+
+def ask_disk(folder: Path | None, question: Callable[[], T]) -> T:
+    """Raises `OSError` if the disk of that folder hangs."""
+    return background.ask(question, folder, PATIENCE_SECONDS)
+
+
+class Inventory:
+    """It lists each folder at most once, so it serves one batch of sessions."""
+
+    def __init__(self, config: Config, state: Path, transcript: str | None = None) -> None:
+        """An event's `transcript` counts as live even if its root has left the config, or it is a sample."""
+        given = [folders.root_of(transcript)] if transcript else []
+        roots = {
+            os.path.realpath(root): root
+            for root in (*(r.folder for r in Roots(config.roots).all[::-1]), *given)
+        }
+        self._roots = {root: Listing(root) for root in roots.values()}
+        self._held = Listing(held.archive_in(state).projects)
+        self._archives: dict[Archive, Listing] = {}
+        named = (hook.archive for hook in config.archive_hooks.values())
+        for archive in dict.fromkeys((*named, *config.archives(state))):
+            with suppress(OSError, UnicodeEncodeError):  # The locale may be unable to spell its path.
+                self._archives[archive] = ask_disk(archive.projects, partial(Listing, archive.projects))
+
+    @property
+    def archives(self) -> list[Archive]:
+        """Those that could be reached."""
+        return list(self._archives)
+
+    def list_all(self) -> None:
+        """Call this before finding many sessions."""
+        for listing in (*self._roots.values(), self._held, *self._archives.values()):
+            listing.list_all()
+
+    def transcripts(self) -> list[str]:
+        """One path for each session in the catalog. It is a live one if there is any."""
+        places = [(listing, names.is_transcript) for listing in self._roots.values()]
+        places += ((listing, names.is_copy) for listing in (self._held, *self._archives.values()))
+        found: dict[str, str] = {}
+        for listing, is_wanted in places:
+            for project, listed in listing.list_all().items():
+                for name in filter(is_wanted, listed):
+                    found.setdefault(names.id_as_spelled(name), f"{project}/{name}")
+        return list(found.values())
+
+    def find(self, transcript: str, copies: Iterable[str] = (), plan: str | None = None) -> SessionSources:
+        """The session of this transcript or copy, which need not be there any more.
+
+        `copies` are further paths at which it is known to have been. Without `plan`, that is looked up.
+        """
+        session = names.id_as_spelled(transcript)
+        projects = set(map(folders.project_name_of, (transcript, *copies)))
+
+        def sources_in(listing: Listing, is_wanted: Callable[[str], bool], plan: str | None) -> list[Source]:
+            """The given transcript comes first, or else a current copy. Only that has the companions."""
+            paths = [path for path in listing.named_after(session, projects) if is_wanted(path.name)]
+            paths.sort(key=lambda path: (str(path) != transcript, not names.is_transcript(path.name)))
+            found = [Source(path, status) for path in paths if (status := copying.status_of_file(path))]
+            return [listing.source(first.transcript, first.status, plan) for first in found[:1]] + found[1:]
+
+        def copies_in(listing: Listing) -> list[Source]:
+            return list(map(_with_plain_names, sources_in(listing, names.is_copy, "")))
+
+        live = [
+            source for root in self._roots.values() for source in sources_in(root, names.is_transcript, plan)
+        ]
+        live.sort(key=lambda source: str(source.transcript) != transcript)
+        archived = {}
+        for archive, listing in self._archives.items():
+            with suppress(OSError):  # That must not keep the session from the other archives.
+                archived[archive] = copies_in(listing)
+        return SessionSources(live, copies_in(self._held), archived)
+
+
+def _with_plain_names(source: Source) -> Source:
+    """Another archive numbers a companion's earlier copies in its own way."""
+
+    def companions() -> list[File]:
+        plain = (
+            (file, file.name.with_name(layout.without_number(file.name.name))) for file in source.companions()
+        )
+        return [
+            file if name == file.name else file._replace(name=name, is_earlier=True) for file, name in plain
+        ]
+
+    return source._replace(companions=cache(companions))

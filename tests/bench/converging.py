@@ -2,11 +2,13 @@
 
 import os
 import statistics
+import subprocess
 import time
 
 from tests.bench.latency import Stopwatch
-from tests.bench.measure import cpu_percent, history, megabytes, show, target, timed, until_idle
-from tests.support.home import Home, until
+from tests.bench.measure import TURN, cpu_percent, history, megabytes, show, target, timed, until_idle
+from tests.support.home import Home
+from tests.support.records import append
 
 KEEP_ALL = '[hooks.keep]\ntype = "archive"\npath = "~/kept"\nstates = ["done", "reopened", "unmarked"]\n'
 NOTE_OPENED = """
@@ -42,21 +44,31 @@ def converging(home):
 
 
 def archive_latency(home):
-    """write to hook, with an archive hook and without"""
+    """write to a shell hook, with an archive hook and without, for a session of 1 MB and of 100 MB"""
     with Home(home.path / "other") as other:
         watches = {machine: Stopwatch(machine) for machine in (home, other)}
         home.config.write_text(home.config.read_text() + KEEP_ALL)
-        paths = {machine: history(machine, 1000)[0] for machine in watches}
         for machine in watches:
             machine.start()
-        until(lambda: _copies(home) == 1000)
-        until_idle(home.daemon.pid)
-        rounds = [
-            [watch.milliseconds(paths[machine]) for machine, watch in watches.items()] for _ in range(300)
-        ]
-    with_archive, without = map(statistics.median, zip(*rounds, strict=True))
-    show(f"p50 {with_archive:.1f} ms with an archive, and {without:.1f} ms without")
-    target("p50 with an archive / without", with_archive / without, 1.2)
+        for size, rounds in ((1, 30), (100, 7)):
+            samples = [_marker_in_a_new_session(watches, size << 20) for _ in range(rounds)]
+            with_archive, without, copying = map(statistics.median, zip(*samples, strict=True))
+            show(f"{size} MB: {with_archive:.1f} ms with, {without:.1f} without; cp and sync {copying:.1f}")
+            target(f"what holding {size} MB adds / cp and sync", (with_archive - without) / copying, 2)
+
+
+def _marker_in_a_new_session(watches, size):
+    """Milliseconds on each machine, and for `cp` and `sync` of the same file."""
+    took = []
+    for machine, watch in watches.items():
+        path = append(machine.session(), TURN * (size // len(TURN)))
+        os.sync()
+        until_idle(machine.daemon.pid)
+        took.append(watch.milliseconds(path))
+        until_idle(machine.daemon.pid)
+    os.sync()
+    command = ["sh", "-c", 'cp "$0" "$0.copy" && sync "$0.copy"', path]
+    return *took, timed(lambda: subprocess.run(command, check=True)) * 1000
 
 
 def _catch_up(home, sessions):

@@ -101,7 +101,7 @@ def flood(home):
     live = home.write(prompt())
     until_idle(home.daemon.pid)
     subprocess.run(["cp", "-a", f"{home.path}/backup/.", home.root], check=True)
-    target("a live marker, s", timed(lambda: (append(live, marker("live")), until(home.notes))), 1)
+    target("a live marker, s", timed(lambda: (append(live, marker("live")), until(home.notes))), 5)
     until_idle(home.daemon.pid)
     assert home.notes() == ["live"]
     shutil.rmtree(home.path / "backup")

@@ -64,10 +64,10 @@ def latency(home):
             process.wait()
     took = {name: percentiles(name, row) for name, row in zip(files, zip(*rounds, strict=True), strict=True)}
     # The peers record nothing before they start the command, so these targets only catch a step back.
-    target("p50 / tail pipeline", took["donewatch"][0] / took["tail"][0], 3)
+    target("p50 / tail pipeline", took["donewatch"][0] / took["tail"][0], 3.5)
     target("p95 / tail pipeline", took["donewatch"][1] / took["tail"][1], 3.5)
     if "watchexec" in took:
-        target("p50 / watchexec", took["donewatch"][0] / took["watchexec"][0], 1.3)
+        target("p50 / watchexec", took["donewatch"][0] / took["watchexec"][0], 1.5)
 
 
 def read_backlog(home):

@@ -80,7 +80,7 @@ MUTANTS = {
         "sessions/test_ownership.py",
     ),
     "a visit closes before its parent is read": (
-        "events/timers.py",
+        "daemon/looks.py",
         "if has_unread_files and",
         "if False and",
         "sessions/test_ownership.py",
@@ -189,26 +189,26 @@ MUTANTS = {
     ),
     "a short copy counts as whole": (
         "archive/comparing.py",
-        "theirs = copying.status_of(copy)",
-        "if (theirs := copying.status_of(copy)) and theirs.st_size < status.st_size: return True",
+        "if status.st_size < file.status.st_size:\n        return False",
+        "if status.st_size < file.status.st_size:\n        return True",
         MODEL_OF_COPIES,
     ),
     "a copy of the right size is believed": (
         "archive/comparing.py",
-        "return copying.begin_alike(source, copy, size, abort)",
+        "return copying.begin_alike(source, copy, size, heartbeat)",
         "return True",
         MODEL_OF_COPIES,
     ),
     "the guard overlooks side files": (
         "archive/comparing.py",
-        "known) for name, path in source.files)",
-        "known) for name, path in source.files[:1])",
+        "source) for file in source.files())",
+        "source) for file in source.files()[:1])",
         MODEL_OF_COPIES,
     ),
     "a link counts as a copy": (
         "archive/comparing.py",
-        " or os.path.samestat(status, theirs)",
-        "",
+        "return not is_live",
+        "return True",
         MODEL_OF_COPIES,
     ),
     "a copy that was never delivered is not required": (
@@ -225,8 +225,8 @@ MUTANTS = {
     ),
     "a disk that cannot be read counts as a copy": (
         "delivery/required_copies.py",
-        "return False  # The hook then",
-        "return True  # The hook then",
+        "missing, live_stamps = list(hooks),",
+        "missing, live_stamps = [name for name in hooks if hooks[name].writes_to().exists()],",
         MODEL_OF_COPIES,
     ),
     "any note counts as a copy": (
@@ -237,14 +237,14 @@ MUTANTS = {
     ),
     "a session may grow while its copies are checked": (
         "delivery/required_copies.py",
-        " or hook.fingerprint(self.transcript) != self._fingerprints[name]",
+        " or live_stamps != _live_stamps(transcript)",
         "",
         "delivery/test_required_copies.py",
     ),
     "a late side file goes unnoticed": (
         "claude/session_files.py",
-        "digest.update(",
-        "bytes(",
+        "for file in self.files()]",
+        "for file in self.files()[:1]]",
         "archive/test_contents.py",
     ),
     "a twin is removed without its side files": (

@@ -1,26 +1,32 @@
 """The mutants of the standing order, in the form that `mutants.py` describes."""
 
-MODEL, ORDER = "updates/test_model.py", "updates/test_standing_order.py"
+MODEL, ORDER = "delivery/test_two_machines.py", "delivery/test_standing_order.py"
+HOLDING = "delivery/test_holding.py"
 
 OF_THE_UPDATES = {
     "an update misses a change": (
-        "daemon/pipeline.py",
-        "self.updates.note_change(reading.path)",
+        "daemon/looks.py",
+        "self.compare_after(reading.path, seconds)",
         "pass",
         MODEL,
     ),
-    "no update follows a start": ("updates/scheduler.py", "self._candidates.all_paths()", "()", MODEL),
+    "no update follows a start": (
+        "delivery/standing_order.py",
+        "_Round(transcripts, known)",
+        "_Round([], known)",
+        MODEL,
+    ),
     "an update believes any copy": (
         "archive/comparing.py",
-        "if is_alike and known",
-        "if known",
-        "updates/test_model.py",
+        "if is_alike and not must_read:",
+        "if not must_read:",
+        MODEL,
     ),
     "an update overlooks numbered copies": (
         "archive/comparing.py",
-        "yield from self._other_copies(target.parent).get(target.name, ())",
-        "yield from ()",
-        "updates/test_standing_order.py",
+        "if each.transcript.parent == project)",
+        "if each.transcript == project / file.name)",
+        ORDER,
     ),
     "updates pile up numbered copies": (
         "archive/writer.py",
@@ -33,7 +39,7 @@ OF_THE_UPDATES = {
         "actions/forget.py",
         "forgotten.write(archive, session_id, at)",
         "pass",
-        "updates/test_forgetting.py",
+        "delivery/test_forgetting.py",
     ),
     "no prompt lifts a forget for an update": (
         "sessions/forgetting.py",
@@ -42,16 +48,58 @@ OF_THE_UPDATES = {
         MODEL,
     ),
     "an update is made every time for an open session": (
-        "updates/scheduler.py",
-        "if candidate.open_for and",
+        "delivery/standing_order.py",
+        "if request.open_for and",
         "if False and",
         ORDER,
     ),
-    "a script takes what an update needs": (
-        "delivery/deliverer.py",
-        "self._safeguard.open(event, self._config.commands)",
+    "nothing is held before a script": (
+        "delivery/attempt.py",
+        "            _hold(transcript, file, job)\n",
+        "",
+        MODEL,
+    ),
+    "nothing is held after a script": (
+        "delivery/attempt.py",
+        "if _size_and_time(file) != before:",
+        "if False:",
+        HOLDING,
+    ),
+    "what is held goes before an archive has it": (
+        "catalog/coverage.py",
+        "all(map(has_it, takers.values()))",
+        "True",
+        MODEL,
+    ),
+    "what is held goes before the last archive has it": (
+        "catalog/coverage.py",
+        "all(map(has_it, takers.values()))",
+        "any(map(has_it, takers.values()))",
+        HOLDING,
+    ),
+    "what is held goes though no archive takes it": (
+        "catalog/coverage.py",
+        "comparing.live_has_the_held(sources)",
+        "True",
+        HOLDING,
+    ),
+    "what is held bypasses a scrubbing script": (
+        "config/chains.py",
+        "return has_script_ahead or",
+        "return False and",
+        HOLDING,
+    ),
+    "one archive is not filled from another": (
+        "archive/comparing.py",
+        "for source in session.all():",
+        "for source in (*session.live, *session.held):",
+        ORDER,
+    ),
+    "a whole copy ends no failure": (
+        "delivery/outcomes.py",
+        "self._deliveries.end_as_whole(delivery.id)",
         "pass",
-        "delivery/test_safeguard.py",
+        ORDER,
     ),
     "a session in the background closes": (
         "events/clients.py",

@@ -144,6 +144,42 @@ def test_format_4_carries_on_with_a_failed_copy_and_the_script_that_waits_for_it
     assert tree(home.path / "archive/projects") == tree(fixture / "projects")
 
 
+@pytest.fixture(params=["format-4-held", "format-5"])
+def taken_by_a_script(home, request):
+    """A script has deleted the transcript `taken` while the archive was unplugged. Gives what was held."""
+    fixture = FIXTURE.with_name(request.param)
+    install(home, fixture)
+    shutil.copy(fixture / "config.toml", home.config)
+    shutil.copytree(fixture / "held", home.state / "held")
+    for event in home.state.glob("held/*/*/event.json"):
+        event.write_text(event.read_text().replace("/home/me/.claude", str(home.claude)))
+    (transcript,) = fixture.glob("held/**/taken.jsonl")
+    return transcript.read_bytes()
+
+
+def test_what_was_held_reaches_the_archive_with_its_side_file(home, taken_by_a_script):
+    home.cli("retry")
+    home.once()
+    assert tree(home.path / "archive/projects") == tree(home.root) | {
+        "-home-me-shop/taken.jsonl": taken_by_a_script
+    }
+    assert (tree(home.state / "held"), home.status()["waiting"], home.text("tidied")) == ({}, [], "")
+    assert [event["event"] for event in home.json("history", "taken")] == ["done", "settled"]
+
+
+def test_what_was_held_can_be_restored_without_an_archive(home, taken_by_a_script):
+    home.configure()
+    home.once()
+    home.cli("restore", "taken")
+    assert (home.root / "-home-me-shop/taken.jsonl").read_bytes() == taken_by_a_script
+
+
+@pytest.mark.usefixtures("taken_by_a_script")
+def test_what_was_held_can_be_forgotten_before_the_daemon_has_run(home):
+    home.cli("forget", "taken", "--yes")
+    assert tree(home.state / "held") == {}
+
+
 def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothing(home):
     install(home, FIXTURE.with_name("format-3"))
     conflict = append(home.root / "-shop/abc (conflicted copy).jsonl", marker("in the conflict file"))

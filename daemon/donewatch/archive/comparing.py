@@ -79,10 +79,8 @@ def _is_copy_of(file: File, copy: Path, heartbeat: Heartbeat, *, is_live: bool, 
         return False
     if os.path.samestat(status, file.status):
         return not is_live  # A link to a live file goes with that file. Archives may share theirs.
-    if not must_read and (status.st_size, status.st_mtime_ns) == (
-        file.status.st_size,
-        file.status.st_mtime_ns,
-    ):
+    is_alike = (status.st_size, status.st_mtime_ns) == (file.status.st_size, file.status.st_mtime_ns)
+    if is_alike and not must_read:
         return True
     if status.st_size < file.status.st_size:
         return False

@@ -75,7 +75,11 @@ def migrate(state: Path) -> None:
     """
     for session_folder in (state / NAME).glob("[0-9a-f]" * 32):
         for transcript in sorted(session_folder.glob("*/*/*")):
-            event, *_ = json.loads((transcript.parents[1] / "event.json").read_bytes())
+            was_at = transcript
+            with suppress(OSError, ValueError):  # Without the event, only its companions are not found.
+                was_at = Path(
+                    json.loads((transcript.parents[1] / "event.json").read_bytes())[0]["transcript"]
+                )
             with copying.open_nonblocking(transcript) as file:
-                hold(state, Path(event["transcript"]), file, UNWATCHED)
+                hold(state, was_at, file, UNWATCHED)
         shutil.rmtree(session_folder)

@@ -47,7 +47,7 @@ OF_THE_CATALOG = {
     ),
     "a script is given an archived session": (
         "actions/replay.py",
-        "self.takers_of_copies(copies) if copies else self._hooks",
+        "self.note_takers if copies else self._hooks",
         "self._hooks",
         "catalog/test_archived_sessions.py",
     ),

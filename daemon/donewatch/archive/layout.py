@@ -31,9 +31,12 @@ class Archive(NamedTuple):
         """Raises `OSError` if the archive is missing or cannot be read."""
         return sorted(entry.path for entry in folders.project_folders(str(self.projects)))
 
+    def listing(self) -> session_files.Listing:
+        return session_files.Listing(self.projects, is_archive=True)
+
     def copies_of(self, transcript: str | Path) -> list[Path]:
         """A transcript's current, numbered and conflict copies."""
-        found = session_files.Listing(self.projects).named_after(id_as_spelled(transcript))
+        found = self.listing().named_after(id_as_spelled(transcript))
         return [path for path in found if names.is_copy(path.name) and path.is_file()]
 
     def everything_of(self, session_ids: Set[str]) -> list[Path]:

@@ -7,7 +7,7 @@ on without an archive that hangs.
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,12 +42,12 @@ class Inventory:
             for root in (*(r.folder for r in Roots(config.roots).all[::-1]), *given)
         }
         self._roots = {root: Listing(root) for root in roots.values()}
-        self._held = Listing(held.archive_in(state).projects)
+        self._held = held.archive_in(state).listing()
         self._archives: dict[Archive, Listing] = {}
         named = (hook.archive for hook in config.archive_hooks.values())
         for archive in dict.fromkeys((*named, *config.archives(state))):
             with suppress(OSError, UnicodeEncodeError):  # The locale may be unable to spell its path.
-                self._archives[archive] = ask_disk(archive.projects, partial(Listing, archive.projects))
+                self._archives[archive] = ask_disk(archive.projects, archive.listing)
 
     @property
     def archives(self) -> list[Archive]:
@@ -80,10 +80,13 @@ class Inventory:
 
         def sources_in(listing: Listing, is_wanted: Callable[[str], bool], plan: str | None) -> list[Source]:
             """The given transcript comes first, or else a current copy. Only that has the companions."""
-            paths = [path for path in listing.named_after(session, projects) if is_wanted(path.name)]
+            named = listing.named_after(session, projects)
+            paths = [path for path in named if is_wanted(path.name)]
             paths.sort(key=lambda path: (str(path) != transcript, not names.is_transcript(path.name)))
             found = [Source(path, status) for path in paths if (status := copying.status_of_file(path))]
-            return [listing.source(first.transcript, first.status, plan) for first in found[:1]] + found[1:]
+            return [
+                listing.source(first.transcript, first.status, plan, named) for first in found[:1]
+            ] + found[1:]
 
         def copies_in(listing: Listing) -> list[Source]:
             return list(map(_with_plain_names, sources_in(listing, names.is_copy, "")))

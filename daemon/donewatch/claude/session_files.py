@@ -66,7 +66,9 @@ class Listing:
     named here as their files spell them: see `names.id_as_spelled`.
     """
 
-    def __init__(self, root: str | Path) -> None:
+    def __init__(self, root: str | Path, *, is_archive: bool = False) -> None:
+        # In a root, a session that moves may leave its side folder behind. An archive keeps the two together.
+        self._has_stray_side_folders = not is_archive
         self._projects: list[str] = []
         self._sorted_names: dict[str, list[str]] = {}
         self._agent_files: dict[Path, dict[str | None, list[Path]]] = {}
@@ -85,24 +87,35 @@ class Listing:
 
         A project folder is listed if it has the transcript or the side folder, or its name is `also_in`.
         """
-        signs = (f"/{names.transcript_name(session)}", f"/{session}")
+        transcript = names.transcript_name(session)
         return [
             Path(project, name)
             for project in self._projects
             if project in self._sorted_names
             or project.rpartition("/")[2] in also_in
-            or any(os.access(project + sign, os.F_OK, follow_symlinks=False) for sign in signs)
+            or os.access(f"{project}/{transcript}", os.F_OK)
+            or (self._has_stray_side_folders and os.access(f"{project}/{session}", os.F_OK))
             for name in self._names_that_begin(project, session)
             if names.id_as_spelled(name) == session
         ]
 
-    def source(self, transcript: Path, status: os.stat_result, plan: str | None = None) -> Source:
-        """The transcript itself need not be there any more. Without `plan`, that is read from it."""
-        return Source(transcript, status, cache(partial(self._companions, transcript, plan)))
+    def source(
+        self,
+        transcript: Path,
+        status: os.stat_result,
+        plan: str | None = None,
+        found: list[Path] | None = None,
+    ) -> Source:
+        """The transcript itself need not be there any more. Without `plan`, that is read from it.
 
-    def _companions(self, transcript: Path, plan: str | None) -> list[File]:
+        `found` is what `named_after` has given for the session, and saves asking again.
+        """
+        found = found or self.named_after(names.id_as_spelled(transcript))
+        return Source(transcript, status, cache(partial(self._companions, transcript, plan, found)))
+
+    def _companions(self, transcript: Path, plan: str | None, found: list[Path]) -> list[File]:
         session, own = names.id_as_spelled(transcript), transcript.parent
-        projects = [path.parent for path in self.named_after(session)]
+        projects = [path.parent for path in found]
         candidates: list[tuple[Path, Path, bool]] = []
         for project in copying.distinct([own, *projects] if own.is_dir() else projects):
             if project not in self._agent_files:
@@ -112,9 +125,9 @@ class Listing:
             paths += self._agent_files[project].get(names.session_id(transcript), [])
             candidates += ((path, path.relative_to(project), project != own) for path in paths)
         candidates += ((path, name, False) for path, name in config_folder_files.of(transcript, plan))
-        found = (File(path, name, path.lstat(), is_earlier) for path, name, is_earlier in candidates)
+        companions = (File(path, name, path.lstat(), is_earlier) for path, name, is_earlier in candidates)
         # A symlink could lead to any of the user's files, and a pipe could block for ever.
-        return [file for file in found if stat.S_ISREG(file.status.st_mode)]
+        return [file for file in companions if stat.S_ISREG(file.status.st_mode)]
 
     def _names_in(self, project: str) -> list[str]:
         if project not in self._sorted_names:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from donewatch.actions.run_hooks import Answer, chosen_hooks, run_and_wait
 from donewatch.catalog import contents, coverage, finder, listing, outlines, short_ids
-from donewatch.catalog.coverage import Comparison, Finding
+from donewatch.catalog.coverage import Comparison, Coverage
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.catalog.threads import Progress
@@ -128,14 +128,14 @@ def plan(
 
 def _sessions_owed_to_archives(
     config: Config, state: Path, hooks: dict[str, Hook], named: set[str], progress: Progress
-) -> dict[str, Finding]:
+) -> dict[str, Coverage]:
     archives = {name: hook for name, hook in hooks.items() if hook.is_archive}
     if not archives:
         return {}
     with Store.reading(state) as store:
         comparison = Comparison(config, state, store, lifted=named)
-        findings = comparison.of_all(progress, only=named or None)
-    return {finding.session_id: finding for finding in findings if finding.owed_among(archives)}
+        coverages = comparison.of_all(progress, only=named or None)
+    return {covered.session_id: covered for covered in coverages if covered.owed_among(archives)}
 
 
 def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
@@ -185,7 +185,7 @@ class _Planner:
         """The hooks that are sent the events of a session which has no live transcript."""
 
     def events_of(
-        self, row: Row, origin: Origin, copies: list[Path], owed: Finding | None
+        self, row: Row, origin: Origin, copies: list[Path], owed: Coverage | None
     ) -> Iterator[Planned]:
         """`copies` are those of a session that has no live transcript."""
         info = listing.with_last_activity(row).info

@@ -19,7 +19,7 @@ def forgettings(config: Config, state: Path, store: Store) -> dict[str, Forgetti
     return forgotten.added_to(store.ledger.all_forgettings(), config.archives(state))
 
 
-class Contents:
+class SessionContents:
     """It reads a transcript only when a question needs it, and then once."""
 
     def __init__(

@@ -19,7 +19,7 @@ from donewatch import __version__
 from donewatch.archive import comparing, forgotten
 from donewatch.archive.comparing import SessionSources
 from donewatch.catalog import claims
-from donewatch.catalog.contents import Contents
+from donewatch.catalog.contents import SessionContents
 from donewatch.catalog.inventory import Inventory, ask_disk
 from donewatch.catalog.threads import Progress
 from donewatch.claude import folders, names
@@ -44,14 +44,14 @@ _FEW = 10
 
 
 @dataclass(slots=True)
-class Finding:
-    """What the comparison has found for one session."""
+class Coverage:
+    """What each hook has of one session, and what it is owed."""
 
     session_id: str
     sources: SessionSources
     forgetting: Forgetting
     fingerprint: int | None = None
-    """A hash of all that the finding depends on. None if that could not all be looked at."""
+    """A hash of all that this result depends on. None if that could not all be looked at."""
     is_private: bool = False
     """It is excluded or forgotten."""
     copies: dict[str, CopyState] = field(default_factory=dict)
@@ -121,7 +121,7 @@ class Comparison:
 
     def of_all(
         self, progress: Progress = lambda _done, _total: None, only: Container[str] | None = None
-    ) -> list[Finding]:
+    ) -> list[Coverage]:
         """Every session in the catalog, or `only` those with these ids."""
         found = self._inventory.transcripts()
         return self.of([path for path in found if only is None or names.session_id(path) in only], progress)
@@ -132,32 +132,32 @@ class Comparison:
         progress: Progress = lambda _done, _total: None,
         *,
         skip_unchanged: bool = False,
-    ) -> list[Finding]:
+    ) -> list[Coverage]:
         """`skip_unchanged` leaves out the sessions that were in order last time, and have not changed."""
         if len(transcripts) > _FEW:
             self._inventory.list_all()
-        findings, to_judge = [], {}
+        coverages, to_judge = [], {}
         for number, transcript in enumerate(transcripts):
             progress(number, len(transcripts))
             self._heartbeat.beat()
             self._heartbeat.raise_if_stopped()
             try:
-                finding, contents = self._find(transcript)
+                covered, contents = self._find(transcript)
             except OSError:
                 continue  # The sweep and `doctor` name a folder that cannot be read.
-            if not finding.sources.all() or (skip_unchanged and self._is_unchanged(finding)):
+            if not covered.sources.all() or (skip_unchanged and self._is_unchanged(covered)):
                 continue
-            findings.append(finding)
-            self._compare(finding)
-            if self._needs_judging(finding, contents) and (standing := contents.standing()):
-                to_judge[str(standing[0])] = finding, standing[1]
+            coverages.append(covered)
+            self._compare(covered)
+            if self._needs_judging(covered, contents) and (standing := contents.standing()):
+                to_judge[str(standing[0])] = covered, standing[1]
         # Whose a marker is can depend on all the other sessions, so that is asked once for the batch.
         sessions = {path: session for path, (_, session) in to_judge.items()}
         for path, marker in claims.own_markers(self._config, self._state, self._store, sessions).items():
             self._judge(*to_judge[path], Path(path), marker)
-        return findings
+        return coverages
 
-    def _find(self, transcript: str) -> tuple[Finding, Contents]:
+    def _find(self, transcript: str) -> tuple[Coverage, SessionContents]:
         cursor_of = cache(self._current_cursor)
 
         def read_by_the_daemon(path: Path) -> Session | None:
@@ -165,87 +165,87 @@ class Comparison:
 
         session_id, cursor = names.session_id(transcript), cursor_of(Path(transcript))
         sources = self._inventory.find(transcript, plan=cursor.session.plan if cursor else None)
-        finding = Finding(session_id, sources, self._store.ledger.forgetting(session_id))
+        covered = Coverage(session_id, sources, self._store.ledger.forgetting(session_id))
         with suppress(OSError):  # Comparing it meets the same error.
             stamps = sorted(stamp for source in sources.all() for stamp in source.stamps())
             tombstones = [forgotten.time_of(archive, session_id) for archive in sources.archived]
-            text = f"{self._rules} {stamps!a} {finding.forgetting} {max(tombstones, default=0)}"
+            text = f"{self._rules} {stamps!a} {covered.forgetting} {max(tombstones, default=0)}"
             digest = hashlib.blake2b(os.fsencode(text), digest_size=8).digest()
-            finding.fingerprint = (
+            covered.fingerprint = (
                 None if self.unreachable or sources.held else int.from_bytes(digest, signed=True)
             )
-        return finding, Contents(self._config, sources, read_by_the_daemon)
+        return covered, SessionContents(self._config, sources, read_by_the_daemon)
 
     def _current_cursor(self, path: Path) -> Cursor | None:
         stored = self._store.cursors.get(str(path)) if self._has_cursors else None
         return stored.cursor if stored and stored.stamp == files.stamp_of(path) else None
 
-    def _is_unchanged(self, finding: Finding) -> bool:
+    def _is_unchanged(self, covered: Coverage) -> bool:
         return (
-            finding.fingerprint is not None
-            and finding.fingerprint == self._store.copies.fingerprint(finding.session_id)
-            and not self._store.deliveries.unfinished(finding.session_id)
+            covered.fingerprint is not None
+            and covered.fingerprint == self._store.copies.fingerprint(covered.session_id)
+            and not self._store.deliveries.unfinished(covered.session_id)
         )
 
-    def _compare(self, finding: Finding) -> None:
+    def _compare(self, covered: Coverage) -> None:
         for name, compare in self._comparers.items():
             try:
-                finding.copies[name] = compare(sources_for(name, self._config, finding.sources))
+                covered.copies[name] = compare(sources_for(name, self._config, covered.sources))
             except (OSError, UnicodeEncodeError):  # The attempt to copy it then reports the cause.
-                finding.copies[name], finding.fingerprint = CopyState.MISSING, None
+                covered.copies[name], covered.fingerprint = CopyState.MISSING, None
         with suppress(OSError):
-            finding.changed_at = max(source.status.st_ctime for source in finding.sources.all())
-            for archive, copies in finding.sources.archived.items():
+            covered.changed_at = max(source.status.st_ctime for source in covered.sources.all())
+            for archive, copies in covered.sources.archived.items():
                 for current in copies[:1]:
                     total = sum({file.name: file.status.st_size for file in current.files()}.values())
-                    finding.extents.append(Extent(str(archive.folder), current.status.st_size, total))
+                    covered.extents.append(Extent(str(archive.folder), current.status.st_size, total))
 
-    def _needs_judging(self, finding: Finding, contents: Contents) -> bool:
+    def _needs_judging(self, covered: Coverage, contents: SessionContents) -> bool:
         """Whether the hooks' filters must be asked. It first settles whether the session is private."""
-        sources = finding.sources
-        finding.forgetting = contents.forgetting(finding.session_id, finding.forgetting)
-        may_be_owed = bool(sources.held) or any(self._may_lack(name, finding) for name in self._hooks)
-        is_forgotten = finding.forgetting.is_in_force() and finding.session_id not in self._lifted
-        finding.is_private = is_forgotten or (bool(may_be_owed or sources.live) and contents.is_excluded())
-        finding.may_release = finding.is_private and bool(sources.held)
-        return may_be_owed and not finding.is_private
+        sources = covered.sources
+        covered.forgetting = contents.forgetting(covered.session_id, covered.forgetting)
+        may_be_owed = bool(sources.held) or any(self._may_lack(name, covered) for name in self._hooks)
+        is_forgotten = covered.forgetting.is_in_force() and covered.session_id not in self._lifted
+        covered.is_private = is_forgotten or (bool(may_be_owed or sources.live) and contents.is_excluded())
+        covered.may_release = covered.is_private and bool(sources.held)
+        return may_be_owed and not covered.is_private
 
-    def _may_lack(self, name: str, finding: Finding) -> bool:
+    def _may_lack(self, name: str, covered: Coverage) -> bool:
         """Whether the hook would be owed a copy, if its filters took the session."""
-        hook, sources = self._hooks[name], sources_for(name, self._config, finding.sources)
+        hook, sources = self._hooks[name], sources_for(name, self._config, covered.sources)
         if not (sources.all() if hook.is_archive else sources.live):
             return False
-        if (state := finding.copies.get(name)) is not None:
+        if (state := covered.copies.get(name)) is not None:
             return state is CopyState.BEHIND or (state is CopyState.MISSING and hook.is_archive)
         # The disk cannot be asked, so the state must tell. The update then fails, which is reported.
         if archive_hook := self._config.archive_hooks.get(name):
-            size = self._store.copies.size_in(str(archive_hook.archive.folder), finding.session_id)
+            size = self._store.copies.size_in(str(archive_hook.archive.folder), covered.session_id)
             if size == sources.all()[0].status.st_size:
                 return False
-        last = self._store.deliveries.last_of_all(name, finding.session_id)
-        return last.changed_at < finding.changed_at if last and last.state == "ok" else hook.is_archive
+        last = self._store.deliveries.last_of_all(name, covered.session_id)
+        return last.changed_at < covered.changed_at if last and last.state == "ok" else hook.is_archive
 
-    def _judge(self, finding: Finding, session: Session, standing: Path, marker: Command | None) -> None:
-        sources = finding.sources
+    def _judge(self, covered: Coverage, session: Session, standing: Path, marker: Command | None) -> None:
+        sources = covered.sources
         transcript = str(sources.live[0].transcript) if sources.live else live_path_of(standing, self._config)
-        finding.info = info = describe.session_info(finding.session_id, transcript, session, marker)
+        covered.info = info = describe.session_info(covered.session_id, transcript, session, marker)
         # A copy with an odd name would not be found again, unless the update is told where to look.
         odd = [
             each for each in sources.all() if not (sources.live and names.is_transcript(each.transcript.name))
         ]
-        finding.origin = Origin.of(session)._replace(
+        covered.origin = Origin.of(session)._replace(
             archived_copies=tuple(str(each.transcript) for each in odd)
         )
         for name, hook in self._hooks.items():
-            has_old_copy = session.was_last_changed_quietly and finding.copies.get(name) is CopyState.BEHIND
-            if (hook.takes_session(info) or has_old_copy) and self._may_lack(name, finding):
-                finding.owed.append(name)
-        finding.is_taken = bool(self._config.standing_archives_for(info))
+            has_old_copy = session.was_last_changed_quietly and covered.copies.get(name) is CopyState.BEHIND
+            if (hook.takes_session(info) or has_old_copy) and self._may_lack(name, covered):
+                covered.owed.append(name)
+        covered.is_taken = bool(self._config.standing_archives_for(info))
         with suppress(OSError):
-            finding.may_release = bool(sources.held) and self._is_held_needlessly(finding, info)
+            covered.may_release = bool(sources.held) and self._is_held_needlessly(covered, info)
 
-    def _is_held_needlessly(self, finding: Finding, info: SessionInfo) -> bool:
-        sources = finding.sources
+    def _is_held_needlessly(self, covered: Coverage, info: SessionInfo) -> bool:
+        sources = covered.sources
 
         def has_it(hook: ArchiveHook) -> bool:
             held_alone = SessionSources(
@@ -256,7 +256,7 @@ class Comparison:
         if takers := self._config.standing_archives_for(info):
             return self.unreachable.isdisjoint(takers) and all(map(has_it, takers.values()))
         # An archive may have taken the session when its event came, and not have had its turn yet.
-        if any(each.state != "failed" for each in self._store.deliveries.unfinished(finding.session_id)):
+        if any(each.state != "failed" for each in self._store.deliveries.unfinished(covered.session_id)):
             return False
         return any(map(has_it, self._config.archive_hooks.values())) or comparing.live_has_the_held(sources)
 

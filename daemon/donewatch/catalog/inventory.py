@@ -36,12 +36,12 @@ class Inventory:
 
     def __init__(self, config: Config, state: Path, transcript: str | None = None) -> None:
         """An event's `transcript` counts as live even if its root has left the config, or it is a sample."""
-        given = [folders.root_of(transcript)] if transcript else []
-        roots = {
-            os.path.realpath(root): root
-            for root in (*(r.folder for r in Roots(config.roots).all[::-1]), *given)
-        }
-        self._roots = {root: Listing(root) for root in roots.values()}
+        roots = [folders.root_of(transcript)] if transcript else []
+        roots += (root.folder for root in Roots(config.roots).distinct)
+        self._roots: dict[str, Listing] = {}
+        for root in roots:
+            if (real_path := os.path.realpath(root)) not in self._roots:
+                self._roots[real_path] = Listing(root)
         self._held = held.archive_in(state).listing()
         self._archives: dict[Archive, Listing] = {}
         named = (hook.archive for hook in config.archive_hooks.values())
@@ -84,9 +84,9 @@ class Inventory:
             paths = [path for path in named if is_wanted(path.name)]
             paths.sort(key=lambda path: (str(path) != transcript, not names.is_transcript(path.name)))
             found = [Source(path, status) for path in paths if (status := copying.status_of_file(path))]
-            return [
-                listing.source(first.transcript, first.status, plan, named) for first in found[:1]
-            ] + found[1:]
+            if found:
+                found[0] = listing.source(found[0].transcript, found[0].status, plan, named)
+            return found
 
         def copies_in(listing: Listing) -> list[Source]:
             return list(map(_with_plain_names, sources_in(listing, names.is_copy, "")))
@@ -105,12 +105,8 @@ class Inventory:
 def _with_plain_names(source: Source) -> Source:
     """Another archive numbers a companion's earlier copies in its own way."""
 
-    def companions() -> list[File]:
-        plain = (
-            (file, file.name.with_name(layout.without_number(file.name.name))) for file in source.companions()
-        )
-        return [
-            file if name == file.name else file._replace(name=name, is_earlier=True) for file, name in plain
-        ]
+    def renamed(file: File) -> File:
+        name = file.name.with_name(layout.without_number(file.name.name))
+        return file if name == file.name else file._replace(name=name, is_earlier=True)
 
-    return source._replace(companions=cache(companions))
+    return source._replace(companions=cache(lambda: list(map(renamed, source.companions()))))

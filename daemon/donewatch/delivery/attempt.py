@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from donewatch.archive import held
 from donewatch.catalog import coverage
-from donewatch.catalog.contents import Contents
+from donewatch.catalog.contents import SessionContents
 from donewatch.catalog.inventory import Inventory
 from donewatch.config.settings import Config
 from donewatch.disk import copying
@@ -92,13 +92,13 @@ def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> R
 def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
     hook, transcript = config.hooks[name], job.event.transcript
     sources = Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
-    contents = Contents(config, sources)
+    contents = SessionContents(config, sources)
     if (known := contents.forgetting(job.event.session_id, in_the_state)).is_in_force():
         return Result("skipped", forgetting.REASON, forgetting=known)
     if job.event.trigger != "test" and contents.is_excluded():
         return Result("excluded", "one of the session's files is excluded")
     usable = coverage.sources_for(name, config, sources)
     source = usable.live[0].transcript if usable.live else None
-    if source is None and (standing := Contents(config, usable).standing()):
+    if source is None and (standing := SessionContents(config, usable).standing()):
         source = standing[0]
     return hook.run(job._replace(sources=usable, source=source))

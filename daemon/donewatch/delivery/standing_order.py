@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.archive import forgotten, held
-from donewatch.catalog.coverage import Comparison, Finding
+from donewatch.catalog.coverage import Comparison, Coverage
 from donewatch.catalog.inventory import Inventory
 from donewatch.claude import names
 from donewatch.config.settings import Config
@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
 class _Compared(NamedTuple):
     requests: dict[str, Request]
-    findings: list[Finding]
+    coverages: list[Coverage]
     unreachable: set[str]
     began_at: float
 
@@ -189,14 +189,14 @@ class StandingOrder:
         began_at = time.time()
         with Store.reading(self._state) as store:
             comparison = Comparison(self._config, self._state, store, self._heartbeat)
-            findings = comparison.of(
+            coverages = comparison.of(
                 [request.transcript for request in requests.values()], skip_unchanged=True
             )
-        for finding in findings:
-            if finding.may_release:
+        for covered in coverages:
+            if covered.may_release:
                 with suppress(OSError):  # It stays held, and the next comparison tries again.
-                    held.release(self._state, finding.sources.held)
-        return _Compared(requests, findings, comparison.unreachable, began_at)
+                    held.release(self._state, covered.sources.held)
+        return _Compared(requests, coverages, comparison.unreachable, began_at)
 
     def _take_result(self, work: Future[_Compared | _Round]) -> dict[str, float]:
         try:
@@ -220,30 +220,30 @@ class StandingOrder:
     def _act_on(self, compared: _Compared) -> dict[str, float]:
         """Queues the updates that are owed. Returns the transcripts whose update must wait."""
         store, look_again = self._store, {}
-        store.learn_forgettings({finding.session_id: finding.forgetting for finding in compared.findings})
-        for finding in compared.findings:
-            session_id, request = finding.session_id, compared.requests[finding.session_id]
-            owed = finding.owed_among(self._config.hooks)
-            if finding.fingerprint is not None and not owed:
-                store.copies.save_fingerprint(session_id, finding.fingerprint)
+        store.learn_forgettings({covered.session_id: covered.forgetting for covered in compared.coverages})
+        for covered in compared.coverages:
+            session_id, request = covered.session_id, compared.requests[covered.session_id]
+            owed = covered.owed_among(self._config.hooks)
+            if covered.fingerprint is not None and not owed:
+                store.copies.save_fingerprint(session_id, covered.fingerprint)
             if store.ledger.is_forgotten(session_id):
                 continue  # It may have been since the comparison. An update would store its text again.
-            for extent in finding.extents:
+            for extent in covered.extents:
                 store.copies.note(session_id, extent)
-            for name, state in finding.copies.items():
+            for name, state in covered.copies.items():
                 if state is CopyState.WHOLE:
                     self._outcomes.copy_is_whole(name, session_id, compared.began_at)
             for name, hook in owed.items() if request.may_update else ():
                 seconds = self._seconds_to_wait(
-                    store.deliveries.last_of_all(name, session_id), finding, request
+                    store.deliveries.last_of_all(name, session_id), covered, request
                 )
-                if seconds == 0 and finding.info:
-                    emitting.queue_update(store, finding.info, finding.origin, {name: hook})
+                if seconds == 0 and covered.info:
+                    emitting.queue_update(store, covered.info, covered.origin, {name: hook})
                 elif seconds != NEVER:
                     look_again[request.transcript] = seconds
         return look_again
 
-    def _seconds_to_wait(self, last: Delivery | None, finding: Finding, request: Request) -> float:
+    def _seconds_to_wait(self, last: Delivery | None, covered: Coverage, request: Request) -> float:
         """How long the hook's last delivery for the session rules out an update."""
         if last is None:
             return 0
@@ -252,10 +252,10 @@ class StandingOrder:
         if last.cause == Cause.DISCARDED or (
             last.state == "failed" and last.changed_at >= self._round_began_at
         ):
-            return NEVER if last.changed_at >= finding.changed_at else 0
+            return NEVER if last.changed_at >= covered.changed_at else 0
         if last.state == "running":
             has_seen_it_all = last.changed_at > max(
-                self._round_began_at, finding.changed_at + files.CLOCK_GRAIN
+                self._round_began_at, covered.changed_at + files.CLOCK_GRAIN
             )
             return NEVER if has_seen_it_all else 0
         if request.open_for and last.event.trigger == "update" and last.state == "ok":

@@ -75,15 +75,15 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
     yield from _untaken(config, [each for each in sessions if _is_untaken(config, each)])
 
 
-def _has_a_copy(session: coverage.Finding) -> bool:
+def _has_a_copy(session: coverage.Coverage) -> bool:
     return any(copy.status.st_size for copies in session.sources.archived.values() for copy in copies)
 
 
-def _is_whole_somewhere(config: Config, session: coverage.Finding) -> bool:
+def _is_whole_somewhere(config: Config, session: coverage.Coverage) -> bool:
     return any(session.copies.get(name) is CopyState.WHOLE for name in config.archive_hooks)
 
 
-def _is_untaken(config: Config, session: coverage.Finding) -> bool:
+def _is_untaken(config: Config, session: coverage.Coverage) -> bool:
     is_cared_for = _is_whole_somewhere(config, session) or not config.archive_hooks.keys().isdisjoint(
         session.owed
     )
@@ -104,7 +104,7 @@ def _lacking(config: Config, state: Path, name: str, free: set[str], in_use: int
 
 
 def _lost(
-    config: Config, state: Path, store: Store, sessions: list[coverage.Finding]
+    config: Config, state: Path, store: Store, sessions: list[coverage.Coverage]
 ) -> dict[str, list[str]]:
     """The sessions that have lost bytes other than by `forget`, by the words for where they are missed.
 
@@ -147,7 +147,7 @@ def _size_of(copies: list[Source]) -> int:
     return sum(status.st_size for status in statuses(map(str, paths), ignore).values())
 
 
-def _held(state: Path, sessions: list[coverage.Finding]) -> Iterator[Finding]:
+def _held(state: Path, sessions: list[coverage.Coverage]) -> Iterator[Finding]:
     folder = tilde(state / held.NAME)
     if waiting := sorted(each.session_id for each in sessions if each.is_taken):
         text = f"a script has run on sessions that an archive may still lack: {_first_few(waiting)}"
@@ -158,7 +158,7 @@ def _held(state: Path, sessions: list[coverage.Finding]) -> Iterator[Finding]:
         yield problem("archive", text, fix)
 
 
-def _former_archives(config: Config, state: Path, sessions: list[coverage.Finding]) -> Iterator[Finding]:
+def _former_archives(config: Config, state: Path, sessions: list[coverage.Coverage]) -> Iterator[Finding]:
     for archive in config.former_archives(state):
         if there := [each for each in sessions if each.sources.archived.get(archive)]:
             only_there = [each for each in there if not _is_whole_somewhere(config, each)]
@@ -175,7 +175,7 @@ def _former_archives(config: Config, state: Path, sessions: list[coverage.Findin
             )
 
 
-def _untaken(config: Config, sessions: list[coverage.Finding]) -> Iterator[Finding]:
+def _untaken(config: Config, sessions: list[coverage.Coverage]) -> Iterator[Finding]:
     days = client.days_until_clean_up(config)
     if times := [each.sources.live[0].status.st_mtime for each in sessions]:
         first = min(times) + min(days, 36500) * 86400

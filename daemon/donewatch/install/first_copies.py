@@ -58,12 +58,12 @@ def copy(before: Config, state: Path, config_path: Path | None) -> None:
 
 def _queue_updates(config: Config, state: Path, store: Store) -> list[int]:
     with table.progress() as progress:
-        findings = Comparison(config, state, store).of_all(progress)
+        coverages = Comparison(config, state, store).of_all(progress)
     ids = []
     with store.transaction():
-        for finding in findings:
-            if finding.info and (hooks := finding.owed_among(config.archive_hooks)):
-                ids += emitting.queue_update(store, finding.info, finding.origin, hooks)
+        for covered in coverages:
+            if covered.info and (hooks := covered.owed_among(config.archive_hooks)):
+                ids += emitting.queue_update(store, covered.info, covered.origin, hooks)
     return ids
 
 

@@ -64,7 +64,7 @@ CREATE TABLE copied (
 -- The sessions that were owed no copy at their last comparison, so that they are not read again until they change.
 CREATE TABLE compared (
     session_id TEXT PRIMARY KEY,
-    fingerprint INTEGER NOT NULL  -- see catalog.coverage.Finding
+    fingerprint INTEGER NOT NULL  -- see catalog.coverage.Coverage
 ) WITHOUT ROWID;
 
 -- Why a marker did not fire.

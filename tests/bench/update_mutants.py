@@ -55,13 +55,13 @@ OF_THE_UPDATES = {
     ),
     "nothing is held before a script": (
         "delivery/attempt.py",
-        "            _hold(transcript, file, job)\n",
-        "",
+        "if holds_first:",
+        "if False:",
         MODEL,
     ),
     "nothing is held after a script": (
         "delivery/attempt.py",
-        "if _size_and_time(file) != before:",
+        "if not is_safe:",
         "if False:",
         HOLDING,
     ),

@@ -76,6 +76,28 @@ def test_a_script_may_empty_edit_or_remove_anything_and_the_daemon_be_killed(hom
     until(lambda: {data, b"side"} <= set(kept(home)) and not tree(home.state / "held"))
 
 
+def test_a_late_script_has_the_session_held_that_an_archive_takes_by_now(home):
+    home.configure(
+        "settle_seconds = 600",
+        f'{KEEP}tags = ["keep"]\non = "closed"\n' + shell_hook("mine", f"{REMOVE} || true"),
+        on="reopened",
+    )
+    home.once()
+    path = home.write(data := lines(prompt(), marker(), marker("#keep")))
+    home.once()
+    assert (path.exists(), kept(home)) == (False, [data])
+
+
+def test_the_sessions_file_in_another_project_folder_is_held_too(home):
+    remove = 'rm ~/.claude/projects/*/"$DONEWATCH_SESSION_ID".jsonl'
+    home.configure("settle_seconds = 600", KEEP + shell_hook("mine", remove))
+    home.once()
+    append(home.root / "-other/abc.jsonl", other := lines(prompt("another branch", timestamp=ago(900))))
+    append(home.root / "-shop/abc.jsonl", data := lines(prompt(), marker()))
+    home.once()
+    assert (tree(home.root), kept(home)) == ({}, sorted([data, other]))
+
+
 def test_two_scripts_may_take_the_same_session_at_once(home):
     remove = 'rm -rf "$DONEWATCH_TRANSCRIPT" "${DONEWATCH_TRANSCRIPT%.jsonl}"'
     home.configure("settle_seconds = 0", KEEP + shell_hook("one", remove) + shell_hook("two", remove))
@@ -132,6 +154,19 @@ def test_nothing_is_held_unless_an_archive_must_have_it(home, hooks):
     assert (len(home.events()), (home.state / "held").exists()) == (2, False)
 
 
+@pytest.mark.parametrize("script", [REMOVE, "true"])
+def test_a_script_on_failed_has_the_session_held_only_if_it_takes_the_transcript(home, script):
+    home.configure(
+        "settle_seconds = 0", f"{KEEP}retries = 0\n" + shell_hook("mine", script, on="failed"), on="reopened"
+    )
+    home.once()
+    append(home.path / "kept", b"a file")
+    path, data = session(home)
+    append(path, end := lines(reply()))
+    home.once(code=1)
+    assert (data + end in tree(home.state / "held").values()) == (script == REMOVE) != path.exists()
+
+
 def test_a_script_waits_while_the_session_cannot_be_held_and_the_user_is_told(home, desktop):
     home.configure(
         hooks=KEEP + shell_hook("mine", f"echo $DONEWATCH_ATTEMPT > ~/attempt; {REMOVE}"), on="reopened"
@@ -144,7 +179,8 @@ def test_a_script_waits_while_the_session_cannot_be_held_and_the_user_is_told(ho
     assert path.exists()
     in_the_way.unlink()
     until(lambda: data in kept(home) and not path.exists())
-    assert (home.text("attempt"), home.cli("status").returncode) == ("1\n", 0)
+    until(lambda: home.cli("status", code=None).returncode == 0)
+    assert home.text("attempt") == "1\n"
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def test_size_and_time_are_believed_and_no_pair_is_read_twice(home):
 
 @pytest.mark.parametrize("ending", [".1", " 2"])
 def test_any_copy_that_begins_with_the_transcript_will_do(home, ending):
-    home.configure(QUICK, KEEP)
+    home.configure(QUICK, KEEP_ALL)
     path = home.write(marker(), reply())
     copy = append(home.path / "kept" / path.relative_to(home.claude), prompt("another branch"))
     append(copy.with_stem(path.stem + ending), path.read_bytes())
@@ -263,7 +263,7 @@ def test_a_new_archive_is_filled_with_all_that_the_other_has(home, hooks, by):
     live.write_bytes(lines(prompt("another branch"), marker(), reply()))
     home.once()
     append(
-        home.path / "kept/projects/-elsewhere" / f"{gone.stem} 2.jsonl",
+        home.path / "kept/projects/-elsewhere" / f"{live.stem} 2.jsonl",
         prompt("a conflict", timestamp=ago(900)),
     )
     for path in (gone, plan, side_file):
@@ -361,3 +361,43 @@ def test_a_disk_that_begins_to_hang_during_a_comparison_is_reported(home, deskto
     home.start()
     assert until(desktop.shown)[0][0] == "donewatch: a disk hangs"
     assert "a disk hangs" in home.cli("status", code=1).stdout
+
+
+def test_a_copy_that_could_not_be_read_is_compared_again_though_it_has_not_changed(home):
+    copy = append(home.default_archive / "projects/-shop/abc.jsonl", marker())
+    home.configure(QUICK, KEEP)
+    ordinary = home.command
+    home.patch("from donewatch.catalog import outlines; outlines.read_session = lambda *_: open('')")
+    home.once()
+    home.command = ordinary
+    home.once()
+    assert kept(home) == {"-shop/abc.jsonl": copy.read_bytes()}
+
+
+def test_the_daily_round_is_not_put_off_by_sleep(home):
+    home.configure(QUICK, KEEP)
+    home.write(marker(), reply())
+    home.patch(
+        "import os, time; real = time.time; time.time = lambda: real() + 86400 * os.path.exists('woke')"
+    )
+    home.start()
+    until(lambda: home.logged("hook.ok"))
+    shutil.rmtree(home.path / "kept/projects/-home-me-shop")
+    (home.path / "woke").touch()
+    until(lambda: kept(home) == tree(home.root))
+
+
+@pytest.mark.usefixtures("unprivileged")
+def test_a_copy_that_cannot_be_read_keeps_no_live_work_from_another_archive(home):
+    home.configure(QUICK, KEEP)
+    path = home.write(marker(), reply())
+    home.once()
+    home.configure(QUICK, SECOND)
+    home.once()
+    append(path, marker(), reply())
+    home.once()
+    (home.path / "kept" / path.relative_to(home.claude)).chmod(0)
+    append(path, marker(), reply())
+    home.once(code=1)
+    assert kept(home, "second") == tree(home.root)
+    assert "Permission denied" in home.cli("status", code=3).stdout

@@ -85,8 +85,9 @@ def test_retry_of_what_was_queued_before_the_exclusion(home, has_daemon):
 
 
 @pytest.mark.parametrize("has_daemon", [False, True])
-def test_a_copy_that_waits_is_cancelled_if_the_session_goes_on_in_an_excluded_directory(home, has_daemon):
-    home.configure(EXCLUDE, KEEP, on=EVERY_EVENT)
+def test_what_waits_is_cancelled_if_the_session_goes_on_in_an_excluded_directory(home, has_daemon):
+    upload = shell_hook("upload", "test ! -f ~/kept && touch ~/uploaded", retries=9)
+    home.configure(EXCLUDE, KEEP + upload, on=EVERY_EVENT)
     home.once()
     (home.path / "kept").touch()
     path = home.write(prompt(), marker(), reply())
@@ -100,5 +101,5 @@ def test_a_copy_that_waits_is_cancelled_if_the_session_goes_on_in_an_excluded_di
     if not has_daemon:
         home.once()
     until(lambda: not home.status()["waiting"])
-    assert not (home.path / "kept").exists()
+    assert ((home.path / "kept").exists(), (home.path / "uploaded").exists()) == (False, False)
     assert home.kinds() == ["done", "settled"]

@@ -29,6 +29,10 @@ class SessionSources(NamedTuple):
     def all(self) -> list[Source]:
         return [*self.live, *self.held, *chain.from_iterable(self.archived.values())]
 
+    def without(self, local: list[Source]) -> "SessionSources":
+        live, held = ([source for source in place if source not in local] for place in (self.live, self.held))
+        return SessionSources(live, held, self.archived)
+
 
 def missing_from(
     archive: Archive, session: SessionSources, heartbeat: Heartbeat, *, every_byte: bool

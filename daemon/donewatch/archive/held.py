@@ -36,14 +36,19 @@ def has(state: Path, transcript: str) -> bool:
 
 
 def hold(state: Path, transcript: Path, file: BinaryIO, heartbeat: Heartbeat) -> None:
-    """Adds a live transcript and its companions. `file` has its bytes, even if it has lost its name."""
+    """Adds a live session. `file` has the transcript's bytes, even if that has lost its name."""
     archive = archive_in(state)
     if not archive.projects.exists():
         places.make_private_folder(archive.projects)
         for folder in (archive.folder, state):
             copying.sync_folder(folder)
-    source = Listing(folders.root_of(transcript)).source(transcript, os.fstat(file.fileno()))
+    listing = Listing(folders.root_of(transcript))
+    named = listing.named_after(names.id_as_spelled(transcript))
+    source = listing.source(transcript, os.fstat(file.fileno()), found=named)
     writer.add(archive, source, heartbeat, to_last_byte=True, opened=file)
+    for namesake in (path for path in named if path.name == transcript.name and path != transcript):
+        if status := copying.status_of_file(namesake):
+            writer.add(archive, Source(namesake, status), heartbeat, to_last_byte=True, is_current=False)
 
 
 def release(state: Path, sources: list[Source]) -> None:

@@ -31,6 +31,7 @@ class SessionContents:
         """`known` gives what the daemon has read of a file, and saves reading it again."""
         self._config, self._sources, self._known = config, sources, known
         self._sessions: dict[Path, Session] | None = None
+        self.has_unreadable_file = False
 
     def forgetting(self, session_id: str, in_the_state: Forgetting) -> Forgetting:
         """Any archive may say that the session is forgotten, and a later prompt in any file lifts that."""
@@ -65,8 +66,9 @@ class SessionContents:
             self._sessions = {}
             for path, *_ in sorted(self._sources.all(), key=lambda source: -source.status.st_size):
                 if not any(standing.seems_a_prefix_of(path, longer) for longer in self._sessions):
-                    with suppress(OSError):  # It cannot be copied either, and the attempt reports that.
-                        self._sessions[path] = self._known(path) or outlines.read_session(
-                            path, self._config.commands
-                        )
+                    try:
+                        known = self._known(path)
+                        self._sessions[path] = known or outlines.read_session(path, self._config.commands)
+                    except OSError:  # That must not keep the other files from being copied.
+                        self.has_unreadable_file = True
         return self._sessions

@@ -39,9 +39,6 @@ from donewatch.state.cursors import Cursor
 from donewatch.state.events import Origin
 from donewatch.state.store import Store
 
-_FEW = 10
-"""For more sessions than this, listing all project folders is quicker than a search for each."""
-
 
 @dataclass(slots=True)
 class Coverage:
@@ -58,13 +55,13 @@ class Coverage:
     """For each hook that keeps copies and could be reached."""
     extents: list[Extent] = field(default_factory=list)
     changed_at: float = 0
-    """When the last of its files has changed."""
+    """The latest ctime of its live and held transcripts, or of its copies if it has no others."""
     info: SessionInfo | None = None
     """None if no copy could be owed, so that the session was not described."""
     origin: Origin = field(default_factory=Origin)
     owed: list[str] = field(default_factory=list)
     """The hooks that are owed a copy."""
-    is_taken: bool = False
+    must_be_archived: bool = False
     """An archive must have it, with or without an event. This is known only if `info` is."""
     may_release: bool = False
     """Something is held of it, and is needed no more."""
@@ -76,7 +73,7 @@ class Coverage:
 
 def sources_for(name: str, config: Config, sources: SessionSources) -> SessionSources:
     """The files that a hook may copy from, and its own copies."""
-    if name not in config.hooks or not chains.gets_only_live_files(name, config.hooks):
+    if not chains.gets_only_live_files(name, config.hooks):
         return sources
     own = config.archive_hooks[name].archive if name in config.archive_hooks else None
     return SessionSources(sources.live, [], {a: copies for a, copies in sources.archived.items() if a == own})
@@ -132,9 +129,13 @@ class Comparison:
         progress: Progress = lambda _done, _total: None,
         *,
         skip_unchanged: bool = False,
+        list_all: bool = False,
     ) -> list[Coverage]:
-        """`skip_unchanged` leaves out the sessions that were in order last time, and have not changed."""
-        if len(transcripts) > _FEW:
+        """`skip_unchanged` leaves out the sessions that were in order last time, and have not changed.
+
+        `list_all` is quicker for many sessions, and also finds a conflict copy that is alone in its folder.
+        """
+        if list_all:
             self._inventory.list_all()
         coverages, to_judge = [], {}
         for number, transcript in enumerate(transcripts):
@@ -142,15 +143,17 @@ class Comparison:
             self._heartbeat.beat()
             self._heartbeat.raise_if_stopped()
             try:
-                covered, contents = self._find(transcript)
+                coverage, contents = self._find(transcript)
             except OSError:
                 continue  # The sweep and `doctor` name a folder that cannot be read.
-            if not covered.sources.all() or (skip_unchanged and self._is_unchanged(covered)):
+            if not coverage.sources.all() or (skip_unchanged and self._is_unchanged(coverage)):
                 continue
-            coverages.append(covered)
-            self._compare(covered)
-            if self._needs_judging(covered, contents) and (standing := contents.standing()):
-                to_judge[str(standing[0])] = covered, standing[1]
+            coverages.append(coverage)
+            self._compare(coverage)
+            if self._needs_judging(coverage, contents) and (standing := contents.standing()):
+                to_judge[str(standing[0])] = coverage, standing[1]
+            if contents.has_unreadable_file:
+                coverage.fingerprint = None  # The answer may be another once that can be read.
         # Whose a marker is can depend on all the other sessions, so that is asked once for the batch.
         sessions = {path: session for path, (_, session) in to_judge.items()}
         for path, marker in claims.own_markers(self._config, self._state, self._store, sessions).items():
@@ -165,87 +168,88 @@ class Comparison:
 
         session_id, cursor = names.session_id(transcript), cursor_of(Path(transcript))
         sources = self._inventory.find(transcript, plan=cursor.session.plan if cursor else None)
-        covered = Coverage(session_id, sources, self._store.ledger.forgetting(session_id))
+        coverage = Coverage(session_id, sources, self._store.ledger.forgetting(session_id))
         with suppress(OSError):  # Comparing it meets the same error.
             stamps = sorted(stamp for source in sources.all() for stamp in source.stamps())
             tombstones = [forgotten.time_of(archive, session_id) for archive in sources.archived]
-            text = f"{self._rules} {stamps!a} {covered.forgetting} {max(tombstones, default=0)}"
+            text = f"{self._rules} {stamps!a} {coverage.forgetting} {max(tombstones, default=0)}"
             digest = hashlib.blake2b(os.fsencode(text), digest_size=8).digest()
-            covered.fingerprint = (
+            coverage.fingerprint = (
                 None if self.unreachable or sources.held else int.from_bytes(digest, signed=True)
             )
-        return covered, SessionContents(self._config, sources, read_by_the_daemon)
+        return coverage, SessionContents(self._config, sources, read_by_the_daemon)
 
     def _current_cursor(self, path: Path) -> Cursor | None:
         stored = self._store.cursors.get(str(path)) if self._has_cursors else None
         return stored.cursor if stored and stored.stamp == files.stamp_of(path) else None
 
-    def _is_unchanged(self, covered: Coverage) -> bool:
+    def _is_unchanged(self, coverage: Coverage) -> bool:
         return (
-            covered.fingerprint is not None
-            and covered.fingerprint == self._store.copies.fingerprint(covered.session_id)
-            and not self._store.deliveries.unfinished(covered.session_id)
+            coverage.fingerprint is not None
+            and coverage.fingerprint == self._store.copies.fingerprint(coverage.session_id)
+            and not self._store.deliveries.unfinished(coverage.session_id)
         )
 
-    def _compare(self, covered: Coverage) -> None:
+    def _compare(self, coverage: Coverage) -> None:
         for name, compare in self._comparers.items():
             try:
-                covered.copies[name] = compare(sources_for(name, self._config, covered.sources))
+                coverage.copies[name] = compare(sources_for(name, self._config, coverage.sources))
             except (OSError, UnicodeEncodeError):  # The attempt to copy it then reports the cause.
-                covered.copies[name], covered.fingerprint = CopyState.MISSING, None
+                coverage.copies[name], coverage.fingerprint = CopyState.MISSING, None
         with suppress(OSError):
-            covered.changed_at = max(source.status.st_ctime for source in covered.sources.all())
-            for archive, copies in covered.sources.archived.items():
+            local = [*coverage.sources.live, *coverage.sources.held]
+            coverage.changed_at = max(source.status.st_ctime for source in local or coverage.sources.all())
+            for archive, copies in coverage.sources.archived.items():
                 for current in copies[:1]:
                     total = sum({file.name: file.status.st_size for file in current.files()}.values())
-                    covered.extents.append(Extent(str(archive.folder), current.status.st_size, total))
+                    coverage.extents.append(Extent(str(archive.folder), current.status.st_size, total))
 
-    def _needs_judging(self, covered: Coverage, contents: SessionContents) -> bool:
+    def _needs_judging(self, coverage: Coverage, contents: SessionContents) -> bool:
         """Whether the hooks' filters must be asked. It first settles whether the session is private."""
-        sources = covered.sources
-        covered.forgetting = contents.forgetting(covered.session_id, covered.forgetting)
-        may_be_owed = bool(sources.held) or any(self._may_lack(name, covered) for name in self._hooks)
-        is_forgotten = covered.forgetting.is_in_force() and covered.session_id not in self._lifted
-        covered.is_private = is_forgotten or (bool(may_be_owed or sources.live) and contents.is_excluded())
-        covered.may_release = covered.is_private and bool(sources.held)
-        return may_be_owed and not covered.is_private
+        sources = coverage.sources
+        coverage.forgetting = contents.forgetting(coverage.session_id, coverage.forgetting)
+        may_be_owed = bool(sources.held) or any(self._may_lack(name, coverage) for name in self._hooks)
+        is_forgotten = coverage.forgetting.is_in_force() and coverage.session_id not in self._lifted
+        coverage.is_private = is_forgotten or (bool(may_be_owed or sources.live) and contents.is_excluded())
+        coverage.may_release = coverage.is_private and bool(sources.held)
+        return may_be_owed and not coverage.is_private
 
-    def _may_lack(self, name: str, covered: Coverage) -> bool:
+    def _may_lack(self, name: str, coverage: Coverage) -> bool:
         """Whether the hook would be owed a copy, if its filters took the session."""
-        hook, sources = self._hooks[name], sources_for(name, self._config, covered.sources)
+        hook, sources = self._hooks[name], sources_for(name, self._config, coverage.sources)
         if not (sources.all() if hook.is_archive else sources.live):
             return False
-        if (state := covered.copies.get(name)) is not None:
+        if (state := coverage.copies.get(name)) is not None:
             return state is CopyState.BEHIND or (state is CopyState.MISSING and hook.is_archive)
         # The disk cannot be asked, so the state must tell. The update then fails, which is reported.
         if archive_hook := self._config.archive_hooks.get(name):
-            size = self._store.copies.size_in(str(archive_hook.archive.folder), covered.session_id)
+            size = self._store.copies.size_in(str(archive_hook.archive.folder), coverage.session_id)
             if size == sources.all()[0].status.st_size:
                 return False
-        last = self._store.deliveries.last_of_all(name, covered.session_id)
-        return last.changed_at < covered.changed_at if last and last.state == "ok" else hook.is_archive
+        last = self._store.deliveries.last_of_all(name, coverage.session_id)
+        return last.changed_at < coverage.changed_at if last and last.state == "ok" else hook.is_archive
 
-    def _judge(self, covered: Coverage, session: Session, standing: Path, marker: Command | None) -> None:
-        sources = covered.sources
+    def _judge(self, coverage: Coverage, session: Session, standing: Path, marker: Command | None) -> None:
+        sources = coverage.sources
         transcript = str(sources.live[0].transcript) if sources.live else live_path_of(standing, self._config)
-        covered.info = info = describe.session_info(covered.session_id, transcript, session, marker)
+        coverage.info = info = describe.session_info(coverage.session_id, transcript, session, marker)
         # A copy with an odd name would not be found again, unless the update is told where to look.
         odd = [
             each for each in sources.all() if not (sources.live and names.is_transcript(each.transcript.name))
         ]
-        covered.origin = Origin.of(session)._replace(
+        coverage.origin = Origin.of(session)._replace(
             archived_copies=tuple(str(each.transcript) for each in odd)
         )
         for name, hook in self._hooks.items():
-            has_old_copy = session.was_last_changed_quietly and covered.copies.get(name) is CopyState.BEHIND
-            if (hook.takes_session(info) or has_old_copy) and self._may_lack(name, covered):
-                covered.owed.append(name)
-        covered.is_taken = bool(self._config.standing_archives_for(info))
+            has_old_copy = session.was_last_changed_quietly and coverage.copies.get(name) is CopyState.BEHIND
+            if (hook.takes_session(info) or has_old_copy) and self._may_lack(name, coverage):
+                coverage.owed.append(name)
+        coverage.must_be_archived = bool(self._config.archives_that_must_have(info))
         with suppress(OSError):
-            covered.may_release = bool(sources.held) and self._is_held_needlessly(covered, info)
+            coverage.may_release = bool(sources.held) and self._is_held_needlessly(coverage, info)
 
-    def _is_held_needlessly(self, covered: Coverage, info: SessionInfo) -> bool:
-        sources = covered.sources
+    def _is_held_needlessly(self, coverage: Coverage, info: SessionInfo) -> bool:
+        sources = coverage.sources
 
         def has_it(hook: ArchiveHook) -> bool:
             held_alone = SessionSources(
@@ -253,10 +257,10 @@ class Comparison:
             )
             return not any(comparing.missing_from(hook.archive, held_alone, self._heartbeat, every_byte=True))
 
-        if takers := self._config.standing_archives_for(info):
+        if takers := self._config.archives_that_must_have(info):
             return self.unreachable.isdisjoint(takers) and all(map(has_it, takers.values()))
         # An archive may have taken the session when its event came, and not have had its turn yet.
-        if any(each.state != "failed" for each in self._store.deliveries.unfinished(covered.session_id)):
+        if any(each.state != "failed" for each in self._store.deliveries.unfinished(coverage.session_id)):
             return False
         return any(map(has_it, self._config.archive_hooks.values())) or comparing.live_has_the_held(sources)
 

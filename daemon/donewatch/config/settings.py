@@ -90,7 +90,7 @@ class Config(TopLevelKeys, frozen=True, kw_only=True):
         named = {hook.archive for hook in self.archive_hooks.values()}
         return [archive for archive in self.archives(state) if archive not in named]
 
-    def standing_archives_for(self, info: SessionInfo) -> dict[str, ArchiveHook]:
+    def archives_that_must_have(self, info: SessionInfo) -> dict[str, ArchiveHook]:
         """The archive hooks that must have this session, with or without an event."""
         hooks = self.archive_hooks.items()
         return {name: hook for name, hook in hooks if hook.is_standing_order and hook.takes_session(info)}

@@ -79,8 +79,8 @@ class Daemon:
         return pipeline
 
     def _next_chore(self, pipeline: Pipeline) -> float:
-        next_look = self._watcher.next_look(pipeline)
-        return min(self._next_tick, next_look, self._source.reload_at, self._supervisor.next_feed)
+        next_check = self._watcher.next_check(pipeline)
+        return min(self._next_tick, next_check, self._source.reload_at, self._supervisor.next_feed)
 
     def _do_chores(self, pipeline: Pipeline) -> None:
         now = time.monotonic()
@@ -92,12 +92,12 @@ class Daemon:
             if not self._keep_state_folder():
                 return
             self._tick(pipeline)
-        if now >= self._watcher.next_look(pipeline):
+        if now >= self._watcher.next_check(pipeline):
             with self._runner.store.transaction():
                 pipeline.check_clients(thoroughly=True)
             pipeline.observer.tidy()
             self._state_folder.remember_small_files()
-            self._watcher.look_for_lost_events(pipeline)
+            self._watcher.check_for_lost_events(pipeline)
         if now >= self._source.reload_at or self._inbox.wants_reload:
             self._reload(pipeline)
         self._supervisor.feed()
@@ -115,6 +115,7 @@ class Daemon:
         has_clock_jumped = abs(offset - self._clock_offset) > _CLOCK_JUMP_SECONDS
         if has_clock_jumped:
             pipeline.sweep.request()
+            pipeline.standing_order.note_clock_jump()
         with store.transaction():
             pipeline.tailer.save_idle()
             pipeline.check_clients()

@@ -21,7 +21,7 @@ class Watcher:
     def __init__(self, on_path: Callable[[str], None], request_sweep: Callable[[], None]) -> None:
         self.events = FileEvents(on_path, request_sweep)
         self._signature: list[object] = []
-        self._looked_at = time.monotonic()
+        self._checked_at = time.monotonic()
 
     def follow_roots(self, pipeline: Pipeline, *, force: bool = False) -> None:
         """Call this at each tick. While nothing changes, it takes one `stat` for each root."""
@@ -36,17 +36,17 @@ class Watcher:
             roots.refresh()
             self.events.follow((root.folder for root in roots.distinct), linked)
 
-    def next_look(self, pipeline: Pipeline) -> float:
-        """When to call `look_for_lost_events`."""
+    def next_check(self, pipeline: Pipeline) -> float:
+        """When to call `check_for_lost_events`."""
         if pipeline.sweep.is_busy:
             return float("inf")
-        last_look = max(self._looked_at, pipeline.sweep.ended_at)
-        return last_look + min(self._usual_seconds(pipeline), self._seconds_between_sweeps(pipeline))
+        last_check = max(self._checked_at, pipeline.sweep.ended_at)
+        return last_check + min(self._usual_seconds(pipeline), self._seconds_between_sweeps(pipeline))
 
-    def look_for_lost_events(self, pipeline: Pipeline) -> None:
+    def check_for_lost_events(self, pipeline: Pipeline) -> None:
         """Sweeps all files. If that is not due because there are many, it looks at the open sessions."""
-        self._looked_at = time.monotonic()
-        if self._looked_at >= pipeline.sweep.ended_at + self._seconds_between_sweeps(pipeline):
+        self._checked_at = time.monotonic()
+        if self._checked_at >= pipeline.sweep.ended_at + self._seconds_between_sweeps(pipeline):
             pipeline.sweep.request()
             return
         for session_id in filter(None, (client.session_id for client in pipeline.observer.clients.alive)):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from donewatch.archive import held
+from donewatch.archive.comparing import SessionSources
 from donewatch.catalog import coverage
 from donewatch.catalog.contents import SessionContents
 from donewatch.catalog.inventory import Inventory
@@ -29,22 +30,28 @@ def run_script(hook: Hook, job: Job) -> Result:
     """Runs a script that may move, empty or delete a session which an archive takes.
 
     The session is held first. The transcript stays open, so that what it gains meanwhile can be held too.
+
+    A script on `failed` may be how the user hears of a full disk, and runs for a whole backlog when an
+    archive is unplugged. So its session is held only afterwards, if the script has taken the transcript.
     """
-    transcript = Path(job.event.transcript)
+    transcript, holds_first = Path(job.event.transcript), job.event.event != "failed"
     with ExitStack() as stack:
         try:
             file = stack.enter_context(copying.open_nonblocking(transcript))
             before = _size_and_time(file)
-            _hold(transcript, file, job)
+            if holds_first:
+                _hold(transcript, file, job)
         except InterruptedError:
             return Result("interrupted", "donewatch was stopped while it held the session")
         except OSError as error:
-            if not os.path.isfile(transcript) and isinstance(error, FileNotFoundError):
-                return hook.run(job)  # An earlier script has taken it, so there is nothing to lose.
+            is_gone = isinstance(error, FileNotFoundError) and not os.path.exists(transcript)
+            if is_gone or not holds_first:
+                return hook.run(job)
             reason = f"waits until the session can be held in {job.state / held.NAME}: {explain(error)}"
             return Result("postponed", reason)
         result = hook.run(job)
-        if _size_and_time(file) != before:
+        is_safe = _size_and_time(file) == before if holds_first else _has_its_name(transcript, file)
+        if not is_safe:
             _hold_what_was_gained(transcript, file, job)
         return result
 
@@ -68,9 +75,14 @@ def _hold_what_was_gained(transcript: Path, file: BinaryIO, job: Job) -> None:
         except OSError as error:
             if not tries:
                 log.error("session.not_saved", session_id=job.event.session_id, error=explain(error))
-        has_its_name = os.path.exists(transcript) and os.path.samefile(transcript, file.fileno())
-        if has_its_name or job.heartbeat.stop.wait(_PAUSE_SECONDS):
+        if _has_its_name(transcript, file) or job.heartbeat.stop.wait(_PAUSE_SECONDS):
             return
+
+
+def _has_its_name(transcript: Path, file: BinaryIO) -> bool:
+    with suppress(OSError):
+        return os.path.samefile(transcript, file.fileno())
+    return False
 
 
 def _size_and_time(file: BinaryIO) -> tuple[int, int]:
@@ -80,18 +92,25 @@ def _size_and_time(file: BinaryIO) -> tuple[int, int]:
 
 def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
     """Runs a hook that keeps copies, on all the files that the session has now."""
-    if held.has(job.state, job.event.transcript):
-        # What is held may be released in the middle of the attempt, so one failure does not count.
-        with suppress(OSError):
-            if (result := _copy(name, config, in_the_state, job)).verdict != "failed":
-                return result
+    sources = _find_sources(config, job)
+    try:
+        result = _copy(name, config, in_the_state, job, sources)
+    except FileNotFoundError as error:
+        result = Result("failed", explain(error))
+    if result.verdict == "failed" and (sources.held or held.has(job.state, job.event.transcript)):
+        # A script may have taken the live file just now, or what was held may have been released.
         time.sleep(_QUICK_PAUSE_SECONDS)
-    return _copy(name, config, in_the_state, job)
+        result = _copy(name, config, in_the_state, job, _find_sources(config, job))
+    return result
 
 
-def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
-    hook, transcript = config.hooks[name], job.event.transcript
-    sources = Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
+def _find_sources(config: Config, job: Job) -> SessionSources:
+    transcript = job.event.transcript
+    return Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
+
+
+def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job, sources: SessionSources) -> Result:
+    hook = config.hooks[name]
     contents = SessionContents(config, sources)
     if (known := contents.forgetting(job.event.session_id, in_the_state)).is_in_force():
         return Result("skipped", forgetting.REASON, forgetting=known)
@@ -99,6 +118,6 @@ def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Resu
         return Result("excluded", "one of the session's files is excluded")
     usable = coverage.sources_for(name, config, sources)
     source = usable.live[0].transcript if usable.live else None
-    if source is None and (standing := SessionContents(config, usable).standing()):
+    if source is None and not hook.is_archive and (standing := SessionContents(config, usable).standing()):
         source = standing[0]
     return hook.run(job._replace(sources=usable, source=source))

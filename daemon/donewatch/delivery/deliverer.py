@@ -23,6 +23,7 @@ from donewatch.events.observer import EXIT_SECONDS, SessionObserver
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.hooks.notify import NotifyHook
 from donewatch.logs import Warnings
+from donewatch.sessions import describe
 from donewatch.sessions.event import Event
 from donewatch.state.attempts import Attempt
 from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
@@ -199,15 +200,30 @@ class Deliverer:
         hook, forgetting = self._hooks[name], self._store.ledger.forgetting(event.session_id)
         if hook.keeps_copy:
             return partial(attempt.run_copy, name, self._config, forgetting)
-        # Before a script on `closed` the guard has seen the copies. One on `failed` must be free to report.
+        # Before a script on `closed` the guard has seen the copies.
         must_hold = (
             hook.may_remove_transcript
-            and event.event not in ("closed", "failed")
+            and event.event != "closed"
             and event.trigger != "test"
             and not forgetting.is_in_force()
-            and self._config.standing_archives_for(event)
+            and self._must_be_archived(event)
         )
         return partial(attempt.run_script, hook) if must_hold else hook.run
+
+    def _must_be_archived(self, event: Event) -> bool:
+        """A script may run long after its event, when the session has another marker or state."""
+        if self._config.archives_that_must_have(event):
+            return True
+        seen = (
+            self._observer.observe(event.session_id, event.transcript)
+            if self._config.has_archive_hook
+            else None
+        )
+        if not (seen and seen.session):
+            return False
+        marker = self._store.own_marker(event.session_id, seen.session)
+        now = describe.session_info(event.session_id, seen.path, seen.session, marker)
+        return bool(self._config.archives_that_must_have(now))
 
     def _put_aside(self, delivery: Delivery, verdict: Wait | Cancel | Skip, now: float) -> None:
         """Postpones or ends a delivery that may not run."""

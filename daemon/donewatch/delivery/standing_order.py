@@ -1,7 +1,7 @@
 """Keeps the archives and notes up to date without events.
 
-It is asked to compare a session once that has changed and gone quiet. `catalog/coverage.py` does so on
-another thread. For each copy that is owed, an update is queued, which is an ordinary delivery.
+It is asked to compare a session once that has changed and gone quiet. It runs the comparison of
+`catalog/coverage.py` on another thread. For each copy that is owed, it queues an update for that hook.
 
 In a round, all sessions are compared: after a start or a reload, when an unplugged disk is back, and once a
 day. Nothing here need be stored, since the next round finds it all again.
@@ -41,6 +41,8 @@ PROBE_SECONDS = 20.0
 """How often to look whether a disk that could not be reached is back."""
 STUCK_SECONDS = 300.0
 """The user is told of a comparison that has made no progress for this long."""
+_FEW = 10
+"""For more sessions than this, listing all project folders is quicker than a search for each."""
 BATCH = 500
 """Sessions are compared this many at a time, so that memory does not grow with the history."""
 
@@ -48,7 +50,7 @@ BATCH = 500
 class Request(NamedTuple):
     transcript: str
     may_update: bool = True
-    """False if it is only to see whether what is held can go, or a failure has been made up for."""
+    """If False, no update is queued. It only releases what is held, and ends failures whose copy is whole."""
     open_for: float = 0
     """Seconds until the session is free, unless a client comes or goes. It may be infinite."""
 
@@ -85,6 +87,7 @@ class StandingOrder:
         self._work: Future[_Compared | _Round] | None = None
         self._heartbeat = Heartbeat(workers.abort)
         self._left_in_round: list[str] = []
+        self._is_batch_of_a_round = False
         self._round_at, self._probe_at = 0.0 if self.is_needed else NEVER, NEVER
         self._round_began_at = 0.0
         self._unreachable: set[str] = set()
@@ -109,6 +112,12 @@ class StandingOrder:
             return 0 if self._work.done() else NEVER
         return 0 if self.is_busy else min(self._round_at, self._probe_at)
 
+    def note_clock_jump(self) -> None:
+        """The monotonic clock stands still during sleep, which must not put off the daily round."""
+        if self.is_needed:
+            left = self._round_began_at + ROUND_SECONDS - time.time()
+            self._round_at = min(self._round_at, time.monotonic() + left)
+
     def compare_soon(self, request: Request) -> None:
         session_id = names.session_id(request.transcript)
         if request.may_update or session_id not in self._requests:
@@ -130,9 +139,11 @@ class StandingOrder:
                 return self._take_result(work)
         elif self._requests or self._probe_at <= time.monotonic():
             batch = {id_: self._requests.pop(id_) for id_ in list(itertools.islice(self._requests, BATCH))}
-            self._start(partial(self._compare, batch))
+            list_all, self._is_batch_of_a_round = self._is_batch_of_a_round or len(batch) > _FEW, False
+            self._start(partial(self._compare_and_release, batch, list_all=list_all))
         elif self._left_in_round:
             next_ones, self._left_in_round[:BATCH] = self._left_in_round[:BATCH], []
+            self._is_batch_of_a_round = True
             return dict.fromkeys(next_ones, 0)
         else:
             self._round_at, self._round_began_at = time.monotonic() + ROUND_SECONDS, time.time()
@@ -149,7 +160,7 @@ class StandingOrder:
         batch = {id_: request._replace(may_update=may_update) for id_, request in self._requests.items()}
         self._requests = {}
         if batch:
-            compared = self._compare(batch)
+            compared = self._compare_and_release(batch, list_all=True)
             with self._store.transaction():
                 self._act_on(compared)
         unfinished = itertools.chain.from_iterable(map(self._store.deliveries.unfinished, batch))
@@ -184,18 +195,18 @@ class StandingOrder:
             known.pop(session_id, None)
         return _Round(transcripts, known)
 
-    def _compare(self, requests: dict[str, Request]) -> _Compared:
-        """In the background."""
+    def _compare_and_release(self, requests: dict[str, Request], *, list_all: bool) -> _Compared:
+        """In the background. It compares the sessions, and removes what is held and needed no more."""
         began_at = time.time()
         with Store.reading(self._state) as store:
             comparison = Comparison(self._config, self._state, store, self._heartbeat)
             coverages = comparison.of(
-                [request.transcript for request in requests.values()], skip_unchanged=True
+                [request.transcript for request in requests.values()], skip_unchanged=True, list_all=list_all
             )
-        for covered in coverages:
-            if covered.may_release:
+        for coverage in coverages:
+            if coverage.may_release:
                 with suppress(OSError):  # It stays held, and the next comparison tries again.
-                    held.release(self._state, covered.sources.held)
+                    held.release(self._state, coverage.sources.held)
         return _Compared(requests, coverages, comparison.unreachable, began_at)
 
     def _take_result(self, work: Future[_Compared | _Round]) -> dict[str, float]:
@@ -220,31 +231,35 @@ class StandingOrder:
     def _act_on(self, compared: _Compared) -> dict[str, float]:
         """Queues the updates that are owed. Returns the transcripts whose update must wait."""
         store, look_again = self._store, {}
-        store.learn_forgettings({covered.session_id: covered.forgetting for covered in compared.coverages})
-        for covered in compared.coverages:
-            session_id, request = covered.session_id, compared.requests[covered.session_id]
-            owed = covered.owed_among(self._config.hooks)
-            if covered.fingerprint is not None and not owed:
-                store.copies.save_fingerprint(session_id, covered.fingerprint)
+        store.learn_forgettings({coverage.session_id: coverage.forgetting for coverage in compared.coverages})
+        for coverage in compared.coverages:
+            session_id, request = coverage.session_id, compared.requests[coverage.session_id]
+            owed = coverage.owed_among(self._config.hooks)
+            if coverage.fingerprint is not None and not owed:
+                store.copies.save_fingerprint(session_id, coverage.fingerprint)
             if store.ledger.is_forgotten(session_id):
                 continue  # It may have been since the comparison. An update would store its text again.
-            for extent in covered.extents:
+            for extent in coverage.extents:
                 store.copies.note(session_id, extent)
-            for name, state in covered.copies.items():
+            for name, state in coverage.copies.items():
                 if state is CopyState.WHOLE:
                     self._outcomes.copy_is_whole(name, session_id, compared.began_at)
             for name, hook in owed.items() if request.may_update else ():
                 seconds = self._seconds_to_wait(
-                    store.deliveries.last_of_all(name, session_id), covered, request
+                    store.deliveries.last_of_all(name, session_id), coverage, request
                 )
-                if seconds == 0 and covered.info:
-                    emitting.queue_update(store, covered.info, covered.origin, {name: hook})
+                if seconds == 0 and coverage.info:
+                    emitting.queue_update(store, coverage.info, coverage.origin, {name: hook})
                 elif seconds != NEVER:
                     look_again[request.transcript] = seconds
         return look_again
 
-    def _seconds_to_wait(self, last: Delivery | None, covered: Coverage, request: Request) -> float:
-        """How long the hook's last delivery for the session rules out an update."""
+    def _seconds_to_wait(self, last: Delivery | None, coverage: Coverage, request: Request) -> float:
+        """When to queue an update, given the hook's last delivery for the session.
+
+        0 means now, and `NEVER` not before the session's next change or the next round. A copy that has
+        failed for good is tried once in each round, and one that was discarded only after a change.
+        """
         if last is None:
             return 0
         if last.state == "waiting":
@@ -252,10 +267,10 @@ class StandingOrder:
         if last.cause == Cause.DISCARDED or (
             last.state == "failed" and last.changed_at >= self._round_began_at
         ):
-            return NEVER if last.changed_at >= covered.changed_at else 0
+            return NEVER if last.changed_at >= coverage.changed_at else 0
         if last.state == "running":
             has_seen_it_all = last.changed_at > max(
-                self._round_began_at, covered.changed_at + files.CLOCK_GRAIN
+                self._round_began_at, coverage.changed_at + files.CLOCK_GRAIN
             )
             return NEVER if has_seen_it_all else 0
         if request.open_for and last.event.trigger == "update" and last.state == "ok":

@@ -149,10 +149,10 @@ def _size_of(copies: list[Source]) -> int:
 
 def _held(state: Path, sessions: list[coverage.Coverage]) -> Iterator[Finding]:
     folder = tilde(state / held.NAME)
-    if waiting := sorted(each.session_id for each in sessions if each.is_taken):
+    if waiting := sorted(each.session_id for each in sessions if each.must_be_archived):
         text = f"a script has run on sessions that an archive may still lack: {_first_few(waiting)}"
         yield note("archive", text, f"They are held in {folder} until it has them.")
-    if staying := sorted(each.session_id for each in sessions if not each.is_taken):
+    if staying := sorted(each.session_id for each in sessions if not each.must_be_archived):
         text = f"{folder} has all or a part of sessions that no archive takes any more: {_first_few(staying)}"
         fix = "It may be the only copy. Let an archive hook take them, or `restore` or `forget` them."
         yield problem("archive", text, fix)
@@ -167,7 +167,7 @@ def _former_archives(config: Config, state: Path, sessions: list[coverage.Covera
                 f"{count(len(there), 'session')}, "
                 f"of which the hooks' archives lack all or a part of {len(only_there)}"
             )
-            is_copied = config.has_archive_hook and only_there
+            is_copied = only_there and any(hook.is_standing_order for hook in config.archive_hooks.values())
             yield note(
                 "archive",
                 text,

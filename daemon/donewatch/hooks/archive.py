@@ -79,31 +79,33 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         has_copy = bool(job.sources.archived.get(self.archive))
         if job.event.trigger == "update" and not (self.takes_session(job.event) or has_copy):
             return copies.NOTHING_TO_UPDATE
-        # The current transcript always goes through the writer, which also follows a move of the session.
+        if job.event.trigger == "test" and job.sources.live:
+            return self._copy_sample(job.sources.live[0], job)
+        # The current transcript is written first, so that no trouble with another file can keep it out.
+        # It always goes through the writer, which also follows a move of the session.
         current = [*job.sources.live, *job.sources.held][:1]
-        missing = comparing.missing_from(self.archive, job.sources, job.heartbeat, every_byte=True)
-        if not (sources := current + [source for source in missing if source not in current]):
+        added = [self._add(source, job, is_current=True) for source in current]
+        for source in comparing.missing_from(
+            self.archive, job.sources.without(current), job.heartbeat, every_byte=True
+        ):
+            added.append(self._add(source, job, is_current=False))
+        if not added:
             return copies.result_for_missing_transcript(job, self.archive.folder, has_copy=has_copy)
-        self.begin_using(job.state)
-        if job.event.trigger == "test":
-            return self._copy_sample(sources[0], job)
-        forgotten.remove(self.archive, job.event.session_id)
-        added = [
-            writer.add(
-                self.archive,
-                source,
-                job.heartbeat,
-                to_last_byte=job.session_is_free or source not in job.sources.live,
-                is_current=source in current,
-            )
-            for source in sources
-        ]
         extent = Extent(str(self.archive.folder), max(e.size for e in added), max(e.total for e in added))
         summaries = [each.summary for each in added if each.bytes_copied] or [added[0].summary]
         return Result("ok", "; ".join(summaries), extent=extent)
 
+    def _add(self, source: Source, job: Job, *, is_current: bool) -> writer.Added:
+        self.begin_using(job.state)
+        forgotten.remove(self.archive, job.event.session_id)
+        to_last_byte = job.session_is_free or source not in job.sources.live
+        return writer.add(
+            self.archive, source, job.heartbeat, to_last_byte=to_last_byte, is_current=is_current
+        )
+
     def _copy_sample(self, sample: Source, job: Job) -> Result:
         """The sample of `donewatch test` has a project folder to itself, which is removed again."""
+        self.begin_using(job.state)
         try:
             writer.add(self.archive, sample, job.heartbeat, to_last_byte=True)
         finally:

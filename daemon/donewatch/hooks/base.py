@@ -47,7 +47,7 @@ class Job(NamedTuple):
     sources: SessionSources = SessionSources([], [], {})
     """For a hook that keeps copies: the files that it may use."""
     source: Path | None = None
-    """Of those, the live transcript, or else the one that stands for the session."""
+    """Of those, the live transcript. For a note, failing that, the one that stands for the session."""
 
 
 class Result(NamedTuple):

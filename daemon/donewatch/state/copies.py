@@ -13,7 +13,7 @@ class Extent(NamedTuple):
     size: int
     """Of the transcript."""
     total: int
-    """The bytes of all its files, earlier copies of the transcript included."""
+    """Its files there have at least this many bytes between them."""
 
 
 class Copies:

@@ -401,3 +401,14 @@ def test_a_copy_that_cannot_be_read_keeps_no_live_work_from_another_archive(home
     home.once(code=1)
     assert kept(home, "second") == tree(home.root)
     assert "Permission denied" in home.cli("status", code=3).stdout
+
+
+@pytest.mark.usefixtures("unprivileged")
+def test_a_root_that_cannot_be_read_stops_no_copy_from_another(home):
+    (home.path / "locked/projects").mkdir(parents=True, mode=0)
+    home.configure(f'{QUICK}\nroots = ["{home.root}", "locked/projects"]', KEEP)
+    home.write(marker(), reply())
+    home.once()
+    home.write(marker(), reply())
+    home.once()
+    assert kept(home) == tree(home.root)

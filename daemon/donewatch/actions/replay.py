@@ -91,9 +91,8 @@ def plan(
                 continue  # Its archive has been unplugged just now.
             if (session := _whole_session(config, row, complain)) is None:
                 continue
-            if not (named or session_id in owed) and forgettings.get(session_id, Forgetting()).is_in_force(
-                session.typed_at
-            ):
+            is_forgotten = forgettings.get(session_id, Forgetting()).is_in_force(session.typed_at)
+            if is_forgotten and not (named or session_id in owed):
                 continue
             if is_excluded(config.exclude, session):
                 if named:
@@ -135,7 +134,7 @@ def _sessions_owed_to_archives(
     with Store.reading(state) as store:
         comparison = Comparison(config, state, store, lifted=named)
         coverages = comparison.of_all(progress, only=named or None)
-    return {covered.session_id: covered for covered in coverages if covered.owed_among(archives)}
+    return {each.session_id: each for each in coverages if each.owed_among(archives)}
 
 
 def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
@@ -195,18 +194,15 @@ class _Planner:
         events = list(self._events_of(row, info, origin, self.note_takers if copies else self._hooks))
         served = {name for planned in events for name in planned.hooks}
         archives = {
-            name: hook
-            for name, hook in self._hooks.items()
-            if _is_standing_archive(hook) and name not in served
+            n: hook for n, hook in self._hooks.items() if _is_standing_archive(hook) and n not in served
         }
-        if owed and owed.info and (takers := owed.owed_among(archives)):
-            yield Planned(emitting.update_of(owed.info), owed.origin, takers)
-            archives = {name: hook for name, hook in archives.items() if name not in takers}
+        lacking = owed.owed_among(archives) if owed else {}
+        if owed and owed.info and lacking:
+            yield Planned(emitting.update_of(owed.info), owed.origin, lacking)
         # The comparison believes sizes and times. An update reads every byte, and so mends a damaged copy.
-        if not copies and (
-            takers := {name: hook for name, hook in archives.items() if hook.takes_session(info)}
-        ):
-            yield Planned(emitting.update_of(info), origin, takers)
+        others = {n: hook for n, hook in archives.items() if n not in lacking and hook.takes_session(info)}
+        if others and not copies:
+            yield Planned(emitting.update_of(info), origin, others)
         yield from events
 
     def _events_of(

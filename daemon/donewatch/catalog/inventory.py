@@ -36,12 +36,12 @@ class Inventory:
 
     def __init__(self, config: Config, state: Path, transcript: str | None = None) -> None:
         """An event's `transcript` counts as live even if its root has left the config, or it is a sample."""
-        roots = [folders.root_of(transcript)] if transcript else []
-        roots += (root.folder for root in Roots(config.roots).distinct)
-        self._roots: dict[str, Listing] = {}
-        for root in roots:
-            if (real_path := os.path.realpath(root)) not in self._roots:
-                self._roots[real_path] = Listing(root)
+        own_root = folders.root_of(transcript) if transcript else None
+        self._roots = {os.path.realpath(own_root): Listing(own_root)} if own_root else {}
+        for root in Roots(config.roots).distinct:
+            if (real_path := os.path.realpath(root.folder)) not in self._roots:
+                with suppress(OSError):  # The sweep warns of it. It must not stop the other roots' copies.
+                    self._roots[real_path] = Listing(root.folder)
         self._held = held.archive_in(state).listing()
         self._archives: dict[Archive, Listing] = {}
         named = (hook.archive for hook in config.archive_hooks.values())

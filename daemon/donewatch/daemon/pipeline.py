@@ -73,9 +73,8 @@ class Pipeline:
                 self.recorder.markers.log_first_start()
             self.looks.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
             self._keep_copies_up_to_date(outcomes)
-            for transcript in self.deliverer.start_due(
-                more_is_coming=bool(self.tailer.queue or self.contested)
-            ):
+            given_up = self.deliverer.start_due(more_is_coming=bool(self.tailer.queue or self.contested))
+            for transcript in given_up:
                 self.looks.compare_after(transcript)
         return outcomes
 

@@ -215,7 +215,7 @@ class StandingOrder:
         except (
             OSError,
             sqlite3.Error,
-        ):  # A root or the state could not be read, which is reported elsewhere.
+        ):  # The state could not be read, which is reported elsewhere.
             self._round_at, self._probe_at = time.monotonic() + PROBE_SECONDS, NEVER
             return {}
         if isinstance(result, _Round):

@@ -61,9 +61,9 @@ def _queue_updates(config: Config, state: Path, store: Store) -> list[int]:
         coverages = Comparison(config, state, store).of_all(progress)
     ids = []
     with store.transaction():
-        for covered in coverages:
-            if covered.info and (hooks := covered.owed_among(config.archive_hooks)):
-                ids += emitting.queue_update(store, covered.info, covered.origin, hooks)
+        for coverage in coverages:
+            if coverage.info and (hooks := coverage.owed_among(config.archive_hooks)):
+                ids += emitting.queue_update(store, coverage.info, coverage.origin, hooks)
     return ids
 
 

@@ -72,7 +72,7 @@ class Daemon:
         self._keep_state_folder()
         begin_watching(self._config, self._runner.store, self._supervisor.feed)
         pipeline = self._runner.pipeline(self._config)
-        self._watcher.follow_roots(pipeline)
+        self._watcher.follow_roots(pipeline, force=True)
         self._inbox.wants_sweep = False
         pipeline.sweep.request()
         announce_config(self._config, pipeline.roots, self._lock, self._supervisor)
@@ -103,7 +103,7 @@ class Daemon:
         self._supervisor.feed()
 
     def _tick(self, pipeline: Pipeline) -> None:
-        """This runs for years, so each step must be cheap."""
+        """This runs for years, so usually each step is a single system call."""
         store = self._runner.store
         self._source.poll()
         self._watcher.follow_roots(pipeline)

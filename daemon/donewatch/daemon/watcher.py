@@ -1,11 +1,14 @@
 """Keeps changes coming: it keeps the file events pointed at the roots, and says when to sweep."""
 
+import os
 import time
 from collections.abc import Callable
 
 from donewatch.claude import names
+from donewatch.claude.folders import is_named_as_a_root
 from donewatch.config.settings import SWEEP_SECONDS
 from donewatch.daemon.pipeline import Pipeline
+from donewatch.disk import files
 from donewatch.watch.file_events import FileEvents
 
 DEGRADED_SWEEP_SECONDS = 2.0
@@ -17,12 +20,21 @@ FILES_PER_SWEEP = 3000
 class Watcher:
     def __init__(self, on_path: Callable[[str], None], request_sweep: Callable[[], None]) -> None:
         self.events = FileEvents(on_path, request_sweep)
+        self._signature: list[object] = []
         self._checked_at = time.monotonic()
 
-    def follow_roots(self, pipeline: Pipeline) -> None:
-        """Call this at each tick, since a root may have appeared or been replaced."""
-        pipeline.roots.refresh()
-        self.events.follow((root.folder for root in pipeline.roots.distinct), pipeline.sweep.linked_projects)
+    def follow_roots(self, pipeline: Pipeline, *, force: bool = False) -> None:
+        """Call this at each tick. While nothing changes, it takes one `stat` for each root."""
+        roots, linked = pipeline.roots, pipeline.sweep.linked_projects
+        signature: list[object] = [
+            _identity(path) for path in (*(root.folder for root in roots.all), *linked)
+        ]
+        # A root that is not named `projects` can turn into a config folder, so its contents count too.
+        signature += [files.stamp_of(root.given) for root in roots.all if not is_named_as_a_root(root.given)]
+        if force or signature != self._signature or not self.events.is_healthy:
+            self._signature = signature
+            roots.refresh()
+            self.events.follow((root.folder for root in roots.distinct), linked)
 
     def next_check(self, pipeline: Pipeline) -> float:
         """When to call `check_for_lost_events`."""
@@ -51,3 +63,12 @@ class Watcher:
     def _seconds_between_sweeps(self, pipeline: Pipeline) -> float:
         stretched = self._usual_seconds(pipeline) * max(1, pipeline.sweep.file_count / FILES_PER_SWEEP)
         return min(stretched, pipeline.config.sweep_seconds or stretched)
+
+
+def _identity(folder: str) -> tuple[int, int, int, int] | None:
+    """A value that changes when the folder is replaced, mounted over, locked or unlocked."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_mode, status.st_uid

@@ -111,7 +111,7 @@ class FileEvents:
         self._excepthook, threading.excepthook = threading.excepthook, self._note_death
 
     @property
-    def _is_healthy(self) -> bool:
+    def is_healthy(self) -> bool:
         """An emitter ends quietly if its folder goes. Any other thread of watchdog's ends by an exception."""
         if self._observer is None or self._thread_died:
             return False
@@ -120,7 +120,7 @@ class FileEvents:
     def follow(self, roots: Iterable[str], linked_projects: Iterable[str]) -> None:
         """Starts the watches anew if a folder has appeared or been replaced, or if they have died."""
         targets = [*Target.all(roots, is_root=True), *Target.all(sorted(linked_projects), is_root=False)]
-        if targets == self._targets and (self._is_healthy or self._keeps_dying()):
+        if targets == self._targets and (self.is_healthy or self._keeps_dying()):
             return
         self.reset()
         self._targets, self._started_at = targets, time.monotonic()

@@ -127,7 +127,8 @@ def _burst_seconds(folder, markers):
 
 def archive(home):
     """a 2 GB transcript is archived, and another hook does not wait for it"""
-    home.configure("settle_seconds = 0", '[hooks.keep]\ntype = "archive"\npath = "kept"')
+    log = '[hooks.seen]\ntype = "log"\npath = "seen"'  # A script would first have the 2 GB held.
+    home.config.write_text(f'settle_seconds = 0\n{log}\n[hooks.keep]\ntype = "archive"\npath = "kept"')
     home.start()
     path = append(grow(home.session(), 2 << 30), marker(), reply())
     until(lambda: list(home.path.glob("kept/projects/.*.partial")), 300)

@@ -192,7 +192,7 @@ class Converging(RuleBasedStateMachine):
     @rule(number=machines, turns=st.integers(1, 4))
     def work_a_little(self, number, turns):
         machine = self.machines[number]
-        machine.pipeline.turn([str(path) for path in machine.root.glob("*/*")])
+        machine.pipeline.turn([str(path) for path in machine.root.glob("*/*.jsonl")])
         for _ in range(turns):
             machine.pipeline.turn([])
         machine.finish_copies()
@@ -265,6 +265,8 @@ class Converging(RuleBasedStateMachine):
     def check(self):
         for machine in self.machines:
             machine.run()
+            if machine.runner.store.deliveries.unfinished():
+                machine.retry()  # It is not quiet while a copy waits out the pause after a failure.
         everything = b"".join(copy.read_bytes() for copy in self.copies(""))
         assert not any(text in everything for machine in self.machines for text in machine.private)
         for session in DIRECTORIES:

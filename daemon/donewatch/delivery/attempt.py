@@ -97,11 +97,20 @@ def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> R
         result = _copy(name, config, in_the_state, job, sources)
     except FileNotFoundError as error:
         result = Result("failed", explain(error))
-    if result.verdict == "failed" and (sources.held or held.has(job.state, job.event.transcript)):
-        # A script may have taken the live file just now, or what was held may have been released.
+    if result.verdict == "failed" and _may_have_moved(sources, job):
         time.sleep(_QUICK_PAUSE_SECONDS)
         result = _copy(name, config, in_the_state, job, _find_sources(config, job))
     return result
+
+
+def _may_have_moved(sources: SessionSources, job: Job) -> bool:
+    """Files can go in the middle of a copy: by a script, by a release, or by another archive's writer."""
+    copies = (copy.transcript for copies in sources.archived.values() for copy in copies)
+    return (
+        bool(sources.held)
+        or held.has(job.state, job.event.transcript)
+        or not all(map(os.path.exists, copies))
+    )
 
 
 def _find_sources(config: Config, job: Job) -> SessionSources:

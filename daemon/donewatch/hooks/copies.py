@@ -69,7 +69,7 @@ class Destination(NamedTuple):
 def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool) -> Result:
     if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
         return Result("failed", "the transcript moved just as its copy began")
-    if job.archived_copies and job.event.trigger == "update":
+    if job.archived_copies and job.event.trigger == "update" and not has_copy:
         return Result("skipped", "the archive that had the session is gone; it is copied once that is back")
     project = (job.archived_copies[0] if job.archived_copies else Path(job.event.transcript)).parent
     is_unmounted = not project.exists() and (project.is_symlink() or not project.parent.exists())

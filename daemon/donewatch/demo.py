@@ -8,7 +8,8 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,15 +21,12 @@ from donewatch.errors import UserError
 from donewatch.terminal import output
 
 T = TypeVar("T")
+_Step = tuple[str, str, *tuple[Callable[[], object], ...]]
+"""Who acts, what is said of it, and the actions."""
 
 _PATIENCE_SECONDS = 30
-
 _SHOP_SESSION = "3821dc0d-5b7e-4c1a-9f60-2d84a7c1e9b3"
-
 _BLOG_SESSION = "a47f90c2-18d3-4e6b-b5a9-70c3e2f4d816"
-
-_SEARCHED_WORD = "cookie"
-
 _CONFIG = """
 settle_seconds = 0.2
 
@@ -95,6 +93,40 @@ class DemoHome:
         self._lines_taken[name] = taken + 1
         return self.until(lambda: self.lines(name)[taken:])[0]
 
+    def timed_line(self, name: str) -> str:
+        began = time.monotonic()
+        return f"{self.next_line(name)}  ({(time.monotonic() - began) * 1000:.0f} ms later)"
+
+    def copy_of(self, client: StandInClient) -> str:
+        whole = client.transcript.read_bytes()
+        copy = self.home / "archive" / client.transcript.relative_to(self.claude_folder)
+        self.until(lambda: copy.exists() and copy.read_bytes() == whole)
+        return f"has all {len(whole)} bytes"
+
+    def note(self) -> Path:
+        return self.until(lambda: list(self.home.glob("vault/[!.]*.md")))[0]
+
+    def fork(self, client: StandInClient) -> None:
+        fork = client.transcript.with_stem(str(uuid.uuid4()))
+        fork.write_bytes(client.transcript.read_bytes())
+        self.until_logged("marker.skipped")
+        fork.unlink()
+
+    def until_the_copy_fails(self) -> None:
+        self.until_logged("hook.retry")
+        if len(self.lines("announce.out")) > 1:
+            raise UserError('the demo\'s hook said "Archived" although the copy had failed.')
+
+    def search(self, word: str) -> None:
+        for row in map(json.loads, self.run("search", word, "--json").splitlines()):
+            output.quote(
+                f"{row['session_id'][:8]}  {row['state']}  {row['workspace']}\n  {row['context']}", 4
+            )
+
+    def show(self, session: str) -> None:
+        conversation = self.run("show", session).partition("\n---\n")[2]
+        output.quote("\n".join(filter(None, conversation.splitlines())), 4)
+
     def until_logged(self, event: str) -> None:
         self.until(lambda: any(event in line for line in self.lines("daemon.log")))
 
@@ -126,133 +158,99 @@ def _running(config: str) -> Iterator[DemoHome]:
                 daemon.terminate()
 
 
-class _Story:
-    """Every line about a hook is told only once its result has been seen on disk."""
-
-    def __init__(self, demo: DemoHome) -> None:
-        self.demo = demo
-        self.shop = StandInClient(demo.claude_folder, Path("/home/me/shop"), _SHOP_SESSION)
-        self.blog = StandInClient(demo.claude_folder, Path("/home/me/blog"), _BLOG_SESSION)
-
-    def done(self) -> None:
-        _heading("You type /done")
-        with self.shop.running():
-            self._work_and_mark()
-            self._fork()
-            _say("session", "Claude Code exits")
-        self._script_ran()
-        self._announced()
-
-    def _work_and_mark(self) -> None:
-        demo, shop = self.demo, self.shop
-        _say("session", "a prompt only mentions /done, so nothing fires")
-        shop.prompt("Login sends me back to the login page. Fix it, then I'll type /done.")
-        shop.title("Fix the login redirect")
-        shop.edit("auth/session.py")
-        shop.reply("The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`.")
-
-        marker = shop.marker("shipped #billing")
-        _say("session", "/done shipped #billing, but only half of its line is written")
-        shop.write(marker[:120])
-        _say("session", "the rest of the line lands")
-        shop.write(marker[120:])
-        self._script_ran(timed=True)
-        _say("log", demo.next_line("billing.md"))
-
-        _say("session", "the reply is written")
-        shop.reply("Marked as done.")
-        self._script_ran()
-        self._copied(shop)
-        note = demo.until(lambda: list(demo.home.glob("vault/[!.]*.md")))[0]
-        _say("markdown", f"wrote vault/{note.name}")
-
-    def _fork(self) -> None:
-        _say("session", "a fork copies the marker to a new file")
-        fork = self.shop.transcript.with_stem(str(uuid.uuid4()))
-        fork.write_bytes(self.shop.transcript.read_bytes())
-        self.demo.until_logged("marker.skipped")
-        _say("daemon", "skipped it as a copy")
-        fork.unlink()
-
-    def one_more_prompt(self) -> None:
-        demo, shop = self.demo, self.shop
-        _heading("One more prompt, while the archive's disk is unplugged")
-        away = (demo.home / "archive").rename(demo.home / "unplugged")
-        with shop.running():
-            _say("session", "it is resumed, with a new prompt")
-            shop.prompt("One more thing: add a test for it.")
-            self._script_ran()
-            shop.run("pytest tests/test_login.py")
-            shop.reply("Added `test_login_survives_the_redirect`. It passes.")
-            _say("session", "Claude Code exits, with no second /done")
-        demo.until_logged("hook.retry")
-        if len(demo.lines("announce.out")) > 1:
-            raise UserError('the demo\'s hook said "Archived" although the copy had failed.')
-        _say("archive", 'the copy fails, so the hook that says "Archived" waits')
-        _say("you", "plug the disk in again")
-        away.rename(demo.home / "archive")
-        self._copied(shop)
-        self._announced()
-
-    def forgotten_done(self) -> None:
-        blog = self.blog
-        _heading("You forget /done")
-        with blog.running():
-            _say("session", "another one starts, and exits with no /done")
-            blog.prompt("Why does the consent banner come back on every page?")
-            blog.reply("Its cookie is set for `/posts` only. Set `Path=/` and it is remembered.")
-        self._copied(blog)
-        self._announced()
-        _say("you", f"donewatch mark {blog.id[:8]} --note 'banner fixed'")
-        self.demo.run("mark", blog.id[:8], "--note", "banner fixed")
-        for _ in ("done", "settled", "closed"):
-            self._script_ran()
-        self._announced()
-
-    def months_later(self) -> None:
-        _heading("Months later")
-        _say("session", "Claude Code has deleted the first transcript")
-        self.shop.transcript.unlink()
-        _say("you", f"donewatch search {_SEARCHED_WORD}")
-        for row in map(json.loads, self.demo.run("search", _SEARCHED_WORD, "--json").splitlines()):
-            _quote(f"{row['session_id'][:8]}  {row['state']}  {row['workspace']}\n  {row['context']}")
-        _say("you", f"donewatch show {self.shop.id[:8]}")
-        conversation = self.demo.run("show", self.shop.id[:8]).partition("\n---\n")[2]
-        _quote("\n".join(filter(None, conversation.splitlines())))
-
-    def _script_ran(self, *, timed: bool = False) -> None:
-        began = time.monotonic()
-        line = self.demo.next_line("script.out")
-        _say("shell", f"{line}  ({(time.monotonic() - began) * 1000:.0f} ms later)" if timed else line)
-
-    def _copied(self, client: StandInClient) -> None:
-        whole = client.transcript.read_bytes()
-        copy = self.demo.home / "archive" / client.transcript.relative_to(self.demo.claude_folder)
-        self.demo.until(lambda: copy.exists() and copy.read_bytes() == whole)
-        _say("archive", f"has all {len(whole)} bytes")
-
-    def _announced(self) -> None:
-        _say("log", self.demo.next_line("announce.out"))
-
-
-def _say(who: str, what: str) -> None:
-    output.say(who, what, indent=2)
-
-
-def _quote(text: str) -> None:
-    output.quote(text, indent=4)
-
-
-def _heading(text: str) -> None:
-    click.echo(f"\n{text}")
-
-
 def play() -> None:
-    with _running(_CONFIG) as demo:
-        _say("daemon", "watches a temporary folder, with hooks of four types")
-        story = _Story(demo)
-        story.done()
-        story.one_more_prompt()
-        story.forgotten_done()
-        story.months_later()
-    _heading("To have this for your own sessions: donewatch install --archive-all")
+    with _running(_CONFIG) as demo, ExitStack() as client:
+        output.say("daemon", "watches a temporary folder, with hooks of four types", indent=2)
+        for heading, steps in _story(demo, client).items():
+            click.echo(f"\n{heading}")
+            for who, what, *actions in steps:
+                # A step with no text of its own says what its last action has seen on the disk.
+                if what:
+                    output.say(who, what, indent=2)
+                results = [action() for action in actions]
+                if not what:
+                    output.say(who, str(results[-1]), indent=2)
+    click.echo("\nTo have this for your own sessions: donewatch install --archive-all")
+
+
+def _story(demo: DemoHome, client: ExitStack) -> dict[str, list[_Step]]:
+    """The steps under each heading. `client` holds the Claude Code that is running."""
+    shop = StandInClient(demo.claude_folder, Path("/home/me/shop"), _SHOP_SESSION)
+    blog = StandInClient(demo.claude_folder, Path("/home/me/blog"), _BLOG_SESSION)
+    archive, unplugged = demo.home / "archive", demo.home / "unplugged"
+    script: _Step = "shell", "", lambda: demo.next_line("script.out")
+    announced: _Step = "log", "", lambda: demo.next_line("announce.out")
+    marker = cache(lambda: shop.marker("shipped #billing"))
+    return {
+        "You type /done": [
+            (
+                "session",
+                "a prompt only mentions /done, so nothing fires",
+                lambda: client.enter_context(shop.running()),
+                lambda: shop.prompt("Login sends me back to the login page. Fix it, then I'll type /done."),
+                lambda: shop.title("Fix the login redirect"),
+                lambda: shop.edit("auth/session.py"),
+                lambda: shop.reply(
+                    "The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`."
+                ),
+            ),
+            (
+                "session",
+                "/done shipped #billing, but only half of its line is written",
+                lambda: shop.write(marker()[:120]),
+            ),
+            ("session", "the rest of the line lands", lambda: shop.write(marker()[120:])),
+            ("shell", "", lambda: demo.timed_line("script.out")),
+            ("log", "", lambda: demo.next_line("billing.md")),
+            ("session", "the reply is written", lambda: shop.reply("Marked as done.")),
+            script,
+            ("archive", "", lambda: demo.copy_of(shop)),
+            ("markdown", "", lambda: f"wrote vault/{demo.note().name}"),
+            ("session", "a fork copies the marker to a new file", lambda: demo.fork(shop)),
+            ("daemon", "skipped it as a copy"),
+            ("session", "Claude Code exits", client.close),
+            script,
+            announced,
+        ],
+        "One more prompt, while the archive's disk is unplugged": [
+            (
+                "session",
+                "it is resumed, with a new prompt",
+                lambda: archive.rename(unplugged),
+                lambda: client.enter_context(shop.running()),
+                lambda: shop.prompt("One more thing: add a test for it."),
+                lambda: shop.run("pytest tests/test_login.py"),
+                lambda: shop.reply("Added `test_login_survives_the_redirect`. It passes."),
+            ),
+            script,
+            ("session", "Claude Code exits, with no second /done", client.close, demo.until_the_copy_fails),
+            ("archive", 'the copy fails, so the hook that says "Archived" waits'),
+            ("you", "plug the disk in again", lambda: unplugged.rename(archive)),
+            ("archive", "", lambda: demo.copy_of(shop)),
+            announced,
+        ],
+        "You forget /done": [
+            (
+                "session",
+                "another one starts, and exits with no /done",
+                lambda: client.enter_context(blog.running()),
+                lambda: blog.prompt("Why does the consent banner come back on every page?"),
+                lambda: blog.reply("Its cookie is set for `/posts` only. Set `Path=/` and it is remembered."),
+                client.close,
+            ),
+            ("archive", "", lambda: demo.copy_of(blog)),
+            announced,
+            (
+                "you",
+                f"donewatch mark {blog.id[:8]} --note 'banner fixed'",
+                lambda: demo.run("mark", blog.id[:8], "--note", "banner fixed"),
+            ),
+            *[script] * 3,
+            announced,
+        ],
+        "Months later": [
+            ("session", "Claude Code has deleted the first transcript", shop.transcript.unlink),
+            ("you", "donewatch search cookie", lambda: demo.search("cookie")),
+            ("you", f"donewatch show {shop.id[:8]}", lambda: demo.show(shop.id[:8])),
+        ],
+    }

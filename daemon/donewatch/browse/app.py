@@ -85,6 +85,7 @@ class Browser(App[Ready]):
         super().__init__()
         sys.setswitchinterval(0.001)  # A key then waits less for the threads that read and search.
         gc.set_threshold(100_000)  # Otherwise each search has the collector walk all the sessions.
+        gc.enable()  # Unlike the other commands with filters, this one may run for hours.
         self.theme = "ansi-dark"
         self._source, self._criteria = source, Criteria(query)
         self._box = Input(placeholder="Search your sessions", select_on_focus=False, compact=True)

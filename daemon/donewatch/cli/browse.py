@@ -10,7 +10,7 @@ import click
 from donewatch.catalog.listing import Filters
 from donewatch.cli import options
 from donewatch.cli.filters import filter_options, search_options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 
 _NO_KITTY_KEYS = "TEXTUAL_DISABLE_KITTY_KEY"
 
@@ -19,14 +19,15 @@ _NO_KITTY_KEYS = "TEXTUAL_DISABLE_KITTY_KEY"
 @click.argument("typed", nargs=-1, metavar="[WORD]...")
 @search_options
 @filter_options
-@options.config
+@options.configured
 def command(
     typed: tuple[str, ...],
     archived: bool,
     tools: bool,
     newest: bool,
     filters: Filters,
-    config_path: Path | None,
+    config: Config,
+    state: Path,
 ) -> None:
     """Find a session as you type, read it, and resume it.
 
@@ -49,7 +50,6 @@ def command(
 
     if not was_set:
         del os.environ[_NO_KITTY_KEYS]  # The session that is resumed must not inherit it.
-    config, state = options.load(config_path), places.state_folder()
     with closing(
         SessionSource(
             config, state, filters, archived_only=archived, with_tool_calls=tools, newest_first=newest

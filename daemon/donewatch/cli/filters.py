@@ -1,6 +1,7 @@
 """What `list`, `search`, `browse` and `report` share: their filters, and their output for scripts."""
 
 import functools
+import gc
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -65,6 +66,9 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_filters(**given: Any) -> None:
+        # These commands load every session, which the garbage collector would walk over and over.
+        gc.disable()
+        gc.freeze()
         typed = [str(places.absolute(path)) for path in given.pop("directories")]
         filters = Filters(
             commands=frozenset(name.removeprefix("/") for name in given.pop("names")),

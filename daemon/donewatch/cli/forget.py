@@ -7,6 +7,7 @@ import click
 
 from donewatch.actions.forget import carry_out, make_plan
 from donewatch.cli import options
+from donewatch.config.settings import Config
 from donewatch.disk import places
 from donewatch.errors import UserError
 from donewatch.terminal.output import say
@@ -18,8 +19,8 @@ from donewatch.text import count
     "sessions", nargs=-1, required=True, metavar="SESSION...", shell_complete=options.complete_session
 )
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-@options.config
-def command(sessions: tuple[str, ...], yes: bool, config_path: Path | None) -> None:
+@options.configured
+def command(sessions: tuple[str, ...], yes: bool, config: Config, state: Path) -> None:
     """Delete what donewatch keeps of sessions.
 
     SESSION is an id, its beginning, or the path of a transcript or of a copy. It deletes the archived copies,
@@ -31,7 +32,6 @@ def command(sessions: tuple[str, ...], yes: bool, config_path: Path | None) -> N
     Example:
       donewatch forget 3821dc0d
     """
-    config, state = options.load(config_path), places.state_folder()
     plan = make_plan(config, state, sessions)
     for session_id in plan.session_ids:
         say("session", session_id)

@@ -1,6 +1,5 @@
 """Lists sessions with their states, from the roots, the archives or the paths that are given."""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from donewatch.catalog.scope import Scope
 from donewatch.claude import names
 from donewatch.cli import options
 from donewatch.cli.filters import exit_if_incomplete, filter_options, format_options, line, write
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.terminal import output, table
 from donewatch.text import count
 
@@ -25,7 +24,7 @@ from donewatch.text import count
 @click.option("--everywhere", is_flag=True, help="List both live and archived sessions, each once.")
 @filter_options
 @format_options
-@options.config
+@options.configured
 def command(
     paths: tuple[Path, ...],
     everything: bool,
@@ -33,7 +32,8 @@ def command(
     everywhere: bool,
     filters: Filters,
     form: str | None,
-    config_path: Path | None,
+    config: Config,
+    state: Path,
 ) -> None:
     """List the sessions marked done, newest first.
 
@@ -48,17 +48,14 @@ def command(
       donewatch list --state reopened --state unmarked
       donewatch list --state done --json | jq -r .transcript
     """
-    # The garbage collector would walk every session over and over, and every module once more at the exit.
-    gc.disable()
-    gc.freeze()
     options.at_most_one(archived=archived, everywhere=everywhere)
-    config, is_for_a_person = options.load(config_path), not form and sys.stdout.isatty()
+    is_for_a_person = not form and sys.stdout.isatty()
 
     def rows_of(scope: Scope, found: Found, complain: finder.Complain) -> list[listing.Row]:
         with table.progress() as progress:
             rows = listing.rows(
                 config,
-                places.state_folder(),
+                state,
                 found,
                 complain,
                 progress,

@@ -6,7 +6,7 @@ import click
 
 from donewatch.actions.mark import Marking, chosen_command, has_ever_watched
 from donewatch.cli import options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.terminal.output import say, warn
 from donewatch.text import count
 
@@ -18,9 +18,9 @@ from donewatch.text import count
 @click.option("--note", default="", metavar="TEXT", help="The text after /done, with any #tags.")
 @click.option("--command", "name", metavar="NAME", help="Mark them with /NAME, and not with /done.")
 @click.option("--quiet", is_flag=True, help="Run no hook, and date each session by its last activity.")
-@options.config
+@options.configured
 def command(
-    sessions: tuple[str, ...], note: str, name: str | None, quiet: bool, config_path: Path | None
+    sessions: tuple[str, ...], note: str, name: str | None, quiet: bool, config: Config, state: Path
 ) -> None:
     """Mark sessions done, as if you had typed /done.
 
@@ -33,7 +33,6 @@ def command(
       donewatch mark 3821dc0d --note "shipped #billing"
       donewatch list --state unmarked --until 3w --ids | xargs donewatch mark --quiet
     """
-    config, state = options.load(config_path), places.state_folder()
     name = chosen_command(config, name)
     marking = Marking(config, state, warn)
     found = marking.find(sessions)

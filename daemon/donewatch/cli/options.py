@@ -1,11 +1,12 @@
 """Options and arguments that several commands share."""
 
+import functools
 import re
 import time
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 from click.shell_completion import CompletionItem
@@ -24,6 +25,16 @@ config = click.option(
     "--config", "config_path", type=PATH, help="The config file, instead of $DONEWATCH_CONFIG or the default."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="JSON, for scripts.")
+
+
+def configured(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--config`. The command gets the loaded `config`, and the `state` folder."""
+
+    @functools.wraps(command)
+    def with_config(config_path: Path | None, **given: Any) -> None:
+        command(config=load(config_path), state=places.state_folder(), **given)
+
+    return config(with_config)
 
 
 def config_file(given: Path | None) -> Path:

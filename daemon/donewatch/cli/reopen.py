@@ -6,14 +6,14 @@ import click
 
 from donewatch.actions.mark import Marking
 from donewatch.cli import options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.terminal.output import say, warn
 
 
 @click.command("reopen")
 @click.argument("session", shell_complete=options.complete_session)
-@options.config
-def command(session: str, config_path: Path | None) -> None:
+@options.configured
+def command(session: str, config: Config, state: Path) -> None:
     """Take a /done back.
 
     SESSION is an id or its beginning. It appends one line to the transcript, which Claude Code ignores.
@@ -24,13 +24,13 @@ def command(session: str, config_path: Path | None) -> None:
     Example:
       donewatch reopen 3821dc0d
     """
-    marking = Marking(options.load(config_path), places.state_folder(), warn)
+    marking = Marking(config, state, warn)
     (found,) = marking.find([session])
     session_id, outcome = found.session_id, marking.reopen(found)
     if outcome.state_before == "done":
         say("reopened", session_id)
     else:
-        state = "not marked" if outcome.state_before == "unmarked" else "already reopened"
-        say("note", f"{session_id} is {state}")
+        how = "not marked" if outcome.state_before == "unmarked" else "already reopened"
+        say("note", f"{session_id} is {how}")
     if outcome.has_cancelled:
         say("cancelled", "its waiting `closed` scripts")

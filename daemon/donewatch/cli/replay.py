@@ -9,7 +9,7 @@ import click
 from donewatch.actions import replay
 from donewatch.actions.run_hooks import Answer
 from donewatch.cli import answers, options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.terminal import table
 from donewatch.terminal.output import say, warn
 from donewatch.text import count, joined, shorten
@@ -24,7 +24,7 @@ _NOTHING = "No hook takes any of these sessions. `donewatch list --all` shows th
 @click.option("--hook", metavar="NAME", shell_complete=options.complete_hook, help="Only this hook.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-@options.config
+@options.configured
 def command(
     sessions: tuple[str, ...],
     since: float | None,
@@ -32,7 +32,8 @@ def command(
     hook: str | None,
     dry_run: bool,
     yes: bool,
-    config_path: Path | None,
+    config: Config,
+    state: Path,
 ) -> None:
     """Run hooks on past sessions.
 
@@ -48,7 +49,6 @@ def command(
     options.at_most_one(session=sessions, since=since, all=everything)
     if not (sessions or since is not None or everything):
         raise click.UsageError("Say which sessions: SESSION..., --since 7d or --all.")
-    config, state = options.load(config_path), places.state_folder()
     with table.progress() as progress:
         planned = replay.plan(config, state, sessions, since or 0, hook, warn, progress)
     if dry_run and planned:

@@ -2,7 +2,6 @@
 
 import csv
 import functools
-import gc
 import re
 import sys
 from contextlib import closing
@@ -14,7 +13,7 @@ from donewatch.actions import report
 from donewatch.catalog.listing import Filters
 from donewatch.cli import options
 from donewatch.cli.filters import filter_options, write
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.search.library import Library
 from donewatch.terminal import output, report_view, table
 from donewatch.text import json_line, one_line
@@ -29,8 +28,8 @@ _BEFORE_A_FORMULA = re.compile(r"^(?=\s*[=+\-@])|(?<=;)(?=[=+\-@])")
 @click.option("--all", "--everywhere", is_flag=True, hidden=True, expose_value=False)
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="The rows, for a spreadsheet.")
-@options.config
-def command(filters: Filters, as_json: bool, as_csv: bool, config_path: Path | None) -> None:
+@options.configured
+def command(filters: Filters, as_json: bool, as_csv: bool, config: Config, state: Path) -> None:
     """What did you do, and for how long?
 
     It has a row for each session and day on which you prompted in it, live or archived, marked or not. It
@@ -44,12 +43,9 @@ def command(filters: Filters, as_json: bool, as_csv: bool, config_path: Path | N
       donewatch report --since monday --workspace shop
       donewatch report --since 2026-11-01 --until 2026-12-01 --tag billing --csv > november.csv
     """
-    # The garbage collector would walk every session over and over, and every module once more at the exit.
-    gc.disable()
-    gc.freeze()
     options.at_most_one(json=as_json, csv=as_csv)
-    config, warn = options.load(config_path), functools.cache(output.warn)
-    library = Library(config, places.state_folder(), warn, archived_only=False, with_tool_calls=False)
+    warn = functools.cache(output.warn)
+    library = Library(config, state, warn, archived_only=False, with_tool_calls=False)
     with closing(library):
         with table.progress() as progress:
             library.update(progress)

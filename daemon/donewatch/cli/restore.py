@@ -8,6 +8,7 @@ from donewatch.actions import resume
 from donewatch.actions.restore import Restorer, chosen_root, in_order_of_activity
 from donewatch.catalog.finder import Catalog
 from donewatch.cli import options
+from donewatch.config.settings import Config
 from donewatch.disk import places
 from donewatch.errors import OtherVersionError, UserError, explain
 from donewatch.terminal.output import say, warn
@@ -22,8 +23,8 @@ from donewatch.text import count
 @click.option(
     "--root", type=options.PATH, metavar="DIR", help="Restore into this folder of projects, which must exist."
 )
-@options.config
-def command(given: tuple[str, ...], everything: bool, root: Path | None, config_path: Path | None) -> None:
+@options.configured
+def command(given: tuple[str, ...], everything: bool, root: Path | None, config: Config, state: Path) -> None:
     """Put archived sessions back, to resume them.
 
     SESSION is an id or its beginning, and stands for the copy with the latest prompt. PATH names one archived
@@ -39,9 +40,8 @@ def command(given: tuple[str, ...], everything: bool, root: Path | None, config_
     options.at_most_one(session=given, all=everything)
     if not (given or everything):
         raise click.UsageError("Say which sessions: SESSION..., PATH... or --all.")
-    config = options.load(config_path)
     into = chosen_root(config, places.absolute(root)) if root else None
-    catalog, restorer = Catalog(config, warn, needs_roots=False), Restorer(config, places.state_folder())
+    catalog, restorer = Catalog(config, warn, needs_roots=False), Restorer(config, state)
     if everything:
         live = set(catalog.ids("roots"))
         sessions = [catalog.files_of(each) for each in catalog.ids("archives") if each not in live]

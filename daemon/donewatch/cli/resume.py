@@ -9,7 +9,7 @@ import click
 
 from donewatch.actions.resume import Ready, prepare
 from donewatch.cli import options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.errors import UserError
 from donewatch.terminal.output import warn
 
@@ -17,8 +17,8 @@ from donewatch.terminal.output import warn
 @click.command("resume")
 @click.argument("session", shell_complete=options.complete_session)
 @click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
-@options.config
-def command(session: str, arguments: tuple[str, ...], config_path: Path | None) -> None:
+@options.configured
+def command(session: str, arguments: tuple[str, ...], config: Config, state: Path) -> None:
     """Carry on with a session, live or archived.
 
     SESSION is an id or its beginning. It starts `claude --resume` in the session's directory, with any
@@ -30,7 +30,7 @@ def command(session: str, arguments: tuple[str, ...], config_path: Path | None) 
       donewatch resume 3821dc0d
       donewatch resume 3821dc0d -- --model haiku
     """
-    start(prepare(options.load(config_path), places.state_folder(), session, warn, arguments), arguments)
+    start(prepare(config, state, session, warn, arguments), arguments)
 
 
 def start(ready: Ready, arguments: Sequence[str] = ()) -> NoReturn:

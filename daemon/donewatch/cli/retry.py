@@ -6,7 +6,7 @@ import click
 
 from donewatch.actions.run_hooks import discard_deliveries, retry
 from donewatch.cli import answers, options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.text import count
 
 
@@ -22,8 +22,8 @@ from donewatch.text import count
     "config. With SESSION or --hook, discard waiting ones too. A shell hook on `closed` that waited for "
     "them then runs.",
 )
-@options.config
-def command(session: str | None, hook: str | None, discard: bool, config_path: Path | None) -> None:
+@options.configured
+def command(session: str | None, hook: str | None, discard: bool, config: Config, state: Path) -> None:
     """Run failed deliveries again, now.
 
     A delivery is one event for one hook. With SESSION, an id or its beginning, only that session's are run.
@@ -34,7 +34,6 @@ def command(session: str | None, hook: str | None, discard: bool, config_path: P
       donewatch retry
       donewatch retry --hook upload --discard
     """
-    config, state = options.load(config_path), places.state_folder()
     if discard:
         discarded = discard_deliveries(config, state, session, hook)
         click.echo(f"Discarded {count(discarded, 'delivery', 'deliveries')}.")

@@ -1,7 +1,6 @@
 """Prints the sessions that match some words. `search/library.py` finds them."""
 
 import functools
-import gc
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -19,7 +18,7 @@ from donewatch.cli.filters import (
     search_options,
     write,
 )
-from donewatch.disk import places
+from donewatch.config.settings import Config
 from donewatch.search import query
 from donewatch.search.library import Library
 from donewatch.terminal import output, table
@@ -33,7 +32,7 @@ _NEAR_MATCHES = 10
 @search_options
 @filter_options
 @format_options
-@options.config
+@options.configured
 def command(
     typed: tuple[str, ...],
     fuzzy: bool,
@@ -42,7 +41,8 @@ def command(
     newest: bool,
     filters: Filters,
     form: str | None,
-    config_path: Path | None,
+    config: Config,
+    state: Path,
 ) -> None:
     """Find sessions by what was said in them, best match first.
 
@@ -58,15 +58,12 @@ def command(
       donewatch search cart.py --tools --limit 5
       donewatch search -- --force-with-lease
     """
-    # The garbage collector would walk every session over and over, and every module once more at the exit.
-    gc.disable()
-    gc.freeze()
     terms = query.fuzzy(" ".join(typed)) if fuzzy else query.plain(typed)
     if not all(word.strip() for word in typed):
         raise click.UsageError("A WORD is empty. Give the words to look for, or use `list --all`.")
-    config, is_for_a_person = options.load(config_path), not form and sys.stdout.isatty()
+    is_for_a_person = not form and sys.stdout.isatty()
     warn = functools.cache(output.warn)  # A file can be read more than once, but is named only once.
-    library = Library(config, places.state_folder(), warn, archived_only=archived, with_tool_calls=tools)
+    library = Library(config, state, warn, archived_only=archived, with_tool_calls=tools)
     with closing(library):
         with table.progress() as progress:
             library.update(progress)

@@ -16,7 +16,6 @@ from donewatch.catalog.finder import Catalog
 from donewatch.claude.entries import Message
 from donewatch.cli import options
 from donewatch.config.settings import Config
-from donewatch.disk import places
 from donewatch.errors import UserError
 from donewatch.hooks.markdown import MarkdownHook
 from donewatch.notes import content, document
@@ -34,8 +33,8 @@ from donewatch.text import clean
 @click.option(
     "--matching", multiple=True, metavar="WORD", help="Only the exchanges that hold WORD. May be repeated."
 )
-@options.config
-def command(session: str, redact: bool, matching: tuple[str, ...], config_path: Path | None) -> None:
+@options.configured
+def command(session: str, redact: bool, matching: tuple[str, ...], config: Config, state: Path) -> None:
     """Read a session's conversation, live or archived.
 
     SESSION is an id or its beginning. On a terminal it is rendered and paged. In a pipe it is Markdown.
@@ -48,8 +47,8 @@ def command(session: str, redact: bool, matching: tuple[str, ...], config_path: 
     """
     if not all(word.strip() for word in matching):
         raise click.UsageError("A WORD is empty. Give the word to look for, or leave --matching out.")
-    config, words = options.load(config_path), [fold_typed(word) for word in matching]
-    with opened(config, places.state_folder(), session, warn, words, redact=redact) as (info, parts):
+    words = [fold_typed(word) for word in matching]
+    with opened(config, state, session, warn, words, redact=redact) as (info, parts):
         if sys.stdout.isatty():
             from donewatch.terminal import reading_view  # It loads rich, which a pipe does not need.
 

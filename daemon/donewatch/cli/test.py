@@ -6,13 +6,13 @@ import click
 
 from donewatch.actions import run_hooks
 from donewatch.cli import answers, options
-from donewatch.disk import places
+from donewatch.config.settings import Config
 
 
 @click.command("test")
 @click.argument("hook", required=False, shell_complete=options.complete_hook)
-@options.config
-def command(hook: str | None, config_path: Path | None) -> None:
+@options.configured
+def command(hook: str | None, config: Config, state: Path) -> None:
     """Send a sample event to HOOK, or to every hook.
 
     The hooks really run, through the daemon if there is one. The sample's transcript and directory
@@ -22,6 +22,5 @@ def command(hook: str | None, config_path: Path | None) -> None:
     Example:
       donewatch test upload
     """
-    config = options.load(config_path)
     hooks = run_hooks.chosen_hooks(config, hook)
-    answers.show(run_hooks.test_hooks(config, places.state_folder(), hooks), nothing="There are no hooks.")
+    answers.show(run_hooks.test_hooks(config, state, hooks), nothing="There are no hooks.")

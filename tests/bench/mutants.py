@@ -45,7 +45,7 @@ MUTANTS = {
     ),
     "a subagent's words count": (
         "claude/raw/records.py",
-        'record.get("isSidechain"):\n        return Entry',
+        "record.is_sidechain:\n        return Entry",
         "False:\n        return Entry",
         "claude/test_messages.py",
     ),

@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from donewatch.claude import reading
-from donewatch.claude.raw.fields import decode
+from donewatch.claude.raw.decoding import decode
 from donewatch.claude.raw.records import entry_of
 from donewatch.config import loading
 from donewatch.search.word import fold, fold_typed, unfolded_span

@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from donewatch.claude import parser, reading
 from donewatch.claude.entries import QUESTION_TOOL, Entry, QueueChange, ToolResult, UserInput
 from donewatch.claude.lines import Selection
-from donewatch.claude.raw import fields, records, tool_results, user_input
-from donewatch.claude.raw.fields import Record, decode
+from donewatch.claude.raw import records, schema, tool_results, user_input
+from donewatch.claude.raw.decoding import json_objects
+from donewatch.claude.raw.schema import Attachment, Block, Record
 
 _END_BYTES = 2 << 20
 # Records of these types only quote a command. It may never have run, or may have a marker of its own.
@@ -26,8 +28,8 @@ def missed_command(
     """
     plain = re.compile(rf"/{re.escape(name)}(\s|$)")
     shape, has_own_record = None, False
-    for record in _last_records(path, (name.encode(), json.dumps(name)[1:-1].encode())):
-        typed_at, entry = fields.timestamp(record) or modified_at, records.entry_of(record, 0)
+    for record, values in _last_records(path, (name.encode(), json.dumps(name)[1:-1].encode())):
+        typed_at, entry = schema.seconds(record.timestamp) or modified_at, records.entry_of(record, 0)
         if isinstance(entry, UserInput) and entry.command:
             if entry.command.name == name:
                 shape, has_own_record = None, True
@@ -36,13 +38,9 @@ def missed_command(
             # The client writes a command as plain text until its file is installed.
             if typed_at >= max(installed_at, since):
                 shape = "it is plain text"
-        elif _has_unknown_shape(record, name) and typed_at > since:
+        elif _has_unknown_shape(record, values, name) and typed_at > since:
             shape = "its record has an unknown shape"
-        elif (
-            plain.match(fields.whole_text(record, "lastPrompt"))
-            and not has_own_record
-            and typed_at >= installed_at
-        ):
+        elif plain.match(record.last_prompt) and not has_own_record and typed_at >= installed_at:
             shape = shape or "only `last-prompt` shows it"
     return shape
 
@@ -50,46 +48,48 @@ def missed_command(
 def missed_words(path: str, *, modified_at: float, since: float) -> str | None:
     """Describes a record near the file's end that may hold words which `show` and `search` do not get."""
     questions = set()
-    for record in _last_records(path, (*parser.MESSAGES, b'"origin"')):
-        if record.get("isSidechain") or (fields.timestamp(record) or modified_at) < since:
+    for record, values in _last_records(path, (*parser.MESSAGES, b'"origin"')):
+        if record.is_sidechain or (schema.seconds(record.timestamp) or modified_at) < since:
             continue
         entry, blocks = (
             records.entry_of(record, 0),
-            fields.blocks(fields.nested(record, "message").get("content")),
+            schema.blocks(record.message.content),
         )
-        questions |= {fields.short_text(b, "id") for b in blocks if b.get("name") == QUESTION_TOOL}
-        if shape := _unread_input(record, entry) or _unread_result(record, blocks, entry, questions):
+        questions |= {b.id for b in blocks if b.name == QUESTION_TOOL}
+        if shape := _unread_input(record, values, entry) or _unread_result(record, blocks, entry, questions):
             return shape
     return None
 
 
-def _unread_input(record: Record, entry: Entry) -> str | None:
-    if record.get("type") == "queue-operation":
-        is_read = isinstance(entry, QueueChange) and (entry.queued is not None or not record.get("content"))
+def _unread_input(record: Record, values: dict[str, Any], entry: Entry) -> str | None:
+    if record.type == "queue-operation":
+        is_read = isinstance(entry, QueueChange) and (entry.queued is not None or not values.get("content"))
         return None if is_read else "a change to the queue"
-    part = fields.nested(record, "attachment") or record
-    if part.get("isMeta") or not str(record.get("type")).startswith(("user", "attachment")):
+    part = record if record.attachment == Attachment() else record.attachment
+    if part.is_meta or not record.type.startswith(("user", "attachment")):
         return None
-    origin = fields.whole_text(fields.nested(part, "origin"), "kind")
+    origin = part.origin.kind
     if origin not in user_input.KNOWN_ORIGINS:
         return "a prompt of an unknown origin"
     given = user_input.submitted(record)
-    has_content = given is not None and bool(fields.texts(given.blocks) or entry.messages)
-    is_read = has_content or isinstance(entry, ToolResult) or part.get("commandMode") not in (None, "prompt")
+    has_content = given is not None and bool(schema.texts(given.blocks) or entry.messages)
+    is_read = (
+        has_content or isinstance(entry, ToolResult) or record.attachment.command_mode not in (None, "prompt")
+    )
     return "a prompt" if origin == "human" and not is_read else None
 
 
 def _unread_result(
-    record: Record, blocks: list[Record], entry: Entry, questions: set[str | None]
+    record: Record, blocks: list[Block], entry: Entry, questions: set[str | None]
 ) -> str | None:
     if entry.messages or not isinstance(entry, ToolResult):
         return None
     for result in tool_results.results_in(blocks):
-        is_error, text = result.get("is_error") is True, tool_results.text_of(result)
-        if not is_error and fields.short_text(result, "tool_use_id") in questions and '"="' in text:
+        is_error, text = result.is_error, tool_results.text_of(result)
+        if not is_error and result.tool_use_id in questions and '"="' in text:
             return "an answer to a question"
         lead, _, reason = text.partition(tool_results.BEFORE_THE_REASON)
-        has_reason = (lead.startswith("The user") and reason.strip()) or record.get("feedbackTyped") is True
+        has_reason = (lead.startswith("The user") and reason.strip()) or record.feedback_typed
         if is_error and has_reason and not reason.startswith(tool_results.CLIENTS_REASONS):
             return "the reason for refusing a tool"
     return None
@@ -98,27 +98,23 @@ def _unread_result(
 def _typed_at_the_prompt(record: Record) -> list[str]:
     given = user_input.submitted(record)
     is_typed = given and not (given.is_meta or given.is_queued or tool_results.results_in(given.blocks))
-    return fields.texts(given.blocks) if given and is_typed else []
+    return schema.texts(given.blocks) if given and is_typed else []
 
 
-def _last_records(path: str, wanted: Selection) -> Iterator[Record]:
-    """The records near the end of the file that the selection picks, in the file's order."""
+def _last_records(path: str, wanted: Selection) -> Iterator[tuple[Record, dict[str, Any]]]:
+    """The records near the end of the file that the selection picks, in order, each with all its fields."""
     for line in reversed(list(reading.lines_from_the_end(path, wanted, _END_BYTES))):
-        yield from decode(line.data or b"")[0]
+        yield from ((schema.fitted(values, Record), values) for values in json_objects(line.data or b"")[0])
 
 
-def _has_unknown_shape(record: Record, name: str) -> bool:
-    if (
-        str(record.get("type")).startswith(_QUOTING)
-        or record.get("isSidechain")
-        or record.get("isCompactSummary")
-    ):
+def _has_unknown_shape(record: Record, values: dict[str, Any], name: str) -> bool:
+    if record.type.startswith(_QUOTING) or record.is_sidechain or record.is_compact_summary:
         return False
     # Look for a text that consists of tags, where one tag or attribute holds only the command's name.
     named = re.compile(rf"""[>"]/?{re.escape(name)}[<" ]""")
-    return record.get("isMeta") is not True and any(
+    return record.is_meta is not True and any(
         text.startswith("<") and text.endswith(">") and not text.startswith(_OUTPUT) and named.search(text)
-        for text in map(str.strip, _texts(record))
+        for text in map(str.strip, _texts(values))
     )
 
 

@@ -12,7 +12,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.claude.raw import fields
+import msgspec
+
+from donewatch.claude.raw.schema import Short, fitted
 from donewatch.disk import files
 from donewatch.text import is_windows_path
 
@@ -88,15 +90,19 @@ def _read(path: str, before: _File | None) -> _File:
     return _File(stamp, before.entry if before else None, torn_at)
 
 
+class _Names(msgspec.Struct, rename="camel"):
+    cwd: Short = ""
+    pid_domain: Short = ""
+    session_id: Short = ""
+
+
 def _entry(values: dict[str, object], pid_in_name: int | None) -> ClientEntry | None:
     pid = values.get("pid", pid_in_name)
     if not isinstance(pid, int) or not 0 < pid < 2**31:
         return None
-    cwd = fields.short_text(values, "cwd")
-    started = _single_spaced(str(values.get("procStart", "")))
-    is_elsewhere = _is_elsewhere(fields.short_text(values, "pidDomain"), cwd)
-    session_id = fields.short_text(values, "sessionId")
-    return ClientEntry(pid, session_id, cwd, started, is_elsewhere)
+    named, started = fitted(values, _Names), _single_spaced(str(values.get("procStart", "")))
+    is_elsewhere = _is_elsewhere(named.pid_domain or None, named.cwd or None)
+    return ClientEntry(pid, named.session_id or None, named.cwd or None, started, is_elsewhere)
 
 
 def has_job_moved_from(claude_folder: Path, session_id: str) -> bool:

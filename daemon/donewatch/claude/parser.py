@@ -7,7 +7,7 @@ pick too many lines, but never too few. Add selections together with `+`.
 from donewatch.claude.entries import NOT_JSON, TOO_LONG, Entry, Unreadable
 from donewatch.claude.lines import Line, Selection
 from donewatch.claude.raw import records, tool_results
-from donewatch.claude.raw.fields import decode
+from donewatch.claude.raw.decoding import decode
 
 # Other tools respace and re-escape transcripts, so a needle holds no space, slash or angle bracket.
 COMMANDS: Selection = (b"command-name",)
@@ -30,8 +30,8 @@ def entries_in(line: Line) -> list[Entry | Unreadable]:
     """Usually a line has one entry. A damaged one has the whole records at either end, if there are any."""
     if line.data is None:
         return [Unreadable(line.offset, TOO_LONG)]
-    if tool_results.is_only_output(line.data):  # That is most of a transcript, and tells nothing.
-        return []
     whole, is_damaged = decode(line.data)
-    entries = [records.entry_of(record, line.offset) for record in whole]
+    entries = [
+        records.entry_of(record, line.offset) for record in whole if not tool_results.is_only_output(record)
+    ]
     return [Unreadable(line.offset, NOT_JSON), *entries] if is_damaged else [*entries]

@@ -17,8 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donewatch.claude import config_folder_files, folders, names, reading
-from donewatch.claude.raw import fields
-from donewatch.claude.raw.fields import decode
+from donewatch.claude.raw.decoding import decode
 from donewatch.disk import copying, files
 
 _AGENT_PREFIX = "agent-"
@@ -175,6 +174,6 @@ def _session_named_in(path: str, _stamp: int | None) -> str | None:
     with suppress(FileNotFoundError, PermissionError), reading.opened(path) as file:
         for line in reading.lines(file, (b'"sessionId"',)):
             for record in decode(line.data or b"")[0]:
-                if session_id := fields.short_text(record, "sessionId"):
-                    return session_id
+                if record.session_id:
+                    return record.session_id
     return None

@@ -11,7 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.claude.raw import fields
+import msgspec
+
+from donewatch.claude.raw.schema import fitted
 
 CLEAN_UP_KEY = "cleanupPeriodDays"
 DEFAULT_CLEAN_UP_DAYS = 30
@@ -76,10 +78,15 @@ def installed_version() -> str | None:
     return None
 
 
+class _Tables(msgspec.Struct, rename="camel"):
+    env: dict[str, object] = {}
+    enabled_plugins: dict[str, bool] = {}
+
+
 def _read(file: Path) -> ClientSettings:
     with suppress(OSError, ValueError, RecursionError):  # The client reports a broken file itself.
         if isinstance(values := json.loads(file.read_bytes()), dict):
-            days, plugins = values.get(CLEAN_UP_KEY), fields.nested(values, "enabledPlugins")
+            days, tables = values.get(CLEAN_UP_KEY), fitted(values, _Tables)
             keys = (
                 (_NO_HOOKS_KEY, _ONLY_MANAGED_HOOKS_KEY)
                 if file.is_relative_to(_MANAGED_FOLDER)
@@ -88,9 +95,9 @@ def _read(file: Path) -> ClientSettings:
             return ClientSettings(
                 file,
                 clean_up_days=days if isinstance(days, int) else None,
-                writes_no_history=_is_on(fields.nested(values, "env").get(NO_HISTORY_VARIABLE)),
+                writes_no_history=_is_on(tables.env.get(NO_HISTORY_VARIABLE)),
                 stops_hooks_by=next((key for key in keys if values.get(key) is True), None),
-                disabled_plugins=tuple(name for name, is_on in plugins.items() if is_on is False),
+                disabled_plugins=tuple(name for name, is_on in tables.enabled_plugins.items() if not is_on),
             )
     return ClientSettings(file)
 

@@ -1,6 +1,6 @@
 """Turns one record into an entry. A new type of record gets its branch here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from donewatch.claude import own_records
@@ -20,8 +20,8 @@ from donewatch.claude.entries import (
     TurnChange,
     UserInput,
 )
-from donewatch.claude.raw import fields, tool_results, user_input, wrappers
-from donewatch.claude.raw.fields import Record
+from donewatch.claude.raw import schema, tool_results, user_input, wrappers
+from donewatch.claude.raw.schema import Block, Record
 
 _CLOCK_SLACK_SECONDS = 1.0
 """The client may date the record that stops an instant `/done` up to this long before the marker itself."""
@@ -47,29 +47,28 @@ def entry_of(record: Record, offset: int) -> Entry:
     if given := user_input.submitted(record):
         return _in_the_users_name(record, offset, given)
     common = _common_fields(record, offset)
-    if record.get("isSidechain"):
+    if record.is_sidechain:
         return Entry(**common)
-    if record.get("isCompactSummary"):
+    if record.is_compact_summary:
         return Entry(**common, messages=[Message("notice", "The conversation was compacted here.")])
-    match record.get("type"):
+    match record.type:
         case "assistant":
-            return Reply(**common, messages=[] if record.get("isMeta") else list(_reply_messages(record)))
+            return Reply(**common, messages=[] if record.is_meta else list(_reply_messages(record)))
         case "custom-title":
-            return Title(**common, text=fields.whole_text(record, "customTitle"), is_custom=True)
+            return Title(**common, text=record.custom_title, is_custom=True)
         case "ai-title":
-            return Title(**common, text=fields.whole_text(record, "aiTitle"), is_custom=False)
-        case "summary" if leaf := fields.short_text(record, "leafUuid"):
-            return Title(
-                **common, text=fields.whole_text(record, "summary"), is_custom=False, summarises=leaf
-            )
+            return Title(**common, text=record.ai_title, is_custom=False)
+        case "summary" if leaf := record.leaf_uuid:
+            return Title(**common, text=record.summary, is_custom=False, summarises=leaf)
         case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN:
             return _own_entry(record, common)
-        case "continued-in" if successor := fields.short_text(record, "continuedInSessionId"):
+        case "continued-in" if successor := record.continued_in_session_id:
             return Continued(**common, successor=successor)
         case "queue-operation":
             return _queue_entry(record, common)
-        case "system" if record.get("subtype") == "local_command":
-            return Entry(**common, messages=user_input.built_in_command(fields.whole_text(record, "content")))
+        case "system" if record.subtype == "local_command":
+            text = schema.first_text(schema.blocks(record.content))
+            return Entry(**common, messages=user_input.built_in_command(text))
     return Entry(**common)
 
 
@@ -90,45 +89,43 @@ def _in_the_users_name(record: Record, offset: int, given: user_input.Submitted)
         messages=said.messages,
         is_prompt=said.is_prompt,
         command=said.command,
-        submission=fields.short_text(record, "promptId") if said.command else None,
-        parent_id=fields.short_text(record, "parentUuid"),
+        submission=record.prompt_id if said.command else None,
+        parent_id=record.parent_uuid,
         is_from_the_queue=given.is_queued,
     )
 
 
 def _common_fields(record: Record, offset: int, user_text: str = "") -> dict[str, Any]:
-    time, turn_change = fields.timestamp(record), _turn_change(record, user_text)
+    time, turn_change = schema.seconds(record.timestamp), _turn_change(record, user_text)
     if time is not None and turn_change == "ended" and _is_stopped_by_hook(record, user_text):
         time += _CLOCK_SLACK_SECONDS
-    entry_point = fields.whole_text(record, "entrypoint")
     return {
         "offset": offset,
-        "id": fields.short_text(record, "uuid"),
+        "id": record.uuid or None,
         "time": time,
-        "cwd": fields.short_text(record, "cwd"),
-        "git_branch": fields.short_text(record, "gitBranch"),
-        "client_version": fields.short_text(record, "version", 40),
-        "is_headless": entry_point.startswith("sdk") if entry_point else None,
-        "session_id": fields.short_text(record, "sessionId"),
-        "is_forked": bool(record.get("forkedFrom")),
-        "plan": fields.short_text(record, "slug"),
+        "cwd": record.cwd or None,
+        "git_branch": record.git_branch or None,
+        "client_version": record.version[:40] or None,
+        "is_headless": record.entrypoint.startswith("sdk") if record.entrypoint else None,
+        "session_id": record.session_id or None,
+        "is_forked": bool(record.forked_from),
+        "plan": record.slug,
         "turn_change": turn_change,
     }
 
 
 def _own_entry(record: Record, common: dict[str, Any]) -> Entry:
-    common["id"], name = fields.short_text(record, "id"), fields.short_text(record, "command-name")
+    common["id"], name = record.id, record.command_name
     if not (common["id"] and name):
         return Entry(**common)
-    if record["type"] == own_records.REOPEN:
+    if record.type == own_records.REOPEN:
         return Reopen(**common, messages=[Message("notice", "Reopened with `donewatch reopen`.")])
-    note = fields.whole_text(record, "note")
-    is_quiet = record["type"] == own_records.QUIET_MARK
+    is_quiet = record.type == own_records.QUIET_MARK
     return Mark(
         **common,
-        command=SlashCommand(name, note),
-        messages=[Message("quiet mark" if is_quiet else "command", note, f"/{name}")],
-        quiet_as_of=(fields.timestamp(record, "doneAt") or common["time"] or 0) if is_quiet else None,
+        command=SlashCommand(name, record.note),
+        messages=[Message("quiet mark" if is_quiet else "command", record.note, f"/{name}")],
+        quiet_as_of=(schema.seconds(record.done_at) or common["time"] or 0) if is_quiet else None,
     )
 
 
@@ -137,11 +134,11 @@ def _turn_change(record: Record, user_text: str) -> TurnChange | None:
 
     `user_text` is a text that the client has put in the user's name, if the record has one.
     """
-    if record.get("isSidechain"):
+    if record.is_sidechain:
         return None
-    if record.get("type") == "assistant":
-        return "ended" if fields.nested(record, "message").get("stop_reason") == "end_turn" else None
-    is_timing = record.get("type") == "system" and record.get("subtype") == "turn_duration"
+    if record.type == "assistant":
+        return "ended" if record.message.stop_reason == "end_turn" else None
+    is_timing = record.type == "system" and record.subtype == "turn_duration"
     if is_timing or _is_stopped_by_hook(record, user_text):
         return "ended"
     if user_text.startswith(user_input.STARTS_A_TURN):
@@ -151,51 +148,50 @@ def _turn_change(record: Record, user_text: str) -> TurnChange | None:
 
 def _is_stopped_by_hook(record: Record, user_text: str) -> bool:
     """Whether the record says that one of the client's own hooks has ended the turn."""
-    if record.get("type") == "system":
-        return record.get("preventContinuation") is True
+    if record.type == "system":
+        return record.prevent_continuation
     return user_text.startswith(user_input.STOPPED_BY_HOOK)
 
 
 def _queue_entry(record: Record, common: dict[str, Any]) -> Entry:
-    if (operation := _QUEUE_OPERATIONS.get(fields.whole_text(record, "operation"))) is None:
+    if (operation := _QUEUE_OPERATIONS.get(record.operation)) is None:
         return Entry(**common)
-    if record.get("reason") == "pulled_back":
+    if record.reason == "pulled_back":
         operation = "withdrawn"
-    return QueueChange(**common, operation=operation, queued=_queued(record.get("content")))
+    return QueueChange(**common, operation=operation, queued=_queued(record.content))
 
 
-def _queued(content: object) -> list[Message] | None:
-    if not (content and (blocks := fields.blocks(content))):
+def _queued(content: schema.Content) -> list[Message] | None:
+    if not (content and (blocks := schema.blocks(content))):
         return None
-    origin = "channel" if wrappers.is_from_a_channel(fields.first_text(blocks)) else ""
+    origin = "channel" if wrappers.is_from_a_channel(schema.first_text(blocks)) else ""
     return user_input.read(user_input.Submitted(blocks, origin, is_queued=True)).messages
 
 
 def _reply_messages(record: Record) -> Iterator[Message]:
     """What the model wrote and which tools it called. Its thinking is left out."""
-    for block in fields.blocks(fields.nested(record, "message").get("content")):
-        if block.get("type") in _TOOL_CALLS:
+    for block in schema.blocks(record.message.content):
+        if block.type in _TOOL_CALLS:
             yield from _call_messages(block)
-        for text in fields.texts([block]):
+        for text in schema.texts([block]):
             if text.strip() not in _EMPTY_REPLIES:
-                yield Message("notice" if record.get("isApiErrorMessage") else "reply", text)
+                yield Message("notice" if record.is_api_error_message else "reply", text)
 
 
-def _call_messages(block: Record) -> list[Message]:
+def _call_messages(block: Block) -> list[Message]:
     """A question or a plan is meant for the user, so it counts as a reply."""
-    name, inputs = fields.whole_text(block, "name") or "Tool", fields.nested(block, "input")
+    name, inputs = block.name or "Tool", block.input
     if name in _BOOKKEEPING:
         return []
     written = []
-    if name == QUESTION_TOOL:
-        written = [fields.whole_text(asked, "question") for asked in fields.blocks(inputs.get("questions"))]
+    if name == QUESTION_TOOL and isinstance(questions := inputs.get("questions"), list):
+        written = [asked.get("question") for asked in questions if isinstance(asked, dict)]
     elif name == _PLAN_TOOL:
-        written = [fields.whole_text(inputs, "plan")]
-    call_id = fields.short_text(block, "id")
-    replies = [Message("reply", text, call_id=call_id) for text in written if text.strip()]
-    return replies or [Message("tool", _main_input(inputs), name, call_id)]
+        written = [inputs.get("plan")]
+    replies = [Message("reply", text, call_id=block.id) for text in _filled(written)]
+    main_input = next(_filled((*map(inputs.get, _MAIN_INPUTS), *inputs.values())), "")
+    return replies or [Message("tool", main_input, name, block.id)]
 
 
-def _main_input(inputs: Record) -> str:
-    values = (*map(inputs.get, _MAIN_INPUTS), *inputs.values())
-    return next((value for value in values if isinstance(value, str) and value.strip()), "")
+def _filled(values: Iterable[object]) -> Iterator[str]:
+    return (value for value in values if isinstance(value, str) and value.strip())

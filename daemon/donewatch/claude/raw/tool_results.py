@@ -1,14 +1,13 @@
 """The user's words in a record of tool results: a reason for refusing, answers, and words beside a result."""
 
+import json
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
-
-import msgspec
+from contextlib import suppress
 
 from donewatch.claude.entries import Message
-from donewatch.claude.raw import fields, user_input, wrappers
-from donewatch.claude.raw.fields import Record
+from donewatch.claude.raw import schema, user_input, wrappers
+from donewatch.claude.raw.schema import Annotation, Block, Body, Record, ToolOutcome
 
 _REFUSED = "The user doesn't want to proceed"
 BEFORE_THE_REASON = "the user said:\n"
@@ -19,62 +18,32 @@ _ANSWER_SO_FAR = re.compile(r"^ +(?:Answer|User notes): (.+)", re.MULTILINE)
 _CLIENTS_WORDS_BESIDE = ("Tool loaded.",)
 
 
-class _Output(msgspec.Struct):
-    type: Literal["tool_result"]
-    is_error: bool = False
-
-
-class _Outputs(msgspec.Struct):
-    content: Annotated[list[_Output], msgspec.Meta(min_length=1)]
-
-
-class _Outcome(msgspec.Struct):
-    answers: None = None
-
-
-class _RecordOfOutput(msgspec.Struct, rename="camel"):
-    """A record does not fit this shape if it has anything but results, or has feedback or answers."""
-
-    message: _Outputs
-    user_feedback: None = None
-    tool_use_result: _Outcome | str | list[msgspec.Raw] | None = None
-
-
-_RECORD_OF_OUTPUT = msgspec.json.Decoder(_RecordOfOutput)
-
-
-def is_only_output(line: bytes) -> bool:
-    """True only for a whole record of tool results in which the user has had no say.
-
-    It passes over the output without making text of it, and so takes a fraction of the time of a parse.
-    """
-    if b'"tool_result"' not in line:  # This saves the time of a failed decoding.
+def is_only_output(record: Record) -> bool:
+    """True for a record of tool results in which the user has had no say."""
+    content = record.message.content
+    if not (content and isinstance(content, list)) or record.user_feedback or _outcome_of(record).answers:
         return False
-    try:
-        results = _RECORD_OF_OUTPUT.decode(line).message.content
-    except (ValueError, RecursionError):
-        return False
-    return not any(result.is_error for result in results)
+    return all(block.type == "tool_result" and not block.is_error for block in content)
 
 
-def results_in(blocks: list[Record]) -> list[Record]:
-    return [block for block in blocks if block.get("type") == "tool_result"]
+def results_in(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if block.type == "tool_result"]
 
 
-def refused_calls(results: list[Record]) -> list[str | None]:
-    return [fields.short_text(result, "tool_use_id") for result in results if _is_refusal(result)]
+def refused_calls(results: list[Block]) -> list[str | None]:
+    return [result.tool_use_id for result in results if _is_refusal(result)]
 
 
-def messages(record: Record, blocks: list[Record]) -> Iterator[Message]:
+def messages(record: Record, blocks: list[Block]) -> Iterator[Message]:
     results = results_in(blocks)
     refusals = list(filter(_is_refusal, results))
-    feedback = fields.whole_text(record, "userFeedback")
+    feedback = record.user_feedback
     for reason in [feedback] if feedback and len(refusals) < 2 else map(_reason, refusals):
         own = _ANSWER_SO_FAR.findall(reason) if reason.startswith(CLIENTS_REASONS) else [reason]
         yield from (Message("remark", words) for words in own if words.strip())
-    for answer in _answers(fields.nested(record, "toolUseResult")):
-        yield Message("answer", answer, call_id=fields.short_text(results[0], "tool_use_id"))
-    for text in fields.texts(blocks):
+    for answer in _answers(_outcome_of(record)):
+        yield Message("answer", answer, call_id=results[0].tool_use_id)
+    for text in schema.texts(blocks):
         if user_input.is_peer_message(text):
             yield from user_input.peer_messages(text)
         elif text.startswith(user_input.INTERRUPTED):
@@ -83,27 +52,34 @@ def messages(record: Record, blocks: list[Record]) -> Iterator[Message]:
             yield from (Message("remark", words) for words in [wrappers.removed(text)] if words.strip())
 
 
-def text_of(result: Record) -> str:
-    return fields.first_text(fields.blocks(result.get("content")))
+def text_of(result: Block) -> str:
+    with suppress(RecursionError):
+        output = json.loads(bytes(result.content).decode(errors="replace"))
+        return schema.first_text(schema.blocks(schema.fitted({"content": output}, Body).content))
+    return ""
 
 
-def _is_refusal(result: Record) -> bool:
+def _is_refusal(result: Block) -> bool:
     """A tool's own output may quote a refusal. It is then no error, or begins with something else."""
-    return result.get("is_error") is True and text_of(result).startswith(_REFUSED)
+    return result.is_error and text_of(result).startswith(_REFUSED)
 
 
-def _reason(refusal: Record) -> str:
+def _reason(refusal: Block) -> str:
     reason = text_of(refusal).partition(BEFORE_THE_REASON)[2]
     return wrappers.removed(
         reason.rpartition(_AFTER_THE_REASON)[0] if _AFTER_THE_REASON in reason else reason
     )
 
 
-def _answers(outcome: Record) -> Iterator[str]:
+def _outcome_of(record: Record) -> ToolOutcome:
+    return record.tool_use_result if isinstance(record.tool_use_result, ToolOutcome) else ToolOutcome()
+
+
+def _answers(outcome: ToolOutcome) -> Iterator[str]:
     """Each answer, and then any note that the user has added to it."""
-    for question, answer in fields.nested(outcome, "answers").items():
+    for question, answer in outcome.answers.items():
         picked = [
             each for each in (answer if isinstance(answer, list) else [answer]) if isinstance(each, str)
         ]
-        note = fields.whole_text(fields.nested(fields.nested(outcome, "annotations"), question), "notes")
+        note = outcome.annotations.get(question, Annotation()).notes
         yield from filter(str.strip, (", ".join(picked), note))

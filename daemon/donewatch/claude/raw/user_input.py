@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from donewatch.claude.entries import Message, SlashCommand
-from donewatch.claude.raw import fields, wrappers
-from donewatch.claude.raw.fields import Record
+from donewatch.claude.raw import schema, wrappers
+from donewatch.claude.raw.schema import Block, Record
 from donewatch.text import clean
 
 INTERRUPTED = "[Request interrupted"
@@ -55,7 +55,7 @@ _ANOTHER_SESSION = "Another session"
 class Submitted(NamedTuple):
     """What stands in the user's name in one record, whoever wrote it."""
 
-    blocks: list[Record]
+    blocks: list[Block]
     origin: str = ""
     """Who wrote it, by the record's own word. Older clients and `claude -p` do not say."""
     is_meta: bool = False
@@ -63,7 +63,7 @@ class Submitted(NamedTuple):
 
     @property
     def first_text(self) -> str:
-        return "" if self.is_meta else fields.first_text(self.blocks)
+        return "" if self.is_meta else schema.first_text(self.blocks)
 
 
 class Said(NamedTuple):
@@ -82,23 +82,18 @@ NOTHING = Said([])
 
 def submitted(record: Record) -> Submitted | None:
     """A prompt that is typed while the model works can arrive as an attachment, with no `user` record."""
-    if record.get("isSidechain") or record.get("isCompactSummary"):
+    if record.is_sidechain or record.is_compact_summary:
         return None
-    if record.get("type") == "user":
-        part, content = record, fields.nested(record, "message").get("content")
-    elif record.get("type") == "attachment":
-        part = fields.nested(record, "attachment")
-        if (part.get("type"), part.get("commandMode")) != ("queued_command", "prompt"):
-            return None
-        content = part.get("prompt")
-    else:
+    if record.type == "user":
+        return Submitted(schema.blocks(record.message.content), record.origin.kind, bool(record.is_meta))
+    queued = record.attachment
+    if (record.type, queued.type, queued.command_mode) != ("attachment", "queued_command", "prompt"):
         return None
-    origin = fields.whole_text(fields.nested(part, "origin"), "kind")
-    return Submitted(fields.blocks(content), origin, bool(part.get("isMeta")), part is not record)
+    return Submitted(schema.blocks(queued.prompt), queued.origin.kind, bool(queued.is_meta), is_queued=True)
 
 
 def read(given: Submitted) -> Said:
-    texts = fields.texts(given.blocks)
+    texts = schema.texts(given.blocks)
     if given.origin == "channel":
         sent = [Message("prompt", wrappers.removed(wrappers.inside_channel(text))) for text in texts]
         return Said(sent, is_prompt=bool(sent))
@@ -135,9 +130,9 @@ def _typed(given: Submitted) -> Said:
 def _messages(given: Submitted) -> Iterator[tuple[Message, bool]]:
     """Each message, and whether it is for the model."""
     for block in given.blocks:
-        if block.get("type") in _FILES:
-            yield Message("attachment", block["type"]), True
-        for text in fields.texts([block]):
+        if block.type in _FILES:
+            yield Message("attachment", block.type), True
+        for text in schema.texts([block]):
             is_written = not is_the_clients(text, given.origin)
             if command := _COMMAND.fullmatch(text):
                 yield _command_message(command), is_written
@@ -150,7 +145,7 @@ def _messages(given: Submitted) -> Iterator[tuple[Message, bool]]:
 
 
 def _command_message(command: re.Match[str]) -> Message:
-    return Message("command", command["args"] or "", "/" + clean(command["name"][: fields.LONGEST]))
+    return Message("command", command["args"] or "", "/" + clean(command["name"][: schema.LONGEST]))
 
 
 def is_peer_message(text: str) -> bool:

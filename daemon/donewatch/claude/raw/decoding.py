@@ -1,21 +1,19 @@
-"""Turns a line into JSON records, and takes values out of them.
+"""Turns a line into records.
 
 msgspec is quick, but only the standard `json` accepts the lone surrogate escapes that transcripts hold. The
-whole records at either end of a damaged line are salvaged. The format changes, so a missing or odd value is
-no error.
+whole records at either end of a damaged line are salvaged.
 """
 
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from donewatch.text import clean
-
-Record = dict[str, Any]
+from donewatch.claude import needles
+from donewatch.claude.raw.schema import Record, fitted
 
 _USUAL_LINE = msgspec.json.Decoder(Record)
 _DECODER = json.JSONDecoder()
@@ -29,17 +27,24 @@ _SCALAR_KEY = re.compile(
     r"|(?:sub)?type|is[A-Z_]\w+|stop_\w+|\w+(?:Id|ID|Mode|Ms|Source|Title|Type|UUID|Uuid|_id|_tier|_tokens)"
 )
 
-LONGEST = 4096
-_LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
-
 
 def decode(line: bytes) -> tuple[list[Record], bool]:
     """The line's whole records, and whether any of it was unreadable."""
-    try:
-        return [_USUAL_LINE.decode(line)], False
-    except (ValueError, RecursionError):
-        text = line.decode(errors="replace")
-    records: list[Record] = []
+    if needles.find(line, b"\\u0000") < 0:  # Only `fitted` takes a NUL out of a name.
+        try:
+            return [_USUAL_LINE.decode(line)], False
+        except (ValueError, RecursionError):
+            pass
+    objects, is_damaged = json_objects(line)
+    with suppress(RecursionError):
+        return [fitted(values, Record) for values in objects], is_damaged
+    return [], True
+
+
+def json_objects(line: bytes) -> tuple[list[dict[str, Any]], bool]:
+    """Like `decode`, but each record has all of its fields, as they are."""
+    text = line.decode(errors="replace")
+    records: list[dict[str, Any]] = []
     at = _skip_filler(text, 0)
     while at < len(text):
         try:
@@ -59,7 +64,7 @@ def _skip_filler(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _trailing(text: str, torn_end: int) -> Iterator[Record]:
+def _trailing(text: str, torn_end: int) -> Iterator[dict[str, Any]]:
     """Whole records after a torn one, last first. The torn one is valid JSON up to `torn_end`."""
     backwards = text[::-1]
     at = _skip_filler(backwards, 0)
@@ -86,43 +91,3 @@ def _opening_brace(backwards: str, at: int) -> int | None:
             if depth == 0:
                 return token.end()
     return None
-
-
-def short_text(record: Record, key: str, length: int = LONGEST) -> str | None:
-    """A name, an id or a path: cleaned, and cut to a length that is safe to store."""
-    value = record.get(key)
-    return (clean(value[:length]) or None) if isinstance(value, str) else None
-
-
-def whole_text(record: Record, key: str) -> str:
-    value = record.get(key)
-    return value if isinstance(value, str) else ""
-
-
-def nested(record: Record, key: str) -> Record:
-    value = record.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def timestamp(record: Record, key: str = "timestamp") -> float | None:
-    try:
-        time = datetime.fromisoformat(record[key])
-    except (KeyError, TypeError, ValueError):
-        return None
-    seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-    return seconds if 0 <= seconds < _LAST_TIME else None
-
-
-def blocks(content: object) -> list[Record]:
-    """A message's content, which is either a string or a list of blocks."""
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-
-
-def texts(content: list[Record]) -> list[str]:
-    return [b["text"] for b in content if b.get("type") == "text" and isinstance(b.get("text"), str)]
-
-
-def first_text(content: list[Record]) -> str:
-    return next(iter(texts(content)), "") if content else ""

@@ -3,6 +3,14 @@
 import errno
 import os
 import sys
+from collections.abc import Callable
+
+Complain = Callable[[str], None]
+"""Tells the user of a problem that does not stop the command."""
+
+
+def ignore(_problem: str) -> None:
+    """A `Complain` for problems that do not matter to the command."""
 
 
 class UserError(Exception):

@@ -110,7 +110,7 @@ async def test_the_best_match_comes_first_and_each_row_says_why(home, sessions, 
     async with browse("cookies", "baner") as screen:
         assert (screen.titles()[0], screen.highlighted()[:2]) == ("the cookie banner", ["cookie", "banner"])
         await screen.press(*["down"] * 25)
-        task = screen.app.query_one(SessionList).selected.about.split()[1]
+        task = screen.app.query_one(SessionList).selected.opening().split()[1]
         assert f"▌   Cookie number {task} is baked." in screen.text()
 
 

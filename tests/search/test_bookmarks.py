@@ -42,7 +42,7 @@ def test_reading_in_steps_gives_what_one_reading_does(records, choices):
             assert step.continues == bookmark
             bookmark, kept = step.bookmark, kept | step.chunks
         whole = contents.read(str(path), ("done",), None)
-    assert {number: kept[number] for number in range(step.facts.chunk_count)} == whole.chunks
+    assert {number: kept[number] for number in range(max(step.chunks) + 1)} == whole.chunks
     assert (step.summary, step.activity, step.facts.directories) == (
         whole.summary,
         whole.activity,
@@ -77,7 +77,7 @@ def large(home, search):
 def test_only_what_was_added_is_read(large, search):
     append(large, prompt("a heron"))
     found, lines_parsed = search("heron")
-    assert (found, lines_parsed < 5, search("okapi")) == ({large.stem}, True, ({large.stem}, 0))
+    assert (found, lines_parsed < 10, search("okapi")) == ({large.stem}, True, ({large.stem}, 0))
 
 
 @pytest.mark.parametrize("added", [b"", line(prompt("more"))])

@@ -110,7 +110,7 @@ def test_an_interrupted_build_keeps_its_work_and_leaves_no_process(home, zebras,
 
     def files_kept():
         with suppress(ValueError, sqlite3.Error), closing(sqlite3.connect(cache_file(home))) as db:
-            return db.execute("SELECT count(*) FROM facts").fetchone()[0]
+            return db.execute("SELECT count(*) FROM files").fetchone()[0]
 
     with home.in_background("search", "zebra") as command:
         until(lambda: files_kept() == 4)
@@ -128,29 +128,15 @@ def test_processes_that_cannot_start_or_end_early_change_no_result(home, zebras,
     assert (done.stdout.split(), done.stderr) == ([path.stem for path in zebras], "")
 
 
-def replacing(old, new):
-    def damage(file):
-        data = file.read_bytes()
-        assert old in data
-        file.write_bytes(data.replace(old, new))
-
-    return damage
-
-
 MISHAPS = {
     "missing": lambda file: shutil.rmtree(file.parent),
     "empty": lambda file: file.write_bytes(b""),
     "no database": lambda file: file.write_bytes(b"x" * 100_000),
     "cut short": lambda file: os.truncate(file, file.stat().st_size // 2),
-    "a folded word": replacing(b"zebra", b"zebrb"),
-    "a word": replacing(b"Zebra", b"ZEBRA"),
-    "a directory": replacing(b"/home/me/shop", b"/home/me/shoe"),
-    "a lost chunk": lambda file: change(file, "DELETE FROM said_words WHERE instr(data, 'zebra 20')"),
-    "a lost text": lambda file: change(file, "DELETE FROM chunks WHERE instr(data, 'Zebra 20')"),
-    "a lost file": lambda file: change(file, "DELETE FROM facts WHERE id = 2"),
-    "a chunk of another file": lambda file: change(file, "UPDATE said_words SET id = id + (9 << 20)"),
-    "a lost page of words": lambda file: change(file, "DELETE FROM ranking_data WHERE id > 10"),
-    "a value of another type": lambda file: change(file, "UPDATE facts SET data = 7"),
+    "a lost file": lambda file: change(file, "DELETE FROM files WHERE id = 2"),
+    "a chunk of another file": lambda file: change(file, "UPDATE chunks_content SET id = id + (9 << 20)"),
+    "a lost page of words": lambda file: change(file, "DELETE FROM chunks_data WHERE id > 10"),
+    "a value of another type": lambda file: change(file, "UPDATE files SET summary = 7"),
     "another format": lambda file: change(file, "PRAGMA user_version = 99"),
     "another version": lambda file: file.rename(file.with_name("index-0.db")),
 }

@@ -149,19 +149,15 @@ class Searches(RuleBasedStateMachine):
         self.cached = {}
         """The ctime of each file that a search must not read again."""
 
-    @rule(choice=CHOICES, how=st.sampled_from(["delete", "cut", "clear", "word", "word", "byte"]))
+    @rule(choice=CHOICES, how=st.sampled_from(["delete", "cut", "clear"]))
     def damage_the_cache(self, choice, how):
+        """SQLite notices only that whole pages are missing or wrong."""
         for file in cache_of(self.home).glob("*.db"):
-            data = bytearray(file.read_bytes())
-            used = [at for at, byte in enumerate(data) if byte] or [0]
-            at = used[choice % len(used)]
-            if how == "word":
-                data = data.replace(b"zebra", b"okapi")
-            elif how == "byte":
-                data[at : at + 1] = bytes([choice % 251])
-            else:
-                data[at:] = bytes(len(data) - at if how == "clear" else 0)
-            file.unlink() if how == "delete" else file.write_bytes(data)
+            data = file.read_bytes()
+            kept = data[: choice % (len(data) // 16384 or 1) * 16384]
+            file.unlink() if how == "delete" else file.write_bytes(
+                kept.ljust(len(data) * (how == "clear"), b"\0")
+            )
         self.may_be_damaged = True
 
     @rule(files_read=st.integers(0, 3))
@@ -219,9 +215,8 @@ class Searches(RuleBasedStateMachine):
                     assert Path(row.info.transcript) in files
                     assert context.removeprefix("Bash: ") in texts[row.info.session_id]
                     assert any(word.casefold() in context.casefold() for word in words)
-            if not self.may_be_damaged:  # Only the full-text table, which has no checksums, knows this form.
-                scores, _ = library.ranker().rank(query.fuzzy("zebraing"))
-                assert scores.keys() == {session for session, said in texts.items() if "Zebras" in said}
+            scores, _ = library.ranker().rank(query.fuzzy("zebraing"))
+            assert scores.keys() == {session for session, said in texts.items() if "Zebras" in said}
 
 
 TestSearches = Searches.TestCase

@@ -9,9 +9,8 @@ from unittest import mock
 import pytest
 
 from donewatch.catalog.outlines import Summary
-from donewatch.catalog.standing import Recency
 from donewatch.config import loading
-from donewatch.search import cache, chunks, contents
+from donewatch.search import cache, contents
 from donewatch.search.chunks import Chunk
 from donewatch.search.database import Database
 from donewatch.sessions.activity import Activity
@@ -91,7 +90,7 @@ def test_forget_erases_a_session(home, secret, condition):
     (file,) = cache_of(home).iterdir()
     home.patch("from donewatch.search import database\ndatabase._LOCK_SECONDS = 0")
     if condition == "damaged":
-        file.write_bytes(file.read_bytes().replace(secret.stem.encode(), b"x" * 36))
+        file.write_bytes(file.read_bytes().replace(secret.stem.encode(), b"x" * 36, 2))
     elif condition == "of another version":
         file.rename(file.with_name("index-0.db"))
     elif condition == "with a journal":
@@ -141,7 +140,7 @@ def test_nothing_is_added_while_the_state_cannot_tell_what_is_forgotten(home, se
 def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
     """SQLite moves rows between pages as others come and go, and leaves their old bytes in the gaps."""
     chance, file = random.Random(0), tmp_path / "index.db"
-    facts, summary = contents.FileFacts(1, 1, 1, 2, 0, (), False), Summary(Outline(), Recency(), 0, "", [])
+    facts, summary = contents.FileFacts(1, 1, 0, (), False), Summary(Outline())
     with closing(Database(file)) as db:
         for _ in range(4):
             with db.writing():
@@ -149,10 +148,10 @@ def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
                     word = "okapi" if number % 2 else "zebra"
                     # FTS5 stores only the end of a word whose start it shares with the word before.
                     text = f"{number}{word}ing " * chance.randrange(1, 300)
-                    prepared = dict(enumerate(map(chunks.prepare, (Chunk(), Chunk(typed=[text])))))
+                    prepared = dict(enumerate(map(Chunk.as_row, (Chunk(), Chunk(typed=[text])))))
                     db.add(
                         f"/a/{number}.jsonl",
-                        contents.Contents(facts, summary, Activity([], [], [], False), prepared, None, None),
+                        contents.Contents(facts, summary, Activity(), prepared, None, None),
                     )
     cache.erase_from(file, {str(number) for number in range(1, 1000, 2)})
     assert (b"okapi" in file.read_bytes(), b"zebra" in file.read_bytes()) == (False, True)

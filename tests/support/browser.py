@@ -46,7 +46,7 @@ class Screen:
         return [piece.text for piece in marked]
 
     def titles(self):
-        return [item.about for item in self.app.query_one(SessionList).results.items]
+        return [row.info.title or row.opening() for row in self.app.query_one(SessionList).results.rows]
 
     def _strips(self):
         return self.app.screen._compositor.render_strips()

@@ -3,14 +3,14 @@
 import sys
 from contextlib import closing, contextmanager
 
-from donewatch.catalog import finder
+from donewatch.errors import ignore
 from donewatch.search import contents, query
 from donewatch.search.library import Library
 from tests.support.home import tree, until
 
 
 @contextmanager
-def opened_library(config, state, complain=finder.ignore, *, archived_only=False, with_tool_calls=False):
+def opened_library(config, state, complain=ignore, *, archived_only=False, with_tool_calls=False):
     library = Library(config, state, complain, archived_only=archived_only, with_tool_calls=with_tool_calls)
     with closing(library):
         library.update(lambda _done, _total: None)

@@ -16,7 +16,7 @@ from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk import copying, places
 from donewatch.disk.places import tilde
-from donewatch.errors import UserError, explain
+from donewatch.errors import UserError, explain, ignore
 from donewatch.hooks.archive import ArchiveHook, used_archives
 from donewatch.hooks.keys import Place
 from donewatch.search import cache
@@ -68,7 +68,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
     """Returns what was removed. Whatever could not be is added to `unreachable`."""
     session_ids, live = (
         shown.session_ids,
-        finder.by_session(finder.statuses(map(str, shown.live), finder.ignore)),
+        finder.by_session(finder.statuses(map(str, shown.live), ignore)),
     )
     times: dict[str, float] = {}
     with closing(Store.open(state)) as store:
@@ -126,7 +126,7 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
     projects = (
         folder
         for root in Roots(config.roots).distinct
-        for folder in finder.project_folders(root.folder, finder.ignore)
+        for folder in finder.project_folders(root.folder, ignore)
     )
     removable, edited, unreachable = list(restoring.leftovers(projects, set(session_ids))), [], []
     if held.archive_in(state).projects.is_dir():

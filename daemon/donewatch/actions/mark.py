@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from donewatch.actions.restore import Restorer
 from donewatch.archive import writer
-from donewatch.catalog import finder, listing, outlines
-from donewatch.catalog.finder import Catalog, Complain, SessionFiles
+from donewatch.catalog import listing, outlines
+from donewatch.catalog.finder import Catalog, SessionFiles
 from donewatch.claude import names, own_records, reading
 from donewatch.config.settings import Config
 from donewatch.disk import copying
 from donewatch.disk.background import UNWATCHED
-from donewatch.errors import UserError
+from donewatch.errors import Complain, UserError, ignore
 from donewatch.hooks.registry import SCRIPT_TYPES
 from donewatch.sessions.event import SessionState
 from donewatch.state import lock
@@ -70,7 +70,7 @@ class Marking:
 
     def reopen(self, found: SessionFiles) -> Reopening:
         file = self._file_of(found)
-        row = listing.describe_file(self._config, self._state, file, finder.ignore)
+        row = listing.describe_file(self._config, self._state, file, ignore)
         has_cancelled = _cancel_scripts(self._state, found.session_id)
         if (marker := row.marker) is None and not has_cancelled:
             raise UserError(f"{found.session_id} is not marked, so there is nothing to take back.")

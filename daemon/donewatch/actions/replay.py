@@ -22,7 +22,7 @@ from donewatch.catalog.threads import Progress
 from donewatch.claude import names
 from donewatch.config import chains
 from donewatch.config.settings import Config
-from donewatch.errors import UserError, explain
+from donewatch.errors import Complain, UserError, explain
 from donewatch.events import emitting
 from donewatch.events.clients import OpenChecker
 from donewatch.hooks.base import Hook, types_of
@@ -49,7 +49,7 @@ def plan(
     sessions: Sequence[str],
     since: float,
     hook_name: str | None,
-    complain: finder.Complain,
+    complain: Complain,
     progress: Progress,
 ) -> list[Planned]:
     """The events to send, oldest first. With no `sessions`, it takes all that are newer than `since`."""
@@ -81,7 +81,7 @@ def plan(
         checker, forgettings = OpenChecker(config.roots, store), contents.forgettings(config, state, store)
         for number, row in enumerate(reversed(rows)):
             progress(number, len(rows))
-            session_id = row.info.session_id
+            session_id = row.session_id
             if not named and row.time < since:
                 continue
             if not (named or row.state == "done" or state_takers):
@@ -137,10 +137,10 @@ def _sessions_owed_to_archives(
     return {each.session_id: each for each in coverages if each.owed_among(archives)}
 
 
-def _whole_session(config: Config, row: Row, complain: finder.Complain) -> Session | None:
+def _whole_session(config: Config, row: Row, complain: Complain) -> Session | None:
     """An outline does not tell where each prompt was typed. None if the file cannot be read any more."""
-    if isinstance(row.outline, Session):
-        return row.outline  # The daemon has read it.
+    if isinstance(row.summary.outline, Session):
+        return row.summary.outline  # The daemon has read it.
     try:
         return outlines.read_session(row.file, config.commands)
     except OSError as error:
@@ -187,7 +187,7 @@ class _Planner:
         self, row: Row, origin: Origin, copies: list[Path], owed: Coverage | None
     ) -> Iterator[Planned]:
         """`copies` are those of a session that has no live transcript."""
-        info = listing.with_last_activity(row).info
+        info = row.with_last_activity().info
         if copies:
             info = replace(info, transcript=coverage.live_path_of(Path(row.file), self._config))
             origin = origin._replace(archived_copies=tuple(map(str, copies)))

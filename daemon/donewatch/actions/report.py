@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from donewatch.catalog.listing import Filters, Row
+from donewatch.catalog.listing import Filters
 from donewatch.disk import files
 from donewatch.search.library import Library
 from donewatch.sessions import activity, ownership
-from donewatch.sessions.activity import Activity, Stretch
+from donewatch.sessions.activity import Activity, Stretch, Turn, TurnKind
 from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.ownership import Claim
 from donewatch.text import iso_time
@@ -36,28 +36,39 @@ class SessionDay(NamedTuple):
         )
 
 
+class _Recorded(NamedTuple):
+    """What all the files of one session have."""
+
+    turns: set[Turn]
+    paths: list[str]
+    names_another_session: bool
+
+
 def session_days(library: Library, filters: Filters) -> list[SessionDay]:
     """They come in the order in which they began."""
     until = math.inf if filters.until is None else filters.until
     since = min(until, time.time()) - _DEFAULT_SECONDS if filters.since is None else filters.since
     # The filters come later, since a session that they leave out may be the original of a fork.
     rows = library.rows(library.prompted_since(since), filters.commands)
-    recorded = {row.info.session_id: found for row in rows if (found := library.activity(row))}
-    copied = _copied_records(rows, recorded)
+    recorded = {row.session_id: _recorded(library.activities(row.session_id)) for row in rows}
+    copied = _copied_turns(recorded)
     days = [
-        SessionDay(started_at, day, stretches, row.info, library.first_prompt(row))
+        SessionDay(started_at, day, stretches, row.info, row.opening())
         for row in rows
-        if filters.take(row) and (found := recorded.get(row.info.session_id))
+        if filters.take(row)
         for started_at, day, stretches in _days(
-            found.without(copied.get(row.info.session_id, ())), since, until
+            sorted(recorded[row.session_id].turns - copied.get(row.session_id, set())), since, until
         )
     ]
     return sorted(days, key=lambda day: (day.started_at, day.info.session_id))[: filters.limit]
 
 
-def _days(recorded: Activity, since: float, until: float) -> Iterator[tuple[float, date, list[Stretch]]]:
+def _days(turns: list[Turn], since: float, until: float) -> Iterator[tuple[float, date, list[Stretch]]]:
     """Each day that has a prompt in the period: its first prompt, its date and all of its stretches."""
-    prompts, times = recorded.prompt_times, recorded.times
+    prompts, times = (
+        [turn.time for turn in turns if turn.kind == TurnKind.PROMPT],
+        [turn.time for turn in turns],
+    )
     at = bisect_left(prompts, since)
     while at < len(prompts) and prompts[at] < until:
         day = date.fromtimestamp(prompts[at])  # noqa: DTZ012
@@ -69,25 +80,26 @@ def _days(recorded: Activity, since: float, until: float) -> Iterator[tuple[floa
         at = max(at + 1, bisect_left(prompts, end))
 
 
-def _copied_records(rows: list[Row], recorded: dict[str, Activity]) -> dict[str, set[int]]:
-    """For each fork, the records that are another session's, by the rule that decides whose a marker is."""
-    # A fork begins with a record of its original, so only few sessions need a closer look.
-    first_records = {each.ids[0] for each in recorded.values() if each.ids}
-    families: dict[int, list[Row]] = {}
-    for row in rows:
-        if found := recorded.get(row.info.session_id):
-            for record in first_records.intersection(found.ids):
-                families.setdefault(record, []).append(row)
-    related = {
-        row.info.session_id: row for row in itertools.chain(*(f for f in families.values() if len(f) > 1))
-    }
+def _recorded(activities: dict[str, Activity]) -> _Recorded:
+    turns = {turn for each in activities.values() for turn in each.turns() if turn.kind != TurnKind.OTHER}
+    return _Recorded(turns, list(activities), any(each.names_another_session for each in activities.values()))
+
+
+def _copied_turns(recorded: dict[str, _Recorded]) -> dict[str, set[Turn]]:
+    """For each fork, the turns that are another session's, by the rule that decides whose a marker is."""
+    # A fork begins with a turn of its original, so only few sessions need a closer look.
+    first_turns = {min(each.turns) for each in recorded.values() if each.turns}
+    families: dict[Turn, list[str]] = {}
+    for session_id, each in recorded.items():
+        for turn in first_turns & each.turns:
+            families.setdefault(turn, []).append(session_id)
     claims = (
-        Claim(session_id, files.created_at(row.file), recorded[session_id].names_another_session)
-        for session_id, row in related.items()
+        Claim(id_, min(map(files.created_at, recorded[id_].paths)), recorded[id_].names_another_session)
+        for id_ in set(itertools.chain(*(family for family in families.values() if len(family) > 1)))
     )
-    taken: set[int] = set()
+    taken: set[Turn] = set()
     copied = {}
     for claim in ownership.best_first(claims):
-        copied[claim.session_id] = taken.intersection(recorded[claim.session_id].ids)
-        taken.update(recorded[claim.session_id].ids)
+        copied[claim.session_id] = taken & recorded[claim.session_id].turns
+        taken |= recorded[claim.session_id].turns
     return copied

@@ -20,7 +20,7 @@ from donewatch.claude.session_files import Listing
 from donewatch.config.settings import Config
 from donewatch.disk import copying, files
 from donewatch.disk.places import tilde
-from donewatch.errors import UserError, explain
+from donewatch.errors import UserError, explain, ignore
 from donewatch.events.clients import OpenChecker
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
@@ -65,7 +65,7 @@ class Restorer:
         same_name = self._files_named(root, names.current_name(copy))
         if not same_name:
             return self._put_back(found, copy, root, None)
-        on_disk = finder.statuses(map(str, filter(Path.is_file, same_name)), finder.ignore)
+        on_disk = finder.statuses(map(str, filter(Path.is_file, same_name)), ignore)
         if not on_disk:
             raise UserError(f"{same_name[0]} already exists, and is no file, so nothing was restored.")
         live = Path(standing.in_order(on_disk, (), self._config.commands)[0])
@@ -111,7 +111,7 @@ class Restorer:
         with reading.opened(live) as file:
             if copying.begin_alike(file, copy, copying.size_of(file)):
                 return True
-        if standing.read_recency(live, self._config.commands).has_prompt:
+        if standing.read_recency(live, self._config.commands).prompted_at >= 0:
             return False
         both = {str(path): path.stat() for path in (live, copy)}
         return standing.in_order(both, {str(copy)}, self._config.commands)[0] == str(copy)
@@ -185,7 +185,7 @@ class Restorer:
 
     def _newest_in(self, project: Path) -> Path | None:
         if project not in self._newest:
-            found = finder.statuses_in([str(project)], names.is_transcript, finder.ignore)
+            found = finder.statuses_in([str(project)], names.is_transcript, ignore)
             newest = max(found, key=lambda path: found[path].st_mtime_ns, default=None)
             self._newest[project] = Path(newest) if newest else None
             if newest:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from donewatch.actions.restore import LiveFile, Restorer
 from donewatch.catalog import outlines
-from donewatch.catalog.finder import Catalog, Complain, SessionFiles
+from donewatch.catalog.finder import Catalog, SessionFiles
 from donewatch.claude import names, reading, resume
 from donewatch.config.settings import Config
 from donewatch.disk.places import tilde
-from donewatch.errors import UserError
+from donewatch.errors import Complain, UserError
 from donewatch.sessions.session import Session
 
 

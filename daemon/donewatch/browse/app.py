@@ -18,7 +18,8 @@ from donewatch.actions.resume import Ready
 from donewatch.browse.background import Background, Checkpoint
 from donewatch.browse.preview import Preview
 from donewatch.browse.session_list import SessionList
-from donewatch.browse.sessions import Criteria, Item, Loaded, Results, SessionSource
+from donewatch.browse.sessions import Criteria, Loaded, Results, SessionSource
+from donewatch.catalog.listing import Row
 from donewatch.errors import explain
 from donewatch.text import count, one_line
 
@@ -147,7 +148,7 @@ class Browser(App[Ready]):
         self._ask(self._criteria._replace(only_here=not self._criteria.only_here))
 
     def action_resume(self) -> None:
-        self._act(lambda item: self._acting.start(lambda _: self._source.prepare_to_resume(item), self.exit))
+        self._act(lambda row: self._acting.start(lambda _: self._source.prepare_to_resume(row), self.exit))
 
     def action_mark(self, is_quiet: bool) -> None:
         self._change(partial(self._source.mark, is_quiet=is_quiet))
@@ -155,18 +156,18 @@ class Browser(App[Ready]):
     def action_reopen(self) -> None:
         self._change(self._source.reopen)
 
-    def _change(self, change: Callable[[Item], str]) -> None:
+    def _change(self, change: Callable[[Row], str]) -> None:
         def changed(message: str) -> None:
             self._message = Text(one_line(message), "green")
             self._take_steps()
             self._load()
 
-        self._act(lambda item: self._acting.start(lambda _: change(item), changed))
+        self._act(lambda row: self._acting.start(lambda _: change(row), changed))
 
-    def _act(self, action: Callable[[Item], None]) -> None:
+    def _act(self, action: Callable[[Row], None]) -> None:
         def act() -> None:
-            if item := self._list.selected:
-                action(item)
+            if row := self._list.selected:
+                action(row)
 
         self._message = Text()
         self._in_turn(act)
@@ -213,7 +214,7 @@ class Browser(App[Ready]):
 
         def search(checkpoint: Checkpoint) -> Results:
             results = self._source.search(loaded, criteria)
-            return self._source.explain(results, results.items[:rows_in_view], checkpoint)
+            return self._source.explain(results, results.rows[:rows_in_view], checkpoint)
 
         def found(results: Results) -> None:
             self._list.show(results, keep_place=criteria == self._searched)
@@ -225,17 +226,17 @@ class Browser(App[Ready]):
     @on(SessionList.Moved)
     def _follow_the_list(self) -> None:
         results = self._list.results
-        explain_rows = partial(self._source.explain, results, self._list.items_near_the_view)
+        explain_rows = partial(self._source.explain, results, self._list.rows_near_the_view)
         self._explaining.start(explain_rows, self._list.redraw)
-        if item := self._list.selected:
-            self._preview.show(item.row, results.finder, results.query)
+        if row := self._list.selected:
+            self._preview.show(row, results.finder, results.query)
         else:
             self._preview.show_nothing(self._why_empty())
 
     def _why_empty(self) -> str:
         if self._loading.is_busy:
             return "Reading your sessions…"
-        if not (self._loaded and self._loaded.items):
+        if not (self._loaded and self._loaded.rows):
             return "No sessions found."
         if self._criteria.only_here:
             return "No session of this directory matches. Ctrl-L shows those of all directories."
@@ -249,7 +250,7 @@ class Browser(App[Ready]):
         self._describe()
 
     def _describe(self) -> None:
-        shown, total = len(self._list.results.items), len(self._loaded.items) if self._loaded else 0
+        shown, total = len(self._list.results.rows), len(self._loaded.rows) if self._loaded else 0
         parts = [count(total, "session") if shown == total else f"{shown} of {count(total, 'session')}"]
         parts += ["this directory"] * self._criteria.only_here + ["not done"] * self._criteria.only_not_done
         parts += [f"reading{self._progress}"] * self._loading.is_busy

@@ -141,6 +141,6 @@ class Preview(Widget):
 
 def _heading(row: Row, percent: int, width: int) -> Text:
     position = f" {percent}%"
-    about = Text(one_line(joined(row.info.session_id[:8], row.info.cwd, row.info.git_branch)))
+    about = Text(one_line(joined(row.session_id[:8], row.info.cwd, row.info.git_branch)))
     about.truncate(max(0, width - len(position)), overflow="ellipsis", pad=True)
     return Text.assemble(about, position, style="dim")

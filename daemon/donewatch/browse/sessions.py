@@ -11,11 +11,11 @@ from typing import NamedTuple
 from donewatch.actions import resume
 from donewatch.actions.mark import Marking, chosen_command
 from donewatch.browse.background import Checkpoint
-from donewatch.catalog.finder import ignore
 from donewatch.catalog.listing import Filters, Row
 from donewatch.catalog.threads import Progress
 from donewatch.config.settings import Config
 from donewatch.disk import directories, places
+from donewatch.errors import ignore
 from donewatch.search import query
 from donewatch.search.library import Library
 from donewatch.search.passages import Finder
@@ -24,24 +24,10 @@ from donewatch.search.ranking import Ranker
 _FIRST_SHOWING_SECONDS = 0.5
 
 
-class Item(NamedTuple):
-    row: Row
-    first_prompt: str
-    is_live: bool
-
-    @property
-    def session_id(self) -> str:
-        return self.row.info.session_id
-
-    @property
-    def about(self) -> str:
-        return self.row.info.title or self.first_prompt
-
-
 class Loaded(NamedTuple):
     """The sessions that have been read so far, newest first."""
 
-    items: list[Item]
+    rows: list[Row]
     ranker: Ranker
 
 
@@ -54,7 +40,7 @@ class Criteria(NamedTuple):
 
 
 class Results(NamedTuple):
-    items: list[Item]
+    rows: list[Row]
     finder: Finder
     query: str
     passages: dict[str, str]
@@ -106,46 +92,46 @@ class SessionSource:
     def search(self, loaded: Loaded, criteria: Criteria) -> Results:
         terms = query.fuzzy(criteria.query, is_being_typed=True)
         scores, finder = loaded.ranker.rank(terms)
-        items = [item for item in loaded.items if item.session_id in scores]
+        rows = [row for row in loaded.rows if row.session_id in scores]
         if criteria.only_not_done:
-            items = [item for item in items if item.row.state != "done"]
+            rows = [row for row in rows if row.state != "done"]
         if criteria.only_here:
             is_here = directories.matcher([str(places.absolute("."))])
-            items = [item for item in items if is_here(item.row.info.cwd) or is_here(item.row.began_in)]
+            rows = [row for row in rows if is_here(row.info.cwd) or is_here(row.began_in)]
         if not self._newest_first:
-            items.sort(key=lambda item: -scores[item.session_id])
-        return Results(items[: self._filters.limit], finder, criteria.query.strip(), {})
+            rows.sort(key=lambda row: -scores[row.session_id])
+        return Results(rows[: self._filters.limit], finder, criteria.query.strip(), {})
 
-    def explain(self, results: Results, items: Iterable[Item], checkpoint: Checkpoint) -> Results:
-        """Adds the passages of these items to the results."""
-        for item in items if results.query else ():
-            if item.session_id not in results.passages:
+    def explain(self, results: Results, rows: Iterable[Row], checkpoint: Checkpoint) -> Results:
+        """Adds the passages of these rows to the results."""
+        for row in rows if results.query else ():
+            if row.session_id not in results.passages:
                 checkpoint()
-                results.passages[item.session_id] = self._library.passage(item.row, results.finder)
+                results.passages[row.session_id] = self._library.passage(row, results.finder)
         return results
 
     def passage(self, row: Row, finder: Finder) -> str:
         return self._library.passage(row, finder)
 
-    def mark(self, item: Item, *, is_quiet: bool) -> str:
+    def mark(self, row: Row, *, is_quiet: bool) -> str:
         notes: list[str] = []
         marking = Marking(self._config, self._state, notes.append)
-        (found,) = marking.find([item.session_id])
+        (found,) = marking.find([row.session_id])
         marking.mark(found, chosen_command(self._config, None), "", is_quiet=is_quiet)
         how = ", with no hook run" if is_quiet or not found.live else ""
-        return _with_notes(f"Marked {item.session_id[:8]} as done{how}.", notes)
+        return _with_notes(f"Marked {row.session_id[:8]} as done{how}.", notes)
 
-    def reopen(self, item: Item) -> str:
+    def reopen(self, row: Row) -> str:
         notes: list[str] = []
-        marking, short_id = Marking(self._config, self._state, notes.append), item.session_id[:8]
-        outcome = marking.reopen(*marking.find([item.session_id]))
+        marking, short_id = Marking(self._config, self._state, notes.append), row.session_id[:8]
+        outcome = marking.reopen(*marking.find([row.session_id]))
         has_changed = outcome.state_before == "done" or outcome.has_cancelled
         return _with_notes(
             f"Reopened {short_id}." if has_changed else f"{short_id} is already reopened.", notes
         )
 
-    def prepare_to_resume(self, item: Item) -> resume.Ready:
-        return resume.prepare(self._config, self._state, item.session_id, ignore)
+    def prepare_to_resume(self, row: Row) -> resume.Ready:
+        return resume.prepare(self._config, self._state, row.session_id, ignore)
 
     def close(self) -> None:
         self._library.close()
@@ -153,9 +139,7 @@ class SessionSource:
     def _loaded(self) -> Loaded:
         library, filters = self._library, self._filters
         rows = filters.in_period(filter(filters.take, library.rows(library.session_ids, filters.commands)))
-        return Loaded(
-            [Item(row, library.first_prompt(row), library.is_live(row)) for row in rows], library.ranker()
-        )
+        return Loaded(rows, library.ranker())
 
 
 def _with_notes(message: str, notes: list[str]) -> str:

@@ -15,13 +15,15 @@ from pathlib import Path
 from typing import Literal
 
 from donewatch.catalog import finder
-from donewatch.catalog.finder import Catalog, Found
+from donewatch.catalog.finder import Catalog
 from donewatch.catalog.outlines import KnownFacts, read_all
 from donewatch.catalog.threads import Progress
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
 from donewatch.disk import files
+from donewatch.disk.files import Found
+from donewatch.errors import ignore
 from donewatch.sessions import ownership
 from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import Command, Outline, Session
@@ -57,9 +59,10 @@ class MarkerEvidence:
         if not places:
             return
         paths = Catalog(self._config).paths("both" if "archive" in places else "roots")
-        if others := finder.statuses((path for path in paths if path not in looked_at), finder.ignore):
+        if others := finder.statuses((path for path in paths if path not in looked_at), ignore):
             rivals = _possible_parents(others, undecided)
-            self._add(read_all(rivals, commands, self._stored, finder.ignore, progress, unmarked=False))
+            read = read_all(rivals, commands, self._stored, ignore, progress, unmarked=False)
+            self._add({path: summary.outline for path, summary in read.items()})
 
     def own_marker(self, path: str) -> Command | None:
         """The session's last marker, unless that is a copy."""

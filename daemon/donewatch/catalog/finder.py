@@ -3,30 +3,24 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from donewatch.archive import held
 from donewatch.archive.layout import Archive
-from donewatch.catalog import short_ids, standing
-from donewatch.claude import folders, names
+from donewatch.catalog import outlines, short_ids, standing
+from donewatch.claude import folders, names, reading
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk import places
-from donewatch.errors import UserError, explain
+from donewatch.disk.files import Found
+from donewatch.errors import Complain, UserError, explain, ignore
 
-Complain = Callable[[str], None]
-"""Tells the user of a problem that does not stop the command."""
-Found = dict[str, os.stat_result]
-"""The path and status of each transcript."""
 Where = Literal["roots", "archives", "both"]
 
 _AMONG = {"roots": "session in the roots", "archives": "archived session", "both": "session"}
-
-
-def ignore(_problem: str) -> None:
-    """A `Complain` for problems that do not matter to the command."""
 
 
 class SessionFiles(NamedTuple):
@@ -114,8 +108,12 @@ class Catalog:
         return SessionFiles(session_id, transcripts, copies, Path(ordered[0]) if ordered else None)
 
     def label_of(self, session_id: str) -> str:
-        path = self.files_of(session_id).standing
-        return short_ids.read_label(path, self._config.commands) if path else ""
+        """The session's title, or else the start of its first prompt. Empty if no file can be read."""
+        if path := self.files_of(session_id).standing:
+            with suppress(OSError), reading.opened(path) as file:
+                outline = outlines.read_outline(str(path), self._config.commands)
+                return outline.title or outlines.opening_of(file, outline)
+        return ""
 
     def _places(self, where: Where) -> Iterator[dict[str, list[str]]]:
         if where != "archives":

@@ -1,6 +1,7 @@
 """Turns transcripts into rows: one for each session, with its state and its marker."""
 
 from collections.abc import Callable, Collection, Container, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,32 +10,35 @@ from msgspec.structs import replace
 
 from donewatch.catalog import finder, standing
 from donewatch.catalog.claims import MarkerEvidence
-from donewatch.catalog.finder import Complain, Found
-from donewatch.catalog.outlines import KnownFacts, Summaries, Summary, read_all
+from donewatch.catalog.outlines import KnownFacts, Summaries, Summary, opening_of, read_all
 from donewatch.catalog.threads import Progress
-from donewatch.claude import names
+from donewatch.claude import names, reading
 from donewatch.claude.reading import last_active_at
 from donewatch.config.settings import Config
-from donewatch.errors import UserError
+from donewatch.disk.files import Found
+from donewatch.errors import Complain, UserError
 from donewatch.sessions import describe
 from donewatch.sessions.event import SessionInfo, SessionState
-from donewatch.sessions.session import Command, Outline
+from donewatch.sessions.session import Command
 
 
 class Row(NamedTuple):
-    """One session, as `list` shows it."""
+    """One session, as the commands show it."""
 
     info: SessionInfo
     """Its `transcript` is the live path if there is one, since scripts delete what `list` prints."""
     file: str
     """The file that stands for the session, from which all else was read."""
-    outline: Outline
+    summary: Summary
     marker: Command | None
     """None if the session has no marker, or its last one is a copy."""
+    is_live: bool
     time: float
     """When it was marked or, unless it is done, last active. Failing that, when its file last changed."""
-    knows_activity: bool = False
-    """Whether `last_active_at` has been looked up."""
+
+    @property
+    def session_id(self) -> str:
+        return self.info.session_id
 
     @property
     def state(self) -> SessionState:
@@ -42,7 +46,23 @@ class Row(NamedTuple):
 
     @property
     def began_in(self) -> str | None:
-        return self.outline.began_in
+        return self.summary.outline.began_in
+
+    def opening(self) -> str:
+        """The start of the first prompt. Empty if there is none, or the file cannot be read."""
+        if self.summary.opening is None:
+            with suppress(OSError), reading.opened(self.file) as file:
+                self.summary.opening = opening_of(file, self.summary.outline)
+        return self.summary.opening or ""
+
+    def with_last_activity(self) -> "Row":
+        """The row with `last_active_at`, for which the end of its file may have to be read."""
+        if self.summary.last_active_at is None:
+            self.summary.last_active_at = last_active_at(self.file) or 0
+        if not (at := self.summary.last_active_at):
+            return self
+        info = replace(self.info, last_active_at=describe.time_text(at))
+        return self._replace(info=info, time=self.time if self.state == "done" else at)
 
 
 def rows(
@@ -62,8 +82,8 @@ def rows(
 
     A session whose last marker is a copy counts as unmarked.
 
-    A done row may have no `last_active_at` until it is passed to `with_last_activity`. Any other has,
-    since its order depends on it. `keep` can drop a row before that, so it must not look at the time.
+    A done row has no `last_active_at` before `with_last_activity`. Any other has, since its order depends on
+    it. `keep` can drop a row before that, so it must not look at the time.
     """
     commands = {*config.commands, *more_commands}
     stored = KnownFacts.read(state, commands, summaries)
@@ -72,53 +92,33 @@ def rows(
     for files in finder.by_session(found).values():
         file, *_ = ordered = standing.in_order(files, archived, config.commands, stored.recency)
         chosen[file], shown_paths[file] = files[file], next((p for p in ordered if p not in archived), file)
-    outlines = read_all(chosen, commands, stored, complain, progress, unmarked=unmarked)
-    evidence = MarkerEvidence(config, stored, outlines)
+    read = read_all(chosen, commands, stored, complain, progress, unmarked=unmarked)
+    evidence = MarkerEvidence(config, stored, {file: summary.outline for file, summary in read.items()})
     evidence.read_rivals(commands, chosen, progress)
-    described = (
-        _row(file, shown_paths[file], outline, evidence.own_marker(file), found[file].st_mtime)
-        for file, outline in outlines.items()
-    )
-    kept = (row for row in described if (row.marker or unmarked) and keep(row))
-    dated = (_dated(row, stored.summary(row.file), complain) for row in kept)
-    return sorted(dated, key=lambda row: (row.time, row.info.transcript), reverse=True)
+    kept = []
+    for file, summary in read.items():
+        path, marker = shown_paths[file], evidence.own_marker(file)
+        info = describe.session_info(names.session_id(path), path, summary.outline, marker)
+        row = Row(
+            info,
+            file,
+            summary,
+            marker,
+            path not in archived,
+            (marker and marker.done_at) or found[file].st_mtime,
+        )
+        if (marker or unmarked) and keep(row):
+            for problem in summary.problems:
+                complain(problem)
+            kept.append(row if row.state == "done" else row.with_last_activity())
+    return sorted(kept, key=lambda row: (row.time, row.info.transcript), reverse=True)
 
 
 def describe_file(config: Config, state: Path, transcript: Path, complain: Complain) -> Row:
     """One transcript, live or archived, as a row with all its fields."""
     for row in rows(config, state, finder.statuses([str(transcript)], complain), complain):
-        return with_last_activity(row)
+        return row.with_last_activity()
     raise UserError(f"{transcript} cannot be read. It must be a file that you may read.")
-
-
-def with_last_activity(row: Row) -> Row:
-    """The row with `last_active_at`, for which the end of its file must be read."""
-    return row if row.knows_activity else _active_at(row, last_active_at(row.file))
-
-
-def _dated(row: Row, summary: Summary | None, complain: Complain) -> Row:
-    if summary is None:
-        return row if row.state == "done" else with_last_activity(row)
-    for problem in summary.problems:
-        complain(problem)
-    return _active_at(row, summary.last_active_at)
-
-
-def _active_at(row: Row, time: float | None) -> Row:
-    info = replace(row.info, last_active_at=describe.time_text(time))
-    return Row(
-        info,
-        row.file,
-        row.outline,
-        row.marker,
-        row.time if row.state == "done" or time is None else time,
-        True,
-    )
-
-
-def _row(file: str, path: str, outline: Outline, marker: Command | None, modified_at: float) -> Row:
-    info = describe.session_info(names.session_id(path), path, outline, marker)
-    return Row(info, file, outline, marker, (marker and marker.done_at) or modified_at)
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""Reads the outlines of transcripts, unless the daemon or the index already knows them."""
+"""Makes the summaries of transcripts. It reads a file unless the daemon or the index knows it."""
 
 import functools
 import sqlite3
@@ -6,33 +6,44 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from os import stat_result
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
-from donewatch.catalog import finder, threads
-from donewatch.catalog.finder import Complain, Found
-from donewatch.catalog.standing import Recency
+from donewatch.catalog import threads
 from donewatch.catalog.threads import Progress
 from donewatch.claude import names, parser, reading
 from donewatch.claude.entries import Unreadable
 from donewatch.claude.roots import Root
 from donewatch.disk import files
-from donewatch.errors import NewerStateError
+from donewatch.disk.files import Found
+from donewatch.errors import Complain, NewerStateError, ignore
+from donewatch.notes import content
+from donewatch.sessions.activity import Recency
 from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import Fact, Outline, Session
 from donewatch.sessions.transcript import OnFact, outline_of, session_of
 from donewatch.state.cursors import Cursor
 from donewatch.state.store import Store
+from donewatch.text import first_words
+
+_OPENING_LENGTH = 300
 
 
 class Summary(msgspec.Struct, array_like=True):
-    """What the index knows of a file. It is all that a row needs, so that a search opens no transcript."""
+    """What the commands know of one file.
+
+    The index stores it whole, so that a search opens no transcript. A cursor or a quick reading gives only
+    the outline. The other fields are then None, and are read from the file if a command asks for them.
+    """
 
     outline: Outline
-    recency: Recency
-    last_active_at: float | None
-    first_prompt: str
-    problems: list[str]
+    last_active_at: float | None = None
+    """It is 0 if no prompt or reply has a date."""
+    opening: str | None = None
+    """The start of the first prompt."""
+    recency: Recency | None = None
+    problems: list[str] = []
 
 
 Summaries = Callable[[str], Summary | None]
@@ -42,7 +53,7 @@ class KnownFacts:
     """What the daemon and the index know. It saves reading, and outlasts the files that it came from."""
 
     def __init__(self, summaries: Summaries | None) -> None:
-        self.summary = functools.cache(summaries or (lambda _: None))
+        self._indexed = functools.cache(summaries or (lambda _: None))
         self._needs_cursors = summaries is None
         self.fired_in: dict[str, str] = {}
         """For each marker that has fired, the session in which it did."""
@@ -66,15 +77,15 @@ class KnownFacts:
             self._cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
 
     def recency(self, path: str) -> Recency | None:
-        return summary.recency if (summary := self.summary(path)) else None
+        return summary.recency if (summary := self._indexed(path)) else None
 
-    def outline(self, path: str, status: stat_result) -> Outline | None:
+    def summary(self, path: str, status: stat_result) -> Summary | None:
         """From the index, or else from the daemon if the file has not changed since that read all of it."""
-        if summary := self.summary(path):
-            return summary.outline
+        if summary := self._indexed(path):
+            return summary
         stamp, cursor = self._cursors.get(path, (None, None))
         if cursor and stamp == files.stamp(status) and cursor.offset == status.st_size:
-            return None if cursor.maybe_edited else cursor.session
+            return None if cursor.maybe_edited else Summary(cursor.session)
         return None
 
 
@@ -86,29 +97,34 @@ def read_all(
     progress: Progress,
     *,
     unmarked: bool,
-) -> dict[str, Outline]:
-    """The outline of each file. Without `unmarked`, a file with no slash command is left out unparsed."""
-    result: dict[str, Outline] = {}
+) -> dict[str, Summary]:
+    """The summary of each file. Without `unmarked`, a file with no slash command is left out unparsed."""
+    result: dict[str, Summary] = {}
     unread = {}
     for path, status in found.items():
-        if (outline := stored.outline(path, status)) is None:
+        if (summary := stored.summary(path, status)) is None:
             unread[path] = status.st_size
-        elif unmarked or outline.markers:
-            result[path] = outline
+        elif unmarked or summary.outline.markers:
+            result[path] = summary
 
-    def read(path: str, advance: reading.Advance) -> Outline | None:
+    def read(path: str, advance: reading.Advance) -> Summary | None:
         if not unmarked and not reading.may_hold(path, parser.COMMANDS):
             return None
-        return read_outline(path, commands, advance, complain)
+        return Summary(read_outline(path, commands, advance, complain))
 
     return result | threads.read_each(unread, read, complain, progress)
+
+
+def opening_of(file: BinaryIO, outline: Outline) -> str:
+    marker_name = outline.marker.name if outline.marker else None
+    return first_words(content.first_prompt(file, marker_name), _OPENING_LENGTH)
 
 
 def read_outline(
     path: str,
     commands: Collection[str],
     advance: reading.Advance = lambda _: None,
-    complain: Complain = finder.ignore,
+    complain: Complain = ignore,
 ) -> Outline:
     """Reads a whole file, and names the first line that it had to skip."""
     skipped: list[Unreadable] = []

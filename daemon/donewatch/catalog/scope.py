@@ -6,14 +6,15 @@ from functools import cache
 from pathlib import Path
 
 from donewatch.catalog import finder
-from donewatch.catalog.finder import Catalog, Complain, Found
+from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.claude import folders, names, reading
 from donewatch.claude.project_names import is_made_by_the_client, project_folder_name
 from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
 from donewatch.disk import directories, places
-from donewatch.errors import UserError
+from donewatch.disk.files import Found
+from donewatch.errors import Complain, UserError
 
 
 class Scope:
@@ -44,7 +45,7 @@ class Scope:
     def take(self, row: Row) -> bool:
         return (
             not self._directories
-            or row.info.session_id in self._named_ids
+            or row.session_id in self._named_ids
             or folders.project_name_of(row.info.transcript) in self._project_folders
             or any(map(self._is_inside, (row.began_in, row.info.cwd)))
         )

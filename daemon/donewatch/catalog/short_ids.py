@@ -2,17 +2,12 @@
 
 import heapq
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 
-from donewatch.claude import names, parser, reading
 from donewatch.errors import UserError
-from donewatch.sessions import conversation
-from donewatch.sessions.transcript import outline_of
 from donewatch.text import first_words, joined, one_line
 
 _NEAREST = 3
@@ -32,17 +27,6 @@ def resolve(prefix: str, sorted_ids: Sequence[str], among: str, label_of: Callab
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
-def read_label(path: Path, commands: Collection[str]) -> str:
-    """The session's title, or else the start of its first prompt. Empty if the file cannot be read."""
-    with suppress(OSError), reading.opened(path) as file:
-        has_record = partial(reading.has_record, path)
-        outline = outline_of(names.session_id(path), commands, reading.chunks(file), has_record=has_record)
-        messages = conversation.messages(reading.entries(file, parser.MESSAGES))
-        marker_name = outline.marker.name if outline.marker else None
-        return first_words(outline.title or conversation.first_prompt(messages, marker_name), _LABEL_LENGTH)
-    return ""
-
-
 def _likeness(prefix: str, session_id: str) -> float:
     return SequenceMatcher(None, prefix.lower(), session_id[: len(prefix) + 1].lower()).ratio()
 
@@ -50,5 +34,9 @@ def _likeness(prefix: str, session_id: str) -> float:
 def _listed(ids: Sequence[str], label_of: Callable[[str], str]) -> str:
     more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
     return "".join(
-        f"\n  {line}" for line in [*(joined(id_, one_line(label_of(id_))) for id_ in ids[:10]), *more]
+        f"\n  {line}"
+        for line in [
+            *(joined(id_, one_line(first_words(label_of(id_), _LABEL_LENGTH))) for id_ in ids[:10]),
+            *more,
+        ]
     )

@@ -10,34 +10,13 @@ copying tool sets in its own way. Hooks, `mark` and `resume` work on the live fi
 import os
 from collections.abc import Callable, Collection, Container, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from donewatch.claude import names, parser, reading
-from donewatch.sessions.session import Fact, Marked, Prompted, Reopened
+from donewatch.sessions.activity import Recency
+from donewatch.sessions.session import Fact
 from donewatch.sessions.transcript import session_of
 
-_NEVER = -1.0
 _TAIL_BYTES = 16 << 10
-
-
-class Recency(NamedTuple):
-    """When a file's last prompt and its last marker or reopening were given. One with no date counts as 0."""
-
-    prompted_at: float = _NEVER
-    marked_at: float = _NEVER
-
-    @property
-    def has_prompt(self) -> bool:
-        return self.prompted_at != _NEVER
-
-    def after(self, fact: Fact) -> "Recency":
-        """The latest date counts, and not the place in the file, as compaction appends old records again."""
-        match fact:
-            case Prompted(prompt):
-                return Recency(max(self.prompted_at, prompt.time or 0), self.marked_at)
-            case Marked(marker=typed) | Reopened(by=typed):
-                return Recency(self.prompted_at, max(self.marked_at, typed.time or 0))
-        return self
 
 
 def in_order(

@@ -4,9 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from donewatch.catalog.finder import Complain
 from donewatch.claude.reading import Advance
-from donewatch.errors import UserError, explain
+from donewatch.errors import Complain, UserError, explain
 
 _THREADS = 2
 """One thread searches while the other reads. More would not help, as only reading releases Python's lock."""

@@ -8,7 +8,6 @@ from typing import Any
 import click
 import msgspec
 
-from donewatch.catalog import listing
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Filters, Row
 from donewatch.cli import options
@@ -116,7 +115,7 @@ def line(row: Row, form: str | None, **more: str) -> str:
     """The row for a script. `more` are further fields in JSON, and further columns in plain text."""
     about = row.info
     if form == "json":
-        return json_line(msgspec.structs.asdict(listing.with_last_activity(row).info) | more)
+        return json_line(msgspec.structs.asdict(row.with_last_activity().info) | more)
     if form:
         return one_line(about.session_id if form == "ids" else about.transcript)
     columns = (

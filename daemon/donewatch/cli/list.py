@@ -6,13 +6,15 @@ from pathlib import Path
 import click
 
 from donewatch.catalog import finder, listing
-from donewatch.catalog.finder import Catalog, Found
+from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Filters
 from donewatch.catalog.scope import Scope
 from donewatch.claude import names
 from donewatch.cli import options
 from donewatch.cli.filters import exit_if_incomplete, filter_options, format_options, line, write
 from donewatch.config.settings import Config
+from donewatch.disk.files import Found
+from donewatch.errors import Complain, ignore
 from donewatch.terminal import output, table
 from donewatch.text import count
 
@@ -51,7 +53,7 @@ def command(
     options.at_most_one(archived=archived, everywhere=everywhere)
     is_for_a_person = not form and sys.stdout.isatty()
 
-    def rows_of(scope: Scope, found: Found, complain: finder.Complain) -> list[listing.Row]:
+    def rows_of(scope: Scope, found: Found, complain: Complain) -> list[listing.Row]:
         with table.progress() as progress:
             rows = listing.rows(
                 config,
@@ -87,8 +89,8 @@ def command(
     if archived:
         exit_if_incomplete(catalog)
     elif is_for_a_person and not everywhere:
-        wider = Scope(config, Catalog(config), paths, "both", finder.ignore)
+        wider = Scope(config, Catalog(config), paths, "both", ignore)
         live = {names.session_id(path) for path in wider.found if path not in wider.archived}
         copies = {path: status for path, status in wider.found.items() if names.session_id(path) not in live}
-        if copies and (further := rows_of(wider, copies, finder.ignore)):
+        if copies and (further := rows_of(wider, copies, ignore)):
             click.echo(f"The archive has {count(len(further), 'more session')}. Add --everywhere to see all.")

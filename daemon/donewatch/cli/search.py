@@ -79,7 +79,7 @@ def command(
             click.echo("No session has anything like this.")
         rows = filters.in_period(filter(filters.take, library.rows(ranking.scores, filters.commands)))
         if not newest:
-            rows.sort(key=lambda row: -ranking.scores[row.info.session_id])
+            rows.sort(key=lambda row: -ranking.scores[row.session_id])
         rows = rows[: filters.limit]
 
         if form in ("ids", "paths"):

@@ -11,12 +11,12 @@ from typing import BinaryIO
 import click
 from msgspec.structs import replace
 
-from donewatch.catalog import finder, listing
+from donewatch.catalog import listing
 from donewatch.catalog.finder import Catalog
 from donewatch.claude.entries import Message
 from donewatch.cli import options
 from donewatch.config.settings import Config
-from donewatch.errors import UserError
+from donewatch.errors import Complain, UserError
 from donewatch.hooks.markdown import MarkdownHook
 from donewatch.notes import content, document
 from donewatch.redact.redactor import Redactor
@@ -64,7 +64,7 @@ def opened(
     config: Config,
     state: Path,
     session: str,
-    complain: finder.Complain,
+    complain: Complain,
     words: Sequence[str] = (),
     *,
     redact: bool,

@@ -11,6 +11,9 @@ CLOCK_GRAIN = 0.02
 COARSEST_CLOCK = 2
 """FAT keeps times in steps of two seconds. A file or folder can change twice in one and keep its stamp."""
 
+Found = dict[str, os.stat_result]
+"""The status of each of some files, by its path."""
+
 
 def stamp(status: os.stat_result) -> int:
     """Changes whenever the file does: the ctime gives away a rewrite that keeps the size and mtime."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from donewatch.archive import held
 from donewatch.archive.layout import Archive
 from donewatch.catalog import contents, coverage
-from donewatch.catalog.finder import Catalog, ignore, statuses
+from donewatch.catalog.finder import Catalog, statuses
 from donewatch.claude import names, session_files, settings
 from donewatch.claude.session_files import Source
 from donewatch.config.settings import Config
@@ -18,7 +18,7 @@ from donewatch.disk import copying
 from donewatch.disk.places import tilde
 from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
-from donewatch.errors import UserError
+from donewatch.errors import UserError, ignore
 from donewatch.events.clients import OpenChecker
 from donewatch.hooks.base import CopyState
 from donewatch.sessions.forgetting import Forgetting

@@ -18,11 +18,15 @@ def messages(transcript: BinaryIO) -> Iterator[Message]:
     return conversation.messages(reading.entries(transcript, parser.MESSAGES))
 
 
+def first_prompt(transcript: BinaryIO, marker_name: str | None) -> str:
+    return clean(conversation.first_prompt(reading.entries(transcript, parser.MESSAGES), marker_name))
+
+
 def label(info: SessionInfo, transcript: BinaryIO, redact: Redactor | None) -> str | None:
     """What a document is headed and a new note is named by: the title, or else the first prompt's start."""
     if info.title:
         return info.title
-    prompt = clean(conversation.first_prompt(messages(transcript), info.command))
+    prompt = first_prompt(transcript, info.command)
     start = first_words((redact(prompt) if redact else prompt).lstrip("# \t\r\n"), _LABEL_LENGTH)
     whole_words = start.rpartition(" ")[0] if start.endswith("…") else ""
     return f"{whole_words}…" if len(whole_words) > _LABEL_LENGTH / 2 else start or None

@@ -30,8 +30,8 @@ def file_for(config: Config) -> Path:
     return places.cache_folder() / f"{_PREFIX}{digest[:16]}.db"
 
 
-def connect(file: Path) -> Database | None:
-    """Removes every other index, and makes this one if need be. None if it cannot be used."""
+def connect(file: Path) -> Database:
+    """Removes every other index, and opens or makes this one. Failing that, it gives a temporary one."""
     try:
         _remove(path for path in file.parent.glob(f"{_PREFIX}*") if not path.name.startswith(file.name))
         return _open(file)
@@ -39,14 +39,13 @@ def connect(file: Path) -> Database | None:
         return replacement(file, error)
 
 
-def replacement(file: Path, error: Exception) -> Database | None:
+def replacement(file: Path, error: Exception) -> Database:
     """An empty cache for a damaged one. One that is locked, or on a full or read-only disk, is left alone."""
-    if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NO_DAMAGE:
-        return None
-    with suppress(*FAULTS, OSError):
-        _remove_with_journal(file)
-        return _open(file)
-    return None
+    if not (isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NO_DAMAGE):
+        with suppress(*FAULTS, OSError):
+            _remove_with_journal(file)
+            return _open(file)
+    return Database(None)
 
 
 def erase(session_ids: Collection[str]) -> None:
@@ -63,6 +62,7 @@ def erase_from(file: Path, session_ids: Collection[str]) -> None:
     try:
         with closing(_open(file)) as db:
             with db.writing():
+                db.check()  # Damage could hide a file of theirs.
                 if paths := [path for path in db.files if names.session_id(path) in session_ids]:
                     db.remove(paths)
                     db.ask_for_scrubbing()

@@ -1,19 +1,18 @@
 """The texts of a session as the index keeps them: sorted by what they are, and in chunks of bounded size."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
 import msgspec
 
 from donewatch.claude.entries import Message
 from donewatch.notes.document import tool_line
 from donewatch.search import tokens
-from donewatch.search.word import fold
 from donewatch.text import clean
 
 CHUNK_CHARACTERS = 1 << 18
 """Few conversations are longer. Those have several chunks, so that only the last changes as they grow."""
 TOOL_FIELDS = ("edits", "calls")
+
+ChunkRow = tuple[*tuple[str, ...], bytes]
+"""A row of the full-text table: the folded text of each field, and then the chunk itself."""
 
 
 class Chunk(msgspec.Struct, array_like=True):
@@ -46,35 +45,9 @@ class Chunk(msgspec.Struct, array_like=True):
     def fields(self, *, with_tool_calls: bool) -> dict[str, list[str]]:
         return {name: getattr(self, name) for name in field_names(with_tool_calls=with_tool_calls)}
 
-    def for_ranking(self) -> list[str]:
-        """One text for each column of the full-text table."""
-        fields = self.fields(with_tool_calls=True).values()
-        return [tokens.for_the_index("\n".join(texts)) for texts in fields]
+    def as_row(self) -> ChunkRow:
+        return *map(tokens.for_the_index, msgspec.structs.astuple(self)), msgspec.msgpack.encode(self)
 
 
 def field_names(*, with_tool_calls: bool) -> list[str]:
     return [name for name in Chunk.__struct_fields__ if with_tool_calls or name not in TOOL_FIELDS]
-
-
-class PreparedChunk(NamedTuple):
-    """A chunk in the three forms that the index stores. Making them is slow, so a worker does it."""
-
-    encoded: bytes
-    for_ranking: list[str]
-    said_words: bytes
-    """Its distinct folded words. A scan of these finds a part of a word, which FTS5 cannot."""
-    tool_words: bytes
-
-
-def prepare(chunk: Chunk) -> PreparedChunk:
-    said = (text for texts in chunk.fields(with_tool_calls=False).values() for text in texts)
-    return PreparedChunk(
-        msgspec.msgpack.encode(chunk),
-        chunk.for_ranking(),
-        _distinct_words(said),
-        _distinct_words(chunk.edits + chunk.calls),
-    )
-
-
-def _distinct_words(texts: Iterable[str]) -> bytes:
-    return " ".join(dict.fromkeys(fold(" ".join(texts)).split())).encode()

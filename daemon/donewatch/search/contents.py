@@ -5,27 +5,25 @@ import pickle
 import time
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from donewatch.catalog.outlines import Summary, skipped_line
-from donewatch.catalog.standing import Recency
+from donewatch.catalog.outlines import Summary, opening_of, skipped_line
 from donewatch.claude import names, parser, reading
 from donewatch.claude.entries import LEFT_OUT, TOO_LONG, Entry, Message, Unreadable
 from donewatch.claude.lines import EVERY_LINE, Line
 from donewatch.disk import files
 from donewatch.search import chunks
-from donewatch.search.chunks import Chunk, PreparedChunk
-from donewatch.sessions import conversation, describe
-from donewatch.sessions.activity import Activity, ActivityRecorder
+from donewatch.search.chunks import Chunk, ChunkRow
+from donewatch.sessions import describe
+from donewatch.sessions.activity import Activity, Recency
 from donewatch.sessions.conversation import Conversation
 from donewatch.sessions.transcript import Transcript
-from donewatch.text import clean, first_words
+from donewatch.text import clean
 
-_OPENING_LENGTH = 300
-"""This much of the first prompt says what the session is about."""
 _LEAST_BYTES_FOR_A_BOOKMARK = 1 << 21
 """A smaller file is read whole in a few hundredths of a second, and its bookmark would double its index."""
 _SAMPLES, _SAMPLE_BYTES = 64, 1 << 16
@@ -37,8 +35,6 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     stamp: int | None
     """None if the file was so fresh that a further change might have left its stamp as it was."""
     read_at: float
-    size: int
-    chunk_count: int
     last_prompt_at: float
     directories: tuple[str, ...]
     """For the rule of exclusion."""
@@ -50,7 +46,7 @@ class Contents(NamedTuple):
     facts: FileFacts
     summary: Summary
     activity: Activity
-    chunks: dict[int, PreparedChunk]
+    chunks: dict[int, ChunkRow]
     """By their numbers. Those that an earlier reading has given for good are not among them."""
     continues: bytes | None
     """The bookmark of that earlier reading."""
@@ -63,21 +59,27 @@ def read(path: str, commands: tuple[str, ...], bookmark: bytes | None) -> Conten
     with reading.opened(path) as file:
         read_at, status = time.time(), os.fstat(file.fileno())
         stamp = files.stamp(status) if _is_steady(status) else None
-        # Only the user can write to the cache, and its name has the version. So this code made the pickle.
-        reader: _Reader | None = pickle.loads(bookmark) if bookmark else None
+        reader = _reader_at(bookmark)
         if reader is None or not reader.can_go_on(file, status):
             reader, bookmark = _Reader(path, commands), None
         reader.read_whole_lines(file, status)
-        next_bookmark = pickle.dumps(reader, 5) if status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK else None
+        is_large = status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK
+        next_bookmark = zlib.compress(pickle.dumps(reader, 5), 0) if is_large else None
         summary = reader.finish(file)
-    directories = tuple(reader.transcript.session.directories)
-    activity = reader.activity.recorded
-    last_prompt_at = max(activity.prompt_times, default=0)
+    session = reader.transcript.session
     facts = FileFacts(
-        stamp, read_at, status.st_size, reader.chunk_count, last_prompt_at, directories, reader.lacks_text
+        stamp, read_at, reader.activity.last_prompt_at(), tuple(session.directories), reader.lacks_text
     )
-    prepared = {number: chunks.prepare(chunk) for number, chunk in reader.new_chunks.items()}
-    return Contents(facts, summary, activity, prepared, bookmark, next_bookmark)
+    rows = {number: chunk.as_row() for number, chunk in reader.new_chunks.items()}
+    return Contents(facts, summary, reader.activity, rows, bookmark, next_bookmark)
+
+
+def _reader_at(bookmark: bytes | None) -> "_Reader | None":
+    """Only the user can write to the cache, and zlib notices damage. So this code has made the pickle."""
+    with suppress(zlib.error, TypeError):
+        reader: _Reader = pickle.loads(zlib.decompress(bookmark or b""))
+        return reader
+    return None
 
 
 def _is_steady(status: os.stat_result) -> bool:
@@ -93,14 +95,13 @@ class _Reader:
         self.transcript = Transcript(
             names.session_id(path), commands, has_record=partial(reading.has_record, path)
         )
-        self.activity = ActivityRecorder(names.session_id(path), commands)
+        self.activity = Activity()
         self.new_chunks: dict[int, Chunk] = {}
-        self.chunk_count, self.lacks_text = 1, False
-        self._path = path
-        self._conversation, self._recency = Conversation(), Recency()
-        self._opening: list[Message] = []
+        self.lacks_text = False
+        self._path, self._session_id, self._commands = path, names.session_id(path), commands
+        self._conversation, self.recency = Conversation(), Recency()
         self._skipped: Unreadable | None = None
-        self._open_chunk, self._open_length = Chunk(), 0
+        self._open_chunk, self._open_number, self._open_length = Chunk(), 1, 0
         self._offset = self._fingerprint = self._inode = self._size = self._stamp = 0
 
     def __getstate__(self) -> dict[str, object]:
@@ -129,41 +130,37 @@ class _Reader:
 
         outline = self.transcript.session.outline()
         marker = outline.marker
-        prompt = clean(conversation.first_prompt(self._opening, marker.name if marker else None))
-        opening = first_words(prompt, _OPENING_LENGTH)
+        opening = opening_of(file, outline)
         about = outline.title, marker.note if marker else None, opening.removesuffix("…")
         workspace = describe.workspace(outline.began_in)
         place = dict.fromkeys((workspace, outline.first_branch, marker.git_branch if marker else None))
         self.new_chunks[0] = Chunk(about=[*filter(None, about)], place=[*filter(None, place)])
         problems = [clean(skipped_line(self._path, skipped))] if skipped else []
-        return Summary(outline, self._recency, reading.last_active_at(self._path), opening, problems)
+        return Summary(outline, reading.last_active_at(self._path) or 0, opening, self.recency, problems)
 
     def _take(self, line: Line) -> None:
         entries = parser.entries_in(line)
         for fact in self.transcript.take(
             [Unreadable(line.offset, TOO_LONG)] if line.is_shortened else entries
         ):
-            self._recency = self._recency.after(fact)
+            self.recency = self.recency.after(fact)
             if isinstance(fact, Unreadable) and not self._skipped and _may_change_the_outline(line):
                 self._skipped = fact
         for entry in entries:
             if isinstance(entry, Entry):
                 self.lacks_text |= line.is_shortened and any(LEFT_OUT in m.text for m in entry.messages)
-                self.activity.add(entry)
+                self.activity.add(entry, self._session_id, self._commands)
                 self._add(self._conversation.add(entry))
 
     def _add(self, messages: Iterable[Message]) -> None:
         for message in messages:
-            if conversation.can_decide_the_first_prompt(message, self._opening):
-                self._opening.append(message._replace(text=message.text[: 10 * _OPENING_LENGTH]))
             if self._open_length > chunks.CHUNK_CHARACTERS:
                 self._close_chunk()
             self._open_length += self._open_chunk.add(message)
 
     def _close_chunk(self) -> None:
-        self.new_chunks[self.chunk_count] = self._open_chunk
-        self.chunk_count += 1
-        self._open_chunk, self._open_length = Chunk(), 0
+        self.new_chunks[self._open_number] = self._open_chunk
+        self._open_chunk, self._open_number, self._open_length = Chunk(), self._open_number + 1, 0
 
 
 def _may_change_the_outline(line: Line) -> bool:

@@ -1,14 +1,13 @@
 """Scans the index for the very letters of a term, which FTS5 cannot do: it knows only whole words."""
 
-import itertools
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from donewatch.claude import needles
+from donewatch.search import tokens
 from donewatch.search.database import Database
 from donewatch.search.index import Index
-from donewatch.search.word import fold
 
 SHORTEST_TO_COMPLETE = 3
 _REMEMBERED = 16
@@ -53,20 +52,12 @@ class Scanner:
         return paths
 
     def _scan(self, db: Database, terms: Iterable[str], among: set[str] | None) -> Iterator[Hit]:
-        sought = [
-            (term, [piece.encode() for piece in term.split() or [term]], _completer(term)) for term in terms
-        ]
-        for path, number, words in db.words(among, with_tool_calls=self._with_tool_calls):
-            for term, pieces, completer in sought:
-                if (at := needles.find(words, pieces[0])) < 0:
-                    continue
-                if len(pieces[0]) == len(term.encode()):
-                    longer = completer and completer.search(words, at)
+        sought = [(term, tokens.spelled(term).encode(), _completer(term)) for term in terms]
+        for path, number, text in db.texts(among, with_tool_calls=self._with_tool_calls):
+            for term, needle, completer in sought:
+                if (at := needles.find(text, needle)) >= 0:
+                    longer = completer and completer.search(text, at)
                     yield Hit(path, number, term, longer[0].decode() if longer else "")
-                elif all(piece in words for piece in pieces):  # Only the text can tell if a phrase is there.
-                    fields = db.chunk(path, number).fields(with_tool_calls=self._with_tool_calls)
-                    if term in fold("\0".join(itertools.chain(*fields.values()))):
-                        yield Hit(path, number, term, "")
 
 
 def _completer(term: str) -> re.Pattern[bytes] | None:

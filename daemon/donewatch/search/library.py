@@ -1,16 +1,18 @@
 """The sessions in the roots and the archives, as `search`, `browse` and `report` ask about them."""
 
 from collections.abc import Iterable
+from operator import methodcaller
 from pathlib import Path
 
 from donewatch.catalog import listing
-from donewatch.catalog.finder import Catalog, Complain, Found
+from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Row
 from donewatch.catalog.outlines import Summary
 from donewatch.catalog.threads import Progress
 from donewatch.claude import names
 from donewatch.config.settings import Config
-from donewatch.search.database import Database
+from donewatch.disk.files import Found
+from donewatch.errors import Complain
 from donewatch.search.index import Index
 from donewatch.search.passages import Finder
 from donewatch.search.ranking import Ranker
@@ -74,26 +76,19 @@ class Library:
         rows = self._index.about_all(lambda db: ((path, f.last_prompt_at) for path, f in db.files.items()))
         return {self._session_of[path] for path, last_prompt_at in rows if last_prompt_at >= time}
 
-    def activity(self, row: Row) -> Activity | None:
-        return self._index.about_file(row.file, lambda db: db.activity(row.file))
-
-    def is_live(self, row: Row) -> bool:
-        return row.info.transcript in self._live
-
-    def first_prompt(self, row: Row) -> str:
-        summary = self._summary(row.file)
-        return summary.first_prompt if summary else ""
+    def activities(self, session_id: str) -> dict[str, Activity]:
+        """That of each file of the session, by its path."""
+        paths = self._readable_paths(session_id)
+        found = ((path, self._index.about_file(path, methodcaller("activity", path))) for path in paths)
+        return {path: activity for path, activity in found if activity}
 
     def passage(self, row: Row, finder: Finder) -> str:
         """The passage that matches best in the file that stands for the session, or else in another copy."""
 
         def best_in(path: str) -> str | None:
-            def best(db: Database) -> str:
-                return finder.best_passage(db.chunk(path, n) for n in range(db.files[path].chunk_count))
+            return self._index.about_file(path, lambda db: finder.best_passage(db.chunks_of(path)))
 
-            return self._index.about_file(path, best)
-
-        paths = dict.fromkeys([row.file, *self._readable_paths(row.info.session_id)])
+        paths = dict.fromkeys([row.file, *self._readable_paths(row.session_id)])
         return next(filter(None, map(best_in, paths)), "")
 
     def close(self) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from donewatch.catalog import finder, threads
-from donewatch.catalog.finder import Complain, Found
 from donewatch.config.settings import Config
+from donewatch.disk.files import Found
+from donewatch.errors import Complain
 from donewatch.search import contents
 from donewatch.search.contents import Contents
 from donewatch.worker import WorkerProcess

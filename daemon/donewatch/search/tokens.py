@@ -4,6 +4,7 @@ import functools
 import re
 import sqlite3
 import threading
+from collections.abc import Iterable
 
 from donewatch.search.word import fold
 
@@ -17,19 +18,31 @@ _UNSPACED = (
 )
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 """A capital that begins a further word inside a name."""
+_BOUNDARY = "\x1f"
+"""It ends a token as a space does. Nobody types it, so no phrase matches across it by accident."""
 
 _stemmer_lock = threading.Lock()
 
 
-def for_the_index(text: str) -> str:
-    """The folded text, followed by the parts of its names in camelCase, so that both can be found."""
+def for_the_index(texts: Iterable[str]) -> str:
+    """The folded texts, followed by the parts of their names in camelCase, so that both can be found."""
+    text = _BOUNDARY.join(texts)
     names = " ".join(filter(_HUMP.search, text.split()))
-    return _spaced(f"{fold(text)} {with_humps_apart(names)}")
+    return spelled(f"{fold(text)}{_BOUNDARY}{with_humps_apart(names).replace(' ', _BOUNDARY)}")
+
+
+def spelled(folded: str) -> str:
+    """The text as it stands in the index. Each letter of a script without spaces is a token there."""
+    if folded.isascii():
+        return folded
+    return re.sub(
+        f"[{_UNSPACED}]+", lambda run: f"{_BOUNDARY}{(2 * _BOUNDARY).join(run[0])}{_BOUNDARY}", folded
+    )
 
 
 def phrase(folded: str) -> str:
     """The text as FTS5 must be asked for it. Between these quotes nothing is an operator."""
-    return '"{}"'.format(_spaced(folded).replace('"', '""'))
+    return '"{}"'.format(spelled(folded).replace('"', '""'))
 
 
 def with_humps_apart(word: str) -> str:
@@ -62,10 +75,3 @@ def _stemmer() -> sqlite3.Connection:
     db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = '{TOKENIZER}')")
     db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, row)")
     return db
-
-
-def _spaced(folded: str) -> str:
-    """Each letter of a script without spaces becomes a token, and its words are then found as phrases."""
-    return (
-        folded if folded.isascii() else re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", folded)
-    )

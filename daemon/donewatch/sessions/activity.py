@@ -1,68 +1,94 @@
-"""When someone worked in a session: the times of its prompts and replies, and the stretches they make."""
+"""The turns of a transcript, without their text: who worked when, and which file has more of a session."""
 
-import hashlib
 import itertools
-from bisect import bisect_left, bisect_right
+import struct
+import zlib
 from collections.abc import Collection, Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 import msgspec
 
-from donewatch.claude.entries import Entry, Reply, UserInput
+from donewatch.claude.entries import Entry, Mark, Reopen, Reply, UserInput
+from donewatch.sessions.session import Fact, Marked, Prompted, Reopened
 
 LONGEST_PAUSE_SECONDS = 15 * 60
+_NEVER = -1.0
+_TURN = struct.Struct("<dIB")
 
 Stretch = tuple[float, float]
 """Its start and its end."""
 
 
+class TurnKind(IntEnum):
+    PROMPT = 0
+    REPLY = 1
+    OTHER = 2
+    """A marker, a reopening, or a turn that has no date or says that it was copied. It is no one's time."""
+
+
+class Turn(NamedTuple):
+    """A prompt, a reply, a marker or a reopening. It is the same in every copy, and in a fork."""
+
+    time: float
+    id: int
+    """A hash of the record's id."""
+    kind: int
+
+
+class Recency(NamedTuple):
+    """When a file's last prompt and its last marker or reopening were given. One with no date counts as 0."""
+
+    prompted_at: float = _NEVER
+    marked_at: float = _NEVER
+
+    def after(self, fact: Fact) -> "Recency":
+        """The latest date counts, and not the place in the file, as compaction appends old records again."""
+        match fact:
+            case Prompted(prompt):
+                return Recency(max(self.prompted_at, prompt.time or 0), self.marked_at)
+            case Marked(marker=typed) | Reopened(by=typed):
+                return Recency(self.prompted_at, max(self.marked_at, typed.time or 0))
+        return self
+
+
 class Activity(msgspec.Struct, array_like=True):
-    """The lists go together by position, and are in the order of time. A fork's copies keep ids and times."""
+    packed: bytearray = bytearray()
+    """The turns in the order of the file, at 13 bytes each."""
+    names_another_session: bool = False
+    """Its first turn does, as a copied one may."""
 
-    times: list[float]
-    ids: list[int]
-    """A hash of each record's id."""
-    is_prompt: list[bool]
-    names_another_session: bool
-    """Its first record does, as a copied one may."""
+    def add(self, entry: Entry, session_id: str, commands: Collection[str]) -> None:
+        if (kind := kind_of(entry, commands)) is None:
+            return
+        if not self.packed:
+            self.names_another_session = entry.session_id not in (None, session_id)
+        identity = entry.id or f"{session_id} {entry.messages!a}"
+        self.packed += _TURN.pack(entry.time or 0, zlib.crc32(identity.encode()), kind)
 
-    @property
-    def prompt_times(self) -> list[float]:
-        return list(itertools.compress(self.times, self.is_prompt))
-
-    def without(self, ids: Collection[int]) -> "Activity":
-        kept = [each not in ids for each in self.ids]
-        return Activity(
-            list(itertools.compress(self.times, kept)),
-            list(itertools.compress(self.ids, kept)),
-            list(itertools.compress(self.is_prompt, kept)),
-            self.names_another_session,
+    def last_prompt_at(self) -> float:
+        return max(
+            (time for time, _, kind in _TURN.iter_unpack(self.packed) if kind == TurnKind.PROMPT), default=0
         )
 
+    def turns(self) -> list[Turn]:
+        """Each comes once, though compaction appends old records again."""
+        return list(map(Turn._make, dict.fromkeys(_TURN.iter_unpack(self.packed))))
 
-class ActivityRecorder:
-    def __init__(self, session_id: str, commands: Collection[str]) -> None:
-        self._session_id, self._commands = session_id, commands
-        self.recorded = Activity([], [], [], names_another_session=False)
 
-    def add(self, entry: Entry) -> None:
-        """A marker is no prompt here. A record that says that it was copied does not count."""
-        is_prompt = isinstance(entry, UserInput) and entry.is_prompt and not self._is_marker(entry)
-        if entry.time is None or entry.is_forked or not (is_prompt or isinstance(entry, Reply)):
-            return
-        times, ids = self.recorded.times, self.recorded.ids
-        if not times:
-            self.recorded.names_another_session = entry.session_id not in (None, self._session_id)
-        identity = f"{entry.id or self._session_id} {entry.time} {is_prompt}"
-        hashed = int.from_bytes(hashlib.blake2b(identity.encode(), digest_size=7).digest())
-        # Compaction appends old records again. Such a one is found among those of its own time.
-        at = bisect_left(ids, hashed, bisect_left(times, entry.time), bisect_right(times, entry.time))
-        if at == len(ids) or ids[at] != hashed:
-            times.insert(at, entry.time)
-            ids.insert(at, hashed)
-            self.recorded.is_prompt.insert(at, is_prompt)
-
-    def _is_marker(self, typed: UserInput) -> bool:
-        return typed.command is not None and typed.command.name in self._commands
+def kind_of(entry: Entry, commands: Collection[str]) -> TurnKind | None:
+    """None if the entry is no turn."""
+    if isinstance(entry, Reply):
+        kind = TurnKind.REPLY
+    elif not isinstance(entry, UserInput):
+        return TurnKind.OTHER if isinstance(entry, Mark | Reopen) else None
+    elif entry.command and entry.command.name in commands:
+        return TurnKind.OTHER
+    elif entry.is_prompt:
+        kind = TurnKind.PROMPT
+    else:
+        return None
+    return TurnKind.OTHER if entry.time is None or entry.is_forked else kind
 
 
 def stretches(times: Sequence[float]) -> list[Stretch]:

@@ -36,10 +36,10 @@ def messages(entries: Iterable[Entry]) -> Iterator[Message]:
     return flat_map(conversation.add, itertools.chain(entries, [None]))
 
 
-def first_prompt(conversation: Iterable[Message], marker_name: str | None) -> str:
+def first_prompt(entries: Iterable[Entry], marker_name: str | None) -> str:
     """The text of the first prompt, which may be a slash command. Empty if there is none but the marker."""
-    command = ""
-    for message in conversation:
+    conversation, command = Conversation(waits_for_refusals=False), ""
+    for message in flat_map(conversation.add, itertools.chain(entries, [None])):
         if message.kind == "prompt":
             return message.text.removeprefix(PLAN_OPENING)
         if message.kind == "command":
@@ -47,13 +47,6 @@ def first_prompt(conversation: Iterable[Message], marker_name: str | None) -> st
         elif message.kind in ("reply", "tool") and command:
             return command  # The model answered it, so it was the prompt, unlike /clear.
     return ""
-
-
-def can_decide_the_first_prompt(message: Message, earlier: Sequence[Message]) -> bool:
-    """Whether `first_prompt` needs this message, after the `earlier` ones that it needs."""
-    last_kind = earlier[-1].kind if earlier else None
-    is_an_answer = message.kind in ("reply", "tool") and last_kind == "command"
-    return last_kind != "prompt" and (message.kind in ("prompt", "command") or is_an_answer)
 
 
 def exchanges_with(conversation: Iterable[Message], is_match: Callable[[str], bool]) -> set[int]:
@@ -82,7 +75,8 @@ def _numbered(conversation: Iterable[Message]) -> Iterator[tuple[int, Message]]:
 class Conversation:
     """Takes the entries one at a time. It can be pickled, to go on later and in another process."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, waits_for_refusals: bool = True) -> None:
+        self._most_pending = _PENDING_MESSAGES if waits_for_refusals else 0
         self._records, self._parents_of_prompts = _SeenIds(), _SeenIds()
         self._queue = QueuedMessages()
         self._pending: deque[Message] = deque()
@@ -97,7 +91,7 @@ class Conversation:
         if self._is_new(entry):
             self._follow(entry)
         final = []
-        while len(self._pending) > _PENDING_MESSAGES or self._pending_characters > _PENDING_CHARACTERS:
+        while len(self._pending) > self._most_pending or self._pending_characters > _PENDING_CHARACTERS:
             final.append(self._pending.popleft())
             self._pending_characters -= len(final[-1].text)
         return final

@@ -2,15 +2,12 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from donewatch.catalog import threads
 from donewatch.catalog.listing import Row
-from donewatch.claude import reading
-from donewatch.notes import content
-from donewatch.sessions import conversation
 from donewatch.text import first_words, local_time, one_line, shorten
 
 if TYPE_CHECKING:
@@ -35,7 +32,7 @@ def show(rows: list[Row]) -> None:
         table.add_column(heading, no_wrap=True, max_width=16)
     table.add_column("Title and note", overflow="fold")
     for row in rows:
-        title, note = _title(row, _read_first_prompt), Text(one_line(shorten(row.info.note, 200)), "italic")
+        title, note = _title(row), Text(one_line(shorten(row.info.note, 200)), "italic")
         table.add_row(*_columns(row), Text("\n").join(part for part in (title, note) if part))
     Console().print(table)
 
@@ -50,8 +47,8 @@ def show_matches(rows: list[Row], library: "Library", finder: "Finder") -> None:
         session, state, when, workspace = _columns(row)
         session.stylize("bold")
         state.align("left", max(map(len, STATE_STYLES)))
-        place = Text("" if library.is_live(row) else "(archived)", "dim")
-        title, context = _title(row, library.first_prompt), Text(one_line(library.passage(row, finder)))
+        place = Text("" if row.is_live else "(archived)", "dim")
+        title, context = _title(row), Text(one_line(library.passage(row, finder)))
         for text in (title, context):
             for start, end in finder.spans(text.plain):
                 text.stylize("bold red", start, end)
@@ -64,26 +61,20 @@ def _columns(row: Row) -> list["Text"]:
     from rich.text import Text
 
     return [
-        Text(one_line(row.info.session_id[:8])),
+        Text(one_line(row.session_id[:8])),
         Text(row.state, STATE_STYLES[row.state]),
         Text(local_time(row.time)[:-3]),
         Text(one_line(row.info.workspace or row.info.project or "")),
     ]
 
 
-def _title(row: Row, first_prompt: Callable[[Row], str]) -> "Text":
+def _title(row: Row) -> "Text":
     """The session's title or, if it has none, the start of its first prompt."""
     from rich.text import Text
 
     if row.info.title:
         return Text(one_line(row.info.title))
-    return Text(one_line(first_words(first_prompt(row), _PROMPT_LENGTH)), "dim")
-
-
-def _read_first_prompt(row: Row) -> str:
-    with suppress(OSError), reading.opened(row.file) as file:
-        return conversation.first_prompt(content.messages(file), row.info.command)
-    return ""
+    return Text(one_line(first_words(row.opening(), _PROMPT_LENGTH)), "dim")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from donewatch.browse import pages
+from donewatch.browse import page
 from donewatch.browse.session_list import SessionList
 from donewatch.browse.sessions import SessionSource
 from donewatch.search import contents
@@ -116,9 +116,9 @@ async def test_the_best_match_comes_first_and_each_row_says_why(home, sessions, 
 
 @browsing
 async def test_preview_is_rendered_opens_at_the_best_passage_and_reaches_all(home, sessions, browse):
-    filler = [reply(f"Step {number}. " + "word " * 50) for number in range(1200)]
+    filler = [reply(f"Step {number}. " + "word " * 50) for number in range(120)]
     best, last = prompt("x " * 15000 + "the heron flag"), reply("A **heron** again.\n\n| a |\n|---|\n| b |")
-    home.write(prompt("the start"), reply("One heron."), *filler[:600], best, *filler[600:], last)
+    home.write(prompt("the start"), reply("One heron."), *filler[:60], best, *filler[60:], last)
 
     async def preview_after(*keys):
         await screen.press(*keys)
@@ -126,7 +126,7 @@ async def test_preview_is_rendered_opens_at_the_best_passage_and_reaches_all(hom
 
     async with browse("heron", "flag") as screen:
         assert "the heron flag" in await preview_after()
-        assert "Step 601." in await preview_after("pagedown")
+        assert "Step 61." in await preview_after("pagedown")
         assert "A heron again." in await preview_after("ctrl+f")
         assert ("|" in screen.text(), "100%" in screen.text()) == (False, True)
         assert "One heron." in await preview_after("ctrl+f")
@@ -134,6 +134,15 @@ async def test_preview_is_rendered_opens_at_the_best_passage_and_reaches_all(hom
         assert "the start" in await preview_after("ctrl+home", "pageup")
         assert "the start" not in await preview_after("shift+down", "shift+down")
         assert "A heron again." in await preview_after("ctrl+end", "pagedown")
+
+
+@browsing
+async def test_a_very_long_conversation_is_plain_text_and_whole(home, sessions, browse):
+    home.write(
+        prompt("the start"), *(reply("word " * 2000) for _ in range(30)), reply("A **heron** at last.")
+    )
+    async with browse("heron") as screen:
+        assert ("A **heron** at last." in screen.text(), "100%" in screen.text()) == (True, True)
 
 
 @browsing
@@ -219,10 +228,10 @@ def test_first_screen_comes_during_a_first_build_and_a_slow_preview(home, sessio
         threading.Event(),
         threading.Event(),
         contents.read,
-        pages.read_pieces,
+        page.render,
     )
     monkeypatch.setattr(contents, "read", lambda *given: may_read.wait(60) and real_read(*given))
-    monkeypatch.setattr(pages, "read_pieces", lambda *given: may_draw.wait(60) and real_preview(*given))
+    monkeypatch.setattr(page, "render", lambda *given: may_draw.wait(60) and real_preview(*given))
 
     async def run():
         async with opened(home.config, home.state, waits=False) as screen:

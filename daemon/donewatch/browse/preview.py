@@ -1,4 +1,4 @@
-"""The pane with the selected conversation. `pages.py` makes its lines, in another thread."""
+"""The pane with the selected conversation. `page.py` makes its lines, in another thread."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +9,10 @@ from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from donewatch.browse import pages
+from donewatch.browse import page
 from donewatch.browse.background import Background, Checkpoint
-from donewatch.browse.pages import Pages, Piece, View
-from donewatch.browse.session_list import as_strip
+from donewatch.browse.page import Matches, Page
+from donewatch.browse.session_list import MATCH_STYLE, as_strip
 from donewatch.catalog.listing import Row
 from donewatch.errors import explain
 from donewatch.search.passages import Finder
@@ -20,8 +20,8 @@ from donewatch.text import joined, one_line
 
 _SLOW_SECONDS = 0.15
 _LINES_FOR_THE_WHEEL = 2
-
-Move = Callable[[Pages, View, Finder], View]
+_LINES_ABOVE_A_MATCH = 3
+_CURRENT_MATCH_STYLE = "bold reverse yellow"
 
 
 class _Subject(NamedTuple):
@@ -35,41 +35,44 @@ class Preview(Widget):
         super().__init__()
         self.work = Background(self.call_later, lambda error: self._show_notice(one_line(explain(error))))
         self._passage_of = passage_of
-        self._subject: _Subject | None = None
-        self._view: View | None = None
-        """None until the conversation has been opened at its passage."""
-        self._moves: list[Move] = []
-        """Those that the view has still to make."""
-        self._heading, self._lines, self._notice = Text(), list[Text](), ""
-        # Only the thread that draws uses these.
-        self._read: tuple[object, list[Piece]] = None, []
-        self._pages = Pages([], 1, 1)
+        self._wanted: _Subject | None = None
+        self._shown: _Subject | None = None
+        self._rendered: tuple[object, Page] = None, Page([], [])
+        """The last page, after its key. Further typing often leaves the same session selected."""
+        self._lines: list[Text] = []
+        self._matches: Matches = {}
+        self._top, self._notice = 0, ""
+        self._current: int | None = None
+        """The line with the match that was last stepped to."""
 
     def show(self, row: Row, finder: Finder, query: str) -> None:
-        """The view stays where it is if the same file is shown for the same query, as after a mark."""
-        if (before := self._subject) != (subject := _Subject(row, finder, query)):
-            if not before or (before.row.file, before.query) != (row.file, query):
-                self._view, self._moves = None, []
-            self._subject = subject
-            self._draw()
+        if self._wanted != (subject := _Subject(row, finder, query)):
+            self._wanted = subject
+            self._prepare()
             self.set_timer(_SLOW_SECONDS, partial(self._clear_if_slow, subject))
 
     def show_nothing(self, reason: str) -> None:
         self.work.cancel()
-        self._subject = None
+        self._wanted = self._shown = None
         self._show_notice(reason)
 
     def scroll_lines(self, lines: int) -> None:
-        self._move(lambda pages, view, _: pages.scrolled(view, lines))
+        self._top = max(0, min(self._top + lines, len(self._lines) - self._room))
+        self.refresh()
 
     def turn_page(self, step: int) -> None:
         self.scroll_lines(step * max(1, self._room - 1))
 
     def go_to_an_end(self, step: int) -> None:
-        self._move(lambda pages, view, _: pages.at_the_end(view) if step > 0 else View())
+        self.scroll_lines(step * len(self._lines))
 
     def go_to_match(self, step: int) -> None:
-        self._move(lambda pages, view, finder: pages.at_next_match(view, finder, step))
+        """Goes on from the current match if that is in view, or else from the top. It wraps at the ends."""
+        is_in_view = self._current is not None and 0 <= self._current - self._top < self._room
+        here = self._current if is_in_view and self._current is not None else self._top - (step > 0)
+        lines = [number for number, spans in self._matches.items() if spans[-1][0] >= 0][::step]
+        if lines:
+            self._go_to(next((number for number in lines if step * number > step * here), lines[0]))
 
     def on_mouse_scroll_down(self, _event: events.MouseScrollDown) -> None:
         self.scroll_lines(_LINES_FOR_THE_WHEEL)
@@ -78,69 +81,66 @@ class Preview(Widget):
         self.scroll_lines(-_LINES_FOR_THE_WHEEL)
 
     def on_resize(self) -> None:
-        if self._view and self.size.width != self._pages.width:  # The lines are wrapped anew.
-            self._view = View(self._view.top._replace(line=0))
-        self._draw()
+        self._prepare()
 
     def render_line(self, y: int) -> Strip:
-        notice = Text(self._notice, "dim").wrap(self.app.console, max(1, self.size.width))
-        lines = list(notice) if self._notice else [self._heading, *self._lines]
-        return as_strip(lines[y] if y < len(lines) else Text(), self)
+        if self._notice or self._shown is None:
+            notice = Text(self._notice, "dim").wrap(self.app.console, max(1, self.size.width))
+            return as_strip(notice[y] if y < len(notice) else Text(), self)
+        if y == 0:
+            return as_strip(self._heading(self._shown.row), self)
+        number = self._top + y - 1
+        line = self._lines[number].copy() if number < len(self._lines) else Text()
+        for start, end in self._matches.get(number, ()):
+            line.stylize(_CURRENT_MATCH_STYLE if number == self._current else MATCH_STYLE, max(0, start), end)
+        return as_strip(line, self)
 
     @property
     def _room(self) -> int:
         return self.size.height - 1
 
-    def _move(self, move: Move) -> None:
-        self._moves.append(move)
-        self._draw()
+    def _go_to(self, line: int | None) -> None:
+        is_on_the_first_page = line is None or line < self._room - 2
+        self._current, self._top = line, 0
+        self.scroll_lines(
+            0 if is_on_the_first_page else (line or 0) - min(_LINES_ABOVE_A_MATCH, self._room // 3)
+        )
 
-    def _draw(self) -> None:
-        subject, start, moves, size = self._subject, self._view, [*self._moves], (self.size.width, self._room)
-        if subject is None or min(size) < 1:
+    def _prepare(self) -> None:
+        subject, width = self._wanted, self.size.width
+        if subject is None or width < 1:
             return
-        row, finder, _ = subject
+        row, finder, query = subject
 
-        def draw(checkpoint: Checkpoint) -> tuple[View, int, list[Text]]:
-            pages = self._pages_of(row, size, checkpoint)
-            view = (
-                start
-                if start and pages.has(start)
-                else pages.at_passage(self._passage_of(row, finder), finder)
-            )
-            for move in moves:
-                checkpoint()
-                view = move(pages, view, finder)
-            return view, pages.percent_above(view), pages.lines(view, finder)
+        def prepare(checkpoint: Checkpoint) -> tuple[list[Text], Matches, int | None]:
+            if self._rendered[0] != (key := (row.file, row.info, width)):
+                self._rendered = key, page.render(row, width, checkpoint)
+            rendered = self._rendered[1]
+            matches = rendered.matches(finder, checkpoint)
+            return rendered.lines, matches, rendered.line_of(self._passage_of(row, finder), matches, finder)
 
-        def drawn(result: tuple[View, int, list[Text]]) -> None:
-            self._view, percent, self._lines = result
-            self._heading, self._moves, self._notice = _heading(row, percent, size[0]), [], ""
-            self.refresh()
+        def take(result: tuple[list[Text], Matches, int | None]) -> None:
+            before, self._shown, self._notice = self._shown, subject, ""
+            self._lines, self._matches, best = result
+            if before and (before.row.file, before.query) == (row.file, query):
+                self.scroll_lines(0)  # The view stays where it is, as after a mark.
+            else:
+                self._go_to(best)
 
-        self.work.start(draw, drawn)
-
-    def _pages_of(self, row: Row, size: tuple[int, int], checkpoint: Checkpoint) -> Pages:
-        """Further typing often leaves the same session selected, which is then not read again."""
-        if self._read[0] != (key := (row.file, row.info)):
-            self._read = key, pages.read_pieces(row, checkpoint)
-        if self._pages.pieces is not self._read[1] or (self._pages.width, self._pages.height) != size:
-            self._pages = Pages(self._read[1], *size)
-        return self._pages
+        self.work.start(prepare, take)
 
     def _clear_if_slow(self, subject: _Subject) -> None:
         """Otherwise the last session's text would stand beside another session."""
-        is_another = self._read[0] != (subject.row.file, subject.row.info)
-        if self.work.is_busy and self._subject is subject and is_another:
+        is_another = self._shown is None or self._shown.row.file != subject.row.file
+        if self.work.is_busy and self._wanted is subject and is_another:
             self._show_notice("Reading…")
 
     def _show_notice(self, notice: str) -> None:
         self._notice = notice
         self.refresh()
 
-
-def _heading(row: Row, percent: int, width: int) -> Text:
-    position = f" {percent}%"
-    about = Text(one_line(joined(row.session_id[:8], row.info.cwd, row.info.git_branch)))
-    about.truncate(max(0, width - len(position)), overflow="ellipsis", pad=True)
-    return Text.assemble(about, position, style="dim")
+    def _heading(self, row: Row) -> Text:
+        position = f" {min(100, 100 * (self._top + self._room) // max(1, len(self._lines)))}%"
+        about = Text(one_line(joined(row.session_id[:8], row.info.cwd, row.info.git_branch)))
+        about.truncate(max(0, self.size.width - len(position)), overflow="ellipsis", pad=True)
+        return Text.assemble(about, position, style="dim")

@@ -14,12 +14,12 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from donewatch.browse.pages import MATCH_STYLE
 from donewatch.browse.sessions import Results
 from donewatch.catalog.listing import Row
 from donewatch.terminal.table import STATE_STYLES
 from donewatch.text import local_time, one_line, shorten
 
+MATCH_STYLE = "bold reverse"
 _MARKUP = re.compile(r"\*\*|`+|##+ ")
 """The commonest of Markdown's signs, which only take up room in a row."""
 _ROW_HEIGHT = 2

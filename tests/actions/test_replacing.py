@@ -61,14 +61,18 @@ def test_running_daemon_fires_nothing_for_a_replacement(home, live):
 
 def test_branches_that_have_parted_leave_the_choice_to_the_user(home, live):
     mine, theirs = append(live, prompt("my own way", timestamp=ago(1))).read_bytes(), tree(home.path / "kept")
-    advice = f"donewatch restore {home.path / COPY}"
-    assert advice in home.cli("resume", "abc1").stderr
-    assert advice in home.cli("restore", "abc1", code=1).stderr
-    assert (live.read_bytes(), tree(home.path / "kept")) == (mine, theirs)
+    named = home.cli("resume", "abc1").stderr.splitlines()[0].partition("donewatch restore ")[2]
+    assert f"donewatch restore {named}" in home.cli("restore", "abc1", code=1).stderr
+    assert (live.read_bytes(), set(tree(home.path / "kept").values())) == (mine, set(theirs.values()))
 
-    assert "is kept as ~/kept/projects/-shop/abc1.1.jsonl" in home.cli("restore", COPY).stdout
+    # The name holds even after this machine's branch has become the current copy.
+    home.configure("settle_seconds = 0", KEEP.replace('tags = ["never"]', 'states = ["unmarked"]'))
+    home.once()
+    assert (home.path / COPY).read_bytes() == mine
+    assert "is kept as ~/kept/projects/-shop/abc1.jsonl" in home.cli("restore", named).stdout
     assert live.read_bytes() == theirs["projects/-shop/abc1.jsonl"]
-    assert tree(home.path / "kept") == theirs | {"projects/-shop/abc1.1.jsonl": mine}
+    home.cli("resume", "abc1")
+    assert live.read_bytes() == theirs["projects/-shop/abc1.jsonl"]
 
 
 def refusal(home, live, named=COPY):

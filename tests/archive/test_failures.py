@@ -162,5 +162,5 @@ def test_on_macos_the_drive_is_asked_to_empty_its_cache(bench, monkeypatch, disk
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced["plain"].add(os.fstat(descriptor).st_ino))
     bench.copy()
     everything = {path.stat().st_ino for path in (bench.mount_point, *bench.mount_point.rglob("*"))}
-    assert len(everything) == 4
+    assert len(everything) == 6
     assert everything <= synced["full" if disk_takes_it else "plain"]

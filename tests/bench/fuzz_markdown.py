@@ -9,8 +9,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["donewatch"]):
+    from donewatch.claude import parser, reading
     from donewatch.notes import content, document
     from donewatch.redact.redactor import Redactor
+    from donewatch.sessions import conversation
     from donewatch.sessions.event import SessionInfo
     from donewatch.text import clean
 
@@ -33,13 +35,20 @@ def check(data):
 
     info = SessionInfo(session_id="s", transcript="t", title=clean(text[:50]))
     info = content.redacted_info(info, transcript, redact)
-    body = "".join(document.render(document.parts(info, content.messages(transcript), redact)))
+    body = "".join(
+        document.render(
+            document.parts(info, conversation.messages(reading.entries(transcript, parser.MESSAGES)), redact)
+        )
+    )
     rendered = document.front_matter(info) + body
     assert viewers.front_matter(rendered)["title"] == info.title
     assert TOKEN not in rendered
     viewers.assert_inert(rendered)
     parts = document.parts(
-        info, content.messages(transcript), redact, content.label(info, transcript, redact)
+        info,
+        conversation.messages(reading.entries(transcript, parser.MESSAGES)),
+        redact,
+        content.label(info, transcript, redact),
     )
     note = "".join(document.render(parts, partial(document.as_markdown, for_a_vault=True)))
     viewers.assert_inert(note)

@@ -112,7 +112,7 @@ def test_restore_goes_on_after_a_session_that_it_must_refuse(home, kept):
         append(kept / f"-shop/{name}.jsonl", prompt())
     append(home.root / "-shop/b.jsonl", prompt("mine"))
     assert "b.jsonl already exists" in home.cli("restore", "a", "b", "c", code=1).stderr
-    assert sorted(tree(home.root)) == sorted(tree(kept))
+    assert sorted(tree(home.root)) == [f"-shop/{name}.jsonl" for name in "abc"]
 
 
 def test_a_backup_that_is_still_unread_fires_nothing_when_restore_freshens_it(home, kept):

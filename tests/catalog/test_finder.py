@@ -3,6 +3,7 @@ import os
 import pytest
 
 from donewatch.catalog.finder import Catalog
+from donewatch.claude.remainders import Joined
 from donewatch.config import loading
 from donewatch.errors import UserError
 from tests.support.records import append
@@ -30,14 +31,14 @@ def test_copies_without_prompts_come_largest_first_and_newest_on_a_tie(home, fin
     newer = put(home, "b/projects/-y/abc.2.jsonl", 50, 2000)
     for other in ("abc.jsonl.zst", "agent-abc.jsonl", "abc/abc.jsonl"):
         put(home, f"a/projects/-x/{other}", 99)
-    assert find("a") == ("abc", [], [newer, kept, stub], newer, None)
+    assert find("a") == ("abc", [], [newer, kept, stub], Joined(str(newer)), None)
 
 
 def test_a_live_transcript_wins_a_tie_and_comes_once(home, find):
     put(home, "a/projects/-x/abc.jsonl", 9, 3000)
     left_behind = put(home, ".claude/projects/-x/abc.jsonl", 9, 1000)
     moved = put(home, ".claude/projects/-y/abc.jsonl", 9, 2000)
-    assert (find("abc").live, find("abc").standing) == ([moved, left_behind], moved)
+    assert (find("abc").live, find("abc").standing) == ([moved, left_behind], Joined(str(moved)))
 
 
 def test_only_ids_from_the_place_asked_for_count(home, find):
@@ -54,7 +55,7 @@ def test_only_ids_from_the_place_asked_for_count(home, find):
 def test_a_path_names_one_file(home, find):
     small, large = put(home, "a/projects/-x/abc.2.jsonl"), put(home, "a/projects/-x/abc.jsonl", 9)
     found = find(str(small))
-    assert (found.session_id, found.named, found.archived) == ("abc", small, [large, small])
+    assert (found.session_id, found.named, found.copies) == ("abc", small, [large, small])
     with pytest.raises(UserError, match="does not exist"):
         find("nowhere.jsonl")
     with pytest.raises(UserError, match="is not a file"):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support import viewers
-from tests.support.records import ago, append, marker, prompt, reply, title, tool_result
+from tests.support.records import append, marker, prompt, reply, title, tool_result
 from tests.support.terminal import on_terminal
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -23,26 +23,6 @@ def test_it_gives_the_fields_that_list_gives_and_then_the_conversation(home):
     )
     assert not shown.stderr
     assert not home.state.exists()
-
-
-def test_it_shows_the_standing_file_and_names_a_larger_copy(home):
-    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "~/kept"')
-    live = home.write(prompt("the stub"))
-    copy = append(
-        home.path / "kept/projects" / live.relative_to(home.root),
-        prompt("the whole", timestamp=ago(60)),
-        reply(),
-    )
-    shown = home.cli("show", live.stem)
-    assert "the stub" in shown.stdout
-    assert (
-        f"larger copy of this session, which ends earlier. To read it, run: donewatch show {copy}"
-        in shown.stderr
-    )
-    assert "the whole" in home.cli("show", copy).stdout
-    live.unlink()
-    shown = home.cli("show", live.stem)
-    assert ("the whole" in shown.stdout, shown.stderr) == (True, "")
 
 
 def test_it_redacts_only_when_asked_and_then_with_the_hooks_patterns_too(home):

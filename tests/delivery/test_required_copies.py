@@ -156,7 +156,7 @@ def test_update_for_a_disk_that_the_session_does_not_need_holds_nothing_back(hom
     append(path, reply())
     home.once(code=1)
     assert [delivery["event"]["trigger"] for delivery in home.status()["waiting"]] == ["update"]
-    append(path, marker(), reply())
+    append(path, marker("#play"), reply())
     home.once(code=None)
     assert not path.exists()
 

@@ -13,17 +13,18 @@ from donewatch.claude import reading
 from donewatch.notes import content, document, folder
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
-from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.event import SHOWN_FIELDS, SessionInfo
 from donewatch.text import clean
 from tests.support import viewers
 from tests.support.records import line, lines, marker, prompt, record, reply, title, tool_result
+from tests.support.shapes import messages_of
 
 INFO = SessionInfo(session_id="s", transcript="/t/s.jsonl", workspace="shop")
 TOKEN = "ghp_" + "a1B2" * 9
 
 
 def body(*rows, redact=None, info=INFO):
-    return "".join(document.render(document.parts(info, content.messages(io.BytesIO(lines(*rows))), redact)))
+    return "".join(document.render(document.parts(info, messages_of(*rows), redact)))
 
 
 def call(name, **inputs):
@@ -111,7 +112,7 @@ def test_the_front_matter_parses_whatever_it_holds(text):
     )
     fields = viewers.front_matter(rendered)
     assert (fields["title"], fields["tags"], fields["cwd"]) == (text, [text, "1"], None)
-    assert list(fields) == list(SessionInfo.__struct_fields__)
+    assert list(fields) == list(SHOWN_FIELDS)
     viewers.assert_inert(rendered)
 
 

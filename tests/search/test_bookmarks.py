@@ -43,9 +43,8 @@ def test_reading_in_steps_gives_what_one_reading_does(records, choices):
             bookmark, kept = step.bookmark, kept | step.chunks
         whole = contents.read(str(path), ("done",), None)
     assert {number: kept[number] for number in range(max(step.chunks) + 1)} == whole.chunks
-    assert (step.summary, step.activity, step.facts.directories) == (
+    assert (step.summary, step.facts.directories) == (
         whole.summary,
-        whole.activity,
         whole.facts.directories,
     )
 

@@ -13,7 +13,6 @@ from donewatch.config import loading
 from donewatch.search import cache, contents
 from donewatch.search.chunks import Chunk
 from donewatch.search.database import Database
-from donewatch.sessions.activity import Activity
 from donewatch.sessions.session import Outline
 from tests.support.library import cache_of, cached_bytes, opened_library, sessions_with, until_steady
 from tests.support.records import append, marker, prompt, reply, title
@@ -151,7 +150,7 @@ def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
                     prepared = dict(enumerate(map(Chunk.as_row, (Chunk(), Chunk(typed=[text])))))
                     db.add(
                         f"/a/{number}.jsonl",
-                        contents.Contents(facts, summary, Activity(), prepared, None, None),
+                        contents.Contents(facts, summary, prepared, None, None),
                     )
     cache.erase_from(file, {str(number) for number in range(1, 1000, 2)})
     assert (b"okapi" in file.read_bytes(), b"zebra" in file.read_bytes()) == (False, True)

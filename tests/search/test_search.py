@@ -150,11 +150,11 @@ def test_tools_adds_the_calls_as_show_lists_them(home):
     edited = home.write(prompt("tidy up", timestamp=ago(200)), edit | {"timestamp": ago(200)})
     typed = home.write(prompt("<bash-input>wc cart.py</bash-input>"), reply(timestamp=ago(100)))
     said = home.write(call("Read", file_path="cart.py"), reply("I have read cart.py."), tool_result("okapi"))
-    assert found(home, "cart.py") == [said.stem]
+    assert found(home, "cart.py") == [typed.stem, said.stem]
     assert [(row["session_id"], row["context"]) for row in home.json("search", "cart.py", "--tools")] == [
         (edited.stem, "Edit: /shop/Cart.py"),
-        (said.stem, "Read: cart.py"),
         (typed.stem, "wc cart.py"),
+        (said.stem, "Read: cart.py"),
     ]
     assert found(home, "cart.py", "tidy", "--tools") == [edited.stem]
     assert found(home, "okapi", "--tools") == []

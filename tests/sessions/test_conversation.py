@@ -1,6 +1,5 @@
 """Whatever the user typed or chose is in the conversation once, under "You", and nothing else is."""
 
-import io
 import re
 import tempfile
 from pathlib import Path
@@ -11,14 +10,14 @@ from hypothesis import strategies as st
 
 from donewatch.cli import show
 from donewatch.config import loading
-from donewatch.notes import content, document
+from donewatch.notes import document
 from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.session import Prompted, Reopened
 from donewatch.sessions.transcript import outline_of, session_of
 from tests.support import shapes
 from tests.support.library import opened_library, sessions_with
 from tests.support.records import ago, append, lines, marker, prompt, reply, title
-from tests.support.shapes import call, queue, refusal, result
+from tests.support.shapes import call, messages_of, queue, refusal, result
 
 CASES = {
     **{name: ("You", make) for name, make in (shapes.PROMPTS | shapes.OTHER_WORDS_OF_THE_USER).items()},
@@ -36,7 +35,7 @@ WITH_A_PROMPT = {
 
 def body(*rows):
     info = SessionInfo(session_id="s", transcript="t")
-    return "".join(document.render(document.parts(info, content.messages(io.BytesIO(lines(*rows))), None)))
+    return "".join(document.render(document.parts(info, messages_of(*rows), None)))
 
 
 def speakers(shown, word):
@@ -71,8 +70,8 @@ def test_in_any_order_and_with_replayed_records_each_text_is_shown_once_and_foun
     with tempfile.TemporaryDirectory() as folder:
         path = append(Path(folder, "projects/-p/s.jsonl"), *rows)
         loaded = loading.load(Path(folder, "none.toml"), roots=[path.parents[1]])
-        with show.opened(loaded, Path(folder, "state"), "s", pytest.fail, redact=False) as (_, parts):
-            shown = "".join(document.render(parts))
+        _, parts = show.document_of(loaded, Path(folder, "state"), "s", pytest.fail, redact=False)
+        shown = "".join(document.render(parts))
         with opened_library(loaded, Path(folder, "state"), pytest.fail) as library:
             for number, name in enumerate(names):
                 speaker, word = CASES[name][0], f"word{number}x"

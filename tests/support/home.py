@@ -46,11 +46,14 @@ def is_alive(pid):
 
 
 def tree(folder):
-    """A running daemon may rename or remove a file meanwhile, which is then left out."""
+    """A running daemon may rename or remove a file meanwhile, which is then left out.
+
+    So are an archive's records of when its sessions were made, which `tests/archive/test_created.py` covers.
+    """
     found = {}
     for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
         with suppress(FileNotFoundError):
-            if path.is_file():
+            if path.is_file() and path.parent.name != "created":
                 found[str(path.relative_to(folder))] = path.read_bytes()
     return found
 

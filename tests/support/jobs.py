@@ -1,5 +1,6 @@
 """A job for calling a hook directly, without a daemon."""
 
+from donewatch.catalog.coverage import sources_for
 from donewatch.catalog.inventory import Inventory
 from donewatch.config.settings import Config
 from donewatch.delivery import attempt as attempts
@@ -35,8 +36,8 @@ def is_whole(hook, folder, transcript):
     """What the guard asks before a closed script."""
     try:
         compare = hook.comparer(folder / "state", Heartbeat(), every_byte=True)
-        inventory = Inventory(_config_with(hook, folder), folder / "state", str(transcript))
-        sources = inventory.find(str(transcript))
-        return bool(sources.live) and compare(sources) is CopyState.WHOLE
+        config = _config_with(hook, folder)
+        sources = Inventory(config, folder / "state", str(transcript)).find(str(transcript))
+        return bool(sources.live) and compare(sources_for("keep", config, sources)) is CopyState.WHOLE
     except OSError:
         return False

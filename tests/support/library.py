@@ -23,8 +23,8 @@ def sessions_with(library, *words):
 
 def contexts(library, *words):
     """The rows that hold the words, newest first, each with its line of context."""
-    scores, finder = library.ranker().rank(query.plain(words))
-    return [(row, library.passage(row, finder)) for row in library.rows(scores, frozenset())]
+    scores, highlighter = library.ranker().rank(query.plain(words))
+    return [(row, library.passage(row, highlighter)) for row in library.rows(scores, frozenset())]
 
 
 def cache_of(home):

@@ -1,6 +1,10 @@
 """The ways in which the user's words, and others that look like them, stand in a transcript."""
 
-from tests.support.records import ago, marker, new_id, prompt, queued_prompt, record, reply
+import io
+
+from donewatch.claude import parser, reading
+from donewatch.sessions import conversation
+from tests.support.records import ago, lines, marker, new_id, prompt, queued_prompt, record, reply
 
 REFUSED = "The user doesn't want to proceed with this tool use. It was rejected."
 REASON = f"{REFUSED} To go on, the user said:\n"
@@ -181,3 +185,7 @@ LEFT_OUT = {
 EVERY_SHAPE = (
     PROMPTS | OTHER_WORDS_OF_THE_USER | LEFT_OUT | {name: make for name, (_, make) in OF_OTHERS.items()}
 )
+
+
+def messages_of(*rows):
+    return conversation.messages(reading.entries(io.BytesIO(lines(*rows)), parser.MESSAGES))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from donewatch.actions import silencing
 from donewatch.archive import forgotten, held, layout, restoring
-from donewatch.catalog import finder, outlines
+from donewatch.catalog import finder, outlines, plans
 from donewatch.catalog.finder import Catalog
-from donewatch.claude import names, session_files
+from donewatch.claude import config_folder_files, names, session_files
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk import copying, places
@@ -83,6 +83,13 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
             # Nothing that has happened so far may count as later, even if a clock was wrong.
             times[session_id] = max(time.time(), max(typed_at, before.lifted_at) + _MOMENT)
             with store.transaction():
+                own = (
+                    str(path)
+                    for path in (*shown.live, *shown.removable)
+                    if names.session_id(path) == session_id
+                )
+                if plan := next(filter(None, map(config_folder_files.plan_of, own)), None):
+                    plans.note_forgotten(store, session_id, plan)
                 store.ledger.save_forgetting(session_id, before._replace(at=times[session_id]))
                 silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
             _cancel_deliveries(store, state, session_id)
@@ -123,11 +130,11 @@ def _write_forgotten_files(config: Config, state: Path, times: dict[str, float])
 
 
 def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Path]) -> Plan:
-    projects = (
+    projects = [
         folder
         for root in Roots(config.roots).distinct
         for folder in finder.project_folders(root.folder, ignore)
-    )
+    ]
     removable, edited, unreachable = list(restoring.leftovers(projects, set(session_ids))), [], []
     if held.archive_in(state).projects.is_dir():
         removable += held.archive_in(state).everything_of(set(session_ids))
@@ -144,7 +151,12 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
             removable += kept.removable
             edited += kept.edited
     staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
-    linked = _holding_live_files(removable, live)
+    in_roots = finder.statuses_in(
+        projects, lambda name: names.is_copy(name) and names.session_id(name) in session_ids, ignore
+    )
+    set_aside = [path for path in map(Path, in_roots) if not names.is_transcript(path.name)]
+    staying += [f"{tilde(path)}, which lies among Claude Code's own files" for path in set_aside]
+    linked = _holding_live_files(removable, live + set_aside)
     removable = [path for path in removable if path not in linked]
     staying += [f"{tilde(path)}, which is no copy, but the live session itself" for path in linked]
     staying += [f"the note {tilde(path)}, which you have edited" for path in dict.fromkeys(edited)]

@@ -12,7 +12,8 @@ from donewatch.actions.restore import Restorer
 from donewatch.archive import writer
 from donewatch.catalog import listing, outlines
 from donewatch.catalog.finder import Catalog, SessionFiles
-from donewatch.claude import names, own_records, reading
+from donewatch.claude import names, own_records, reading, remainders
+from donewatch.claude.remainders import Joined
 from donewatch.config.settings import Config
 from donewatch.disk import copying
 from donewatch.disk.background import UNWATCHED
@@ -44,7 +45,7 @@ class Marking:
     def find(self, given: Sequence[str]) -> list[SessionFiles]:
         sessions = Catalog(self._config, self._tell, needs_roots=False).find_all(given)
         for found in sessions:
-            known = (*found.live, *found.archived)
+            known = (*found.live, *found.copies)
             if not known or (found.named and not any(copying.is_same(found.named, path) for path in known)):
                 raise UserError(
                     f"{found.named or found.session_id} is not a transcript in the roots, the folders that "
@@ -59,7 +60,7 @@ class Marking:
         if (last := reading.last_activity(file)) and last.cwd:
             place: tuple[str | None, str | None] = last.cwd, last.git_branch
         else:
-            outline = outlines.read_outline(str(file), self._config.commands)
+            outline = outlines.read_outline(Joined(str(file)), self._config.commands)
             place = outline.began_in, outline.first_branch
         if is_quiet or not found.live:
             done_at = last.time if last else file.stat().st_mtime
@@ -70,7 +71,8 @@ class Marking:
 
     def reopen(self, found: SessionFiles) -> Reopening:
         file = self._file_of(found)
-        row = listing.describe_file(self._config, self._state, file, ignore)
+        source = remainders.joined(str(file), map(str, found.copies))
+        row = listing.describe_file(self._config, self._state, source, ignore)
         has_cancelled = _cancel_scripts(self._state, found.session_id)
         if (marker := row.marker) is None and not has_cancelled:
             raise UserError(f"{found.session_id} is not marked, so there is nothing to take back.")
@@ -83,7 +85,7 @@ class Marking:
 
     def _file_of(self, found: SessionFiles) -> Path:
         if not found.live:
-            return found.archived[0]
+            return found.copies[0]
         live = self._restorer.bring_up_to_date(found)
         for note in live.notes:
             self._tell(note)

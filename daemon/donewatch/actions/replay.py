@@ -26,6 +26,7 @@ from donewatch.errors import Complain, UserError, explain
 from donewatch.events import emitting
 from donewatch.events.clients import OpenChecker
 from donewatch.hooks.base import Hook, types_of
+from donewatch.sessions import describe
 from donewatch.sessions.event import Event, Kind, SessionInfo
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
@@ -67,7 +68,7 @@ def plan(
     found = dict(catalog.live)
     if named or any(hook.keeps_copy for hook in hooks.values()):
         live = set(map(names.session_id, found))
-        for session_id, files in finder.by_session(catalog.archived).items():
+        for session_id, files in finder.by_session(catalog.copies).items():
             if session_id not in live and (named or planner.note_takers or session_id in owed):
                 found |= files
     if named:
@@ -86,7 +87,7 @@ def plan(
                 continue
             if not (named or row.state == "done" or state_takers):
                 continue
-            copies = [] if row.file in catalog.live else catalog.files_of(session_id).archived
+            copies = [] if row.file in catalog.live else catalog.files_of(session_id).copies
             if not (copies or row.file in catalog.live):
                 continue  # Its archive has been unplugged just now.
             if (session := _whole_session(config, row, complain)) is None:
@@ -142,7 +143,7 @@ def _whole_session(config: Config, row: Row, complain: Complain) -> Session | No
     if isinstance(row.summary.outline, Session):
         return row.summary.outline  # The daemon has read it.
     try:
-        return outlines.read_session(row.file, config.commands)
+        return outlines.read_session(row.files.file, config.commands)
     except OSError as error:
         complain(explain(error))
         return None
@@ -188,6 +189,8 @@ class _Planner:
     ) -> Iterator[Planned]:
         """`copies` are those of a session that has no live transcript."""
         info = row.with_last_activity().info
+        if row.marker:  # An event carries what was typed.
+            info = replace(info, note=row.marker.note, tags=describe.tags(row.marker.note))
         if copies:
             info = replace(info, transcript=coverage.live_path_of(Path(row.file), self._config))
             origin = origin._replace(archived_copies=tuple(map(str, copies)))

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from donewatch.archive import created
 from donewatch.catalog.listing import Filters
-from donewatch.disk import files
 from donewatch.search.library import Library
 from donewatch.sessions import activity, ownership
 from donewatch.sessions.activity import Activity, Stretch, Turn, TurnKind
@@ -94,7 +94,7 @@ def _copied_turns(recorded: dict[str, _Recorded]) -> dict[str, set[Turn]]:
         for turn in first_turns & each.turns:
             families.setdefault(turn, []).append(session_id)
     claims = (
-        Claim(id_, min(map(files.created_at, recorded[id_].paths)), recorded[id_].names_another_session)
+        Claim(id_, created.time_of(recorded[id_].paths), recorded[id_].names_another_session)
         for id_ in set(itertools.chain(*(family for family in families.values() if len(family) > 1)))
     )
     taken: set[Turn] = set()

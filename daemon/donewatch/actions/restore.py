@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from donewatch.actions.silencing import silence_restored
-from donewatch.archive import restoring, writer
-from donewatch.catalog import contents, finder, outlines, standing
+from donewatch.archive import held, layout, restoring, writer
+from donewatch.catalog import claims, contents, finder, outlines, standing
 from donewatch.catalog.finder import SessionFiles
-from donewatch.claude import folders, names, reading
+from donewatch.claude import config_folder_files, folders, names, reading, remainders
 from donewatch.claude.project_names import project_folder_name
+from donewatch.claude.remainders import Joined
 from donewatch.claude.roots import Root, Roots
 from donewatch.claude.session_files import Listing
 from donewatch.config.settings import Config
@@ -44,7 +45,7 @@ def in_order_of_activity(sessions: list[SessionFiles]) -> list[SessionFiles]:
     """Oldest first. In a project that has no live session, `claude --continue` then opens the latest."""
     return sorted(
         sessions,
-        key=lambda found: max((reading.last_active_at(c) or 0 for c in found.archived[:1]), default=0),
+        key=lambda found: max((reading.last_active_at(c) or 0 for c in found.copies[:1]), default=0),
     )
 
 
@@ -57,6 +58,7 @@ class Restorer:
         self.is_open = self._open_checker(config.roots).is_open
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""
+        self._with_owners: set[str] = set()
 
     def restore(self, found: SessionFiles, into: Root | None = None) -> LiveFile:
         """Restores the named copy, or else the standing one. Only the former replaces another branch."""
@@ -64,30 +66,45 @@ class Restorer:
         root = into or (self._root_of(found.live[0]) if found.live else self._original_root(found.session_id))
         same_name = self._files_named(root, names.current_name(copy))
         if not same_name:
-            return self._put_back(found, copy, root, None)
+            others = [] if found.named else found.copies
+            return self._put_back(found, remainders.joined(str(copy), map(str, others)), root, None)
         on_disk = finder.statuses(map(str, filter(Path.is_file, same_name)), ignore)
         if not on_disk:
             raise UserError(f"{same_name[0]} already exists, and is no file, so nothing was restored.")
-        live = Path(standing.in_order(on_disk, (), self._config.commands)[0])
-        if not _are_alike(live, copy) if found.named else self._is_stale(live, copy):
-            return self._put_back(found, copy, root, live)
-        advice = _other_branch(live, copy) or "It holds all that the copy does."
+        live = Path(standing.choose(on_disk, (), self._config.commands).file.path)
+        if found.named and not _are_alike(live, copy):
+            return self._put_back(found, Joined(str(copy)), root, live)
+        if not found.named and (newer := self._newer_than(live, found.copies)):
+            return self._put_back(found, newer, root, live)
+        advice = self._other_branch(live, copy) or "It holds all that the copy does."
         raise UserError(f"{live} already exists, so nothing was restored. {advice}")
 
     def bring_up_to_date(self, found: SessionFiles, *, may_replace: bool = True) -> LiveFile:
-        """The live file of a session that has one. If that is stale, the archived copy first replaces it."""
+        """The live file of a session that has one. If that is behind, it is first replaced."""
         named_live = [path for path in found.live if found.named and copying.is_same(path, found.named)]
         live = [*named_live, *found.live][0]
-        root = self._root_of(live)
-        for copy in [found.named] if found.named and not named_live else found.archived[:1]:
-            if may_replace and self._is_stale(live, copy):
-                restored = self._put_back(found, copy, root, live)
-                return restored._replace(
-                    notes=[f"brought {tilde(live)} up to date from {tilde(copy)}", *restored.notes]
-                )
-            if advice := _other_branch(live, copy):
-                return LiveFile(live, root, [f"the live transcript is used. {advice}"])
-        return LiveFile(live, root, [])
+        root, copies = self._root_of(live), [found.named] if found.named and not named_live else found.copies
+        newer = self._newer_than(live, copies) if may_replace else None
+        # A remainder has the latest turns itself, so it can serve as it is while a client writes to it.
+        if newer and not (newer.path == str(live) and self.is_open(found.session_id)):
+            restored = self._put_back(found, newer, root, live)
+            copy = next(path for path in newer.paths if path != str(live))
+            return restored._replace(
+                notes=[f"brought {tilde(live)} up to date from {tilde(copy)}", *restored.notes]
+            )
+        advice = self._other_branch(live, copies[0]) if copies and not newer else None
+        return LiveFile(live, root, [f"the live transcript is used. {advice}"] if advice else [])
+
+    def note_owners(self, sessions: list[SessionFiles]) -> None:
+        """Notes whose their markers are. Doing that for many sessions at once is quicker than one by one."""
+        read = {}
+        for found in sessions:
+            if found.standing and found.session_id not in self._with_owners:
+                self._with_owners.add(found.session_id)
+                with suppress(OSError):  # Restoring it meets the same error.
+                    read[found.standing.path] = outlines.read_outline(found.standing, self._config.commands)
+        if marked := {path: outline for path, outline in read.items() if outline.marker}:
+            claims.store_claims(self._config, self._state, marked)
 
     def has(self, root: Root, session_id: str) -> bool:
         return bool(self._files_named(root, names.transcript_name(session_id)))
@@ -95,7 +112,7 @@ class Restorer:
     def is_forgotten(self, found: SessionFiles) -> bool:
         """A copy may turn up after `forget`, from a disk that was unplugged or from a slow sync."""
         forgetting = self._forgettings.get(found.session_id, Forgetting())
-        sessions = (outlines.read_session(copy, self._config.commands) for copy in found.archived)
+        sessions = (outlines.read_session(copy, self._config.commands) for copy in found.copies)
         return forgetting.is_in_force() and all(
             forgetting.is_in_force(session.typed_at) for session in sessions
         )
@@ -104,41 +121,60 @@ class Restorer:
         with Store.reading(self._state) as store:
             return OpenChecker(roots, store)
 
-    def _is_stale(self, live: Path, copy: Path) -> bool:
-        """Whether the live file is only the beginning of the copy, or holds no prompt and ranks below it."""
-        if standing.seems_a_prefix_of(copy, live):
-            return False
-        with reading.opened(live) as file:
-            if copying.begin_alike(file, copy, copying.size_of(file)):
-                return True
-        if standing.read_recency(live, self._config.commands).prompted_at >= 0:
-            return False
-        both = {str(path): path.stat() for path in (live, copy)}
-        return standing.in_order(both, {str(copy)}, self._config.commands)[0] == str(copy)
+    def _newer_than(self, live: Path, copies: list[Path]) -> Joined | None:
+        """What stands for the session, unless that is the live file as it is."""
+        found = finder.statuses(map(str, (live, *copies)), ignore)
+        chosen = (
+            standing.choose(found, found.keys() - {str(live)}, self._config.commands).file if found else None
+        )
+        return None if chosen == Joined(str(live)) else chosen
 
-    def _put_back(self, found: SessionFiles, copy: Path, root: Root, live: Path | None) -> LiveFile:
+    def _other_branch(self, live: Path, copy: Path) -> str | None:
+        """What to tell the user if the copy has turns that the live file lacks."""
+        if not standing.has_further_turns(str(copy), Joined(str(live)), self._config.commands):
+            return None
+        if self._lies_in_an_archive(copy):
+            with suppress(OSError):  # The archive may be read-only, and then the name stays as it is.
+                copy = writer.numbered_copy_of(copy)
+        command = f"donewatch restore {shlex.quote(str(copy))}"
+        return f"The archive has a copy that differs. To take that, run: {command}"
+
+    def _put_back(self, found: SessionFiles, joined: Joined, root: Root, live: Path | None) -> LiveFile:
         lock.refuse_other_version(self._state)
-        others = [path for path in found.archived if not copying.is_same(path, copy)]
-        notes = [f"the archive also keeps {tilde(other)}" for other in others]
+        self.note_owners([found])
+        copy, used = Path(joined.path), [Path(path) for path in joined.paths]
+        others = [path for path in found.copies if not any(copying.is_same(path, each) for each in used)]
+        notes = [
+            f"the archive also keeps {tilde(other)}" for other in others if self._lies_in_an_archive(other)
+        ]
         facts: list[Fact] = []
         # The copy stays open, because keeping the live file's bytes may put a longer file under its name.
-        with reading.opened(copy) as source:
+        with joined.opened() as source:
             session = session_of(
                 found.session_id, self._config.commands, reading.chunks(source), facts.append
             )
             stamp = None
             if live:
-                self._refuse_unless_replaceable(found.session_id, live, root, session)
+                self._refuse_unless_replaceable(
+                    found.session_id, live, root, None if live == copy else session
+                )
                 with reading.opened(live) as old:
                     stamp = files.stamp(os.fstat(old.fileno()))
-                    if not copying.begin_alike(old, copy, copying.size_of(old)):
+                    if live != copy and not copying.begin_alike(old, copy, copying.size_of(old)):
                         kept_as = self._keep(old, live, copy, root)
                         notes.insert(0, f"the file that it replaces is kept as {tilde(kept_as)}")
             target = live or Path(root.folder, _project_folder(copy, session), names.current_name(copy))
             newest = self._newest_in(target.parent)
             silence = partial(silence_restored, self._config, self._state, found.session_id, session, facts)
             try:
-                differing = restoring.put_back(source, [copy, *others], target, stamp, silence)
+                differing = restoring.put_back(
+                    source,
+                    [path for path in (*used, *others) if path != live],
+                    target,
+                    stamp,
+                    silence,
+                    self._plans_named,
+                )
             except FileExistsError:
                 raise UserError(
                     f"{target} changed while the session was being restored, and was left as it is."
@@ -147,15 +183,18 @@ class Restorer:
         notes += [f"{tilde(path)} is already there and differs, so it stays" for path in differing]
         return LiveFile(target, root, notes)
 
-    def _refuse_unless_replaceable(self, session_id: str, live: Path, root: Root, restored: Session) -> None:
+    def _refuse_unless_replaceable(
+        self, session_id: str, live: Path, root: Root, restored: Session | None
+    ) -> None:
+        """`restored` is None if the live file only gets its beginning back, and so need not be archived."""
         forgetting = self._forgettings.get(session_id, Forgetting())
         is_open = self.is_open if root in self._roots.all else self._open_checker([root.given]).is_open
         session = outlines.read_session(live, self._config.commands)
         if is_open(session_id, str(live), session):
             problem = "is open in Claude Code. Quit that first"
-        elif forgetting.is_in_force(max(session.typed_at, restored.typed_at)):
+        elif restored and forgetting.is_in_force(max(session.typed_at, restored.typed_at)):
             problem = "is forgotten, so no archive may keep that file. Name it to `donewatch replay` first"
-        elif is_excluded(self._config.exclude, restored, session):
+        elif restored and is_excluded(self._config.exclude, restored, session):
             problem = (
                 "is excluded, so no archive may keep that file. Take its directory out of `exclude` first"
             )
@@ -163,19 +202,22 @@ class Restorer:
             return
         raise UserError(f"{live} was not replaced by its archived copy, as the session {problem}.")
 
+    def _lies_in_an_archive(self, copy: Path) -> bool:
+        archive = Path(folders.root_of(copy))
+        return any(copying.is_same(archive, each.projects) for each in finder.archives_and_held(self._config))
+
     def _keep(self, file: BinaryIO, live: Path, copy: Path, root: Root) -> Path:
-        """Adds the live file to the archive that `copy` lies in."""
+        """Adds the live file to the archive that `copy` lies in, or to `held/` if that is set aside."""
         archive = Path(folders.root_of(copy))
         is_a_root = any(copying.is_same(archive, Path(each.folder)) for each in (root, *self._roots.all))
-        is_configured = any(
-            copying.is_same(archive, each.projects) for each in finder.archives_and_held(self._config)
-        )
         # The name `projects` is not enough, as many people keep their own work in such a folder.
         has_the_layout = folders.is_named_as_a_root(archive) and folders.is_named_as_a_project(
             copy.parent.name
         )
         try:
-            if is_a_root or not (is_configured or has_the_layout):
+            if is_a_root and not names.is_transcript(copy.name):
+                return writer.keep_bytes(held.created_in(self._state).projects / live.parent.name, live, file)
+            if is_a_root or not (self._lies_in_an_archive(copy) or has_the_layout):
                 raise OSError(f"{copy} lies in no archive. Restore it from a project folder of one")
             return writer.keep_bytes(copy.parent, live, file)
         except OSError as error:
@@ -217,6 +259,18 @@ class Restorer:
             )
         return roots[0]
 
+    def _plans_named(self, name: str) -> list[Path]:
+        return self._archived_plans.get(name, [])
+
+    @cached_property
+    def _archived_plans(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for archive in finder.archives_and_held(self._config):
+            for path in config_folder_files.archived_plans(archive.projects):
+                if not self._forgettings.get(path.parents[2].name, Forgetting()).is_in_force():
+                    found.setdefault(layout.without_number(path.name), []).append(path)
+        return found
+
     @cached_property
     def _forgettings(self) -> dict[str, Forgetting]:
         with Store.reading(self._state) as store:
@@ -243,9 +297,9 @@ def _is_usable(config: Config, root: Root) -> bool:
 
 
 def _copy_to_restore(found: SessionFiles) -> Path:
-    if not (found.named or found.archived):
+    if not (found.named or found.copies):
         raise UserError(f"no archived copy of {found.session_id} can be read. Check the archive's disk.")
-    copy = found.named or found.archived[0]
+    copy = found.named or found.copies[0]
     if not names.is_copy(copy.name):
         current, earlier = names.transcript_name("<id>"), names.transcript_name("<id>", 1)
         raise UserError(f"{copy} is not a session's transcript. It must be named {current} or {earlier}.")
@@ -255,15 +309,6 @@ def _copy_to_restore(found: SessionFiles) -> Path:
 def _are_alike(live: Path, copy: Path) -> bool:
     with reading.opened(live) as file:
         return copying.has_same_bytes(file, copy)
-
-
-def _other_branch(live: Path, copy: Path) -> str | None:
-    """What to tell the user if the copy holds something that the live file lacks."""
-    if standing.seems_a_prefix_of(copy, live):
-        return None
-    return (
-        f"The archive has a copy that differs. To take that, run: donewatch restore {shlex.quote(str(copy))}"
-    )
 
 
 def _project_folder(copy: Path, session: Session) -> str:

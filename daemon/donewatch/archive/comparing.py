@@ -1,18 +1,20 @@
 """The one comparison of a session's files with an archive. It changes nothing.
 
 A file is whole in an archive if any copy there begins with all of its bytes: the current, a numbered or a
-conflict copy. A transcript and its companions must be whole in one project folder.
+conflict copy. A remainder is whole if a copy has its bytes from the join on. A plan or a task is rewritten in
+place, so its copy must be equal. A transcript and its companions must be whole in one project folder.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from donewatch.archive import layout
 from donewatch.archive.layout import Archive
-from donewatch.claude import names
+from donewatch.claude import config_folder_files, names, remainders
+from donewatch.claude.remainders import Joined
 from donewatch.claude.session_files import File, Source
 from donewatch.disk import copying
 from donewatch.disk.background import UNWATCHED, Heartbeat
@@ -25,13 +27,19 @@ class SessionSources(NamedTuple):
     held: list[Source]
     archived: dict[Archive, list[Source]]
     """It has a key for each archive that could be reached."""
+    set_aside: tuple[Source, ...] = ()
+    """The earlier copies that the client or a sync program has left in the roots."""
+    may_copy: Callable[[File], bool] = lambda _: True
+    """Whether a companion may go into an archive. The answer can take long."""
+    standing: Callable[[], Joined | None] = lambda: None
+    """Finds what stands for the session. Only `coverage.sources_for` provides this."""
 
     def all(self) -> list[Source]:
-        return [*self.live, *self.held, *chain.from_iterable(self.archived.values())]
+        return [*self.live, *self.held, *self.set_aside, *chain.from_iterable(self.archived.values())]
 
     def without(self, local: list[Source]) -> "SessionSources":
         live, held = ([source for source in place if source not in local] for place in (self.live, self.held))
-        return SessionSources(live, held, self.archived)
+        return self._replace(live=live, held=held)
 
 
 def missing_from(
@@ -51,11 +59,12 @@ def missing_from(
             copies = (each.transcript for each in own if each.transcript.parent == project)
         else:
             copies = _with_earlier_copies(archive.projects, project / file.name)
-        must_read = every_byte and source in (*session.live, *session.held)
-        return any(
-            _is_copy_of(file, copy, heartbeat, is_live=source in session.live, must_read=must_read)
-            for copy in copies
+        is_live = source in (*session.live, *session.set_aside)
+        must_read = every_byte and (is_live or source in session.held)
+        is_there = any(
+            _is_copy_of(file, copy, heartbeat, is_live=is_live, must_read=must_read) for copy in copies
         )
+        return is_there or not session.may_copy(file)
 
     for source in session.all():
         if source not in own and not any(
@@ -113,12 +122,17 @@ def refuse_link(copy: Path, live: Path) -> None:
 
 
 def holds(copy: Path, source: BinaryIO, size: int, heartbeat: Heartbeat) -> bool:
-    """Whether an archived file begins with the first `size` bytes of the source."""
+    """Whether the first `size` bytes of the source are whole in this copy."""
     if (status := copying.status_of_file(copy)) is None or status.st_size < size:
         return False
     if copy.is_symlink() and os.path.samestat(status, os.fstat(source.fileno())):
         return False  # A deduplicator has linked it to the source, which may be removed next.
-    return copying.begin_alike(source, copy, size, heartbeat)
+    if status.st_size > size and config_folder_files.is_document(copy):
+        return False
+    if copying.begin_alike(source, copy, size, heartbeat):
+        return True
+    join = names.is_copy(copy.name) and remainders.join_in(str(copy), source)
+    return join > 0 and copying.begin_alike(source, copy, size, heartbeat, join)
 
 
 def earlier_copies(projects: Path, target: Path) -> list[Path]:

@@ -35,18 +35,23 @@ def has(state: Path, transcript: str) -> bool:
     return False
 
 
-def hold(state: Path, transcript: Path, file: BinaryIO, heartbeat: Heartbeat) -> None:
-    """Adds a live session. `file` has the transcript's bytes, even if that has lost its name."""
+def created_in(state: Path) -> Archive:
     archive = archive_in(state)
     if not archive.projects.exists():
         places.make_private_folder(archive.projects)
         for folder in (archive.folder, state):
             copying.sync_folder(folder)
+    return archive
+
+
+def hold(state: Path, transcript: Path, file: BinaryIO, heartbeat: Heartbeat) -> None:
+    """Adds a live session. `file` has the transcript's bytes, even if that has lost its name."""
+    archive = created_in(state)
     listing = Listing(folders.root_of(transcript))
     named = listing.named_after(names.id_as_spelled(transcript))
     source = listing.source(transcript, os.fstat(file.fileno()), found=named)
     writer.add(archive, source, heartbeat, to_last_byte=True, opened=file)
-    for namesake in (path for path in named if path.name == transcript.name and path != transcript):
+    for namesake in (path for path in named if names.is_copy(path.name) and path != transcript):
         if status := copying.status_of_file(namesake):
             writer.add(archive, Source(namesake, status), heartbeat, to_last_byte=True, is_current=False)
 
@@ -60,7 +65,9 @@ def release(state: Path, sources: list[Source]) -> None:
             file for path in everything for file in (copying.files_below(path) if path.is_dir() else [path])
         ]
         compared = {stamp for source in sources for stamp in source.stamps()}
-        if compared.issuperset((str(path), files.stamp_of(path)) for path in paths):
+        if compared.issuperset(
+            (str(p), files.stamp_of(p)) for p in paths if p.is_relative_to(archive.projects)
+        ):
             # The transcripts go last, since what a crash leaves is found by their names.
             for path in sorted(everything, key=lambda path: names.is_copy(path.name)):
                 layout.remove(path, archive.projects)

@@ -27,6 +27,10 @@ class Archive(NamedTuple):
     def projects(self) -> Path:
         return folders.root_in(self.folder)
 
+    def creation_record(self, session: str) -> Path:
+        """See `created.py`."""
+        return self.folder / "created" / session
+
     def project_folders(self) -> list[str]:
         """Raises `OSError` if the archive is missing or cannot be read."""
         return sorted(entry.path for entry in folders.project_folders(str(self.projects)))
@@ -48,7 +52,9 @@ class Archive(NamedTuple):
             transcript_names.update(own)
             found += [project / name for name in own] + session_files.agent_files_of(project, *session_ids)
         leftovers = (self.projects / temporary_name(name) for name in transcript_names)
-        return sorted([*found, *filter(os.path.lexists, leftovers)])
+        return sorted(
+            [*found, *filter(os.path.lexists, (*leftovers, *map(self.creation_record, session_ids)))]
+        )
 
 
 def remove(path: Path, *projects: Path) -> None:

@@ -11,6 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Set
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +31,7 @@ def put_back(
     target: Path,
     replaced_stamp: int | None,
     when_ready: Callable[[], None],
+    plans_named: Callable[[str], list[Path]],
 ) -> list[Path]:
     """Makes `target` a copy of `source`, and gives it the side files and agent files beside `copies`.
 
@@ -37,7 +39,8 @@ def put_back(
     if it finds another. `when_ready` is called when all is copied, just before `target` gets its new bytes.
 
     A side file that is there stays, and is returned if it differs. But if the transcript is replaced, so
-    is each side file that is only the beginning of its copy.
+    is each side file that is only the beginning of its copy. A plan or a task is replaced by a newer version,
+    if an archive has its bytes. `plans_named` gives all sessions' copies of a plan, since that can be shared.
     """
     project, session_id = target.parent, names.session_id(target)
     places.make_private_folder(project)
@@ -47,13 +50,18 @@ def put_back(
     prefix = f".{_hash_of(session_id)}.{os.getpid()}."
     with tempfile.TemporaryDirectory(".partial", prefix, project, ignore_cleanup_errors=True) as staging:
         for name, companion in _companions(copies, names.id_as_spelled(target)).items():
-            with copying.open_nonblocking(companion) as file:
+            versions = _versions_of(companion, name, copies, plans_named)
+            with copying.open_nonblocking(versions[0] if versions else companion) as file:
                 outside = config_folder_files.place_of(name)
                 path = project.parents[1] / outside if outside else project / name
                 stamp = files.stamp_of(path)
-                if os.path.lexists(path) and not (
-                    replaced_stamp is not None and _is_longer_version(file, path)
-                ):
+                if stamp is None:
+                    may_write = not os.path.lexists(path)
+                elif versions:
+                    may_write = _is_newer_version(versions, path)
+                else:
+                    may_write = replaced_stamp is not None and _is_longer_version(file, path)
+                if not may_write:
                     differing += [] if copying.has_same_bytes(file, path) else [path]
                 elif outside:  # That may be another disk, which no link from the staging folder could reach.
                     places.make_private_folder(path.parent)
@@ -90,6 +98,36 @@ def leftovers(projects: Iterable[str | Path], session_ids: Set[str]) -> dict[Pat
                 if match["session"] in hashes:
                     found[Path(project, match[0])] = int(match["pid"]) if match["pid"] else None
     return found
+
+
+def _versions_of(
+    companion: Path, name: Path, copies: list[Path], plans_named: Callable[[str], list[Path]]
+) -> list[Path]:
+    """All archived versions of a plan or a task, the latest current copy first. Any other file has none."""
+    if not config_folder_files.is_document(companion):
+        return []
+    current = {copy.parent / name for copy in copies}
+    found = {
+        *current,
+        *(
+            each
+            for path in current
+            for each in takewhile(Path.exists, layout.numbered(path, is_transcript=False))
+        ),
+    }
+    found.update(plans_named(name.name) if config_folder_files.plan_in(name) else ())
+    return sorted(
+        filter(Path.is_file, found),
+        key=lambda path: (path.name == name.name, path.stat().st_mtime_ns),
+        reverse=True,
+    )
+
+
+def _is_newer_version(versions: list[Path], path: Path) -> bool:
+    if not path.is_file() or path.is_symlink() or versions[0].stat().st_mtime_ns <= path.stat().st_mtime_ns:
+        return False
+    with copying.open_nonblocking(path) as file:
+        return any(copying.begin_alike(file, version, copying.size_of(file)) for version in versions)
 
 
 def _is_longer_version(copy: BinaryIO, path: Path) -> bool:

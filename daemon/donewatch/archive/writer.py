@@ -9,15 +9,15 @@ into the new folder, and removed only once that is synced. A crash leaves the tw
 
 import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from donewatch.archive import comparing, layout
+from donewatch.archive import comparing, created, layout
 from donewatch.archive.comparing import is_taken
 from donewatch.archive.layout import Archive
-from donewatch.claude import names, reading, session_files
+from donewatch.claude import config_folder_files, names, reading, remainders, session_files
 from donewatch.claude.session_files import Source
 from donewatch.disk import copying
 from donewatch.disk.background import UNWATCHED, Heartbeat
@@ -70,10 +70,15 @@ class LockedFolder:
         """Archives the first `size` bytes of the source as `target`.
 
         If the file that is there differs, both stay, and `is_current` says whether the source gets the name.
+        Of a plan or a task, the version that was modified later gets it.
         """
         self.make_folders(target.parent)
         if self.holds(target, source, size):
             return
+        if config_folder_files.is_document(target) and target.is_file():
+            if self._has_earlier_copy(target, source):  # It may have been restored, and so look new.
+                return
+            is_current = os.fstat(source.fileno()).st_mtime_ns > target.stat().st_mtime_ns
         with copying.temporary_copy(source, size, self._temporary, self._heartbeat) as copy:
             status = os.fstat(source.fileno())
             with suppress(PermissionError):  # Some shared disks let only their owner set a time.
@@ -109,7 +114,9 @@ class LockedFolder:
             raise OSError("its disk was unplugged or changed during the copy")
 
     def extends(self, copy: BinaryIO, size: int, target: Path) -> bool:
-        return copying.extends(copy, size, target, self._heartbeat)
+        return not config_folder_files.is_document(target) and copying.extends(
+            copy, size, target, self._heartbeat
+        )
 
     def _keep_as_earlier_copy(self, target: Path) -> Path | None:
         """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""
@@ -167,12 +174,16 @@ def add(
     to_last_byte: bool,
     is_current: bool = True,
     opened: BinaryIO | None = None,
+    others: Sequence[Path] = (),
 ) -> Added:
     """Copies a session into the archive.
 
     Without `to_last_byte`, the transcript is copied to its last whole line, as a client may be writing.
     `is_current` says which gets the plain name, if the archive has a copy that differs. With `opened`, the
     transcript is read from that file, which may have lost its name.
+
+    `others` are the session's files elsewhere. A remainder is joined to the one that it continues, be that
+    here or there.
     """
     transcript = source.transcript
     with locked(archive.projects, source.name, heartbeat) as destination:
@@ -183,12 +194,18 @@ def add(
             existing[0].parent if existing and not is_current else archive.projects / transcript.parent.name
         )
         comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
-        with nullcontext(opened) if opened else copying.open_nonblocking(transcript) as file:
+        related = [str(path) for path in dict.fromkeys((*copies, *others)) if path != transcript]
+        with (
+            open(os.dup(opened.fileno()), "rb") if opened else copying.open_nonblocking(transcript) as own,
+            remainders.with_heads(own, remainders.heads_of(own, related)) as file,
+        ):
             whole_size = copying.size_of(file)
             size = whole_size if to_last_byte else reading.whole_lines_size(file, whole_size)
             holder = _copy_that_has_it(destination, copies, file, size)
             project = holder.parent if holder else own_project
             destination.make_folders(project)
+            with suppress(PermissionError):  # Only `projects` may be writable.
+                created.keep(archive, [str(transcript), *related])
             if not holder:
                 destination.put(file, size, project / source.name, is_current=is_current)
         sizes = {}
@@ -222,6 +239,21 @@ def keep_bytes(project: Path, live: Path, file: BinaryIO) -> Path:
         if (holder := next(holders(), None)) is None:
             raise OSError("it changed during the copy")
         return holder
+
+
+def numbered_copy_of(copy: Path) -> Path:
+    """A name that will keep these bytes, when another branch of the session becomes the current copy."""
+    if not names.is_transcript(copy.name):
+        return copy
+    with locked(copy.parents[1], copy.name, UNWATCHED) as destination, copying.open_nonblocking(copy) as file:
+        size = copying.size_of(file)
+        for numbered in comparing.numbered_names(copy.parents[1], copy):
+            if not is_taken(numbered):
+                destination.put(file, size, numbered, is_current=False)
+                destination.commit()
+            if destination.holds(numbered, file, size):
+                break
+        return numbered
 
 
 def _copy_that_has_it(

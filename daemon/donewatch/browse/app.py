@@ -229,7 +229,7 @@ class Browser(App[Ready]):
         explain_rows = partial(self._source.explain, results, self._list.rows_near_the_view)
         self._explaining.start(explain_rows, self._list.redraw)
         if row := self._list.selected:
-            self._preview.show(row, results.finder, results.query)
+            self._preview.show(row, results.highlighter, results.query)
         else:
             self._preview.show_nothing(self._why_empty())
 

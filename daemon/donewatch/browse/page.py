@@ -13,10 +13,9 @@ from rich.text import Text
 
 from donewatch.browse.background import Checkpoint
 from donewatch.catalog.listing import Row
-from donewatch.claude import reading
-from donewatch.notes import content, document
+from donewatch.notes import document, merging
 from donewatch.notes.document import Part
-from donewatch.search.passages import Finder
+from donewatch.search.passages import Highlighter
 from donewatch.terminal import reading_view
 
 _MOST_RENDERED = 200_000
@@ -32,17 +31,17 @@ class Page(NamedTuple):
     parts: list[tuple[Part, range]]
     """Each heading and message, with the numbers of its lines."""
 
-    def matches(self, finder: Finder, checkpoint: Checkpoint) -> Matches:
-        kinds = ("message", "tool") if finder.with_tool_calls else ("message",)
+    def matches(self, highlighter: Highlighter, checkpoint: Checkpoint) -> Matches:
+        kinds = ("message", "tool") if highlighter.with_tool_calls else ("message",)
         found = {}
         for part, numbers in self.parts:
-            for number in numbers if part.kind in kinds and finder.score(part.text) else ():
+            for number in numbers if part.kind in kinds and highlighter.score(part.text) else ():
                 checkpoint()
-                if spans := self._spans(number, finder):
+                if spans := self._spans(number, highlighter):
                     found[number] = spans
         return found
 
-    def line_of(self, passage: str, matches: Matches, finder: Finder) -> int | None:
+    def line_of(self, passage: str, matches: Matches, highlighter: Highlighter) -> int | None:
         """The line with the passage, or else one with another match. None if there is no passage."""
         wanted = _NOT_LETTERS.sub("", max(passage.split("…"), key=len))
         matching = [
@@ -51,16 +50,16 @@ class Page(NamedTuple):
         exact = (pair for pair in matching if wanted in _NOT_LETTERS.sub("", pair[0].text))
         for _, numbers in itertools.chain(exact, matching) if passage else ():
             # A passage may be wrapped, so each line is judged together with the next.
-            return max(numbers, key=lambda n: finder.score(f"{self._text(n)} {self._text(n + 1)}"))
+            return max(numbers, key=lambda n: highlighter.score(f"{self._text(n)} {self._text(n + 1)}"))
         return None
 
-    def _spans(self, number: int, finder: Finder) -> list[tuple[int, int]]:
+    def _spans(self, number: int, highlighter: Highlighter) -> list[tuple[int, int]]:
         """A phrase may be wrapped, so a match can begin on the line above, or end on the one below."""
         above, own, below = map(self._text, (number - 1, number, number + 1))
         indent = self.lines[number].plain.find(own)
         spans = (
             (start - len(above) - 1, end - len(above) - 1)
-            for start, end in finder.spans(f"{above} {own} {below}")
+            for start, end in highlighter.spans(f"{above} {own} {below}")
         )
         return [
             (start + indent * (start >= 0), min(end, len(own)) + indent)
@@ -74,11 +73,12 @@ class Page(NamedTuple):
 
 def render(row: Row, width: int, checkpoint: Checkpoint) -> Page:
     parts = []
-    with reading.opened(row.file) as file:
-        # The title is in the list already.
-        for part in itertools.islice(document.parts(row.info, content.messages(file), None), 1, None):
-            checkpoint()
-            parts.append(part)
+    messages = merging.messages(row.files.file, row.files.live + row.files.copies)
+    for part in itertools.islice(
+        document.parts(row.info, messages, None), 1, None
+    ):  # The list has the title.
+        checkpoint()
+        parts.append(part)
     is_long = sum(len(part.text) for part in parts) > _MOST_RENDERED
     page, console, above = Page([], []), Console(width=width), "heading"
     for part in parts:

@@ -15,7 +15,7 @@ from donewatch.browse.page import Matches, Page
 from donewatch.browse.session_list import MATCH_STYLE, as_strip
 from donewatch.catalog.listing import Row
 from donewatch.errors import explain
-from donewatch.search.passages import Finder
+from donewatch.search.passages import Highlighter
 from donewatch.text import joined, one_line
 
 _SLOW_SECONDS = 0.15
@@ -26,12 +26,12 @@ _CURRENT_MATCH_STYLE = "bold reverse yellow"
 
 class _Subject(NamedTuple):
     row: Row
-    finder: Finder
+    highlighter: Highlighter
     query: str
 
 
 class Preview(Widget):
-    def __init__(self, passage_of: Callable[[Row, Finder], str]) -> None:
+    def __init__(self, passage_of: Callable[[Row, Highlighter], str]) -> None:
         super().__init__()
         self.work = Background(self.call_later, lambda error: self._show_notice(one_line(explain(error))))
         self._passage_of = passage_of
@@ -45,8 +45,8 @@ class Preview(Widget):
         self._current: int | None = None
         """The line with the match that was last stepped to."""
 
-    def show(self, row: Row, finder: Finder, query: str) -> None:
-        if self._wanted != (subject := _Subject(row, finder, query)):
+    def show(self, row: Row, highlighter: Highlighter, query: str) -> None:
+        if self._wanted != (subject := _Subject(row, highlighter, query)):
             self._wanted = subject
             self._prepare()
             self.set_timer(_SLOW_SECONDS, partial(self._clear_if_slow, subject))
@@ -110,14 +110,18 @@ class Preview(Widget):
         subject, width = self._wanted, self.size.width
         if subject is None or width < 1:
             return
-        row, finder, query = subject
+        row, highlighter, query = subject
 
         def prepare(checkpoint: Checkpoint) -> tuple[list[Text], Matches, int | None]:
             if self._rendered[0] != (key := (row.file, row.info, width)):
                 self._rendered = key, page.render(row, width, checkpoint)
             rendered = self._rendered[1]
-            matches = rendered.matches(finder, checkpoint)
-            return rendered.lines, matches, rendered.line_of(self._passage_of(row, finder), matches, finder)
+            matches = rendered.matches(highlighter, checkpoint)
+            return (
+                rendered.lines,
+                matches,
+                rendered.line_of(self._passage_of(row, highlighter), matches, highlighter),
+            )
 
         def take(result: tuple[list[Text], Matches, int | None]) -> None:
             before, self._shown, self._notice = self._shown, subject, ""

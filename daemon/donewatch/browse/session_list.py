@@ -121,6 +121,6 @@ class SessionList(ScrollView, can_focus=False):
         return self._highlighted(Text(f"  {one_line(_MARKUP.sub('', words))}", "dim"))
 
     def _highlighted(self, text: Text) -> Text:
-        for start, end in self.results.finder.spans(text.plain):
+        for start, end in self.results.highlighter.spans(text.plain):
             text.stylize(f"not dim {MATCH_STYLE}", start, end)
         return text

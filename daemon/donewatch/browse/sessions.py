@@ -11,14 +11,14 @@ from typing import NamedTuple
 from donewatch.actions import resume
 from donewatch.actions.mark import Marking, chosen_command
 from donewatch.browse.background import Checkpoint
-from donewatch.catalog.listing import Filters, Row
+from donewatch.catalog.listing import Filters, Row, without_those_gone_on
 from donewatch.catalog.threads import Progress
 from donewatch.config.settings import Config
 from donewatch.disk import directories, places
 from donewatch.errors import ignore
 from donewatch.search import query
 from donewatch.search.library import Library
-from donewatch.search.passages import Finder
+from donewatch.search.passages import Highlighter
 from donewatch.search.ranking import Ranker
 
 _FIRST_SHOWING_SECONDS = 0.5
@@ -41,14 +41,14 @@ class Criteria(NamedTuple):
 
 class Results(NamedTuple):
     rows: list[Row]
-    finder: Finder
+    highlighter: Highlighter
     query: str
     passages: dict[str, str]
     """By the session's id. They are looked up as rows come into view."""
 
     @classmethod
     def empty(cls) -> "Results":
-        return cls([], Finder([], with_tool_calls=False), "", {})
+        return cls([], Highlighter([], with_tool_calls=False), "", {})
 
 
 class SessionSource:
@@ -91,27 +91,28 @@ class SessionSource:
 
     def search(self, loaded: Loaded, criteria: Criteria) -> Results:
         terms = query.fuzzy(criteria.query, is_being_typed=True)
-        scores, finder = loaded.ranker.rank(terms)
+        scores, highlighter = loaded.ranker.rank(terms)
         rows = [row for row in loaded.rows if row.session_id in scores]
         if criteria.only_not_done:
             rows = [row for row in rows if row.state != "done"]
         if criteria.only_here:
             is_here = directories.matcher([str(places.absolute("."))])
             rows = [row for row in rows if is_here(row.info.cwd) or is_here(row.began_in)]
+        rows = without_those_gone_on(rows)
         if not self._newest_first:
             rows.sort(key=lambda row: -scores[row.session_id])
-        return Results(rows[: self._filters.limit], finder, criteria.query.strip(), {})
+        return Results(rows[: self._filters.limit], highlighter, criteria.query.strip(), {})
 
     def explain(self, results: Results, rows: Iterable[Row], checkpoint: Checkpoint) -> Results:
         """Adds the passages of these rows to the results."""
         for row in rows if results.query else ():
             if row.session_id not in results.passages:
                 checkpoint()
-                results.passages[row.session_id] = self._library.passage(row, results.finder)
+                results.passages[row.session_id] = self._library.passage(row, results.highlighter)
         return results
 
-    def passage(self, row: Row, finder: Finder) -> str:
-        return self._library.passage(row, finder)
+    def passage(self, row: Row, highlighter: Highlighter) -> str:
+        return self._library.passage(row, highlighter)
 
     def mark(self, row: Row, *, is_quiet: bool) -> str:
         notes: list[str] = []

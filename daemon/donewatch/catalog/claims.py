@@ -1,19 +1,21 @@
 """Gathers the commands' evidence for `sessions.ownership`: what the daemon has stored, and the files.
 
-A file's rivals depend on where it lies, and not on which command asks:
-
 | the file lies   | its rivals are                                                          |
 | in a root       | the transcripts in the roots, and all that the daemon has seen          |
 | in an archive   | the same, and the archived copies                                       |
 | anywhere else   | the other files that were named. It may be the user's own renamed copy  |
+
+For a command that looks everywhere, a root counts as an archive here.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from itertools import chain
+from collections.abc import Collection
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from donewatch.archive import created
 from donewatch.catalog import finder
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.outlines import KnownFacts, read_all
@@ -39,13 +41,17 @@ _CLOCK_SLACK_SECONDS = 60.0
 
 
 class MarkerEvidence:
-    def __init__(self, config: Config, stored: KnownFacts, outlines: dict[str, Outline]) -> None:
+    def __init__(
+        self, config: Config, stored: KnownFacts, outlines: dict[str, Outline], *, everywhere: bool
+    ) -> None:
         """`outlines` are the files to ask about, by their paths."""
         self._config, self._stored, self._asked = config, stored, outlines
-        self._roots = stored.roots | {Root.at(root).folder for root in config.roots}
-        self._archives = {str(archive.projects) for archive in finder.archives_and_held(config)}
+        self._archives = finder.archives_and_held(config)
+        roots = stored.roots | {Root.at(root).folder for root in config.roots}
+        self._places: dict[str, _Place] = {str(archive.projects): "archive" for archive in self._archives}
+        self._places |= dict.fromkeys(roots, "archive" if everywhere else "root")
         self._files_with_marker: defaultdict[str, dict[str, Outline]] = defaultdict(dict)
-        self._owners: dict[tuple[str, _Place], str | None] = {}
+        self._owner = cache(self._find_owner)  # A session may have hundreds of forks.
         self._add(outlines)
 
     def read_rivals(self, commands: Collection[str], looked_at: Collection[str], progress: Progress) -> None:
@@ -53,14 +59,16 @@ class MarkerEvidence:
         undecided = {
             path: marker
             for path, outline in self._asked.items()
-            if (marker := outline.marker) and not marker.forked and marker.id not in self._stored.fired_in
+            if (marker := outline.marker)
+            and not marker.forked
+            and not self._stored.fired_in.keys() >= set(marker.ids)
         }
         places = set(map(self._place, undecided)) - {"elsewhere"}
         if not places:
             return
         paths = Catalog(self._config).paths("both" if "archive" in places else "roots")
         if others := finder.statuses((path for path in paths if path not in looked_at), ignore):
-            rivals = _possible_parents(others, undecided)
+            rivals = self._possible_parents(others, undecided)
             read = read_all(rivals, commands, self._stored, ignore, progress, unmarked=False)
             self._add({path: summary.outline for path, summary in read.items()})
 
@@ -73,25 +81,47 @@ class MarkerEvidence:
             c.session_id == session_id for c in self._stored.claims.get(marker.id, ())
         ):
             place = "root"  # The daemon has seen this very session, so it is no renamed copy.
-        key = marker.id, place
-        if key not in self._owners:  # A session may have hundreds of forks.
-            self._owners[key] = self._owner(*key)
-        return marker if self._owners[key] == session_id else None
+        return marker.without_copies(lambda marker_id: self._owner(marker_id, place) == session_id)
 
-    def _owner(self, marker_id: str, place: _Place) -> str | None:
-        claims = self._claims_of_files(marker_id, place)
-        if place == "elsewhere":
-            return ownership.owner(claims)
-        stored_claims = self._stored.claims.get(marker_id, ())
-        return ownership.owner(chain(stored_claims, claims), self._stored.fired_in.get(marker_id))
+    def claims_on(self, marker_id: str, place: _Place = "archive") -> list[Claim]:
+        """Those of the files, and those that the daemon has stored."""
+        rivals = {
+            p: o for p, o in self._files_with_marker[marker_id].items() if self._place(p) in _RIVALS[place]
+        }
+        stored = [] if place == "elsewhere" else self._stored.claims.get(marker_id, [])
+        # The archives are not asked without need, as one may be a share that is slow.
+        is_contested = len({*map(names.session_id, rivals), *(claim.session_id for claim in stored)}) > 1
+        return stored + [
+            Claim(
+                names.session_id(path),
+                self._created_at(path) if is_contested else files.created_at(path),
+                outline.markers[marker_id],
+                marker_id in outline.forked_markers,
+            )
+            for path, outline in rivals.items()
+        ]
 
-    def _claims_of_files(self, marker_id: str, place: _Place) -> Iterator[Claim]:
-        for path, outline in self._files_with_marker[marker_id].items():
-            if self._place(path) in _RIVALS[place]:
-                is_forked = marker_id in outline.forked_markers
-                yield Claim(
-                    names.session_id(path), files.created_at(path), outline.markers[marker_id], is_forked
-                )
+    def _find_owner(self, marker_id: str, place: _Place) -> str | None:
+        fired_in = None if place == "elsewhere" else self._stored.fired_in.get(marker_id)
+        return fired_in or ownership.owner(self.claims_on(marker_id, place))
+
+    def _possible_parents(self, others: Found, undecided: dict[str, Command]) -> Found:
+        """Leaves out the files whose claims could not win, so that most of a long history is not read."""
+        if any(marker.points_elsewhere for marker in undecided.values()):
+            return others
+        typed_at = min(
+            (marker.earlier[-1].time if marker.earlier else marker.time) or 0 for marker in undecided.values()
+        )
+        created_at = max(map(self._created_at, undecided))
+        # A parent has changed since the marker was typed, and is older than its fork.
+        return {
+            path: status
+            for path, status in others.items()
+            if status.st_ctime >= typed_at - _CLOCK_SLACK_SECONDS and self._created_at(path) <= created_at
+        }
+
+    def _created_at(self, path: str) -> float:
+        return created.time_of([path], self._archives)
 
     def _add(self, outlines: dict[str, Outline]) -> None:
         for path, outline in outlines.items():
@@ -99,8 +129,7 @@ class MarkerEvidence:
                 self._files_with_marker[marker_id][path] = outline
 
     def _place(self, path: str) -> _Place:
-        root = folders.root_of(path)
-        return "root" if root in self._roots else "archive" if root in self._archives else "elsewhere"
+        return self._places.get(folders.root_of(path), "elsewhere")
 
 
 def own_markers(
@@ -115,21 +144,18 @@ def own_markers(
         and not (store.ledger.fired_in(marker.id) or store.claims.get(marker.id, names.session_id(path)))
     }
     if unseen:
-        evidence = MarkerEvidence(config, KnownFacts.read(state, config.commands), unseen)
+        evidence = MarkerEvidence(config, KnownFacts.read(state, config.commands), unseen, everywhere=True)
         evidence.read_rivals(config.commands, unseen, lambda _done, _total: None)
         markers |= {path: evidence.own_marker(path) for path in unseen}
     return markers
 
 
-def _possible_parents(others: Found, undecided: dict[str, Command]) -> Found:
-    """Leaves out the files whose claims could not win, so that most of a long history need not be read."""
-    if any(marker.points_elsewhere for marker in undecided.values()):
-        return others
-    typed_at = min(marker.time or 0 for marker in undecided.values()) - _CLOCK_SLACK_SECONDS
-    created_at = max(map(files.created_at, undecided))
-    # A parent has changed since the marker was typed, and is older than its fork.
-    return {
-        path: status
-        for path, status in others.items()
-        if status.st_ctime >= typed_at and files.created_at(path) <= created_at
-    }
+def store_claims(config: Config, state: Path, outlines: dict[str, Outline]) -> None:
+    """Call it before copies are restored. Their new files will not show which of two sessions is older."""
+    evidence = MarkerEvidence(config, KnownFacts.read(state, config.commands), outlines, everywhere=True)
+    evidence.read_rivals(config.commands, outlines, lambda _done, _total: None)
+    with closing(Store.open(state)) as store, store.transaction():
+        for marker_id in {id_ for each in outlines.values() if each.marker for id_ in each.marker.ids}:
+            claims = ownership.one_for_each_session(evidence.claims_on(marker_id))
+            for claim in claims if len(claims) > 1 else ():
+                store.claims.save(marker_id, claim)

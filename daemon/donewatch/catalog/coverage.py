@@ -19,7 +19,7 @@ from donewatch import __version__
 from donewatch.archive import comparing, forgotten
 from donewatch.archive.comparing import SessionSources
 from donewatch.catalog import claims
-from donewatch.catalog.contents import SessionContents
+from donewatch.catalog.contents import SessionContents, standing_among
 from donewatch.catalog.inventory import Inventory, ask_disk
 from donewatch.catalog.threads import Progress
 from donewatch.claude import folders, names
@@ -73,10 +73,18 @@ class Coverage:
 
 def sources_for(name: str, config: Config, sources: SessionSources) -> SessionSources:
     """The files that a hook may copy from, and its own copies."""
-    if not chains.gets_only_live_files(name, config.hooks):
-        return sources
-    own = config.archive_hooks[name].archive if name in config.archive_hooks else None
-    return SessionSources(sources.live, [], {a: copies for a, copies in sources.archived.items() if a == own})
+    usable = sources
+    if chains.gets_only_live_files(name, config.hooks):
+        own = config.archive_hooks[name].archive if name in config.archive_hooks else None
+        own_copies = {archive: copies for archive, copies in sources.archived.items() if archive == own}
+        # A script that scrubs the transcript may leave a backup of it, as `sed -i.bak` does.
+        usable = SessionSources(
+            sources.live,
+            [],
+            own_copies,
+            may_copy=lambda file: not file.is_namesake and sources.may_copy(file),
+        )
+    return usable._replace(standing=cache(partial(standing_among, usable, config.commands)))
 
 
 def comparers(
@@ -151,7 +159,7 @@ class Comparison:
             coverages.append(coverage)
             self._compare(coverage)
             if self._needs_judging(coverage, contents) and (standing := contents.standing()):
-                to_judge[str(standing[0])] = coverage, standing[1]
+                to_judge[standing[0]] = coverage, standing[1]
             if contents.has_unreadable_file:
                 coverage.fingerprint = None  # The answer may be another once that can be read.
         # Whose a marker is can depend on all the other sessions, so that is asked once for the batch.
@@ -197,7 +205,7 @@ class Comparison:
             except (OSError, UnicodeEncodeError):  # The attempt to copy it then reports the cause.
                 coverage.copies[name], coverage.fingerprint = CopyState.MISSING, None
         with suppress(OSError):
-            local = [*coverage.sources.live, *coverage.sources.held]
+            local = [*coverage.sources.live, *coverage.sources.held, *coverage.sources.set_aside]
             coverage.changed_at = max(source.status.st_ctime for source in local or coverage.sources.all())
             for archive, copies in coverage.sources.archived.items():
                 for current in copies[:1]:
@@ -252,9 +260,8 @@ class Comparison:
         sources = coverage.sources
 
         def has_it(hook: ArchiveHook) -> bool:
-            held_alone = SessionSources(
-                [], sources.held, {hook.archive: sources.archived.get(hook.archive, [])}
-            )
+            copies = {hook.archive: sources.archived.get(hook.archive, [])}
+            held_alone = SessionSources([], sources.held, copies, may_copy=sources.may_copy)
             return not any(comparing.missing_from(hook.archive, held_alone, self._heartbeat, every_byte=True))
 
         if takers := self._config.archives_that_must_have(info):

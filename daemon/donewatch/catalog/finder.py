@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from donewatch.archive import held
 from donewatch.archive.layout import Archive
 from donewatch.catalog import outlines, short_ids, standing
-from donewatch.claude import folders, names, reading
+from donewatch.claude import folders, names
+from donewatch.claude.remainders import Joined
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk import places
@@ -24,15 +25,15 @@ _AMONG = {"roots": "session in the roots", "archives": "archived session", "both
 
 
 class SessionFiles(NamedTuple):
-    """A session's files. Both lists are in the order of `standing.py`."""
+    """A session's files. In both lists, the best comes first: see `standing.py`."""
 
     session_id: str
     live: list[Path]
     """Its transcripts in the roots. Usually there is at most one."""
-    archived: list[Path]
-    """Its current, numbered and conflict copies."""
-    standing: Path | None
-    """The file that stands for the session. None if it has no file."""
+    copies: list[Path]
+    """Its copies in the archives, and those that are set aside in the roots."""
+    standing: Joined | None
+    """What stands for the session. None if it has no file."""
     named: Path | None = None
     """The file that the user named, if they gave a path and not an id."""
 
@@ -49,7 +50,14 @@ class Catalog:
     @cached_property
     def live(self) -> Found:
         """Every transcript in the roots."""
-        return statuses_in(self._live_folders, names.is_transcript, self._complain_of_roots)
+        return {path: status for path, status in self._in_the_roots.items() if _is_live(path)}
+
+    @cached_property
+    def copies(self) -> Found:
+        """The archived copies, and those that are set aside in the roots."""
+        return self.archived | {
+            path: self._in_the_roots[path] for path in self._in_the_roots.keys() - self.live.keys()
+        }
 
     @cached_property
     def archived(self) -> Found:
@@ -71,10 +79,11 @@ class Catalog:
 
     def paths(self, where: Where) -> Iterator[str]:
         """This and `ids` go by names alone, since asking for each file's status is slow on some disks."""
-        return (path for place in self._places(where) for paths in place.values() for path in paths)
+        found = (path for place in self._places(where) for paths in place.values() for path in paths)
+        return filter(_is_live, found) if where == "roots" else found
 
     def ids(self, where: Where) -> list[str]:
-        return sorted(set[str]().union(*self._places(where)))
+        return sorted(set(map(names.session_id, self.paths(where))))
 
     def find(self, given: str, where: Where = "both") -> SessionFiles:
         return self.find_all([given], where)[0]
@@ -100,34 +109,40 @@ class Catalog:
         return list(wanted.values())
 
     def files_of(self, session_id: str) -> SessionFiles:
-        live, archived = (
+        in_roots, archived = (
             statuses(place.get(session_id, ()), self._complain) for place in self._places("both")
         )
-        ordered = standing.in_order(live | archived, archived, self._config.commands)
-        transcripts, copies = (_distinct([p for p in ordered if p in place]) for place in (live, archived))
-        return SessionFiles(session_id, transcripts, copies, Path(ordered[0]) if ordered else None)
+        if not (found := in_roots | archived):
+            return SessionFiles(session_id, [], [], None)
+        copies = found.keys() - filter(_is_live, in_roots.keys() - archived.keys())
+        chosen = standing.choose(found, copies, self._config.commands)
+        return SessionFiles(session_id, _distinct(chosen.live), _distinct(chosen.copies), chosen.file)
 
     def label_of(self, session_id: str) -> str:
         """The session's title, or else the start of its first prompt. Empty if no file can be read."""
-        if path := self.files_of(session_id).standing:
-            with suppress(OSError), reading.opened(path) as file:
-                outline = outlines.read_outline(str(path), self._config.commands)
+        if source := self.files_of(session_id).standing:
+            with suppress(OSError), source.opened() as file:
+                outline = outlines.read_outline(source, self._config.commands)
                 return outline.title or outlines.opening_of(file, outline)
         return ""
 
     def _places(self, where: Where) -> Iterator[dict[str, list[str]]]:
         if where != "archives":
-            yield self._live_paths
+            yield self._paths_in_the_roots
         if where != "roots":
             yield self._archived_paths
 
     @cached_property
-    def _live_paths(self) -> dict[str, list[str]]:
-        return _paths_by_session(self._live_folders, names.is_transcript, self._complain_of_roots)
+    def _in_the_roots(self) -> Found:
+        return statuses_in(self._live_folders, names.is_copy, self._complain_of_roots)
+
+    @cached_property
+    def _paths_in_the_roots(self) -> dict[str, list[str]]:
+        return _paths_by_session(self._live_folders, self._complain_of_roots)
 
     @cached_property
     def _archived_paths(self) -> dict[str, list[str]]:
-        return _paths_by_session(self._archive_folders, names.is_copy, self._complain_of_archives)
+        return _paths_by_session(self._archive_folders, self._complain_of_archives)
 
     @cached_property
     def _live_folders(self) -> list[str]:
@@ -202,19 +217,21 @@ def project_folders(root: str, complain: Complain) -> list[str]:
         return []
 
 
-def _paths_by_session(
-    projects: list[str], is_wanted: Callable[[str], bool], complain: Complain
-) -> dict[str, list[str]]:
+def _paths_by_session(projects: list[str], complain: Complain) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for folder in projects:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if is_wanted(entry.name) and _is_file(entry):
+                    if names.is_copy(entry.name) and _is_file(entry):
                         found.setdefault(names.session_id(entry.name), []).append(entry.path)
         except OSError as error:
             complain(explain(error))
     return found
+
+
+def _is_live(path_in_a_root: str) -> bool:
+    return names.is_transcript(path_in_a_root.rpartition("/")[2])
 
 
 def _may_exist(folder: Path) -> bool:

@@ -7,13 +7,14 @@ on without an archive that hangs.
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 from donewatch.archive import held, layout
 from donewatch.archive.comparing import SessionSources
 from donewatch.archive.layout import Archive
+from donewatch.catalog.plans import PrivatePlans
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Roots
 from donewatch.claude.session_files import File, Listing, Source
@@ -48,6 +49,7 @@ class Inventory:
         for archive in dict.fromkeys((*named, *config.archives(state))):
             with suppress(OSError, UnicodeEncodeError):  # The locale may be unable to spell its path.
                 self._archives[archive] = ask_disk(archive.projects, archive.listing)
+        self._plans = PrivatePlans(config, state, list(self._roots.values()), self.archives)
 
     @property
     def archives(self) -> list[Archive]:
@@ -62,7 +64,10 @@ class Inventory:
     def transcripts(self) -> list[str]:
         """One path for each session in the catalog. It is a live one if there is any."""
         places = [(listing, names.is_transcript) for listing in self._roots.values()]
-        places += ((listing, names.is_copy) for listing in (self._held, *self._archives.values()))
+        places += (
+            (listing, names.is_copy)
+            for listing in (self._held, *self._archives.values(), *self._roots.values())
+        )
         found: dict[str, str] = {}
         for listing, is_wanted in places:
             for project, listed in listing.list_all().items():
@@ -78,28 +83,30 @@ class Inventory:
         session = names.id_as_spelled(transcript)
         projects = set(map(folders.project_name_of, (transcript, *copies)))
 
-        def sources_in(listing: Listing, is_wanted: Callable[[str], bool], plan: str | None) -> list[Source]:
-            """The given transcript comes first, or else a current copy. Only that has the companions."""
+        def sources_in(listing: Listing, plan: str | None) -> list[Source]:
+            """A transcript or a current copy comes first, and only that has the companions."""
             named = listing.named_after(session, projects)
-            paths = [path for path in named if is_wanted(path.name)]
-            paths.sort(key=lambda path: (str(path) != transcript, not names.is_transcript(path.name)))
+            paths = [path for path in named if names.is_copy(path.name)]
+            paths.sort(key=lambda path: (not names.is_transcript(path.name), str(path) != transcript))
             found = [Source(path, status) for path in paths if (status := copying.status_of_file(path))]
             if found:
                 found[0] = listing.source(found[0].transcript, found[0].status, plan, named)
             return found
 
         def copies_in(listing: Listing) -> list[Source]:
-            return list(map(_with_plain_names, sources_in(listing, names.is_copy, "")))
+            return list(map(_with_plain_names, sources_in(listing, "")))
 
-        live = [
-            source for root in self._roots.values() for source in sources_in(root, names.is_transcript, plan)
-        ]
+        in_roots = [source for root in self._roots.values() for source in sources_in(root, plan)]
+        live = [source for source in in_roots if names.is_transcript(source.transcript.name)]
+        set_aside = tuple(source for source in in_roots if source not in live)
         live.sort(key=lambda source: str(source.transcript) != transcript)
         archived = {}
         for archive, listing in self._archives.items():
             with suppress(OSError):  # That must not keep the session from the other archives.
                 archived[archive] = copies_in(listing)
-        return SessionSources(live, copies_in(self._held), archived)
+        return SessionSources(
+            live, copies_in(self._held), archived, set_aside, partial(self._plans.may_copy, session)
+        )
 
 
 def _with_plain_names(source: Source) -> Source:

@@ -1,6 +1,7 @@
 """Turns transcripts into rows: one for each session, with its state and its marker."""
 
-from collections.abc import Callable, Collection, Container, Iterable
+import os
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from msgspec.structs import replace
 
 from donewatch.catalog import finder, standing
 from donewatch.catalog.claims import MarkerEvidence
-from donewatch.catalog.outlines import KnownFacts, Summaries, Summary, opening_of, read_all
+from donewatch.catalog.outlines import KnownFacts, Summaries, Summary, opening_of, read_all, read_outline
+from donewatch.catalog.standing import Standing
 from donewatch.catalog.threads import Progress
-from donewatch.claude import names, reading
-from donewatch.claude.reading import last_active_at
+from donewatch.claude import names
+from donewatch.claude.remainders import Joined
 from donewatch.config.settings import Config
 from donewatch.disk.files import Found
-from donewatch.errors import Complain, UserError
+from donewatch.errors import Complain, explain
 from donewatch.sessions import describe
 from donewatch.sessions.event import SessionInfo, SessionState
 from donewatch.sessions.session import Command
@@ -27,18 +29,25 @@ class Row(NamedTuple):
 
     info: SessionInfo
     """Its `transcript` is the live path if there is one, since scripts delete what `list` prints."""
-    file: str
-    """The file that stands for the session, from which all else was read."""
+    files: Standing
     summary: Summary
+    """That of the file which stands for the session."""
     marker: Command | None
     """None if the session has no marker, or its last one is a copy."""
-    is_live: bool
     time: float
     """When it was marked or, unless it is done, last active. Failing that, when its file last changed."""
 
     @property
     def session_id(self) -> str:
         return self.info.session_id
+
+    @property
+    def file(self) -> str:
+        return self.files.file.path
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.files.live)
 
     @property
     def state(self) -> SessionState:
@@ -51,14 +60,14 @@ class Row(NamedTuple):
     def opening(self) -> str:
         """The start of the first prompt. Empty if there is none, or the file cannot be read."""
         if self.summary.opening is None:
-            with suppress(OSError), reading.opened(self.file) as file:
+            with suppress(OSError), self.files.file.opened() as file:
                 self.summary.opening = opening_of(file, self.summary.outline)
         return self.summary.opening or ""
 
     def with_last_activity(self) -> "Row":
         """The row with `last_active_at`, for which the end of its file may have to be read."""
         if self.summary.last_active_at is None:
-            self.summary.last_active_at = last_active_at(self.file) or 0
+            self.summary.last_active_at = self.files.file.last_active_at() or 0
         if not (at := self.summary.last_active_at):
             return self
         info = replace(self.info, last_active_at=describe.time_text(at))
@@ -72,13 +81,13 @@ def rows(
     complain: Complain,
     progress: Progress = lambda _done, _total: None,
     *,
-    archived: Container[str] = (),
+    copies: Collection[str] = (),
     more_commands: Collection[str] = (),
     unmarked: bool = True,
     keep: Callable[[Row], bool] = lambda _: True,
     summaries: Summaries | None = None,
 ) -> list[Row]:
-    """The sessions whose files are in `found`, each once, and newest first. `archived` tells the copies.
+    """The sessions whose files are in `found`, each once, and newest first. `copies` are not live.
 
     A session whose last marker is a copy counts as unmarked.
 
@@ -87,38 +96,57 @@ def rows(
     """
     commands = {*config.commands, *more_commands}
     stored = KnownFacts.read(state, commands, summaries)
-    chosen: Found = {}
-    shown_paths: dict[str, str] = {}
-    for files in finder.by_session(found).values():
-        file, *_ = ordered = standing.in_order(files, archived, config.commands, stored.recency)
-        chosen[file], shown_paths[file] = files[file], next((p for p in ordered if p not in archived), file)
-    read = read_all(chosen, commands, stored, complain, progress, unmarked=unmarked)
-    evidence = MarkerEvidence(config, stored, {file: summary.outline for file, summary in read.items()})
-    evidence.read_rivals(commands, chosen, progress)
+    chosen = [
+        standing.choose(files, copies, config.commands, stored.activity)
+        for files in finder.by_session(found).values()
+    ]
+    single = {each.file.path: found[each.file.path] for each in chosen if not each.file.heads}
+    read = read_all(single, commands, stored, complain, progress, unmarked=unmarked)
+    for joined in (each.file for each in chosen if each.file.heads):
+        try:
+            read[joined.path] = Summary(read_outline(joined, commands, complain=complain))
+        except OSError as error:
+            complain(explain(error))
+    outlines = {file: summary.outline for file, summary in read.items()}
+    evidence = MarkerEvidence(config, stored, outlines, everywhere=bool(copies))
+    evidence.read_rivals(commands, found, progress)
     kept = []
-    for file, summary in read.items():
-        path, marker = shown_paths[file], evidence.own_marker(file)
-        info = describe.session_info(names.session_id(path), path, summary.outline, marker)
-        row = Row(
-            info,
-            file,
-            summary,
-            marker,
-            path not in archived,
-            (marker and marker.done_at) or found[file].st_mtime,
-        )
-        if (marker or unmarked) and keep(row):
+    for files in chosen:
+        if (summary := read.get(file := files.file.path)) is None:
+            continue
+        row = _row(files, summary, evidence.own_marker(file), found[file].st_mtime)
+        if (row.marker or unmarked) and keep(row):
             for problem in summary.problems:
                 complain(problem)
             kept.append(row if row.state == "done" else row.with_last_activity())
     return sorted(kept, key=lambda row: (row.time, row.info.transcript), reverse=True)
 
 
-def describe_file(config: Config, state: Path, transcript: Path, complain: Complain) -> Row:
+def describe_file(config: Config, state: Path, source: Joined, complain: Complain) -> Row:
     """One transcript, live or archived, as a row with all its fields."""
-    for row in rows(config, state, finder.statuses([str(transcript)], complain), complain):
-        return row.with_last_activity()
-    raise UserError(f"{transcript} cannot be read. It must be a file that you may read.")
+    stored, path = KnownFacts.read(state, config.commands), source.path
+    status = os.stat(path)
+    summary = None if source.heads else stored.summary(path, status)
+    summary = summary or Summary(read_outline(source, config.commands, complain=complain))
+    evidence = MarkerEvidence(config, stored, {path: summary.outline}, everywhere=True)
+    evidence.read_rivals(config.commands, [path], lambda _done, _total: None)
+    return _row(
+        Standing(source, [], []), summary, evidence.own_marker(path), status.st_mtime
+    ).with_last_activity()
+
+
+def _row(files: Standing, summary: Summary, marker: Command | None, modified_at: float) -> Row:
+    path = files.live[0] if files.live else files.file.path
+    info = describe.as_kept(describe.session_info(names.session_id(path), path, summary.outline, marker))
+    return Row(info, files, summary, marker, (marker and marker.done_at) or modified_at)
+
+
+def without_those_gone_on(found: list[Row]) -> list[Row]:
+    """Leaves out each session whose successor in the background is there too, as that has all of it."""
+    ids = {row.session_id for row in found}
+    return [
+        row for row in found if row.summary.successor not in ids or row.summary.successor == row.session_id
+    ]
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):

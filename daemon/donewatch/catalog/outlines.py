@@ -14,12 +14,13 @@ from donewatch.catalog import threads
 from donewatch.catalog.threads import Progress
 from donewatch.claude import names, parser, reading
 from donewatch.claude.entries import Unreadable
+from donewatch.claude.remainders import Joined
 from donewatch.claude.roots import Root
 from donewatch.disk import files
 from donewatch.disk.files import Found
 from donewatch.errors import Complain, NewerStateError, ignore
 from donewatch.notes import content
-from donewatch.sessions.activity import Recency
+from donewatch.sessions.activity import Activity
 from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import Fact, Outline, Session
 from donewatch.sessions.transcript import OnFact, outline_of, session_of
@@ -42,7 +43,9 @@ class Summary(msgspec.Struct, array_like=True):
     """It is 0 if no prompt or reply has a date."""
     opening: str | None = None
     """The start of the first prompt."""
-    recency: Recency | None = None
+    activity: Activity | None = None
+    successor: str | None = None
+    """The session as which it has gone on in the background, if it has had no prompt since."""
     problems: list[str] = []
 
 
@@ -76,8 +79,8 @@ class KnownFacts:
         if self._needs_cursors and store.cursors.were_read_for(commands):
             self._cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
 
-    def recency(self, path: str) -> Recency | None:
-        return summary.recency if (summary := self._indexed(path)) else None
+    def activity(self, path: str) -> Activity | None:
+        return summary.activity if (summary := self._indexed(path)) else None
 
     def summary(self, path: str, status: stat_result) -> Summary | None:
         """From the index, or else from the daemon if the file has not changed since that read all of it."""
@@ -110,7 +113,7 @@ def read_all(
     def read(path: str, advance: reading.Advance) -> Summary | None:
         if not unmarked and not reading.may_hold(path, parser.COMMANDS):
             return None
-        return Summary(read_outline(path, commands, advance, complain))
+        return Summary(read_outline(Joined(path), commands, advance, complain))
 
     return result | threads.read_each(unread, read, complain, progress)
 
@@ -121,7 +124,7 @@ def opening_of(file: BinaryIO, outline: Outline) -> str:
 
 
 def read_outline(
-    path: str,
+    source: Joined,
     commands: Collection[str],
     advance: reading.Advance = lambda _: None,
     complain: Complain = ignore,
@@ -133,11 +136,11 @@ def read_outline(
         if isinstance(fact, Unreadable) and not skipped:
             skipped.append(fact)
 
-    with reading.opened(path) as file:
-        chunks, has_record = reading.chunks(file, advance), functools.partial(reading.has_record, path)
-        outline = outline_of(names.session_id(path), commands, chunks, note, has_record)
+    with source.opened() as file:
+        chunks = reading.chunks(file, advance)
+        outline = outline_of(names.session_id(source.path), commands, chunks, note, source.has_record)
     for line in skipped:
-        complain(skipped_line(path, line))
+        complain(skipped_line(source.path, line))
     return outline
 
 
@@ -145,7 +148,11 @@ def skipped_line(path: str, line: Unreadable) -> str:
     return f"{path}: the line at byte {line.offset} is {line.reason}"
 
 
-def read_session(path: str | Path, commands: Collection[str], on_fact: OnFact = lambda _: None) -> Session:
-    with reading.opened(path) as file:
-        has_record = functools.partial(reading.has_record, path)
-        return session_of(names.session_id(path), commands, reading.chunks(file), on_fact, has_record)
+def read_session(
+    source: str | Path | Joined, commands: Collection[str], on_fact: OnFact = lambda _: None
+) -> Session:
+    source = source if isinstance(source, Joined) else Joined(str(source))
+    with source.opened() as file:
+        return session_of(
+            names.session_id(source.path), commands, reading.chunks(file), on_fact, source.has_record
+        )

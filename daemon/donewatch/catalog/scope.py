@@ -31,13 +31,15 @@ class Scope:
         self._named_ids = set(map(names.session_id, self._named))
         self._project_folders = {project_folder_name(path) for path in self._directories}
         self._is_inside = directories.matcher(self._directories)
-        self.archived: Found = {} if where == "roots" else catalog.archived
+        self.copies: Found = (
+            {} if where == "roots" else catalog.copies if where == "both" else catalog.archived
+        )
         self.found: Found
         """Every file to look at. Those of other projects are needed to tell whose a marker is."""
         if self._directories or not given:
-            self.found = ({} if where == "archives" else catalog.live) | self.archived | self._named
+            self.found = ({} if where == "archives" else catalog.live) | self.copies | self._named
         elif where == "both":
-            every_file = (catalog.live | self.archived).items()
+            every_file = (catalog.live | self.copies).items()
             self.found = self._named | {p: s for p, s in every_file if names.session_id(p) in self._named_ids}
         else:
             self.found = self._named
@@ -46,9 +48,17 @@ class Scope:
         return (
             not self._directories
             or row.session_id in self._named_ids
-            or folders.project_name_of(row.info.transcript) in self._project_folders
             or any(map(self._is_inside, (row.began_in, row.info.cwd)))
+            or (
+                folders.project_name_of(row.info.transcript) in self._project_folders
+                and self._has_moved_here(row)
+            )
         )
+
+    def _has_moved_here(self, row: Row) -> bool:
+        """Two directories can share a project folder, so its name decides only if the session names none."""
+        last = row.files.file.last_activity()
+        return self._is_inside(last.cwd) if last and last.cwd else not (row.began_in or row.info.cwd)
 
     def _add(self, given: Path, complain: Complain) -> None:
         path = places.absolute(given)

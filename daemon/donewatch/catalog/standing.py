@@ -1,83 +1,110 @@
-"""Decides which of a session's files stands for it: the one that is listed, shown and restored.
+"""Decides which of a session's files stands for it: the one that is listed, and that `resume` opens.
 
-It is the file whose last prompt is the latest. A marker is no prompt here. A tie goes to the latest marker or
-reopening, then to the largest file, and then to the live one.
+It is the live file, unless that is behind a copy: one that has all of its turns, and a later one. Bookkeeping
+does not count. A file with no prompt or marker is behind any that has one.
 
-Size alone would not do, since the client can trim a transcript. Nor would the file's time, which every
-copying tool sets in its own way. Hooks, `mark` and `resume` work on the live file, if there is one.
+Among copies, and among live namesakes, the latest prompt decides. A marker is no prompt here. A tie goes to
+the latest marker or reopening, and then to the largest file. Size alone would not do, since the client can
+trim a transcript. Nor would the file's time, which every copying tool sets in its own way.
+
+If the file that is chosen is a remainder, it stands together with what it continues.
 """
 
+import functools
 import os
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Callable, Collection, Container
 from contextlib import suppress
+from typing import NamedTuple
 
-from donewatch.claude import names, parser, reading
-from donewatch.sessions.activity import Recency
-from donewatch.sessions.session import Fact
-from donewatch.sessions.transcript import session_of
+from donewatch.claude import names, parser, reading, remainders
+from donewatch.claude.remainders import Joined
+from donewatch.disk.files import Found
+from donewatch.sessions import activity
+from donewatch.sessions.activity import Activity, Recency
+from donewatch.sessions.transcript import Transcript
 
-_TAIL_BYTES = 16 << 10
+
+class Standing(NamedTuple):
+    """A session's files. In both lists, the best comes first."""
+
+    file: Joined
+    """What stands for the session."""
+    live: list[str]
+    copies: list[str]
 
 
-def in_order(
-    files: Mapping[str, os.stat_result],
-    archived: Container[str],
+def choose(
+    files: Found,
+    copies: Container[str],
     commands: Collection[str],
-    known: Callable[[str], Recency | None] = lambda _: None,
-) -> list[str]:
-    """The paths of one session's files, with the one that stands for it first. `known` can save reading."""
-    if len(files) < 2:
-        return list(files)
+    known: Callable[[str], Activity | None] = lambda _: None,
+) -> Standing:
+    """`files` are those of one session, and must not be empty. `known` can save reading."""
+    live, others = [path for path in files if path not in copies], [path for path in files if path in copies]
+    if len(files) == 1:
+        return Standing(Joined(next(iter(files))), live, others)
+    must_read = None in map(known, files)
+    activity_of = functools.cache(lambda path: known(path) or _activity_if_readable(path, commands))
 
     def tie_break(path: str) -> tuple[object, ...]:
-        is_current = names.is_transcript(os.path.basename(path))
-        return files[path].st_size, path not in archived, is_current, files[path].st_mtime_ns, path
+        return files[path].st_size, names.is_transcript(os.path.basename(path)), files[path].st_mtime_ns, path
 
-    largest, *others = by_size = sorted(files, key=tie_break, reverse=True)
-    # Usually the files are stages of one history. The largest then has the latest of everything.
-    if None in map(known, files) and all(seems_a_prefix_of(other, largest) for other in others):
-        return by_size
-    return sorted(by_size, key=lambda path: known(path) or _recency_if_readable(path, commands), reverse=True)
+    def best_first(paths: list[str]) -> tuple[list[str], list[str]]:
+        """Those that could stand, and their earlier stages. Usually only one could, and none is read."""
+        by_size = sorted(paths, key=tie_break, reverse=True)
+        best = reading.without_earlier_stages(by_size) if must_read else by_size
+        if len(best) > 1:
+            best = sorted(best, key=lambda path: activity_of(path).recency, reverse=True)
+        return best, [path for path in by_size if path not in best]
+
+    def is_behind(path: str, copy: str) -> bool:
+        if must_read and reading.seems_a_prefix_of(copy, path):
+            return False
+        if must_read and reading.seems_a_prefix_of(path, copy):
+            return _has_turn_after(copy, files[path].st_size, commands)
+        own, other = activity_of(path), activity_of(copy)
+        is_empty = own.recency == Recency() != other.recency and not remainders.joined(path, files).heads
+        return is_empty or own.is_behind(other)
+
+    (live, earlier_live), (others, earlier) = best_first(live), best_first(others)
+    path = next((copy for copy in others if is_behind(live[0], copy)), live[0]) if live else others[0]
+    file = remainders.joined(path, files) if must_read or activity_of(path).is_remainder else Joined(path)
+    return Standing(file, live + earlier_live, others + earlier)
 
 
-def read_recency(path: str | os.PathLike[str], commands: Collection[str]) -> Recency:
-    recency = Recency()
-
-    def note(fact: Fact) -> None:
-        nonlocal recency
-        recency = recency.after(fact)
-
-    with reading.opened(path) as file:
-        session_of(names.session_id(path), commands, reading.chunks(file), note)
-    return recency
+def has_further_turns(copy: str, than: Joined, commands: Collection[str]) -> bool:
+    """Whether the copy has a turn that the other lacks. One that cannot be read may."""
+    if reading.seems_a_prefix_of(copy, than.path):
+        return False
+    with suppress(OSError):
+        own = {turn for path in than.paths for turn in _read_activity(path, commands).turns()}
+        return not own.issuperset(_read_activity(copy, commands).turns())
+    return True
 
 
-def seems_a_prefix_of(part: str | os.PathLike[str], whole: str | os.PathLike[str]) -> bool:
-    """Whether `part` ends with bytes that `whole` has at the same place. False if either cannot be read.
-
-    Those bytes include a record's unique id, so the two files have one history. That is enough to choose
-    between them, and is quick. It is not enough to replace one of them.
-    """
-    with suppress(OSError), reading.opened(part) as file, reading.opened(whole) as other:
-        size = os.fstat(file.fileno()).st_size
-        start = max(0, size - _TAIL_BYTES)
-        if start:
-            start = min(
-                start, next((line.offset for line in reading.lines_from_the_end(part, parser.WITH_ID)), 0)
-            )
-        file.seek(start)
-        other.seek(start)
-        return all(
-            chunk == other.read(len(chunk)) for chunk in iter(lambda: file.read(reading.READ_BYTES), b"")
-        )
+def _has_turn_after(path: str, size: int, commands: Collection[str]) -> bool:
+    with suppress(OSError), reading.opened(path) as file:
+        later = reading.lines(file, parser.MESSAGES, reading.whole_lines_size(file, size))
+        return any(activity.kind_of(entry, commands) is not None for entry in reading.entries_of(later))
     return False
 
 
-def _recency_if_readable(path: str, commands: Collection[str]) -> Recency:
+def _read_activity(path: str, commands: Collection[str]) -> Activity:
+    found, session_id = Activity(), names.session_id(path)
+    transcript = Transcript(session_id, commands)
+    with reading.opened(path) as file:
+        for entry in reading.entries(file, parser.MESSAGES):
+            found.add(entry, session_id, commands)
+            for fact in transcript.take([entry]):
+                found.recency = found.recency.after(fact)
+    return found
+
+
+def _activity_if_readable(path: str, commands: Collection[str]) -> Activity:
     """A file that cannot be read comes first, so that the command names it, and takes no stale one."""
     try:
-        return read_recency(path, commands)
+        return _read_activity(path, commands)
     except FileNotFoundError:
-        return Recency()
+        return Activity()
     except OSError:
-        return Recency(float("inf"))
+        return Activity(recency=Recency(float("inf")))

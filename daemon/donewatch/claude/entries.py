@@ -30,12 +30,13 @@ class Message(NamedTuple):
     | prompt     |                  | what the user wrote                                         |
     | remark     |                  | the user's reason for a refusal, or words beside a result   |
     | answer     |                  | what the user picked or typed when the model asked          |
+    | aside      |                  | what the user wrote to a subagent                           |
     | attachment |                  | "image" or "document"                                       |
     | command    | "/done"          | the arguments, which for a marker are its note              |
     | shell      |                  | a command that the user ran with `!`                        |
     | reply      |                  | what the model wrote, its questions and plans included      |
     | tool       | the tool's name  | its main input, such as a command or a path                 |
-    | peer       | who sent it      | the message of a teammate or of another session             |
+    | peer       | who sent it      | the message of a teammate, another session or a schedule    |
     | quiet mark | "/done"          | the note of a `donewatch mark --quiet`                      |
     | notice     |                  | an interruption, a compaction, a rewind or an error         |
     """
@@ -44,6 +45,7 @@ class Message(NamedTuple):
         "prompt",
         "remark",
         "answer",
+        "aside",
         "attachment",
         "command",
         "shell",
@@ -64,11 +66,16 @@ class Message(NamedTuple):
     @property
     def is_searched(self) -> bool:
         """Whether `search` looks at the text."""
-        return self.kind in ("prompt", "remark", "answer", "command", "reply", "peer", "quiet mark")
+        return self.kind not in ("attachment", "tool", "notice")
+
+    @property
+    def typed_text(self) -> str:
+        """The text, after the name if it is a command."""
+        return f"{self.name} {self.text}".rstrip() if self.kind == "command" else self.text
 
     @property
     def is_the_users(self) -> bool:
-        return self.kind in ("prompt", "remark", "answer", "attachment", "command", "shell")
+        return self.kind in ("prompt", "remark", "answer", "aside", "attachment", "command", "shell")
 
     @property
     def is_edit(self) -> bool:
@@ -142,6 +149,10 @@ class QueueChange(Entry, kw_only=True):
 
 class Reply(Entry):
     """Something that the model wrote, or a tool that it called."""
+
+
+class WakeUp(Entry):
+    """A schedule has begun a turn. Its text has passed through the queue, as if the user had typed it."""
 
 
 class Title(Entry, kw_only=True):

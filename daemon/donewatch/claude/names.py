@@ -6,6 +6,8 @@
 | <id>.sync-conflict-1.jsonl            | a conflict copy of Syncthing's                  | <id>    |
 | <id> (conflicted copy).jsonl          | a conflict copy of Dropbox's or Nextcloud's     | <id>    |
 | <uuid> 2.jsonl, <uuid>-laptop.jsonl   | a conflict copy of any other program's          | <uuid>  |
+| <id>.orphaned-1-ab.jsonl              | a transcript that the client has set aside      | <id>    |
+| <id>.jsonl.superseded-1               | the same                                        | <id>    |
 | <id>.jsonl.zst                        | a copy that cannot be read as it is             | <id>    |
 | <id>                                  | the side folder, with tool output and subagents | <id>    |
 | my.copy.jsonl                         | a file that the user has renamed                | my.copy |
@@ -26,7 +28,7 @@ _ID = rf"(?!agent-)(?>{UUID}|(?:[^. ]++|(?!{_CONFLICT}) )+)"
 _TRANSCRIPT = re.compile(rf"{_ID}\.jsonl")
 _CURRENT_OR_NUMBERED = re.compile(rf"{_ID}(?:\.\d+)?\.jsonl")
 _ID_AT_THE_START = re.compile(
-    rf"{UUID}|.*?(?=(?:\.\d+)?(?:\.jsonl|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
+    rf"{UUID}|.*?(?=(?:\.\d+)?(?:\.jsonl|\.orphaned-|\.sync-conflict|{_CONFLICT})|\Z)", re.DOTALL
 )
 
 
@@ -52,7 +54,7 @@ def is_current_or_numbered(name: str) -> bool:
 
 
 def is_copy(name: str) -> bool:
-    """Whether a file of this name in an archive is a session's current, numbered or conflict copy."""
+    """Whether a file of this name holds a session's transcript: now, at an earlier time, or in a conflict."""
     return is_transcript(name) or (has_transcript_suffix(name) and is_transcript(current_name(name)))
 
 
@@ -62,7 +64,7 @@ def current_name(copy: str | os.PathLike[str]) -> str:
 
 
 def has_transcript_suffix(name: str) -> bool:
-    return name.endswith(_SUFFIX)
+    return name.endswith(_SUFFIX) or f"{_SUFFIX}.superseded-" in name
 
 
 def transcript_name(session: str, number: int | None = None) -> str:

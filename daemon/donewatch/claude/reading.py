@@ -111,7 +111,8 @@ def whole_lines_size(file: BinaryIO, size: int) -> int:
     end = size
     while end:
         start = max(0, end - READ_BYTES)
-        if (newline := os.pread(file.fileno(), end - start, start).rfind(b"\n")) >= 0:
+        file.seek(start)
+        if (newline := file.read(end - start).rfind(b"\n")) >= 0:
             return start + newline + 1
         end = start
     return 0
@@ -139,6 +140,29 @@ def has_record(path: str | os.PathLike[str], record_id: str) -> bool:
     with suppress(OSError):
         return may_hold(os.fspath(path), tuple(f'"uuid":{gap}"{record_id}"'.encode() for gap in ("", " ")))
     return False
+
+
+def seems_a_prefix_of(part: str | os.PathLike[str], whole: str | os.PathLike[str]) -> bool:
+    """Whether `part` ends with bytes that `whole` has at the same place. False if either cannot be read.
+
+    Those bytes include a record's unique id, so the two files have one history. That is enough to choose
+    between them, and is quick. It is not enough to replace one of them.
+    """
+    with suppress(OSError), opened(part) as file, opened(whole) as other:
+        if start := max(0, os.fstat(file.fileno()).st_size - _FIRST_BACKWARD_BYTES):
+            start = min(start, next((line.offset for line in lines_from_the_end(part, parser.WITH_ID)), 0))
+        other.seek(start)
+        return all(chunk == other.read(len(chunk)) for chunk in chunks(file, start=start))
+    return False
+
+
+def without_earlier_stages(largest_first: Iterable[str]) -> list[str]:
+    """Leaves out each file that is only the beginning of one before it."""
+    kept: list[str] = []
+    for path in largest_first:
+        if not any(seems_a_prefix_of(path, longer) for longer in kept):
+            kept.append(path)
+    return kept
 
 
 def looks_like_a_transcript(path: str) -> bool:

@@ -26,7 +26,7 @@ _AGENT_FILES_REMEMBERED = 20_000
 
 
 class File(NamedTuple):
-    """A transcript, or a companion: a side file, an agent file, or a file in the Claude config folder."""
+    """A transcript, or a companion: a file in the side folder, beside it, or in the Claude config folder."""
 
     path: Path
     name: Path
@@ -34,6 +34,12 @@ class File(NamedTuple):
     status: os.stat_result
     is_earlier: bool = False
     """It lies in a project folder from which the session has moved, or is an earlier copy in an archive."""
+
+    @property
+    def is_namesake(self) -> bool:
+        """Whether it is a companion that lies beside the transcript, and is named after the session."""
+        name = str(self.name)
+        return "/" not in name and not (names.is_copy(name) or name.startswith(_AGENT_PREFIX))
 
 
 class Source(NamedTuple):
@@ -79,7 +85,11 @@ class Listing:
         for project in self._projects:
             with suppress(OSError):
                 self._names_in(project)
-        return self._sorted_names
+        return {
+            project: self._sorted_names[project]
+            for project in self._projects
+            if project in self._sorted_names
+        }
 
     def named_after(self, session: str, also_in: Container[str] = ()) -> list[Path]:
         """The session's transcripts, copies and side folders.
@@ -123,7 +133,12 @@ class Listing:
             paths = copying.files_below(names.side_folder(project, session))
             paths += self._agent_files[project].get(names.session_id(transcript), [])
             candidates += ((path, path.relative_to(project), project != own) for path in paths)
-        candidates += ((path, name, False) for path, name in config_folder_files.of(transcript, plan))
+        namesakes = (path for path in found if not names.is_copy(path.name) and path.name != session)
+        candidates += ((path, Path(path.name), path.parent != own) for path in namesakes)
+        candidates += (
+            (path, name, False)
+            for path, name in config_folder_files.of(transcript, plan, self._names_that_begin)
+        )
         companions = (File(path, name, path.lstat(), is_earlier) for path, name, is_earlier in candidates)
         # A symlink could lead to any of the user's files, and a pipe could block for ever.
         return [file for file in companions if stat.S_ISREG(file.status.st_mode)]

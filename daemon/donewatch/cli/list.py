@@ -61,7 +61,7 @@ def command(
                 found,
                 complain,
                 progress,
-                archived=scope.archived,
+                copies=scope.copies,
                 more_commands=filters.commands,
                 unmarked=everything or "unmarked" in filters.states,
                 keep=lambda row: scope.take(row) and filters.take(row),
@@ -90,7 +90,7 @@ def command(
         exit_if_incomplete(catalog)
     elif is_for_a_person and not everywhere:
         wider = Scope(config, Catalog(config), paths, "both", ignore)
-        live = {names.session_id(path) for path in wider.found if path not in wider.archived}
+        live = {names.session_id(path) for path in wider.found if path not in wider.copies}
         copies = {path: status for path, status in wider.found.items() if names.session_id(path) not in live}
         if copies and (further := rows_of(wider, copies, ignore)):
             click.echo(f"The archive has {count(len(further), 'more session')}. Add --everywhere to see all.")

@@ -50,6 +50,7 @@ def command(given: tuple[str, ...], everything: bool, root: Path | None, config:
     else:
         sessions = catalog.find_all(given, "archives")
 
+    restorer.note_owners(sessions)
     failures = 0
     for found in in_order_of_activity(sessions):
         try:

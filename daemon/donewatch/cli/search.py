@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from donewatch.catalog.listing import Filters
+from donewatch.catalog.listing import Filters, without_those_gone_on
 from donewatch.cli import options
 from donewatch.cli.filters import (
     exit_if_incomplete,
@@ -78,6 +78,7 @@ def command(
         elif is_for_a_person and not ranking.scores:
             click.echo("No session has anything like this.")
         rows = filters.in_period(filter(filters.take, library.rows(ranking.scores, filters.commands)))
+        rows = without_those_gone_on(rows)
         if not newest:
             rows.sort(key=lambda row: -ranking.scores[row.session_id])
         rows = rows[: filters.limit]
@@ -85,9 +86,9 @@ def command(
         if form in ("ids", "paths"):
             write(line(row, form) for row in rows)
         elif not is_for_a_person:
-            write(line(row, form, context=library.passage(row, ranking.finder)) for row in rows)
+            write(line(row, form, context=library.passage(row, ranking.highlighter)) for row in rows)
         elif rows:
-            table.show_matches(rows, library, ranking.finder)
+            table.show_matches(rows, library, ranking.highlighter)
         elif ranking.scores:
             click.echo("No sessions match these filters, though some match the words.")
     if archived:

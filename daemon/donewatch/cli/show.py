@@ -1,24 +1,20 @@
 """`show`: one session as a document, from the roots or the archives."""
 
-import os
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 from msgspec.structs import replace
 
 from donewatch.catalog import listing
 from donewatch.catalog.finder import Catalog
-from donewatch.claude.entries import Message
+from donewatch.claude.remainders import Joined
 from donewatch.cli import options
 from donewatch.config.settings import Config
 from donewatch.errors import Complain, UserError
 from donewatch.hooks.markdown import MarkdownHook
-from donewatch.notes import content, document
+from donewatch.notes import content, document, merging
 from donewatch.redact.redactor import Redactor
 from donewatch.search.word import fold, fold_typed
 from donewatch.sessions import conversation
@@ -48,62 +44,45 @@ def command(session: str, redact: bool, matching: tuple[str, ...], config: Confi
     if not all(word.strip() for word in matching):
         raise click.UsageError("A WORD is empty. Give the word to look for, or leave --matching out.")
     words = [fold_typed(word) for word in matching]
-    with opened(config, state, session, warn, words, redact=redact) as (info, parts):
-        if sys.stdout.isatty():
-            from donewatch.terminal import reading_view  # It loads rich, which a pipe does not need.
+    info, parts = document_of(config, state, session, warn, words, redact=redact)
+    if sys.stdout.isatty():
+        from donewatch.terminal import reading_view  # It loads rich, which a pipe does not need.
 
-            reading_view.page(info, parts)
-        else:
-            sys.stdout.write(document.front_matter(info))
-            sys.stdout.writelines(document.render(parts))
-            sys.stdout.flush()
+        reading_view.page(info, parts)
+    else:
+        sys.stdout.write(document.front_matter(info))
+        sys.stdout.writelines(document.render(parts))
+        sys.stdout.flush()
 
 
-@contextmanager
-def opened(
-    config: Config,
-    state: Path,
-    session: str,
-    complain: Complain,
-    words: Sequence[str] = (),
-    *,
-    redact: bool,
-) -> Iterator[tuple[SessionInfo, Iterator[document.Part]]]:
-    """The session's fields and its parts, which are read from the file as they are asked for."""
+def document_of(
+    config: Config, state: Path, session: str, complain: Complain, words: Sequence[str] = (), *, redact: bool
+) -> tuple[SessionInfo, Iterator[document.Part]]:
+    """The session's fields and its parts, which are read from the files as they are asked for."""
     found = Catalog(config, complain).find(session)
-    if (path := found.named or found.standing) is None:
+    if (source := Joined(str(found.named)) if found.named else found.standing) is None:
         raise UserError(f"no file of {found.session_id} can be read. Check that you may read its folder.")
-    with path.open("rb") as transcript:
-        if path not in (*found.live, *found.archived) and not content.has_any(transcript):
+    with source.opened() as transcript:
+        if Path(source.path) not in (*found.live, *found.copies) and not content.has_any(transcript):
             raise UserError(
                 f"{session} is not a transcript of Claude Code's: it holds no prompt, reply or title. "
                 "Give a session's id, or the path of its transcript."
             )
-        info = listing.describe_file(config, state, path, complain).info
-        if not found.named:
-            info = replace(info, transcript=str([*found.live, path][0]))
-            largest = max([path, *found.live, *found.archived], key=os.path.getsize)
-            if largest != path:
-                command = f"donewatch show {shlex.quote(str(largest))}"
-                complain(
-                    f"there is a larger copy of this session, which ends earlier. To read it, run: {command}"
-                )
+        info = listing.describe_file(config, state, source, complain).info
+        if found.live and not found.named:
+            info = replace(info, transcript=str(found.live[0]))
         redactor = _redactor(config) if redact else None
         if redactor:
             info = content.redacted_info(info, transcript, redactor)
         label = content.label(info, transcript, redactor)
-        messages = _matching(transcript, words) if words else content.messages(transcript)
-        yield info, document.parts(info, messages, redactor, label)
-
-
-def _matching(transcript: BinaryIO, words: Sequence[str]) -> Iterator[Message]:
-    """The exchanges that hold a folded word. One can be too large for memory, so the file is read twice."""
-
-    def is_match(text: str) -> bool:
-        return any(map(fold(clean(text)).__contains__, words))
-
-    exchanges = conversation.exchanges_with(content.messages(transcript), is_match)
-    return conversation.only(content.messages(transcript), exchanges)
+    others = [] if found.named else list(map(str, found.live + found.copies))
+    messages = merging.messages(source, others, complain)
+    if words:  # An exchange can be too large for memory, so the files are read twice.
+        exchanges = conversation.exchanges_with(
+            messages, lambda text: any(map(fold(clean(text)).__contains__, words))
+        )
+        messages = conversation.only(merging.messages(source, others), exchanges)
+    return info, document.parts(info, messages, redactor, label)
 
 
 def _redactor(config: Config) -> Redactor:

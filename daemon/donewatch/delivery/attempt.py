@@ -125,8 +125,4 @@ def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job, sources
         return Result("skipped", forgetting.REASON, forgetting=known)
     if job.event.trigger != "test" and contents.is_excluded():
         return Result("excluded", "one of the session's files is excluded")
-    usable = coverage.sources_for(name, config, sources)
-    source = usable.live[0].transcript if usable.live else None
-    if source is None and not hook.is_archive and (standing := SessionContents(config, usable).standing()):
-        source = standing[0]
-    return hook.run(job._replace(sources=usable, source=source))
+    return hook.run(job._replace(sources=coverage.sources_for(name, config, sources)))

@@ -17,7 +17,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from donewatch.archive import forgotten, held
+from donewatch.archive import created, forgotten, held
+from donewatch.archive.comparing import SessionSources
 from donewatch.catalog.coverage import Comparison, Coverage
 from donewatch.catalog.inventory import Inventory
 from donewatch.claude import names
@@ -204,10 +205,19 @@ class StandingOrder:
                 [request.transcript for request in requests.values()], skip_unchanged=True, list_all=list_all
             )
         for coverage in coverages:
+            if coverage.sources.live and not coverage.is_private:
+                self._keep_creation_time(coverage.sources)
             if coverage.may_release:
                 with suppress(OSError):  # It stays held, and the next comparison tries again.
                     held.release(self._state, coverage.sources.held)
         return _Compared(requests, coverages, comparison.unreachable, began_at)
+
+    def _keep_creation_time(self, sources: SessionSources) -> None:
+        """For the copies that are whole, and were made by a version that kept no such time."""
+        for hook in self._config.archive_hooks.values():
+            if sources.archived.get(hook.archive):
+                with suppress(OSError):
+                    created.keep(hook.archive, [str(source.transcript) for source in sources.all()])
 
     def _take_result(self, work: Future[_Compared | _Round]) -> dict[str, float]:
         try:

@@ -2,12 +2,13 @@
 
 import errno
 import fcntl
+import io
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from donewatch.disk.background import UNWATCHED, Heartbeat
 from donewatch.disk.places import open_private
@@ -67,13 +68,57 @@ def distinct(folders: Iterable[Path]) -> list[Path]:
 
 
 def size_of(file: BinaryIO) -> int:
-    return os.fstat(file.fileno()).st_size
+    """It leaves the file's position at the end."""
+    return file.seek(0, os.SEEK_END)
 
 
-def begin_alike(file: BinaryIO, other: Path, size: int, heartbeat: Heartbeat = UNWATCHED) -> bool:
-    """Whether both files have at least `size` bytes, and those are the same."""
+def concatenation(first: BinaryIO, size: int, second: BinaryIO) -> BinaryIO:
+    """Reads as the first `size` bytes of one file, and then all of another, whose status it has."""
+    return io.BufferedReader(_Concatenation(first, size, second))
+
+
+class _Concatenation(io.RawIOBase):
+    def __init__(self, first: BinaryIO, size: int, second: BinaryIO) -> None:
+        self._first, self._size, self._second, self._position = first, size, second, 0
+        self.name = second.name
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._second.fileno()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size + size_of(self._second))[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        left = self._size - self._position
+        file = self._first if left > 0 else self._second
+        file.seek(self._position if left > 0 else -left)
+        data = file.read(min(left, len(buffer)) if left > 0 else len(buffer))
+        if left > 0 and not data:
+            raise ShrankError(f"{self._first.name} shrank while it was being read")
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        super().close()
+        self._first.close()
+        self._second.close()
+
+
+def begin_alike(
+    file: BinaryIO, other: Path, size: int, heartbeat: Heartbeat = UNWATCHED, start: int = 0
+) -> bool:
+    """Whether the file has at least `size` bytes, and the other has the same ones from `start` on."""
     file.seek(0)
     with open_nonblocking(other) as second:
+        second.seek(start)
         for offset in range(0, size, _CHUNK):
             heartbeat.beat()
             heartbeat.raise_if_stopped()

@@ -35,7 +35,8 @@ class Markers:
     def record(self, reading: Reading, fact: Marked) -> bool:
         """Returns True if the marker is new, and has fired."""
         marker, session_id = fact.marker, reading.session_id
-        info = replace(_info(reading, marker, fact.title), headless=fact.is_headless)
+        earlier = tuple(each for each in marker.earlier if self._store.owns(session_id, each.id))
+        info = replace(_info(reading, marker, fact.title), headless=fact.is_headless, earlier=earlier)
         if reason := self._owners.why_not_new(reading, marker):
             # It stays out of the ledger, where its original belongs.
             self._skip(reading, marker, info, reason)
@@ -111,7 +112,7 @@ class Markers:
         if self._ledger.is_forgotten(reading.session_id):
             info = erasing.without_text(info)
         elif is_excluded(self._config.exclude, reading.session):
-            info = replace(info, title=None, note="", tags=())
+            info = replace(info, title=None, note="", tags=(), earlier=())
         if reason != SkipReason.ALREADY_SEEN:
             self._ledger.add_skip(info, reason, time.time())
         if reading.baseline and reading.baseline.first_start and marker.id in reading.preexisting:

@@ -5,6 +5,7 @@ import shutil
 import zlib
 from collections.abc import Set
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from donewatch.archive import comparing, forgotten, writer
@@ -99,8 +100,17 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         self.begin_using(job.state)
         forgotten.remove(self.archive, job.event.session_id)
         to_last_byte = job.session_is_free or source not in job.sources.live
+        allowed = source._replace(
+            companions=cache(lambda: list(filter(job.sources.may_copy, source.companions())))
+        )
+        others = [each.transcript for each in job.sources.all()]
         return writer.add(
-            self.archive, source, job.heartbeat, to_last_byte=to_last_byte, is_current=is_current
+            self.archive,
+            allowed,
+            job.heartbeat,
+            to_last_byte=to_last_byte,
+            is_current=is_current,
+            others=others,
         )
 
     def _copy_sample(self, sample: Source, job: Job) -> Result:
@@ -110,6 +120,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             writer.add(self.archive, sample, job.heartbeat, to_last_byte=True)
         finally:
             shutil.rmtree(self.archive.projects / sample.transcript.parent.name, ignore_errors=True)
+            self.archive.creation_record(job.event.session_id).unlink(missing_ok=True)
         return Result("ok", f"copied to {self.archive.folder}, and removed again")
 
     def why_it_is_gone(self, state: Path) -> str | None:
@@ -128,7 +139,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
 
     def _explain(self, error: OSError, job: Job) -> str:
         path = Path(os.fsdecode(error.filename or ""))
-        root = folders.root_of(job.source or job.event.transcript)
+        root = folders.root_of(job.sources.live[0].transcript if job.sources.live else job.event.transcript)
         if isinstance(error, FileNotFoundError) and path.is_relative_to(root):
             cause = f"{path} was moved or deleted during the copy"
         elif isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":

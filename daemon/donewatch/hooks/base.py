@@ -12,6 +12,7 @@ from donewatch.archive.comparing import SessionSources
 from donewatch.disk import directories
 from donewatch.disk.background import Heartbeat
 from donewatch.hooks import keys
+from donewatch.sessions import describe
 from donewatch.sessions.event import Event, Kind, SessionInfo, SessionState
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.copies import Extent
@@ -46,8 +47,6 @@ class Job(NamedTuple):
     """Where the session's copies were when it was replayed or updated."""
     sources: SessionSources = SessionSources([], [], {})
     """For a hook that keeps copies: the files that it may use."""
-    source: Path | None = None
-    """Of those, the live transcript. For a note, failing that, the one that stands for the session."""
 
 
 class Result(NamedTuple):
@@ -140,10 +139,11 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
         return info.state in self.closed_states and self.passes_filters(info)
 
     def passes_filters(self, info: SessionInfo) -> bool:
+        tags = describe.as_kept(info).tags if self.keeps_copy else info.tags
         return (
             (self.headless or not info.headless)
             and (not self.commands or info.command in {name.removeprefix("/") for name in self.commands})
-            and (not self.tags or not _folded(self.tags).isdisjoint(_folded(info.tags)))
+            and (not self.tags or not _folded(self.tags).isdisjoint(_folded(tags)))
             and (not self.directories or directories.covers(self.directories, info.cwd))
         )
 

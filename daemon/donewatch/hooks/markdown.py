@@ -12,7 +12,8 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from donewatch.archive.comparing import SessionSources
-from donewatch.claude import names, reading
+from donewatch.claude import names
+from donewatch.claude.remainders import Joined
 from donewatch.disk import places
 from donewatch.disk.background import Heartbeat
 from donewatch.errors import explain
@@ -61,7 +62,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         return Path(self.path)
 
     def comparer(self, state: Path, heartbeat: Heartbeat, *, every_byte: bool) -> Comparer:
-        """Only a live transcript is compared with its note."""
+        """Only a session that has a live transcript is compared with its note."""
         self._destination(state).require_if_used()
         folder = Path(self.path)
         listing = cache(partial(notes.names_by_short_id, folder))
@@ -69,23 +70,24 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         def compare(session: SessionSources) -> CopyState:
             if not session.live:
                 return CopyState.MISSING
-            transcript = session.live[0].transcript
             if every_byte:
-                return CopyState.WHOLE if self._has_note_of_all(transcript) else CopyState.MISSING
-            if not (found := notes.notes_of(folder, names.session_id(transcript), listing())):
+                return CopyState.WHOLE if self._has_note_of_all(session.standing()) else CopyState.MISSING
+            if not (found := notes.notes_of(folder, names.session_id(session.live[0].transcript), listing())):
                 return CopyState.MISSING
-            if not found[-1].is_behind(transcript):
+            if not ((transcript := session.standing()) and found[-1].is_behind(transcript)):
                 return CopyState.WHOLE
             # A note that the user has edited is never brought up to date.
             return CopyState.MISSING if found[-1].is_edited() else CopyState.BEHIND
 
         return compare
 
-    def _has_note_of_all(self, transcript: Path) -> bool:
+    def _has_note_of_all(self, transcript: Joined | None) -> bool:
         """A note that the user has edited, renamed or moved within the folder counts too."""
-        with reading.opened(transcript) as file:
+        if transcript is None:
+            return False
+        with transcript.opened() as file:
             whole = origin_of(file)
-        folder, session_id = Path(self.path), names.session_id(transcript)
+        folder, session_id = Path(self.path), names.session_id(transcript.path)
         return any(
             note.made_from == whole and not note.is_thrown_away(folder)
             for find in (notes.notes_of, notes.notes_anywhere)
@@ -107,14 +109,14 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         destination.require_if_used()
         if job.event.trigger == "update" and not notes.notes_of(folder, job.event.session_id):
             return copies.NOTHING_TO_UPDATE
-        if job.source is None:
+        if (transcript := job.sources.standing()) is None:
             has_note = bool(notes.notes_of(folder, job.event.session_id))
             return copies.result_for_missing_transcript(job, folder, has_copy=has_note)
         try:
             destination.create_at_first_use()
         except OSError as error:
             return Result("failed", f"cannot create the folder for notes: {explain(error)}")
-        result = self._write_note(job, job.source)
+        result = self._write_note(job, transcript)
         if result.verdict == "failed":
             destination.require_if_used()  # An unplugged disk is the cause that the user needs to hear of.
         elif result.verdict == "ok" and job.event.trigger == "test":
@@ -127,17 +129,20 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         flag = state / "note-folders" / f"{zlib.crc32(os.fsencode(self.path)):08x}"
         return copies.Destination(Path(self.path), flag, self.path)
 
-    def _write_note(self, job: Job, transcript: Path) -> Result:
+    def _write_note(self, job: Job, transcript: Joined) -> Result:
         """Another process does it. The daemon so keeps its size, and can stop a slow pattern at any time."""
         from donewatch import worker
 
-        seconds = _LEAST_SECONDS + transcript.stat().st_size // _SLOWEST_BYTES_PER_SECOND
+        seconds = _LEAST_SECONDS + transcript.size() // _SLOWEST_BYTES_PER_SECOND
         request = notes.NoteRequest(
             os.fsencode(self.path),
-            bytes(transcript),
+            [(os.fsencode(path), size) for path, size in ((transcript.path, 0), *transcript.heads)],
+            os.fsencode(job.sources.live[0].transcript if job.sources.live else transcript.path),
             job.event.session_id,
             job.commands,
-            has_own_marker=job.event.marker_id is not None,
+            own_markers=(job.event.marker_id, *(each.id for each in job.event.earlier))
+            if job.event.marker_id
+            else (),
             further_patterns=None if self.redact is False else self.further_patterns,
             may_add=job.event.trigger != "update",
         )

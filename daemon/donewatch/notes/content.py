@@ -1,10 +1,9 @@
 """Reads from a transcript's file what a document is made of. `show` and the notes both use it."""
 
-from collections.abc import Iterator
 from typing import BinaryIO
 
 from donewatch.claude import parser, reading
-from donewatch.claude.entries import Message, QueueChange, Title
+from donewatch.claude.entries import QueueChange, Title
 from donewatch.notes import document
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import conversation
@@ -12,10 +11,6 @@ from donewatch.sessions.event import SessionInfo
 from donewatch.text import clean, first_words
 
 _LABEL_LENGTH = 60
-
-
-def messages(transcript: BinaryIO) -> Iterator[Message]:
-    return conversation.messages(reading.entries(transcript, parser.MESSAGES))
 
 
 def first_prompt(transcript: BinaryIO, marker_name: str | None) -> str:

@@ -12,7 +12,7 @@ from donewatch.notes import blocks, vault
 from donewatch.notes.inline import code_span
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
-from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.event import SHOWN_FIELDS, SessionInfo
 from donewatch.text import clean, first_words, json_line
 
 _LINE_LENGTH = 200
@@ -91,7 +91,7 @@ def render(document: Iterable[Part], draw: Callable[[Part], Iterable[str]] = as_
 
 
 def tool_line(message: Message) -> str:
-    """The words of a tool call's line, or of a `!` command's, without Markdown."""
+    """The words of a tool call's line, without Markdown."""
     return f"{_one_short_line(message.name)}: {_one_short_line(message.text)}".strip(": ")
 
 
@@ -102,7 +102,9 @@ def _markdown(message: Message) -> str:
             name = _one_short_line(message.name) + (" (refused)" if message.is_refused else "")
             return f"- {name}: {code_span(main_input)}" if main_input else f"- {name}"
         case "shell":
-            return code_span(f"! {_one_short_line(message.text)}")
+            return _as_code(f"! {message.text.strip()}")
+        case "aside":
+            return f"*(to a subagent)*\n\n{_markdown(message._replace(kind='prompt'))}"
         case "attachment":
             return f"*({message.text})*"
         case "notice":
@@ -110,10 +112,17 @@ def _markdown(message: Message) -> str:
         case "quiet mark":
             return f"*Marked quietly: {' '.join([message.name, *message.text.split()])}*"
         case "command":
-            return f"{message.name} {message.text}".rstrip()
+            return message.typed_text
         case _:
             blank_lines = _BLANK_LINES.match(message.text)
             return message.text[blank_lines.end() if blank_lines else 0 :].rstrip()
+
+
+def _as_code(text: str) -> str:
+    if text == _one_short_line(text):
+        return code_span(text)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
 
 
 def _one_short_line(text: str) -> str:
@@ -122,7 +131,7 @@ def _one_short_line(text: str) -> str:
 
 def front_matter(info: SessionInfo, further_lines: str = "") -> str:
     """Each value is written as JSON, which is also YAML, and never turns a title into a number or a date."""
-    lines = "".join(f"{name}: {json_line(getattr(info, name))}\n" for name in SessionInfo.__struct_fields__)
+    lines = "".join(f"{name}: {json_line(getattr(info, name))}\n" for name in SHOWN_FIELDS)
     lines = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
     return f"---\n{lines}{further_lines}---\n"
 
@@ -142,18 +151,25 @@ def redacted_fields(info: SessionInfo, entries: Iterable[Entry], redact: Redacto
     So they are looked up again whole, redacted, and only then shortened. The `entries` must include all
     titles and commands.
     """
-    title, note = info.title or "", info.note
+    title, notes = (
+        info.title or "",
+        {cut: cut for cut in (info.note, *(marker.note for marker in info.earlier))},
+    )
     for entry in entries:
         if isinstance(entry, Title) and info.title and describe.cut_title(entry.text) == info.title:
             title = clean(entry.text)
         for message in entry.messages:
-            if message.kind in ("command", "quiet mark") and describe.cut_note(message.text) == info.note:
-                note = clean(message.text)
-    note = describe.cut_note(redact(note))
+            if (
+                message.kind in ("command", "quiet mark")
+                and (cut := describe.cut_note(message.text)) in notes
+            ):
+                notes[cut] = clean(message.text)
+    redacted = [describe.cut_note(redact(whole)) for whole in notes.values()]
     return msgspec.structs.replace(
         info,
         **{name: redact(value) for name in _REDACTED_FIELDS if (value := getattr(info, name))},
         title=describe.cut_title(redact(title)),
-        note=note,
-        tags=describe.tags(note),
+        note=redacted[0],
+        tags=next(filter(None, map(describe.tags, redacted)), ()),
+        earlier=(),
     )

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from donewatch.claude import reading
+from donewatch.claude.remainders import Joined
 from donewatch.text import json_line
 
 CHECKSUM_KEY = b"checksum: "
@@ -45,13 +46,16 @@ class NoteRequest(NamedTuple):
     """What the `markdown` hook asks of the process that writes its notes."""
 
     folder: bytes
+    """All paths are in bytes, since they need not be UTF-8."""
+    source: list[tuple[bytes, int]]
+    """The file that stands for the session, and then the path and size of each of its heads."""
     transcript: bytes
-    """Both paths are in bytes, since they need not be UTF-8."""
+    """The path that the note names."""
     session_id: str
     commands: tuple[str, ...]
     """Those that count as markers."""
-    has_own_marker: bool
-    """False if the event calls the session unmarked. Any markers in its file are then copies."""
+    own_markers: tuple[str, ...]
+    """The ids of the event's marker and its earlier ones. With none, all markers in the file are copies."""
     further_patterns: tuple[str, ...] | None
     """None turns redaction off."""
     may_add: bool
@@ -110,14 +114,11 @@ class Note(NamedTuple):
         has_text = self.path.stat().st_size > len(self.front_matter + b"---\r\n\r\n")
         return not has_text or any(part.startswith(".") for part in self.path.relative_to(folder).parts)
 
-    def is_behind(self, transcript: Path) -> bool:
+    def is_behind(self, transcript: Joined) -> bool:
         """Whether the transcript has grown since the note was made. It reads neither."""
-        status = transcript.stat()
-        return (
-            self.made_from.size < status.st_size
-            if self.made_from
-            else self.path.stat().st_mtime < status.st_ctime
-        )
+        if self.made_from:
+            return self.made_from.size < transcript.size()
+        return self.path.stat().st_mtime < os.stat(transcript.path).st_ctime
 
     def is_edited(self) -> bool:
         if self.checksum is None or self.path.is_symlink():

@@ -12,13 +12,14 @@ from typing import BinaryIO
 
 from donewatch.claude import parser, reading
 from donewatch.claude.entries import Message
+from donewatch.claude.remainders import Head, Joined
 from donewatch.disk import copying
 from donewatch.disk.places import open_private
-from donewatch.notes import content, document
+from donewatch.notes import content, document, merging
 from donewatch.notes import folder as notes
 from donewatch.notes.folder import NoteRequest
 from donewatch.redact.redactor import Redactor
-from donewatch.sessions.describe import session_info, time_text
+from donewatch.sessions.describe import as_kept, session_info, time_text
 from donewatch.sessions.event import SessionInfo
 from donewatch.sessions.transcript import outline_of
 from donewatch.text import clean
@@ -26,22 +27,36 @@ from donewatch.text import clean
 
 def carry_out(request: NoteRequest) -> str:
     """Writes the note of the session as it is now. Its event may have waited for days, as for a disk."""
-    folder, path = Path(os.fsdecode(request.folder)), os.fsdecode(request.transcript)
+    (path, _), *heads = (Head(os.fsdecode(path), size) for path, size in request.source)
+    source, own = Joined(path, tuple(heads)), request.own_markers
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
-    with open(path, "rb") as file:
+    with source.opened() as file:
         session = outline_of(
-            request.session_id,
-            request.commands,
-            reading.chunks(file),
-            has_record=partial(reading.has_record, path),
+            request.session_id, request.commands, reading.chunks(file), has_record=source.has_record
         )
-        marker = session.marker if request.has_own_marker else None
-        info = session_info(request.session_id, clean(path), session, marker, reading.last_active_at(path))
-        return write(folder, info, file, redact, may_add=request.may_add)
+        marker = session.marker if own else None
+        if marker and marker.id == own[0]:  # A later marker gets an event of its own.
+            marker = marker.without_copies(own.__contains__)
+        shown_path = clean(os.fsdecode(request.transcript))
+        info = as_kept(session_info(request.session_id, shown_path, session, marker, source.last_active_at()))
+        return write(
+            Path(os.fsdecode(request.folder)),
+            info,
+            file,
+            merging.messages(source),
+            redact,
+            may_add=request.may_add,
+        )
 
 
 def write(
-    folder: Path, info: SessionInfo, transcript: BinaryIO, redact: Redactor | None, *, may_add: bool
+    folder: Path,
+    info: SessionInfo,
+    transcript: BinaryIO,
+    messages: Iterator[Message],
+    redact: Redactor | None,
+    *,
+    may_add: bool,
 ) -> str:
     """Returns what it did. It never creates the folder, whose disk may just have been unplugged.
 
@@ -55,7 +70,7 @@ def write(
         temporary.unlink(missing_ok=True)
         try:
             with open(temporary, "x+b", opener=open_private) as file:
-                _render(file, info, label, transcript, redact)
+                _render(file, info, label, transcript, messages, redact)
                 # This comes after the slow part, so that an edit made meanwhile is seen.
                 target, outcome = _choose_target(folder, info, label, file, transcript)
             if target and not (may_add or target.exists()):
@@ -70,25 +85,30 @@ def write(
 
 
 def _render(
-    file: BinaryIO, info: SessionInfo, label: str | None, transcript: BinaryIO, redact: Redactor | None
+    file: BinaryIO,
+    info: SessionInfo,
+    label: str | None,
+    transcript: BinaryIO,
+    messages: Iterator[Message],
+    redact: Redactor | None,
 ) -> None:
     """The front matter has room kept for the number of messages and the checksum, which come last."""
-    messages, made_from = 0, notes.origin_of(transcript)
+    count, made_from = 0, notes.origin_of(transcript)
 
     def counted(message: Message) -> Message:
-        nonlocal messages
-        messages += 1
+        nonlocal count
+        count += 1
         return message
 
     def write_front_matter(checksum: str) -> None:
         file.seek(0)
-        lines = f'messages: {messages:>8}\nmade_from: "{made_from}"\n'
+        lines = f'messages: {count:>8}\nmade_from: "{made_from}"\n'
         lines += f'{notes.CHECKSUM_KEY.decode()}"{checksum:0<32}"\n'
         file.write(document.front_matter(document.fields_for_a_vault(info), lines).encode())
 
     write_front_matter("")
     overview = document.overview(info, content.edited_files(transcript, redact))
-    parts = document.parts(info, map(counted, content.messages(transcript)), redact, label)
+    parts = document.parts(info, map(counted, messages), redact, label)
     parts = itertools.chain([next(parts)], overview, parts)  # The title comes first.
     file.writelines(map(str.encode, document.render(parts, partial(document.as_markdown, for_a_vault=True))))
     write_front_matter("")  # The checksum covers the number of messages.

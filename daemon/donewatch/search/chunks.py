@@ -29,14 +29,14 @@ class Chunk(msgspec.Struct, array_like=True):
     edits: list[str] = []
     """The tool calls that changed a file."""
     calls: list[str] = []
-    """The other tool calls, and the commands that the user ran with `!`."""
+    """The other tool calls."""
 
     def add(self, message: Message) -> int:
         """Returns how many characters it has added."""
-        if message.kind in ("tool", "shell"):
+        if message.kind == "tool":
             field, text = self.edits if message.is_edit else self.calls, tool_line(message)
         elif message.is_searched:
-            field, text = self.typed if message.is_the_users else self.replies, message.text
+            field, text = self.typed if message.is_the_users else self.replies, message.typed_text
         else:
             return 0
         field.append(clean(text))

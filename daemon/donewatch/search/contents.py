@@ -12,14 +12,14 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from donewatch.catalog.outlines import Summary, opening_of, skipped_line
-from donewatch.claude import names, parser, reading
-from donewatch.claude.entries import LEFT_OUT, TOO_LONG, Entry, Message, Unreadable
+from donewatch.claude import names, parser, reading, remainders, subagents
+from donewatch.claude.entries import LEFT_OUT, TOO_LONG, Entry, Message, Unreadable, flat_map
 from donewatch.claude.lines import EVERY_LINE, Line
 from donewatch.disk import files
 from donewatch.search import chunks
 from donewatch.search.chunks import Chunk, ChunkRow
 from donewatch.sessions import describe
-from donewatch.sessions.activity import Activity, Recency
+from donewatch.sessions.activity import Activity
 from donewatch.sessions.conversation import Conversation
 from donewatch.sessions.transcript import Transcript
 from donewatch.text import clean
@@ -45,7 +45,6 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
 class Contents(NamedTuple):
     facts: FileFacts
     summary: Summary
-    activity: Activity
     chunks: dict[int, ChunkRow]
     """By their numbers. Those that an earlier reading has given for good are not among them."""
     continues: bytes | None
@@ -58,20 +57,27 @@ def read(path: str, commands: tuple[str, ...], bookmark: bytes | None) -> Conten
     """Goes on from the bookmark if the file has only grown since. Otherwise it reads all of the file."""
     with reading.opened(path) as file:
         read_at, status = time.time(), os.fstat(file.fileno())
-        stamp = files.stamp(status) if _is_steady(status) else None
+        of_subagents = subagents.files_beside(path)
+        is_steady = all(map(_is_steady, (status, *of_subagents.values())))
+        stamp = stamp_of(status, of_subagents) if is_steady else None
         reader = _reader_at(bookmark)
         if reader is None or not reader.can_go_on(file, status):
             reader, bookmark = _Reader(path, commands), None
         reader.read_whole_lines(file, status)
         is_large = status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK
         next_bookmark = zlib.compress(pickle.dumps(reader, 5), 0) if is_large else None
-        summary = reader.finish(file)
+        summary = reader.finish(file, subagents.typed_in(of_subagents))
     session = reader.transcript.session
     facts = FileFacts(
         stamp, read_at, reader.activity.last_prompt_at(), tuple(session.directories), reader.lacks_text
     )
     rows = {number: chunk.as_row() for number, chunk in reader.new_chunks.items()}
-    return Contents(facts, summary, reader.activity, rows, bookmark, next_bookmark)
+    return Contents(facts, summary, rows, bookmark, next_bookmark)
+
+
+def stamp_of(status: os.stat_result, of_subagents: files.Found) -> int:
+    """What the user has said to a subagent is kept with the transcript, so it counts as a change of that."""
+    return hash(frozenset(map(files.stamp, (status, *of_subagents.values()))))
 
 
 def _reader_at(bookmark: bytes | None) -> "_Reader | None":
@@ -99,7 +105,7 @@ class _Reader:
         self.new_chunks: dict[int, Chunk] = {}
         self.lacks_text = False
         self._path, self._session_id, self._commands = path, names.session_id(path), commands
-        self._conversation, self.recency = Conversation(), Recency()
+        self._conversation = Conversation()
         self._skipped: Unreadable | None = None
         self._open_chunk, self._open_number, self._open_length = Chunk(), 1, 0
         self._offset = self._fingerprint = self._inode = self._size = self._stamp = 0
@@ -120,15 +126,16 @@ class _Reader:
         for line in reading.lines(file, EVERY_LINE, start, self._offset):
             self._take(line)
 
-    def finish(self, file: BinaryIO) -> Summary:
-        """Adds what a later reading may revise: a last line without its newline, and the newest messages."""
+    def finish(self, file: BinaryIO, asides: list[Entry]) -> Summary:
+        """Adds what a later reading may revise: an unfinished line, the newest messages, and the asides."""
         skipped = self._skipped  # The client may be writing that line right now, so it is not named.
         for line in reading.lines(file, EVERY_LINE, self._offset):
             self._take(line)
-        self._add(self._conversation.add(None))
+        self._add(flat_map(self._conversation.add, [*asides, None]))
         self._close_chunk()
 
-        outline = self.transcript.session.outline()
+        session = self.transcript.session
+        outline = session.outline()
         marker = outline.marker
         opening = opening_of(file, outline)
         about = outline.title, marker.note if marker else None, opening.removesuffix("…")
@@ -136,14 +143,18 @@ class _Reader:
         place = dict.fromkeys((workspace, outline.first_branch, marker.git_branch if marker else None))
         self.new_chunks[0] = Chunk(about=[*filter(None, about)], place=[*filter(None, place)])
         problems = [clean(skipped_line(self._path, skipped))] if skipped else []
-        return Summary(outline, reading.last_active_at(self._path) or 0, opening, self.recency, problems)
+        self.activity.is_remainder = remainders.is_remainder(file)
+        successor = session.successor if session.is_left_behind else None
+        return Summary(
+            outline, reading.last_active_at(self._path) or 0, opening, self.activity, successor, problems
+        )
 
     def _take(self, line: Line) -> None:
         entries = parser.entries_in(line)
         for fact in self.transcript.take(
             [Unreadable(line.offset, TOO_LONG)] if line.is_shortened else entries
         ):
-            self.recency = self.recency.after(fact)
+            self.activity.recency = self.activity.recency.after(fact)
             if isinstance(fact, Unreadable) and not self._skipped and _may_change_the_outline(line):
                 self._skipped = fact
         for entry in entries:

@@ -13,7 +13,6 @@ from donewatch.catalog.outlines import Summary
 from donewatch.search import chunks, tokens
 from donewatch.search.chunks import Chunk
 from donewatch.search.contents import Contents, FileFacts
-from donewatch.sessions.activity import Activity
 
 FORMAT = 8
 """Raise this when the tables or the bookmarks change, or when the same bytes come to give other messages."""
@@ -31,7 +30,7 @@ _FIELDS = Chunk.__struct_fields__
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path, facts, summary, activity, bookmark);
+CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path, facts, summary, bookmark);
 -- Every search reads these two columns of all files, and must not wade through the others.
 CREATE INDEX IF NOT EXISTS facts ON files (path, facts);
 CREATE VIRTUAL TABLE IF NOT EXISTS chunks USING fts5(
@@ -43,7 +42,7 @@ COMMIT;
 _SETTINGS = "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"
 _ADD_CHUNK = f"INSERT INTO chunks (rowid, {', '.join(_FIELDS)}, messages) VALUES (?, {'?, ' * len(_FIELDS)}?)"
 _FACTS, _SUMMARY = msgspec.msgpack.Decoder(FileFacts), msgspec.msgpack.Decoder(Summary)
-_ACTIVITY, _CHUNK = msgspec.msgpack.Decoder(Activity), msgspec.msgpack.Decoder(Chunk)
+_CHUNK = msgspec.msgpack.Decoder(Chunk)
 
 
 class Database:
@@ -78,9 +77,6 @@ class Database:
 
     def summary(self, path: str) -> Summary:
         return _SUMMARY.decode(self._one("SELECT summary FROM files WHERE id = ?", self._ids[path]))
-
-    def activity(self, path: str) -> Activity:
-        return _ACTIVITY.decode(self._one("SELECT activity FROM files WHERE id = ?", self._ids[path]))
 
     def bookmark(self, path: str) -> bytes | None:
         file_id = self._ids.get(path)
@@ -126,9 +122,9 @@ class Database:
                 self.ask_for_scrubbing()  # Someone may have taken a secret out.
             self._db.execute("DELETE FROM chunks WHERE rowid BETWEEN ? AND ?", self._chunk_ids(path, start))
             self._db.execute("DELETE FROM chunks WHERE rowid = ?", self._chunk_ids(path)[:1])
-        encoded = map(msgspec.msgpack.encode, (contents.facts, contents.summary, contents.activity))
+        encoded = map(msgspec.msgpack.encode, (contents.facts, contents.summary))
         row = self._ids.get(path), os.fsencode(path), *encoded, contents.bookmark
-        file_id = self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        file_id = self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row).lastrowid or 0
         numbered = sorted(contents.chunks.items())
         self._db.executemany(_ADD_CHUNK, ((file_id * _CHUNKS_IN_A_FILE + n, *row) for n, row in numbered))
         self._note(file_id, path, contents.facts)

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from donewatch.catalog.threads import Progress
-from donewatch.claude import folders, names
+from donewatch.claude import folders, names, subagents
 from donewatch.claude.entries import TOO_LONG
 from donewatch.config.settings import Config
-from donewatch.disk import files
 from donewatch.disk.files import Found
 from donewatch.errors import Complain, explain
 from donewatch.search import cache, readers
-from donewatch.search.contents import Contents
+from donewatch.search.contents import Contents, stamp_of
 from donewatch.search.database import FAULTS, Database
 from donewatch.search.private import PrivateSessions
 
@@ -39,6 +38,7 @@ class Index:
         self._cache, self._temporary = cache.connect(self._file), Database(None)
         self._may_make_anew, self._is_closed = True, False
         self._found: Found = {}
+        self._stamps: dict[str, int] = {}
         self._listed_at = time.time()
         self._database_of: dict[str, Database] = {}
         """For each file that was found, the database that has it as it is."""
@@ -47,8 +47,10 @@ class Index:
 
     def update(self, found: Found, unplugged: Iterable[Path], progress: Progress) -> None:
         """Reads what is new, and drops what is gone, unless that lies in an archive which is `unplugged`."""
+        stamps = {path: stamp_of(status, subagents.files_beside(path)) for path, status in found.items()}
         with self._lock:
-            self._found, self._listed_at, self._database_of, self._lost = found, time.time(), {}, set()
+            self._found, self._stamps, self._listed_at = found, stamps, time.time()
+            self._database_of, self._lost = {}, set()
             self._private.start_again()
             with self._cache_may_fail():
                 self._drop_what_is_gone({str(folders.root_in(folder)) for folder in unplugged})
@@ -92,8 +94,8 @@ class Index:
             path: db
             for db in (self._cache, self._temporary)
             for path, facts in db.files.items()
-            if (status := self._found.get(path))
-            and (facts.stamp == files.stamp(status) or self._listed_at < facts.read_at < now)
+            if path in self._stamps
+            and (facts.stamp == self._stamps[path] or self._listed_at < facts.read_at < now)
         }
         self._lost |= before.keys() - self._database_of.keys()
 

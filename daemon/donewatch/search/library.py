@@ -1,7 +1,6 @@
 """The sessions in the roots and the archives, as `search`, `browse` and `report` ask about them."""
 
 from collections.abc import Iterable
-from operator import methodcaller
 from pathlib import Path
 
 from donewatch.catalog import listing
@@ -14,7 +13,7 @@ from donewatch.config.settings import Config
 from donewatch.disk.files import Found
 from donewatch.errors import Complain
 from donewatch.search.index import Index
-from donewatch.search.passages import Finder
+from donewatch.search.passages import Highlighter
 from donewatch.search.ranking import Ranker
 from donewatch.sessions.activity import Activity
 
@@ -29,7 +28,7 @@ class Library:
         self._archived_only, self._with_tool_calls = archived_only, with_tool_calls
         self._index = Index(config, state, complain)
         self._live: Found = {}
-        self._archived: Found = {}
+        self._copies: Found = {}
         self._session_of: dict[str, str] = {}
         """The session's id for each path."""
         self._paths: dict[str, list[str]] = {}
@@ -37,15 +36,16 @@ class Library:
 
     def update(self, progress: Progress) -> None:
         self.catalog = Catalog(self._config, self._complain, needs_roots=not self._archived_only)
-        live, archived = self.catalog.live, self.catalog.archived
+        live, copies = self.catalog.live, self.catalog.copies
         session_of = {
-            path: names.session_id(path) for path in (archived if self._archived_only else live | archived)
+            path: names.session_id(path)
+            for path in (self.catalog.archived if self._archived_only else live | copies)
         }
         paths: dict[str, list[str]] = {}
         for path, session_id in session_of.items():
             paths.setdefault(session_id, []).append(path)
-        self._live, self._archived, self._session_of, self._paths = live, archived, session_of, paths
-        self._index.update(live | archived, self.catalog.unplugged, progress)
+        self._live, self._copies, self._session_of, self._paths = live, copies, session_of, paths
+        self._index.update(live | copies, self.catalog.unplugged, progress)
 
     @property
     def session_ids(self) -> list[str]:
@@ -58,7 +58,7 @@ class Library:
     def rows(self, session_ids: Iterable[str], more_commands: frozenset[str]) -> list[Row]:
         """They come newest first."""
         paths = (path for session_id in session_ids for path in self._readable_paths(session_id))
-        found = {path: self._live.get(path) or self._archived[path] for path in paths}
+        found = {path: self._live.get(path) or self._copies[path] for path in paths}
         # The index knows the markers of the configured commands only.
         summaries = self._summary if more_commands <= set(self._config.commands) else None
         return listing.rows(
@@ -66,7 +66,7 @@ class Library:
             self._state,
             found,
             self._complain,
-            archived=self._archived,
+            copies=self._copies,
             more_commands=more_commands,
             summaries=summaries,
         )
@@ -79,14 +79,14 @@ class Library:
     def activities(self, session_id: str) -> dict[str, Activity]:
         """That of each file of the session, by its path."""
         paths = self._readable_paths(session_id)
-        found = ((path, self._index.about_file(path, methodcaller("activity", path))) for path in paths)
-        return {path: activity for path, activity in found if activity}
+        found = ((path, self._summary(path)) for path in paths)
+        return {path: summary.activity for path, summary in found if summary and summary.activity}
 
-    def passage(self, row: Row, finder: Finder) -> str:
+    def passage(self, row: Row, highlighter: Highlighter) -> str:
         """The passage that matches best in the file that stands for the session, or else in another copy."""
 
         def best_in(path: str) -> str | None:
-            return self._index.about_file(path, lambda db: finder.best_passage(db.chunks_of(path)))
+            return self._index.about_file(path, lambda db: highlighter.best_passage(db.chunks_of(path)))
 
         paths = dict.fromkeys([row.file, *self._readable_paths(row.session_id)])
         return next(filter(None, map(best_in, paths)), "")

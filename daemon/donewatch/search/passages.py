@@ -51,7 +51,7 @@ class _Pattern(NamedTuple):
     weight: float
 
 
-class Finder:
+class Highlighter:
     def __init__(self, sought: Sequence[Sought], *, with_tool_calls: bool) -> None:
         self.with_tool_calls = with_tool_calls
         self._patterns = [pattern for each in sought for pattern in _patterns_of(each)]

@@ -1,6 +1,7 @@
 """Turns what the user typed into the terms to look for."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from donewatch.text import clean
 
 _PHRASE_OR_WORD = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|(\S+)')
 _SENTENCE_PUNCTUATION = "\"'`()[],.:;!?\u2018\u2019\u201c\u201d\u3002\uff1f"
-_SHORTEST_WITH_A_SLIP, _LONGEST_WITH_A_SLIP = 4, 24
+_SHORTEST_WITH_A_TYPO, _LONGEST_WITH_A_TYPO = 4, 24
+_LONGEST_ENDING, _SHORTEST_WITHOUT_ENDING = 3, 4
 _MOST_DIGITS = 2
 """A word with more is a number or a hash, whose neighbours mean something else."""
 _ALPHABET_SIZE = 32
@@ -53,10 +55,17 @@ class Term(NamedTuple):
         parts = [] if self.is_required else tokens.parts(self.typed)
         return [part for part in parts if len(part) > 1 and part not in {self.folded, *_STOP_WORDS}]
 
+    def without_endings(self) -> list[str]:
+        """The word with up to three letters less. Unlike the stemmer, that serves in any language."""
+        word = self.folded
+        is_a_word = not self.is_required and all(unicodedata.category(letter)[0] in "LM" for letter in word)
+        lengths = range(max(_SHORTEST_WITHOUT_ENDING, len(word) - _LONGEST_ENDING), len(word))
+        return [word[:length] for length in lengths] if is_a_word else []
+
     def corrections(self) -> set[str]:
         """What the word would be with one letter added, dropped or changed, or with two letters swapped."""
         word = self.folded
-        if self.is_required or not _SHORTEST_WITH_A_SLIP <= len(word) <= _LONGEST_WITH_A_SLIP:
+        if self.is_required or not _SHORTEST_WITH_A_TYPO <= len(word) <= _LONGEST_WITH_A_TYPO:
             return set()
         is_a_word = word.isalnum() and sum(map(str.isdigit, word)) <= _MOST_DIGITS and not self.parts
         return set(_one_edit_from(word)) - {word} - _STOP_WORDS if is_a_word else set()

@@ -16,7 +16,7 @@ from donewatch.search import chunks, tokens
 from donewatch.search.database import ENDLESS_WEIGHT
 from donewatch.search.index import Index
 from donewatch.search.letters import SHORTEST_TO_COMPLETE, Scanner
-from donewatch.search.passages import Finder, Sought
+from donewatch.search.passages import Highlighter, Sought
 from donewatch.search.query import Term
 
 _FIELD_WEIGHTS = {
@@ -38,10 +38,12 @@ _LONGER_WORD = 0.5
 _AS_TYPED = 0.1
 """The strength of the very letters that were typed, even inside a word, where FTS5 does not see them."""
 _PARTS = 0.6
+_WITHOUT_ENDING = 0.25
+"""The share for each of the three shorter forms of a word that no session holds."""
 _ID, _SHORTEST_ID = 10.0, 4
 _MOST_COMPLETIONS = 3
-_MOST_SESSIONS_WITH_A_SLIP, _CORRECTION_IS_COMMONER = 2, 10
-"""Transcripts have slips too. So a rare word is still corrected, to one that is many times as common."""
+_MOST_SESSIONS_WITH_A_TYPO, _CORRECTION_IS_COMMONER = 2, 10
+"""Transcripts have typos too. So a rare word is still corrected, to one that is many times as common."""
 _TELLING_STEM = 6
 _REMEMBERED = 32
 
@@ -52,7 +54,7 @@ Scores = dict[str, float]
 class Ranking(NamedTuple):
     scores: Scores
     """Only the sessions that match have one."""
-    finder: Finder
+    highlighter: Highlighter
     """It finds in a text what has matched."""
 
 
@@ -63,7 +65,7 @@ class _Evidence(NamedTuple):
     rarity: float
     spelling: str
     """The term, or what it most likely stands for."""
-    sought: Sought
+    sought: list[Sought]
 
 
 class Ranker:
@@ -93,8 +95,10 @@ class Ranker:
             scores = _sum(scores, _times(_TOGETHER * min(first.rarity, second.rarity), self._strengths(near)))
         required = [each.holders for term, each in evidence.items() if term.is_required]
         matching = set.intersection(*required) if required else scores if terms else self._session_ids
-        finder = Finder([each.sought for each in evidence.values()], with_tool_calls=self._with_tool_calls)
-        return Ranking({session_id: scores.get(session_id, 0) for session_id in matching}, finder)
+        highlighter = Highlighter(
+            [one for each in evidence.values() for one in each.sought], with_tool_calls=self._with_tool_calls
+        )
+        return Ranking({session_id: scores.get(session_id, 0) for session_id in matching}, highlighter)
 
     def _weigh_anew(self, term: Term) -> _Evidence:
         word = spelling = term.folded
@@ -111,6 +115,9 @@ class Ranker:
         if term.is_unfinished:
             spelling = word if whole or not completions else completions[0]
             whole = _best(whole, longer)
+        shortened = (
+            [] if whole or as_typed else [self._weigh(Term(each, True)) for each in term.without_endings()]
+        )
         corrections = self._corrections(term, len(whole.keys() | as_typed.keys()))
         if corrections:
             spelling = max(sorted(corrections), key=lambda correction: len(corrections[correction]))
@@ -123,14 +130,18 @@ class Ranker:
             _best(_times(rarity, whole), _times(_LONGER_WORD * self._rarity(whole | longer), longer)),
             _times(_AS_TYPED, self._by_rarity(as_typed)),
             *(_times(_PARTS / math.sqrt(len(term.parts)), part) for part in parts),
+            *(_times(_WITHOUT_ENDING, each.scores) for each in shortened),
             dict.fromkeys(ids, _ID * self._rarity(dict.fromkeys(ids, 1))),
         )
         alike = () if term.is_required else (word, *sorted(corrections))
-        sought = Sought(word, rarity, alike, tuple(term.parts))
+        sought = [
+            Sought(word, rarity, alike, tuple(term.parts)),
+            *(each.sought[0] for each in shortened if each.scores),
+        ]
         return _Evidence({*as_typed, *ids}, scores, rarity, spelling, sought)
 
     def _corrections(self, term: Term, sessions_with_it: int) -> dict[str, Scores]:
-        if sessions_with_it > _MOST_SESSIONS_WITH_A_SLIP:
+        if sessions_with_it > _MOST_SESSIONS_WITH_A_TYPO:
             return {}
         least = max(1, _CORRECTION_IS_COMMONER * sessions_with_it)
         found = {

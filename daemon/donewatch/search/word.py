@@ -9,10 +9,12 @@ from donewatch.text import clean
 
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _ACCENTS = range(0x300, 0x370)
+_VOWEL_MARKS = [point for point in range(0x590, 0x700) if unicodedata.category(chr(point)) == "Mn"]
+"""Those of Hebrew and Arabic, which are mostly left out in writing."""
 _EMOJI_STYLES = (0xFE0E, 0xFE0F)
 # Unicode does not take these apart. They are curly quotes, and letters with a stroke or without their dot.
 _LOOK_ALIKES = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e\xf8\u0142\u0111\u0131", "'''\"\"\"oldi")
-_PLAIN_FORMS = _LOOK_ALIKES | dict.fromkeys((*_ACCENTS, *_EMOJI_STYLES))
+_PLAIN_FORMS = _LOOK_ALIKES | dict.fromkeys((*_ACCENTS, *_VOWEL_MARKS, *_EMOJI_STYLES))
 
 
 def fold(text: str) -> str:

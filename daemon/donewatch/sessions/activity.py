@@ -57,6 +57,9 @@ class Activity(msgspec.Struct, array_like=True):
     """The turns in the order of the file, at 13 bytes each."""
     names_another_session: bool = False
     """Its first turn does, as a copied one may."""
+    recency: Recency = Recency()
+    is_remainder: bool = False
+    """The file begins in the middle of a conversation. Only the index fills this in."""
 
     def add(self, entry: Entry, session_id: str, commands: Collection[str]) -> None:
         if (kind := kind_of(entry, commands)) is None:
@@ -65,6 +68,13 @@ class Activity(msgspec.Struct, array_like=True):
             self.names_another_session = entry.session_id not in (None, session_id)
         identity = entry.id or f"{session_id} {entry.messages!a}"
         self.packed += _TURN.pack(entry.time or 0, zlib.crc32(identity.encode()), kind)
+
+    def is_behind(self, other: "Activity") -> bool:
+        """Whether the other has all of these turns, and ends with a further one."""
+        if self.packed.endswith(other.packed[-_TURN.size :]):
+            return False
+        own, theirs = set(self.turns()), other.turns()
+        return own.issubset(theirs) and theirs[-1] not in own
 
     def last_prompt_at(self) -> float:
         return max(

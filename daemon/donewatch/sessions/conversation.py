@@ -23,7 +23,7 @@ from donewatch.sessions.queue import QueuedMessages
 _REWIND = Message("notice", "The conversation was rewound. The next prompt replaces earlier turns.")
 _REFUSAL = Message("notice", "Refused by the user.")
 _GAP = Message("notice", "Exchanges that do not match are left out here.")
-_BEGINS_AN_EXCHANGE = ("prompt", "attachment", "command", "shell")
+_BEGINS_AN_EXCHANGE = ("prompt", "aside", "attachment", "command", "shell")
 # A tool call stays pending until this much has followed it, as its refusal comes in a later record.
 _PENDING_MESSAGES = 100
 _PENDING_CHARACTERS = 1 << 20
@@ -53,9 +53,7 @@ def exchanges_with(conversation: Iterable[Message], is_match: Callable[[str], bo
     """The numbers of the exchanges that hold a match. An exchange is a prompt and all that answers it."""
     numbered = _numbered(conversation)
     return {
-        number
-        for number, m in numbered
-        if (m.is_searched or m.kind in ("tool", "shell")) and is_match(m.text)
+        number for number, m in numbered if (m.is_searched or m.kind == "tool") and is_match(m.typed_text)
     }
 
 
@@ -77,7 +75,7 @@ class Conversation:
 
     def __init__(self, *, waits_for_refusals: bool = True) -> None:
         self._most_pending = _PENDING_MESSAGES if waits_for_refusals else 0
-        self._records, self._parents_of_prompts = _SeenIds(), _SeenIds()
+        self._records, self._parents_of_prompts = SeenIds(), SeenIds()
         self._queue = QueuedMessages()
         self._pending: deque[Message] = deque()
         self._pending_characters = 0
@@ -88,23 +86,15 @@ class Conversation:
             for said in self._queue.rest():
                 self._add_pending(said)
             return list(self._pending)
-        if self._is_new(entry):
+        # Compaction and resuming append old records again. An undated one with no id cannot be recognised.
+        identity = identity_of(entry) if entry.id or entry.time else None
+        if identity is None or self._records.add(identity):
             self._follow(entry)
         final = []
         while len(self._pending) > self._most_pending or self._pending_characters > _PENDING_CHARACTERS:
             final.append(self._pending.popleft())
             self._pending_characters -= len(final[-1].text)
         return final
-
-    def _is_new(self, entry: Entry) -> bool:
-        """Compaction and resuming append old records again. One with no id is known by its time and text."""
-        said: Sequence[object] = entry.messages
-        if isinstance(entry, QueueChange) and entry.operation == "added":
-            said = entry.queued or ()
-        elif isinstance(entry, ToolResult):
-            said = (*said, *entry.refused_calls)
-        identity = said and (entry.id or (entry.time and (entry.time, said)))
-        return not identity or self._records.add(ascii(identity))
 
     def _follow(self, entry: Entry) -> None:
         if isinstance(entry, QueueChange):
@@ -156,7 +146,17 @@ class Conversation:
         return max(calls, default=None)
 
 
-class _SeenIds:
+def identity_of(entry: Entry) -> str | None:
+    """What it is known by in any file: its id, or else its time and text. None if it says nothing."""
+    said: Sequence[object] = entry.messages
+    if isinstance(entry, QueueChange) and entry.operation == "added":
+        said = entry.queued or ()
+    elif isinstance(entry, ToolResult):
+        said = (*said, *entry.refused_calls)
+    return (entry.id or ascii((entry.time, said))) if said else None
+
+
+class SeenIds:
     """A set that takes 10 bytes for each id. A Python set would take 200 MB for a million and a half."""
 
     def __init__(self) -> None:

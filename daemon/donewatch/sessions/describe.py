@@ -1,11 +1,14 @@
 """Describes a session in the fields that events and `list` share."""
 
+import math
 import re
 import unicodedata
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from donewatch.claude.project_names import without_worktree
-from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.event import EarlierMarker, SessionInfo
 from donewatch.sessions.session import Command, Outline
 from donewatch.text import clean, is_windows_path, iso_time
 
@@ -37,7 +40,36 @@ def session_info(
         workspace=workspace(session.began_in or cwd),
         headless=session.headless is True,
         last_active_at=time_text(last_active_at),
+        earlier=marker.earlier if marker else (),
     )
+
+
+def as_kept(info: SessionInfo) -> SessionInfo:
+    """A session keeps its note until a later marker has one, and its tags until a later marker has tags.
+
+    The commands, and the hooks that keep copies, go by these. Events carry what was typed.
+    """
+    if not info.earlier:
+        return info
+    notes = [info.note, *(marker.note for marker in info.earlier)]
+    return replace(
+        info, note=next(filter(str.strip, notes), ""), tags=next(filter(None, map(tags, notes)), ())
+    )
+
+
+def left_in_place(marker: Command, before: Command | None) -> tuple[EarlierMarker, ...]:
+    """The earlier markers that `as_kept` needs after this one. `before` is the session's last so far."""
+    if before is None:
+        return ()
+    # After a rewrite, the file's markers are read again.
+    candidates = [
+        each
+        for each in (EarlierMarker(before.id, before.note, before.time), *before.earlier)
+        if each.id != marker.id and (each.time or 0) <= (marker.time or math.inf)
+    ]
+    noted = [] if marker.note.strip() else [each for each in candidates if each.note.strip()]
+    tagged = [] if tags(marker.note) else [each for each in candidates if tags(each.note)]
+    return tuple(dict.fromkeys(noted[:1] + tagged[:1]))
 
 
 def tags(note: str) -> tuple[str, ...]:

@@ -15,8 +15,16 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 STATES: tuple[SessionState, ...] = get_args(SessionState)
 
 
+class EarlierMarker(msgspec.Struct, frozen=True):
+    """A marker whose note or tags the session still has, since no later marker has had any."""
+
+    id: str
+    note: str
+    time: float | None = None
+
+
 class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
-    """What is known of a session and its marker. `list --json` prints these fields."""
+    """What is known of a session and its marker. `list --json` prints its `SHOWN_FIELDS`."""
 
     marker_id: str | None = None
     session_id: str
@@ -33,6 +41,11 @@ class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
     workspace: str | None = None
     headless: bool = False
     last_active_at: str | None = None
+    earlier: tuple[EarlierMarker, ...] = ()
+    """Latest first. It is never shown: see `describe.as_kept`."""
+
+
+SHOWN_FIELDS = tuple(name for name in SessionInfo.__struct_fields__ if name != "earlier")
 
 
 class Event(SessionInfo, frozen=True, kw_only=True):
@@ -77,5 +90,5 @@ def _as_text(value: object) -> str:
     return " ".join(value) if isinstance(value, tuple) else str(value)
 
 
-_COMMON_FIELDS = ("schema", "id", "event", "trigger", *SessionInfo.__struct_fields__, "detected_at")
+_COMMON_FIELDS = ("schema", "id", "event", "trigger", *SHOWN_FIELDS, "detected_at")
 FIELDS = (*_COMMON_FIELDS, "hook", "error")

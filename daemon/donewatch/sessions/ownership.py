@@ -38,10 +38,14 @@ def owner(claims: Iterable[Claim], decided_for: str | None = None) -> str | None
     """
     if decided_for is not None:
         return decided_for
+    return next((claim.session_id for claim in best_first(one_for_each_session(claims))), None)
+
+
+def one_for_each_session(claims: Iterable[Claim]) -> list[Claim]:
     by_session: dict[str, Claim] = {}
     for claim in claims:
         by_session[claim.session_id] = merged(by_session.get(claim.session_id, claim), claim)
-    return next((claim.session_id for claim in best_first(by_session.values())), None)
+    return list(by_session.values())
 
 
 def best_first(claims: Iterable[Claim]) -> list[Claim]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from donewatch.claude.entries import Entry, Message, QueueChange, Reply, UserInput
+from donewatch.claude.entries import Entry, Message, QueueChange, Reply, UserInput, WakeUp
 
 MOST_QUEUED = 100
 """Nobody types more than this ahead, so older items were left behind by a client that has gone."""
@@ -108,6 +108,8 @@ class QueuedMessages:
             if item.messages and item.digest == digest:
                 item.messages = ()
                 return self._show(self._taken[:position]), entry.messages
+        if isinstance(entry, WakeUp):  # The client may have written its text in another form.
+            self._taken = self._taken[:-1]
         if not isinstance(entry, UserInput):
             return [], entry.messages
         return self._around_other_input(entry, digest)

@@ -1,12 +1,13 @@
 """What a transcript has said so far, and the facts that the daemon acts on."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
 import msgspec
 
 from donewatch.claude.entries import Unreadable
-from donewatch.sessions.event import SessionState
+from donewatch.sessions.event import EarlierMarker, SessionState
 from donewatch.sessions.queue import QueuedInput
 
 UNKNOWN_DIRECTORY = ""
@@ -38,10 +39,23 @@ class Command(Input, frozen=True, omit_defaults=True, kw_only=True):
     submission: str | None = msgspec.field(default=None, name="prompt_id")
     quiet_as_of: float | None = None
     """Only a marker of `mark --quiet` has this. It fires nothing."""
+    earlier: tuple[EarlierMarker, ...] = ()
+    """The markers whose note or tags it leaves in place, latest first."""
 
     @property
     def done_at(self) -> float | None:
         return self.quiet_as_of or self.time
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, *(marker.id for marker in self.earlier)]
+
+    def without_copies(self, is_own: Callable[[str], bool]) -> "Command | None":
+        """None if it is a fork's copy. A fork keeps no note or tag of its original either."""
+        if not is_own(self.id):
+            return None
+        earlier = tuple(marker for marker in self.earlier if is_own(marker.id))
+        return self if earlier == self.earlier else msgspec.structs.replace(self, earlier=earlier)
 
 
 class Outline(msgspec.Struct, omit_defaults=True):

@@ -167,6 +167,7 @@ class Transcript:
         session, command = self.session, self._command(entry)
         if command and command.name in self._commands:
             is_new = command.id not in session.markers
+            command = structs.replace(command, earlier=describe.left_in_place(command, session.last_marker))
             session.mark(command)
             if is_new and isinstance(entry, Mark):  # No turn of the model follows `donewatch mark`.
                 session.turn_ended = session.idle = True

@@ -10,7 +10,7 @@ import msgspec
 from donewatch.sessions.session import Session
 from donewatch.state.database import Settings
 
-READER_VERSION = 5
+READER_VERSION = 6
 """Raise this when the same bytes come to give another `Session`. Every file is then read once more."""
 GONE_SECONDS = 30 * 86400
 """A vanished file's cursor is kept this long, in case it was moved or its disk comes back."""

@@ -87,10 +87,13 @@ class Store:
 
     def own_marker(self, session_id: str, session: Session) -> Command | None:
         """The session's last marker, unless that is a copy, as far as the daemon has seen."""
-        if (marker := session.last_marker) is None:
-            return None
-        owner = ownership.owner(self.claims.on_marker(marker.id), self.ledger.fired_in(marker.id))
-        return marker if owner == session_id else None
+        marker = session.last_marker
+        return marker and marker.without_copies(partial(self.owns, session_id))
+
+    def owns(self, session_id: str, marker_id: str) -> bool:
+        return (
+            ownership.owner(self.claims.on_marker(marker_id), self.ledger.fired_in(marker_id)) == session_id
+        )
 
     def learn_forgettings(self, learned: Mapping[str, Forgetting]) -> None:
         """Takes over what the archives say, and erases the text of the sessions that are now forgotten."""

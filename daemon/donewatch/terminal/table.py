@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from donewatch.search.library import Library
-    from donewatch.search.passages import Finder
+    from donewatch.search.passages import Highlighter
 
 _LONG_SCAN_SECONDS = 0.5
 STATE_STYLES = {"done": "green", "reopened": "yellow", "unmarked": "dim"}
@@ -37,7 +37,7 @@ def show(rows: list[Row]) -> None:
     Console().print(table)
 
 
-def show_matches(rows: list[Row], library: "Library", finder: "Finder") -> None:
+def show_matches(rows: list[Row], library: "Library", highlighter: "Highlighter") -> None:
     """The result of `search`: a line about each session, and its context below."""
     from rich.console import Console
     from rich.text import Text
@@ -48,9 +48,9 @@ def show_matches(rows: list[Row], library: "Library", finder: "Finder") -> None:
         session.stylize("bold")
         state.align("left", max(map(len, STATE_STYLES)))
         place = Text("" if row.is_live else "(archived)", "dim")
-        title, context = _title(row), Text(one_line(library.passage(row, finder)))
+        title, context = _title(row), Text(one_line(library.passage(row, highlighter)))
         for text in (title, context):
-            for start, end in finder.spans(text.plain):
+            for start, end in highlighter.spans(text.plain):
                 text.stylize("bold red", start, end)
         heading = Text("  ").join(filter(None, (session, state, when, workspace, place, title)))
         for line in (heading, Text("  ") + context):

@@ -19,6 +19,7 @@ from donewatch.claude.entries import (
     ToolResult,
     TurnChange,
     UserInput,
+    WakeUp,
 )
 from donewatch.claude.raw import schema, tool_results, user_input, wrappers
 from donewatch.claude.raw.schema import Block, Record
@@ -77,6 +78,12 @@ def _in_the_users_name(record: Record, offset: int, given: user_input.Submitted)
         words = [] if given.is_meta else list(tool_results.messages(record, given.blocks))
         refused = tool_results.refused_calls(results)
         return ToolResult(**_common_fields(record, offset), messages=words, refused_calls=refused)
+    if record.turn_origin == "scheduled" and given.is_meta:
+        common = _common_fields(record, offset)
+        common["turn_change"] = "resumed"
+        return WakeUp(
+            **common, messages=[Message("peer", text, "Schedule") for text in schema.texts(given.blocks)]
+        )
     said = user_input.read(given)
     common = _common_fields(record, offset, "" if said.is_prompt or given.is_queued else given.first_text)
     if said.is_from_a_peer:

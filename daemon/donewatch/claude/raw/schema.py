@@ -86,6 +86,7 @@ class Record(msgspec.Struct, rename="camel", gc=False):
     message: Body = Body()
     attachment: Attachment = Attachment()
     origin: Author = Author()
+    turn_origin: str = ""
     prompt_id: Short | None = None
     is_api_error_message: Any = False
     tool_use_result: ToolOutcome | str | list[msgspec.Raw] | None = None

@@ -94,7 +94,7 @@ def test_it_streams(source, archive, tmp_path):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (tmp_path / "kept/projects/-shop/s.jsonl").stat().st_size == source.stat().st_size
-    assert peak < 8 << 20
+    assert peak < 20 << 20  # It may hold one line, of up to 16 MiB.
 
 
 @pytest.mark.parametrize(

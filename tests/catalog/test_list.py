@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.reading import READ_BYTES
 from tests.support.home import tree
 from tests.support.needs import PROJECT
@@ -284,3 +285,18 @@ def test_a_pipe_loads_no_library_that_is_slow_to_import(home, command):
     loaded = set(re.findall(r"(?m)\| +(\w+)$", home.cli(*command).stderr))
     assert "click" in loaded
     assert loaded.isdisjoint({"rich", "markdown_it", "yaml", "psutil", "structlog", "watchdog", "jeepney"})
+
+
+def test_a_directory_gives_none_of_another_that_shares_its_project_folder(home):
+    shop, diary = (home.path / name for name in ("商店", "日記"))
+    shop.mkdir()
+    project = project_folder_name(str(shop))
+    own, _, nameless, moved = (
+        append(home.session(project), *(prompt(cwd=cwd) for cwd in directories))
+        for directories in ([str(shop)], [str(diary)], [None], ["/elsewhere", str(shop)])
+    )
+    assert set(home.cli("list", "--all", "--ids", shop).stdout.split()) == {
+        own.stem,
+        nameless.stem,
+        moved.stem,
+    }

@@ -85,7 +85,7 @@ def sessions(draw):
 
 
 def could_stand(files):
-    """The turns that the rule allows `resume` to open. Where it leaves a tie to the size, there are several."""
+    """The turns that the rule allows `resume` to open. There are several if it comes to a tie."""
 
     def latest(some):
         return [each for each in some if each.recency == max(other.recency for other in some)]
@@ -102,7 +102,15 @@ def could_stand(files):
     def way_to(second):
         return [*way_to(parents[second]), second] if second else []
 
-    return [way_to(file.seconds[-1]) if file.steps else [] for file in chosen]
+    def with_its_remainder(file):
+        remainders = [
+            other for other in copies if file is not live and other.steps[0].parent == file.seconds[-1]
+        ]
+        return remainders or [file]
+
+    return [
+        way_to(each.seconds[-1]) if each.steps else [] for file in chosen for each in with_its_remainder(file)
+    ]
 
 
 def scratch_home(folder, files):

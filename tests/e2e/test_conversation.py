@@ -54,3 +54,31 @@ def test_a_refusal_an_answer_a_queued_prompt_and_a_paste(home, claude):
     )
     assert ("pasted_content" in shown, "rewound" in shown) == (False, False)
     assert "format drift" not in home.cli("doctor", code=None).stdout
+
+
+def test_what_is_said_to_a_fork_of_btw(home, claude):
+    with Interactive(claude) as client:
+        client.enter("hello")
+        client.wait_for("Understood.")
+        client.enter("/btw what of the walnut")
+        client.wait_for_dialog("f to fork")
+        may_answer = claude.will_call("Bash", command="ls")
+        client.press("f", "to manage")
+        client.press("Down", "to select")
+        client.press("Down", "enter to view")
+        client.press("Enter", "Message @")
+        client.enter("tell the otter")
+        may_answer.set()
+        client.wait_for("idle")
+        client.enter("and the heron")
+        until(
+            lambda: any(b"and the heron" in file.read_bytes() for file in home.root.glob("*/*/subagents/*"))
+        )
+    (path,) = home.root.glob("*/*.jsonl")
+    shown = home.cli("show", path.stem).stdout
+    for words in ("of the walnut", "tell the otter", "and the heron"):
+        assert (speakers(shown, words), home.cli("search", words, "--ids").stdout) == (
+            ["You"],
+            f"{path.stem}\n",
+        )
+    assert "Claude Code" not in shown

@@ -1,4 +1,4 @@
-"""The real, interactive client: a session in the background, and one with a plan and tasks."""
+"""The real, interactive client: a session in the background, one with a plan, and one that is moved."""
 
 import re
 import shlex
@@ -28,6 +28,7 @@ def test_a_session_in_the_background_outlives_the_tidy_script(home, claude):
             client.tmux("send-keys", "Left")
             job = until(lambda: next(home.claude.glob("jobs/*/state.json"), None)).parent.name
             until(lambda: b"continued-in" in path.read_bytes())
+        assert f"`claude attach {job}`" in home.cli("resume", path.stem, code=1).stderr
         home.stop()
         home.once()  # This returns only when all that is due has run.
         home.start()
@@ -80,3 +81,35 @@ def test_under_another_home_the_model_learns_where_its_saved_output_is(home, cla
         claude(*shlex.split(printed.partition("claude ")[2]), "go on")
     (saved,) = new.root.glob("*/*/tool-results/*")
     assert f"are now in {saved.parent}." in claude.api.requests[-1]
+
+
+def test_a_session_that_a_script_has_moved_goes_on_and_is_resumed_whole(home, claude):
+    home.configure("settle_seconds = 0", KEEP + shell_hook("away", 'mv "$DONEWATCH_TRANSCRIPT" ~/old.jsonl'))
+    home.cli("install", "--no-service")
+    home.start()
+    with Interactive(claude) as client:
+        client.enter("first the otter")
+        client.wait_for("Understood.")
+        (path,) = home.root.glob("*/*.jsonl")
+        client.enter("/done #billing")
+        client.wait_for("Understood.", 2)
+        until((home.path / "old.jsonl").exists)
+        client.enter("then the heron")
+        client.wait_for("Understood.", 3)
+        client.exit()
+    assert b"first the otter" not in path.read_bytes()
+    until(
+        lambda: any(
+            b"first the otter" in copy and b"then the heron" in copy
+            for copy in tree(home.path / "kept").values()
+        )
+    )
+    assert [(row["state"], row["tags"]) for row in home.json("list", "--everywhere")] == [
+        ("reopened", ["billing"])
+    ]
+
+    env = home.env | claude.env | {"PATH": f"{claude.executable.parent}:{claude.env['PATH']}"}
+    command = [*home.command, "resume", path.stem, "--", "-p", "and now?"]
+    subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
+    sent = next(request for request in claude.api.requests if "and now?" in request)
+    assert ("first the otter" in sent, "then the heron" in sent) == (True, True)

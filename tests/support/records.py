@@ -1,5 +1,6 @@
 """Transcript records in the shapes that Claude Code writes."""
 
+import itertools
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -60,6 +61,11 @@ def queued_prompt(text="wait, the footer too", mode="prompt"):
 
 def title(text):
     return {"type": "ai-title", "aiTitle": text}
+
+
+def chained(*rows):
+    """Each record names the one before it, as the client's do."""
+    return [rows[0], *(row | {"parentUuid": before["uuid"]} for before, row in itertools.pairwise(rows))]
 
 
 def line(row):

@@ -85,7 +85,7 @@ class Marking:
 
     def _file_of(self, found: SessionFiles) -> Path:
         if not found.live:
-            return found.copies[0]
+            return Path(found.standing.path) if found.standing else found.copies[0]
         live = self._restorer.bring_up_to_date(found)
         for note in live.notes:
             self._tell(note)

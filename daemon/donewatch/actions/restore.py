@@ -13,7 +13,7 @@ from donewatch.actions.silencing import silence_restored
 from donewatch.archive import held, layout, restoring, writer
 from donewatch.catalog import claims, contents, finder, outlines, standing
 from donewatch.catalog.finder import SessionFiles
-from donewatch.claude import config_folder_files, folders, names, reading, remainders
+from donewatch.claude import config_folder_files, folders, names, reading
 from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.remainders import Joined
 from donewatch.claude.roots import Root, Roots
@@ -66,8 +66,9 @@ class Restorer:
         root = into or (self._root_of(found.live[0]) if found.live else self._original_root(found.session_id))
         same_name = self._files_named(root, names.current_name(copy))
         if not same_name:
-            others = [] if found.named else found.copies
-            return self._put_back(found, remainders.joined(str(copy), map(str, others)), root, None)
+            return self._put_back(
+                found, Joined(str(copy)) if found.named else self._standing(found.copies), root, None
+            )
         on_disk = finder.statuses(map(str, filter(Path.is_file, same_name)), ignore)
         if not on_disk:
             raise UserError(f"{same_name[0]} already exists, and is no file, so nothing was restored.")
@@ -121,13 +122,13 @@ class Restorer:
         with Store.reading(self._state) as store:
             return OpenChecker(roots, store)
 
+    def _standing(self, copies: list[Path], live: Path | None = None) -> Joined:
+        found = {str(path): path.stat() for path in (*copies, live) if path}
+        return standing.choose(found, found.keys() - {str(live)}, self._config.commands).file
+
     def _newer_than(self, live: Path, copies: list[Path]) -> Joined | None:
         """What stands for the session, unless that is the live file as it is."""
-        found = finder.statuses(map(str, (live, *copies)), ignore)
-        chosen = (
-            standing.choose(found, found.keys() - {str(live)}, self._config.commands).file if found else None
-        )
-        return None if chosen == Joined(str(live)) else chosen
+        return None if (chosen := self._standing(copies, live)) == Joined(str(live)) else chosen
 
     def _other_branch(self, live: Path, copy: Path) -> str | None:
         """What to tell the user if the copy has turns that the live file lacks."""

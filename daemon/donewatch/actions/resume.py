@@ -8,6 +8,7 @@ from donewatch.actions.restore import LiveFile, Restorer
 from donewatch.catalog import outlines
 from donewatch.catalog.finder import Catalog, SessionFiles
 from donewatch.claude import names, reading, resume
+from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.disk.places import tilde
 from donewatch.errors import Complain, UserError
@@ -25,12 +26,19 @@ def prepare(
 ) -> Ready:
     """Afterwards the session is in a root, and up to date. `arguments` are those for the client."""
     catalog, restorer = Catalog(config, complain), Restorer(config, state)
-    found, session = _latest_successor(config, catalog, catalog.find(given), complain)
+    asked = catalog.find(given)
+    found, session = _latest_successor(config, catalog, asked, complain)
     is_open = restorer.is_open(found.session_id, str(found.live[0]) if found.live else "", session)
     if is_open and not resume.makes_a_fork(arguments):
-        where = ", in the background" if session.is_left_behind else ""
+        claude_folders = (root.claude_folder for root in Roots(config.roots).all)
+        attach = resume.command_to_attach(claude_folders, {asked.session_id, found.session_id})
+        advice = (
+            f", in the background. Open it with `{attach}`"
+            if attach
+            else ". Carry on there, quit that one first"
+        )
         raise UserError(
-            f"{found.session_id[:8]} is open in Claude Code{where}. Carry on there, quit that one first, "
+            f"{found.session_id[:8]} is open in Claude Code{advice}, "
             "or add `-- --fork-session` to go on in a fork."
         )
     if found.live:

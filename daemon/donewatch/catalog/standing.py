@@ -17,7 +17,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from donewatch.claude import names, parser, reading, remainders
-from donewatch.claude.remainders import Joined
+from donewatch.claude.remainders import Head, Joined
 from donewatch.disk.files import Found
 from donewatch.sessions import activity
 from donewatch.sessions.activity import Activity, Recency
@@ -57,18 +57,26 @@ def choose(
             best = sorted(best, key=lambda path: activity_of(path).recency, reverse=True)
         return best, [path for path in by_size if path not in best]
 
+    @functools.cache
+    def joined(path: str) -> Joined:
+        return remainders.joined(path, files) if must_read or activity_of(path).is_remainder else Joined(path)
+
     def is_behind(path: str, copy: str) -> bool:
         if must_read and reading.seems_a_prefix_of(copy, path):
             return False
         if must_read and reading.seems_a_prefix_of(path, copy):
             return _has_turn_after(copy, files[path].st_size, commands)
         own, other = activity_of(path), activity_of(copy)
-        is_empty = own.recency == Recency() != other.recency and not remainders.joined(path, files).heads
+        is_empty = own.recency == Recency() != other.recency and not joined(path).heads
         return is_empty or own.is_behind(other)
 
     (live, earlier_live), (others, earlier) = best_first(live), best_first(others)
     path = next((copy for copy in others if is_behind(live[0], copy)), live[0]) if live else others[0]
-    file = remainders.joined(path, files) if must_read or activity_of(path).is_remainder else Joined(path)
+    file = joined(path)
+    if path in copies:  # It may have gone on in a remainder that has no prompt, or that was not joined to it.
+        all_of_it = Head(path, files[path].st_size)
+        continued = (each for each in map(joined, others) if all_of_it in each.heads)
+        file = max(continued, key=lambda each: len(each.heads), default=file)
     return Standing(file, live + earlier_live, others + earlier)
 
 

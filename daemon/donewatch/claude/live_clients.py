@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -91,6 +91,9 @@ def _read(path: str, before: _File | None) -> _File:
 
 
 class _Names(msgspec.Struct, rename="camel"):
+    """What a client's entry, or a job's state, says of its session."""
+
+    moved_from_session_id: Short = ""
     cwd: Short = ""
     pid_domain: Short = ""
     session_id: Short = ""
@@ -107,16 +110,31 @@ def _entry(values: dict[str, object], pid_in_name: int | None) -> ClientEntry | 
 
 def has_job_moved_from(claude_folder: Path, session_id: str) -> bool:
     """Whether a job in the background carries on this session. One that cannot be read may be it."""
+    return any(
+        job is None or job.moved_from_session_id == session_id for job in _jobs(claude_folder).values()
+    )
+
+
+def job_of(claude_folder: Path, session_ids: Container[str]) -> str | None:
+    """The id of a job in the background that runs one of these sessions, or carries it on."""
+    for job_id, job in _jobs(claude_folder).items():
+        if job and (job.session_id in session_ids or job.moved_from_session_id in session_ids):
+            return job_id
+    return None
+
+
+def _jobs(claude_folder: Path) -> dict[str, _Names | None]:
+    """A job whose file cannot be read has None."""
+    found: dict[str, _Names | None] = {}
     for name in glob.glob("jobs/*/state.json", root_dir=claude_folder):
         try:
             values = json.loads((claude_folder / name).read_bytes())
+            found[name.split("/")[1]] = fitted(values if isinstance(values, dict) else {}, _Names)
         except FileNotFoundError:
             continue
         except (OSError, ValueError, RecursionError):
-            return True
-        if isinstance(values, dict) and values.get("movedFromSessionId") == session_id:
-            return True
-    return False
+            found[name.split("/")[1]] = None
+    return found
 
 
 def start_time(pid: int) -> str | None:

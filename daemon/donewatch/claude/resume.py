@@ -6,11 +6,11 @@ import re
 import shlex
 import shutil
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
-from donewatch.claude import folders, names, reading
+from donewatch.claude import folders, live_clients, names, reading
 from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
 from donewatch.disk.directories import as_posix
 from donewatch.text import one_line
@@ -85,6 +85,12 @@ def moved_output_of(transcript: Path) -> Path | None:
                 if not os.path.exists(written) and os.path.exists(folder / PureWindowsPath(written).name):
                     return folder
     return None
+
+
+def command_to_attach(claude_folders: Iterable[Path], session_ids: Container[str]) -> str | None:
+    """The command that opens a session which runs in the background. None if none of these does."""
+    job = next(filter(None, (live_clients.job_of(folder, session_ids) for folder in claude_folders)), None)
+    return job and f"{_PROGRAM} attach {_quote(job)}"
 
 
 def makes_a_fork(arguments: Sequence[str]) -> bool:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from donewatch.claude import names, reading
 from donewatch.claude.entries import Entry, Message
-from donewatch.claude.raw import records, user_input
+from donewatch.claude.raw import schema, user_input, wrappers
 from donewatch.claude.raw.decoding import decode
 from donewatch.disk.files import Found
 
@@ -38,12 +40,16 @@ def _typed_in(path: str) -> Iterator[Entry]:
     with reading.opened(path) as file:
         for line in reading.lines(file, _TYPED):
             for record in decode(line.data or b"")[0]:
-                record.is_sidechain = False
+                # It is read as if it stood in a transcript. Here, the client gives queued input no mode.
+                record.is_sidechain, record.attachment = (
+                    False,
+                    replace(record.attachment, command_mode="prompt"),
+                )
                 if (given := user_input.submitted(record)) and given.origin == "human":
-                    entry = records.entry_of(record, line.offset)
+                    typed = user_input.read(given._replace(is_meta=False, is_queued=False)).messages
                     said = [
-                        Message("aside", m.typed_text)
-                        for m in entry.messages
-                        if m.is_the_users and m.is_searched
+                        Message("aside", wrappers.inside_relay(m.typed_text)) for m in typed if m.is_searched
                     ]
-                    yield Entry(offset=entry.offset, id=entry.id, time=entry.time, messages=said)
+                    yield Entry(
+                        offset=0, id=record.uuid, time=schema.seconds(record.timestamp), messages=said
+                    )

@@ -35,8 +35,8 @@ class Markers:
     def record(self, reading: Reading, fact: Marked) -> bool:
         """Returns True if the marker is new, and has fired."""
         marker, session_id = fact.marker, reading.session_id
-        earlier = tuple(each for each in marker.earlier if self._store.owns(session_id, each.id))
-        info = replace(_info(reading, marker, fact.title), headless=fact.is_headless, earlier=earlier)
+        marker = marker.with_copies_marked(partial(self._store.owns, session_id))
+        info = replace(_info(reading, marker, fact.title), headless=fact.is_headless)
         if reason := self._owners.why_not_new(reading, marker):
             # It stays out of the ledger, where its original belongs.
             self._skip(reading, marker, info, reason)

@@ -140,9 +140,8 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
             os.fsencode(job.sources.live[0].transcript if job.sources.live else transcript.path),
             job.event.session_id,
             job.commands,
-            own_markers=(job.event.marker_id, *(each.id for each in job.event.earlier))
-            if job.event.marker_id
-            else (),
+            has_own_marker=job.event.marker_id is not None,
+            copied_markers=tuple(marker.id for marker in job.event.earlier if marker.is_copy),
             further_patterns=None if self.redact is False else self.further_patterns,
             may_add=job.event.trigger != "update",
         )

@@ -153,7 +153,7 @@ def redacted_fields(info: SessionInfo, entries: Iterable[Entry], redact: Redacto
     """
     title, notes = (
         info.title or "",
-        {cut: cut for cut in (info.note, *(marker.note for marker in info.earlier))},
+        {cut: cut for cut in (info.note, *(marker.note for marker in info.earlier if not marker.is_copy))},
     )
     for entry in entries:
         if isinstance(entry, Title) and info.title and describe.cut_title(entry.text) == info.title:

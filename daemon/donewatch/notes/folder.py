@@ -54,8 +54,10 @@ class NoteRequest(NamedTuple):
     session_id: str
     commands: tuple[str, ...]
     """Those that count as markers."""
-    own_markers: tuple[str, ...]
-    """The ids of the event's marker and its earlier ones. With none, all markers in the file are copies."""
+    has_own_marker: bool
+    """False if the event calls the session unmarked. Any markers in its file are then copies."""
+    copied_markers: tuple[str, ...]
+    """The ids of the earlier markers that the event calls copies."""
     further_patterns: tuple[str, ...] | None
     """None turns redaction off."""
     may_add: bool

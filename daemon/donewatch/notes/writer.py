@@ -28,15 +28,14 @@ from donewatch.text import clean
 def carry_out(request: NoteRequest) -> str:
     """Writes the note of the session as it is now. Its event may have waited for days, as for a disk."""
     (path, _), *heads = (Head(os.fsdecode(path), size) for path, size in request.source)
-    source, own = Joined(path, tuple(heads)), request.own_markers
+    source = Joined(path, tuple(heads))
     redact = None if request.further_patterns is None else Redactor(request.further_patterns)
     with source.opened() as file:
         session = outline_of(
             request.session_id, request.commands, reading.chunks(file), has_record=source.has_record
         )
-        marker = session.marker if own else None
-        if marker and marker.id == own[0]:  # A later marker gets an event of its own.
-            marker = marker.without_copies(own.__contains__)
+        marker = session.marker if request.has_own_marker else None
+        marker = marker and marker.with_copies_marked(lambda id_: id_ not in request.copied_markers)
         shown_path = clean(os.fsdecode(request.transcript))
         info = as_kept(session_info(request.session_id, shown_path, session, marker, source.last_active_at()))
         return write(

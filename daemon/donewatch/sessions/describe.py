@@ -51,7 +51,7 @@ def as_kept(info: SessionInfo) -> SessionInfo:
     """
     if not info.earlier:
         return info
-    notes = [info.note, *(marker.note for marker in info.earlier)]
+    notes = [info.note, *(marker.note for marker in info.earlier if not marker.is_copy)]
     return replace(
         info, note=next(filter(str.strip, notes), ""), tags=next(filter(None, map(tags, notes)), ())
     )

@@ -21,6 +21,8 @@ class EarlierMarker(msgspec.Struct, frozen=True):
     id: str
     note: str
     time: float | None = None
+    is_copy: bool = False
+    """A fork has copied it from its original, so it does not count."""
 
 
 class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):

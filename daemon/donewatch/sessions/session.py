@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from donewatch.claude.entries import Unreadable
 from donewatch.sessions.event import EarlierMarker, SessionState
@@ -52,10 +53,11 @@ class Command(Input, frozen=True, omit_defaults=True, kw_only=True):
 
     def without_copies(self, is_own: Callable[[str], bool]) -> "Command | None":
         """None if it is a fork's copy. A fork keeps no note or tag of its original either."""
-        if not is_own(self.id):
-            return None
-        earlier = tuple(marker for marker in self.earlier if is_own(marker.id))
-        return self if earlier == self.earlier else msgspec.structs.replace(self, earlier=earlier)
+        return self.with_copies_marked(is_own) if is_own(self.id) else None
+
+    def with_copies_marked(self, is_own: Callable[[str], bool]) -> "Command":
+        earlier = tuple(replace(marker, is_copy=not is_own(marker.id)) for marker in self.earlier)
+        return replace(self, earlier=earlier) if earlier else self
 
 
 class Outline(msgspec.Struct, omit_defaults=True):
@@ -167,7 +169,7 @@ class Session(Outline, omit_defaults=True):
 
     def after_rewrite(self, marker_read_at: float) -> "Session":
         """The state to keep for a rewritten file. Only a prompt dated after `marker_read_at` reopens it."""
-        lost = self.reopenable_marker and msgspec.structs.replace(self.reopenable_marker, time=marker_read_at)
+        lost = self.reopenable_marker and replace(self.reopenable_marker, time=marker_read_at)
         return Session(
             done_before_rewrite=lost, last_before_rewrite=self.last_marker, directories=self.directories
         )

@@ -19,6 +19,7 @@ _PASTE_OR_REMINDER = re.compile(
     re.DOTALL,
 )
 _CHANNEL = re.compile(r'<channel source="[^<>]*+>\n?(.*?)(?:\n?</channel>|\Z)', re.DOTALL)
+_RELAY_OPENING = "The user sent a new message while you were working:\n"
 
 
 def removed(text: str) -> str:
@@ -35,6 +36,14 @@ def is_from_a_channel(text: str) -> bool:
 def inside_channel(text: str) -> str:
     """What the user sent from a chat program, such as Telegram."""
     return "\n\n".join(_CHANNEL.findall(text)) or text
+
+
+def inside_relay(text: str) -> str:
+    """What the user has said to a subagent. The client adds a line before it, and a paragraph after it."""
+    if not text.startswith(_RELAY_OPENING):
+        return text
+    relayed = text.removeprefix(_RELAY_OPENING)
+    return relayed.rpartition("\n\n")[0] or relayed
 
 
 def _inner_text(block: re.Match[str]) -> str:

@@ -15,6 +15,8 @@ _SHORTEST_WITH_A_TYPO, _LONGEST_WITH_A_TYPO = 4, 24
 _LONGEST_ENDING, _SHORTEST_WITHOUT_ENDING = 3, 4
 _MOST_DIGITS = 2
 """A word with more is a number or a hash, whose neighbours mean something else."""
+_MOST_PARTS = 50
+"""Each part costs a query, and a pasted token can have thousands."""
 _ALPHABET_SIZE = 32
 
 # A question is full of these, and they say nothing about its subject.
@@ -53,7 +55,8 @@ class Term(NamedTuple):
     def parts(self) -> list[str]:
         """The telling words inside a name or a path. A simple word has none."""
         parts = [] if self.is_required else tokens.parts(self.typed)
-        return [part for part in parts if len(part) > 1 and part not in {self.folded, *_STOP_WORDS}]
+        idle = {self.folded, *_STOP_WORDS}
+        return [part for part in parts if len(part) > 1 and part not in idle][:_MOST_PARTS]
 
     def without_endings(self) -> list[str]:
         """The word with up to three letters less. Unlike the stemmer, that serves in any language."""

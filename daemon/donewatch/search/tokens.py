@@ -5,6 +5,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from donewatch.search.word import fold
 
@@ -18,6 +19,8 @@ _UNSPACED = (
 )
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 """A capital that begins a further word inside a name."""
+_LONGEST_STEMMED = 64
+"""FTS5 takes no ending off a longer word."""
 _BOUNDARY = "\x1f"
 """It ends a token as a space does. Nobody types it, so no phrase matches across it by accident."""
 
@@ -27,7 +30,7 @@ _stemmer_lock = threading.Lock()
 def for_the_index(texts: Iterable[str]) -> str:
     """The folded texts, followed by the parts of their names in camelCase, so that both can be found."""
     text = _BOUNDARY.join(texts)
-    names = " ".join(filter(_HUMP.search, text.split()))
+    names = " ".join(filter(_HUMP.search, filterfalse(str.islower, text.split())))
     return spelled(f"{fold(text)}{_BOUNDARY}{with_humps_apart(names).replace(' ', _BOUNDARY)}")
 
 
@@ -61,6 +64,8 @@ def parts(word: str) -> list[str]:
 @functools.lru_cache(4096)
 def stem(word: str) -> str:
     """What FTS5 makes of one folded word. It has no function for that, so the word is briefly indexed."""
+    if len(word) > _LONGEST_STEMMED:
+        return word
     with _stemmer_lock:
         db = _stemmer()
         db.execute("INSERT INTO words VALUES (?)", (word,))

@@ -12,7 +12,6 @@ from typing import Any
 
 import msgspec
 
-from donewatch.claude import needles
 from donewatch.claude.raw.schema import Record, fitted
 
 _USUAL_LINE = msgspec.json.Decoder(Record)
@@ -30,12 +29,10 @@ _SCALAR_KEY = re.compile(
 
 def decode(line: bytes) -> tuple[list[Record], bool]:
     """The line's whole records, and whether any of it was unreadable."""
-    if needles.find(line, b"\\u0000") < 0:  # Only `fitted` takes a NUL out of a name.
-        try:
-            return [_USUAL_LINE.decode(line)], False
-        except (ValueError, RecursionError):
-            pass
-    objects, is_damaged = json_objects(line)
+    try:
+        return [_USUAL_LINE.decode(line)], False
+    except (ValueError, RecursionError):
+        objects, is_damaged = json_objects(line)
     with suppress(RecursionError):
         return [fitted(values, Record) for values in objects], is_damaged
     return [], True

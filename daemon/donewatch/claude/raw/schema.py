@@ -16,7 +16,7 @@ from donewatch.text import clean
 LONGEST = 4096
 _LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
-Short = Annotated[str, msgspec.Meta(max_length=LONGEST)]
+Short = Annotated[str, msgspec.Meta(max_length=LONGEST, pattern=r"\A[^\x00]*\Z")]
 """A name, an id or a path: clean, and of a length that is safe to store."""
 
 _Fields = TypeVar("_Fields", bound=msgspec.Struct)

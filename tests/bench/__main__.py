@@ -31,7 +31,7 @@ BENCHMARKS = {
         *(growth.replay, growth.retries, growth.deleted, growth.flood),
         *(scale.listing, scale.many, scale.huge, scale.burst, scale.archive),
         outage.outage,
-        *(rendering.render, rendering.note_memory, rendering.slow_texts),
+        *(rendering.render, rendering.stages, rendering.note_memory, rendering.slow_texts),
         instant.instant,
         search.search,  # This is last, as it makes the process large, and a child's peak starts there.
     )

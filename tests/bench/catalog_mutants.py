@@ -3,17 +3,31 @@
 STANDING, REPLACING = "catalog/test_standing.py", "actions/test_replacing.py"
 
 OF_THE_CATALOG = {
-    "the largest file stands": (
-        "catalog/standing.py",
-        "if None in map(known, files) and all(",
-        "if any(",
-        STANDING,
-    ),
+    "the largest file stands": ("catalog/standing.py", "if len(best) > 1:", "if False:", STANDING),
     "a marker counts as a prompt": (
-        "catalog/standing.py",
+        "sessions/activity.py",
         "Recency(self.prompted_at, max(self.marked_at, typed.time or 0))",
         "Recency(max(self.prompted_at, typed.time or 0), self.marked_at)",
         STANDING,
+    ),
+    "a live file gives way to another branch": (
+        "sessions/activity.py",
+        "own.issubset(theirs) and ",
+        "",
+        STANDING,
+    ),
+    "a turn is shown once for each file": ("notes/merging.py", " and seen.add(identity)", "", STANDING),
+    "any copy is taken for a remainder's beginning": (
+        "claude/remainders.py",
+        " and last[1].uuid == record.parent_uuid",
+        "",
+        "archive/test_remainders.py",
+    ),
+    "a plan that no archive has is replaced": (
+        "archive/restoring.py",
+        "return any(copying.begin_alike(",
+        "return True or any(copying.begin_alike(",
+        "archive/test_plans.py",
     ),
     "a conflict copy is no copy": (
         "claude/names.py",
@@ -23,7 +37,7 @@ OF_THE_CATALOG = {
     ),
     "a live file is replaced before it is archived": (
         "actions/restore.py",
-        "if not copying.begin_alike(old, copy, copying.size_of(old)):",
+        "if live != copy and not copying.begin_alike(old, copy, copying.size_of(old)):",
         "if False:",
         STANDING,
     ),
@@ -41,8 +55,8 @@ OF_THE_CATALOG = {
     ),
     "a replacement fires": (
         "actions/restore.py",
-        "target, stamp, silence)",
-        "target, stamp, lambda: None)",
+        "silence = partial(silence_restored,",
+        "silence = partial(lambda *_: None,",
         REPLACING,
     ),
     "a script is given an archived session": (

@@ -6,12 +6,6 @@ BOOKMARKS, RANKING = "search/test_bookmarks.py", "search/test_ranking.py"
 
 OF_THE_INDEX = {
     "the index misses a ligature": ("search/word.py", ".casefold()", ".lower()", "search/test_search.py"),
-    "the index matches a phrase that is not there": (
-        "search/letters.py",
-        'if term in fold("\\0".join(itertools.chain(*fields.values()))):',
-        "if True:",
-        RANKING,
-    ),
     "the index misses a rewrite of the same size": ("disk/files.py", ", status.st_ctime_ns))", "))", MODEL),
     "the index is never used again": (
         "search/index.py",
@@ -25,10 +19,9 @@ OF_THE_INDEX = {
         "True",
         CACHE,
     ),
-    "the index trusts a damaged value": ("search/database.py", "^ row_id == checksum", "or True", CACHE),
     "the index ignores other commands": (
         "search/index.py",
-        "if db.was_changed_by_others:",
+        "if self._cache.was_changed_by_others:",
         "if False:",
         CACHE,
     ),
@@ -48,7 +41,7 @@ OF_THE_INDEX = {
     ),
     "the index keeps the stems of a session": (
         "search/database.py",
-        "INSERT INTO ranking (ranking) VALUES ('optimize')",
+        "INSERT INTO chunks (chunks) VALUES ('optimize')",
         "SELECT 1",
         PRIVACY,
     ),

@@ -195,8 +195,8 @@ MUTANTS = {
     ),
     "a copy of the right size is believed": (
         "archive/comparing.py",
-        "return copying.begin_alike(source, copy, size, heartbeat)",
-        "return True",
+        "if copying.begin_alike(source, copy, size, heartbeat):",
+        "if True:",
         MODEL_OF_COPIES,
     ),
     "the guard overlooks side files": (

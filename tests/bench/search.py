@@ -5,8 +5,10 @@ import os
 import random
 import shutil
 import statistics
+import string
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -33,16 +35,25 @@ def search(home):
         show(f"{took:.2f} s against {peer:.2f} s")
         target(name, took / peer, most)
 
-    compare("first search / grep -i", seconds([*ours, "zebrafish"], 20, runs=1), seconds(grep, 20), 12)
+    compare("first search / grep -i", seconds([*ours, "zebrafish"], 20, runs=1), seconds(grep, 20), 10)
     show(f"the index has {sum(file.stat().st_size for file in cache_of(home).iterdir()) / 1e6:.0f} MB")
     if not shutil.which("rg"):
         return
     peer = seconds(ripgrep, 20)
     later = seconds([*ours, "zebrafish"], 20)
     compare("later search / ripgrep -i", later, peer, 1.5)
-    compare("with --fuzzy and a slip", seconds([*ours, "--fuzzy", "zebrafsih"], 20), peer, 1.5)
+    compare("with --fuzzy and a typo", seconds([*ours, "--fuzzy", "zebrafsih"], 20), peer, 1.5)
     compare(
         "a word in every session / ripgrep -i for a rare one", seconds([*ours, "importer"], 2000), peer, 2.5
+    )
+
+    tokens = (
+        "".join(random.Random(0).choices(string.ascii_letters + string.digits, k=n)) for n in (20_000, 2000)
+    )
+    compare(
+        "--fuzzy with a pasted token of 20,000 characters / of 2,000",
+        *(timed(partial(home.cli, "search", "--ids", "--fuzzy", token)) for token in tokens),
+        12,
     )
 
     large = home.session("-large")

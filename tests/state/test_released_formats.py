@@ -180,6 +180,23 @@ def test_what_was_held_can_be_forgotten_before_the_daemon_has_run(home):
     assert tree(home.state / "held") == {}
 
 
+@pytest.mark.parametrize("name", ["archive-2", "archive-3"])
+def test_an_archive_with_a_remainder_a_fork_a_plan_and_a_forgotten_session(home, name):
+    """Format 2 has kept the remainder apart, and has no record of which session is the original."""
+    shutil.copytree(FIXTURE.with_name(name), home.path / "archive")
+    home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "archive"')
+    rows = {row["session_id"]: row["tags"] for row in home.json("list", "--archived", "--all")}
+    assert rows.keys() == {"moved", "fork"}
+    assert rows == {"moved": ["billing"], "fork": []} or name == "archive-2"
+    home.cli("restore", "moved")
+    restored = home.text(".claude/projects/-home-me-shop/moved.jsonl")
+    assert [restored.count(text) for text in ('"the otter"', '"the heron"')] == [1, 1]
+    assert (home.text(".claude/plans/calm-otter.md"), home.text(".claude/tasks/moved/1.json")) == (
+        "a better one\n",
+        "{}\n",
+    )
+
+
 def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothing(home):
     install(home, FIXTURE.with_name("format-3"))
     conflict = append(home.root / "-shop/abc (conflicted copy).jsonl", marker("in the conflict file"))

@@ -81,13 +81,16 @@ def test_of_a_shared_plan_restore_takes_the_latest_version(home, laptop):
     assert laptop.text(f".claude/{PLAN}") == "second"
 
 
-@pytest.mark.parametrize("other", ["excluded", "forgotten", "forgotten and deleted"])
+@pytest.mark.parametrize("other", ["excluded", "excluded and deleted", "forgotten", "forgotten and deleted"])
 def test_a_plan_that_a_private_session_names_is_not_copied(home, other):
-    configure(home, home.path / "kept", 'exclude = ["/secret"]' if other == "excluded" else "")
+    configure(home, home.path / "kept", 'exclude = ["/secret"]' if "excluded" in other else "")
     private = session(home, "private", cwd="/secret", timestamp=ago(9))
-    if other != "excluded":
+    if "forgotten" in other:
         home.cli("forget", "private", "--yes")
-    if other == "forgotten and deleted":
+    if other == "excluded and deleted":
+        write(home, PLAN, "words", 1000)
+        home.once()
+    if "deleted" in other:
         private.unlink()
     session(home, "abc1")
     for name in (PLAN, "plans/calm-otter-agent-a1.md", "tasks/abc1/1.json"):

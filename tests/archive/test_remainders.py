@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.home import shell_hook, tree, until
-from tests.support.records import append, chained, lines, marker, prompt, reply, title
+from tests.support.records import ago, append, chained, lines, marker, prompt, reply, title
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
 NOTES = '[hooks.notes]\ntype = "markdown"\npath = "notes"\n'
@@ -97,3 +97,22 @@ def test_it_is_not_joined_to_a_copy_that_does_not_end_with_its_parent(home, rows
     append(home.path / LIVE, *rows[2:])
     home.once()
     assert copies(home) == sorted([old, lines(*rows[2:])])
+    assert "abc1.1.jsonl" in home.cli("restore", "abc1", code=1).stderr
+
+
+def test_what_the_daemon_has_not_read_of_it_still_fires_after_it_was_joined(home, rows):
+    home.configure("settle_seconds = 0", KEEP + MOVE, on=["done", "reopened"])
+    append(home.path / LIVE, *rows[:2])
+    home.once()
+    append(home.path / LIVE, *(row | {"timestamp": ago(0)} for row in rows[2:]))
+    home.cli("restore", "abc1")
+    home.once()
+    assert home.kinds() == ["done", "reopened", "done"]
+
+
+def test_a_note_that_was_made_of_it_alone_gets_the_beginning(home, rows):
+    append(home.path / LIVE, *rows[2:])
+    home.once()
+    append(home.path / COPY.replace(".jsonl", ".1.jsonl"), *rows[:2])
+    home.once()
+    assert [b"\nthe otter" in note for note in tree(home.path / "notes").values()] == [True]

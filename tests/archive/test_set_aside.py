@@ -49,6 +49,12 @@ def test_a_transcript_that_is_only_set_aside_is_found_and_kept_but_is_not_live(h
     assert tree(home.root) == before
 
 
+def test_doctor_finds_all_of_it_in_the_archive(home, live):
+    append(live.with_suffix(".d") / "inside", b"a namesake's file")
+    home.once()
+    assert (len(tree(home.path / "kept")), "no longer" in home.cli("doctor", code=None).stdout) == (5, False)
+
+
 def test_a_hook_that_comes_after_a_script_takes_none_of_it(home, live):
     home.configure("settle_seconds = 0", f'{KEEP}after = ["scrub"]\n' + shell_hook("scrub", "true"))
     home.once()

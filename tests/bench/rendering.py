@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 import time
 import timeit
@@ -130,11 +131,12 @@ def stages(home):
     """show of a session of 20 MB with ten copies that are stages of its history, and with one copy"""
     home.configure(hooks='[hooks.keep]\ntype = "archive"\npath = "kept"')
     live = _transcript(home, 20 << 20)
-    data, copy = live.read_bytes(), home.path / "kept" / live.relative_to(home.claude)
-    append(copy, data)
+    copy = append(home.path / "kept" / live.relative_to(home.claude))
+    shutil.copy(live, copy)
     one = min(_peak_and_seconds(home, "show", live.stem)[::-1] for _ in range(3))
     for number in range(1, 10):
-        append(copy.with_suffix(f".{number}.jsonl"), data[: data.index(b"\n", len(data) * number // 10) + 1])
+        stage = shutil.copy(live, copy.with_suffix(f".{number}.jsonl"))
+        os.truncate(stage, live.stat().st_size * number // 10)
     ten = min(_peak_and_seconds(home, "show", live.stem)[::-1] for _ in range(3))
     target("time with ten copies / with one", ten[0] / one[0], 1.5)
     target("peak memory with ten copies / with one", ten[1] / one[1], 1.05)

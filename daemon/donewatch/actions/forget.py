@@ -89,7 +89,7 @@ def carry_out(config: Config, state: Path, shown: Plan) -> Plan:
                     if names.session_id(path) == session_id
                 )
                 if plan := next(filter(None, map(config_folder_files.plan_of, own)), None):
-                    plans.note_forgotten(store, session_id, plan)
+                    plans.note(store, session_id, plan)
                 store.ledger.save_forgetting(session_id, before._replace(at=times[session_id]))
                 silencing.silence(store, session_id, facts, SkipReason.FORGOTTEN)
             _cancel_deliveries(store, state, session_id)
@@ -169,7 +169,7 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
     staying += [f"its lines in the log file {tilde(path)}" for path in written if path]
     staying += [f"the set-aside database {tilde(path)}" for path in sorted(state.glob("*.damaged-*[0-9]"))]
     staying += [
-        "its forks, which are sessions of their own",
+        "its forks, which are sessions of their own, and other sessions' copies of a plan that they share",
         "its lines in the daemon's log",
         "whatever your shell hooks have uploaded or copied",
     ]

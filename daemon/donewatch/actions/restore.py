@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -9,11 +10,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from donewatch.actions.silencing import silence_restored
+from donewatch.actions.silencing import silence_beginning, silence_restored
 from donewatch.archive import held, layout, restoring, writer
 from donewatch.catalog import claims, contents, finder, outlines, standing
 from donewatch.catalog.finder import SessionFiles
-from donewatch.claude import config_folder_files, folders, names, reading
+from donewatch.claude import config_folder_files, folders, names, reading, remainders
 from donewatch.claude.project_names import project_folder_name
 from donewatch.claude.remainders import Joined
 from donewatch.claude.roots import Root, Roots
@@ -77,7 +78,10 @@ class Restorer:
             return self._put_back(found, Joined(str(copy)), root, live)
         if not found.named and (newer := self._newer_than(live, found.copies)):
             return self._put_back(found, newer, root, live)
-        advice = self._other_branch(live, copy) or "It holds all that the copy does."
+        advice = (
+            self._other_branch(live, [copy] if found.named else found.copies)
+            or "It holds all that the copy does."
+        )
         raise UserError(f"{live} already exists, so nothing was restored. {advice}")
 
     def bring_up_to_date(self, found: SessionFiles, *, may_replace: bool = True) -> LiveFile:
@@ -85,16 +89,19 @@ class Restorer:
         named_live = [path for path in found.live if found.named and copying.is_same(path, found.named)]
         live = [*named_live, *found.live][0]
         root, copies = self._root_of(live), [found.named] if found.named and not named_live else found.copies
-        newer = self._newer_than(live, copies) if may_replace else None
+        if (newer := self._newer_than(live, copies)) is None:
+            advice = self._other_branch(live, copies)
+            return LiveFile(live, root, [f"the live transcript is used. {advice}"] if advice else [])
         # A remainder has the latest turns itself, so it can serve as it is while a client writes to it.
-        if newer and not (newer.path == str(live) and self.is_open(found.session_id)):
-            restored = self._put_back(found, newer, root, live)
-            copy = next(path for path in newer.paths if path != str(live))
-            return restored._replace(
-                notes=[f"brought {tilde(live)} up to date from {tilde(copy)}", *restored.notes]
+        if not may_replace or (newer.path == str(live) and self.is_open(found.session_id)):
+            return LiveFile(
+                live, root, ["the live transcript lacks some turns, but stays as it is while it is open"]
             )
-        advice = self._other_branch(live, copies[0]) if copies and not newer else None
-        return LiveFile(live, root, [f"the live transcript is used. {advice}"] if advice else [])
+        restored = self._put_back(found, newer, root, live)
+        copy = next(path for path in newer.paths if path != str(live))
+        return restored._replace(
+            notes=[f"brought {tilde(live)} up to date from {tilde(copy)}", *restored.notes]
+        )
 
     def note_owners(self, sessions: list[SessionFiles]) -> None:
         """Notes whose their markers are. Doing that for many sessions at once is quicker than one by one."""
@@ -130,9 +137,17 @@ class Restorer:
         """What stands for the session, unless that is the live file as it is."""
         return None if (chosen := self._standing(copies, live)) == Joined(str(live)) else chosen
 
-    def _other_branch(self, live: Path, copy: Path) -> str | None:
-        """What to tell the user if the copy has turns that the live file lacks."""
-        if not standing.has_further_turns(str(copy), Joined(str(live)), self._config.commands):
+    def _other_branch(self, live: Path, copies: list[Path]) -> str | None:
+        """What to tell the user if the best copy has turns that the live file lacks.
+
+        For a remainder that cannot be joined, any copy counts, since the best may be the remainder's own.
+        """
+        with reading.opened(live) as file:
+            candidates = copies if remainders.is_remainder(file) else copies[:1]
+        differing = (
+            c for c in candidates if standing.has_further_turns(str(c), str(live), self._config.commands)
+        )
+        if (copy := next(differing, None)) is None:
             return None
         if self._lies_in_an_archive(copy):
             with suppress(OSError):  # The archive may be read-only, and then the name stays as it is.
@@ -151,8 +166,9 @@ class Restorer:
         facts: list[Fact] = []
         # The copy stays open, because keeping the live file's bytes may put a longer file under its name.
         with joined.opened() as source:
+            new_bytes = sum(head.size for head in joined.heads) if live == copy else sys.maxsize
             session = session_of(
-                found.session_id, self._config.commands, reading.chunks(source), facts.append
+                found.session_id, self._config.commands, reading.chunks(source, end=new_bytes), facts.append
             )
             stamp = None
             if live:
@@ -167,6 +183,8 @@ class Restorer:
             target = live or Path(root.folder, _project_folder(copy, session), names.current_name(copy))
             newest = self._newest_in(target.parent)
             silence = partial(silence_restored, self._config, self._state, found.session_id, session, facts)
+            if live == copy:
+                silence = partial(silence_beginning, self._state, found.session_id, facts)
             try:
                 differing = restoring.put_back(
                     source,

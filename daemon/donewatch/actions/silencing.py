@@ -29,14 +29,24 @@ def silence_restored(
         store.deliveries.cancel_closed(session_id, SCRIPT_TYPES, "the session was restored")
 
 
+def silence_beginning(state: Path, session_id: str, facts: list[Fact]) -> None:
+    """For a remainder that gets its beginning back. What the remainder itself holds must still fire."""
+    with closing(Store.open(state)) as store, store.transaction():
+        _silence_facts(store, session_id, facts, SkipReason.RESTORED)
+
+
 def silence(store: Store, session_id: str, facts: list[Fact], reason: SkipReason) -> None:
     """Keeps the facts from firing, and cancels the `closed` that is owed. It needs a transaction.
 
     They are silenced in this session alone. It may be a fork, and its parent may not have been read yet.
     """
+    _silence_facts(store, session_id, facts, reason)
+    store.ledger.cancel_what_is_owed(session_id)
+
+
+def _silence_facts(store: Store, session_id: str, facts: list[Fact], reason: SkipReason) -> None:
     ledger = store.ledger
     fired = ledger.current_marker(session_id)
-    ledger.cancel_what_is_owed(session_id)
     for fact in facts:
         match fact:
             case Marked(marker) if ledger.first_seen_in(marker.id) is None:

@@ -22,7 +22,7 @@ from donewatch.catalog import claims
 from donewatch.catalog.contents import SessionContents, standing_among
 from donewatch.catalog.inventory import Inventory, ask_disk
 from donewatch.catalog.threads import Progress
-from donewatch.claude import folders, names
+from donewatch.claude import config_folder_files, folders, names
 from donewatch.claude.roots import Root
 from donewatch.config import chains
 from donewatch.config.settings import Config
@@ -51,6 +51,8 @@ class Coverage:
     """A hash of all that this result depends on. None if that could not all be looked at."""
     is_private: bool = False
     """It is excluded or forgotten."""
+    private_plan: str | None = None
+    """If so, the name of the plan that it has in a config folder."""
     copies: dict[str, CopyState] = field(default_factory=dict)
     """For each hook that keeps copies and could be reached."""
     extents: list[Extent] = field(default_factory=list)
@@ -219,6 +221,8 @@ class Comparison:
         may_be_owed = bool(sources.held) or any(self._may_lack(name, coverage) for name in self._hooks)
         is_forgotten = coverage.forgetting.is_in_force() and coverage.session_id not in self._lifted
         coverage.is_private = is_forgotten or (bool(may_be_owed or sources.live) and contents.is_excluded())
+        if coverage.is_private and sources.live:
+            coverage.private_plan = config_folder_files.present_plan_of(sources.live[0].transcript)
         coverage.may_release = coverage.is_private and bool(sources.held)
         return may_be_owed and not coverage.is_private
 

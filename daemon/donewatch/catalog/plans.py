@@ -4,7 +4,6 @@ Several sessions can share a plan, so another's copy would carry the text of the
 """
 
 from collections import defaultdict
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -17,13 +16,18 @@ from donewatch.config.settings import Config
 from donewatch.sessions.exclusion import is_excluded
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.store import Store
+from donewatch.text import clean
 
-_OF_THE_FORGOTTEN = "plans of forgotten sessions"
-"""The key of a setting. It has the name of each one's plan, which can outlast the transcript."""
+_SETTING = "plans of private sessions"
 
 
-def note_forgotten(store: Store, session_id: str, plan: str) -> None:
-    store.settings.set(_OF_THE_FORGOTTEN, (store.settings.get(_OF_THE_FORGOTTEN) or {}) | {session_id: plan})
+def note(store: Store, session_id: str, plan: str | None) -> None:
+    """Remembers the plan of a private session, as that can outlast the transcript. None takes that back."""
+    noted = store.settings.get(_SETTING) or {}
+    if noted.get(session_id) != plan:
+        store.settings.set(
+            _SETTING, {id_: name for id_, name in (noted | {session_id: plan}).items() if name}
+        )
 
 
 class PrivatePlans:
@@ -35,35 +39,38 @@ class PrivatePlans:
     def may_copy(self, session: str, companion: File) -> bool:
         if (plan := config_folder_files.plan_in(companion.name)) is None:
             return True
-        forgettings, noted = self._forgotten
-        if any(noted.get(other) == plan for other in forgettings.keys() - {session}):
-            return False
-        return not any(
-            self._is_private(path) for path in self._suspects[plan] if names.id_as_spelled(path) != session
-        )
+        noted: dict[str, list[str]] = {id_: [] for id_, name in self._noted.items() if name == plan}
+        others = noted | self._suspects[plan]
+        return not any(self._is_private(id_, paths) for id_, paths in others.items() if id_ != clean(session))
 
     @cached_property
-    def _forgotten(self) -> tuple[dict[str, Forgetting], dict[str, str]]:
+    def _noted(self) -> dict[str, str]:
         with Store.reading(self._state) as store:
-            known, plans = store.ledger.all_forgettings(), store.settings.get(_OF_THE_FORGOTTEN) or {}
-        return {
-            id_: each for id_, each in forgotten.added_to(known, self._archives).items() if each.is_in_force()
-        }, plans
+            return store.settings.get(_SETTING) or {}
 
     @cached_property
-    def _suspects(self) -> defaultdict[str | None, list[str]]:
-        """The transcripts in the roots that may be private, by their plan."""
-        found, (forgettings, _) = defaultdict(list), self._forgotten
-        for root in self._roots if self._config.exclude or forgettings else ():
+    def _forgotten(self) -> dict[str, Forgetting]:
+        with Store.reading(self._state) as store:
+            known = forgotten.added_to(store.ledger.all_forgettings(), self._archives)
+        return {id_: forgetting for id_, forgetting in known.items() if forgetting.is_in_force()}
+
+    @cached_property
+    def _suspects(self) -> defaultdict[str | None, dict[str, list[str]]]:
+        """The transcripts in the roots that may be private, by their plan and their session."""
+        found: defaultdict[str | None, dict[str, list[str]]] = defaultdict(dict)
+        for root in self._roots if self._config.exclude or self._forgotten else ():
             for project, listed in root.list_all().items():
-                for name in filter(names.is_copy, listed):
-                    if self._config.exclude or names.session_id(name) in forgettings:
-                        found[config_folder_files.plan_of(f"{project}/{name}")].append(f"{project}/{name}")
+                for path in (f"{project}/{name}" for name in listed if names.is_copy(name)):
+                    if self._may_be_private(session_id := names.session_id(path)):
+                        found[config_folder_files.plan_of(path)].setdefault(session_id, []).append(path)
         return found
 
-    def _is_private(self, transcript: str) -> bool:
-        with suppress(FileNotFoundError):
-            session = outlines.read_session(transcript, self._config.commands)
-            forgetting = self._forgotten[0].get(names.session_id(transcript), Forgetting())
-            return forgetting.is_in_force(session.typed_at) or is_excluded(self._config.exclude, session)
-        return False
+    def _may_be_private(self, session_id: str) -> bool:
+        return bool(self._config.exclude) or session_id in self._forgotten
+
+    def _is_private(self, session_id: str, transcripts: list[str]) -> bool:
+        """One whose transcripts are gone is taken to be private still."""
+        sessions = [outlines.read_session(path, self._config.commands) for path in transcripts]
+        typed_at = max((session.typed_at for session in sessions), default=0)
+        is_forgotten = self._forgotten.get(session_id, Forgetting()).is_in_force(typed_at)
+        return is_forgotten or is_excluded(self._config.exclude, *sessions)

@@ -80,12 +80,12 @@ def choose(
     return Standing(file, live + earlier_live, others + earlier)
 
 
-def has_further_turns(copy: str, than: Joined, commands: Collection[str]) -> bool:
+def has_further_turns(copy: str, than: str, commands: Collection[str]) -> bool:
     """Whether the copy has a turn that the other lacks. One that cannot be read may."""
-    if reading.seems_a_prefix_of(copy, than.path):
+    if reading.seems_a_prefix_of(copy, than):
         return False
     with suppress(OSError):
-        own = {turn for path in than.paths for turn in _read_activity(path, commands).turns()}
+        own = set(_read_activity(than, commands).turns())
         return not own.issuperset(_read_activity(copy, commands).turns())
     return True
 

@@ -65,6 +65,13 @@ def archived_plans(projects: Path) -> Iterator[Path]:
     return projects.glob(f"*/*/{_IN_AN_ARCHIVE}/{_PLANS}/*")
 
 
+def present_plan_of(transcript: Path) -> str | None:
+    """Like `plan_of`, but None unless the plan's file is there."""
+    plans = transcript.parents[2] / _PLANS
+    plan = plan_of(str(transcript)) if os.path.isdir(plans) else None
+    return plan if plan and os.path.exists(plans / f"{plan}.md") else None
+
+
 def plan_of(transcript: str) -> str | None:
     """The name of the plan that the transcript last names."""
     return _plan_of(transcript, files.stamp_of(transcript))

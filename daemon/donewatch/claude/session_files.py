@@ -38,8 +38,10 @@ class File(NamedTuple):
     @property
     def is_namesake(self) -> bool:
         """Whether it is a companion that lies beside the transcript, and is named after the session."""
-        name = str(self.name)
-        return "/" not in name and not (names.is_copy(name) or name.startswith(_AGENT_PREFIX))
+        name = self.name.parts[0]
+        return name != names.id_as_spelled(name) and not (
+            names.is_copy(name) or name.startswith(_AGENT_PREFIX)
+        )
 
 
 class Source(NamedTuple):
@@ -133,8 +135,11 @@ class Listing:
             paths = copying.files_below(names.side_folder(project, session))
             paths += self._agent_files[project].get(names.session_id(transcript), [])
             candidates += ((path, path.relative_to(project), project != own) for path in paths)
-        namesakes = (path for path in found if not names.is_copy(path.name) and path.name != session)
-        candidates += ((path, Path(path.name), path.parent != own) for path in namesakes)
+        for namesake in (path for path in found if not names.is_copy(path.name) and path.name != session):
+            paths = copying.files_below(namesake) or [namesake]
+            candidates += (
+                (path, path.relative_to(namesake.parent), namesake.parent != own) for path in paths
+            )
         candidates += (
             (path, name, False)
             for path, name in config_folder_files.of(transcript, plan, self._names_that_begin)

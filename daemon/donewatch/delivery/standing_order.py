@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from donewatch.archive import created, forgotten, held
 from donewatch.archive.comparing import SessionSources
+from donewatch.catalog import plans
 from donewatch.catalog.coverage import Comparison, Coverage
 from donewatch.catalog.inventory import Inventory
 from donewatch.claude import names
@@ -247,6 +248,8 @@ class StandingOrder:
             owed = coverage.owed_among(self._config.hooks)
             if coverage.fingerprint is not None and not owed:
                 store.copies.save_fingerprint(session_id, coverage.fingerprint)
+            if coverage.private_plan or (coverage.sources.live and not coverage.is_private):
+                plans.note(store, session_id, coverage.private_plan)
             if store.ledger.is_forgotten(session_id):
                 continue  # It may have been since the comparison. An update would store its text again.
             for extent in coverage.extents:

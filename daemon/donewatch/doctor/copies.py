@@ -140,7 +140,9 @@ def _lost(
 def _size_of(copies: list[Source]) -> int:
     """Of all of a session's files. It follows symlinks, which a deduplicator may have put in their place."""
     paths = {copy.transcript for copy in copies}
-    for copy in list(paths):
+    with suppress(OSError):
+        paths.update(file.path for copy in copies for file in copy.companions())
+    for copy in {copy.transcript for copy in copies}:
         with suppress(OSError):
             paths.update(copying.files_below(names.side_folder(copy.parent, names.id_as_spelled(copy))))
             paths.update(session_files.agent_files_of(copy.parent, names.session_id(copy)))

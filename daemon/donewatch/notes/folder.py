@@ -74,17 +74,15 @@ class NoteOrigin(NamedTuple):
     def __str__(self) -> str:
         return f"{self.size}:{self.digest}"
 
-    def is_start_of(self, transcript: BinaryIO) -> bool:
-        return origin_of(transcript, self.size) == self
+    def is_in(self, transcript: BinaryIO, start: int) -> bool:
+        return origin_of(transcript, start, start + self.size) == self
 
 
-def origin_of(transcript: BinaryIO, most_bytes: int = sys.maxsize) -> NoteOrigin:
+def origin_of(transcript: BinaryIO, start: int = 0, end: int = sys.maxsize) -> NoteOrigin:
     digest, size = hashlib.sha256(), 0
-    for chunk in reading.chunks(transcript):
-        if not (wanted := chunk[: most_bytes - size]):
-            break
-        digest.update(wanted)
-        size += len(wanted)
+    for chunk in reading.chunks(transcript, start=start, end=end):
+        digest.update(chunk)
+        size += len(chunk)
     return NoteOrigin(size, digest.hexdigest()[:32])
 
 

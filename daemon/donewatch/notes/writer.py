@@ -3,7 +3,7 @@
 import fcntl
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -38,21 +38,14 @@ def carry_out(request: NoteRequest) -> str:
         marker = marker and marker.with_copies_marked(lambda id_: id_ not in request.copied_markers)
         shown_path = clean(os.fsdecode(request.transcript))
         info = as_kept(session_info(request.session_id, shown_path, session, marker, source.last_active_at()))
-        return write(
-            Path(os.fsdecode(request.folder)),
-            info,
-            file,
-            merging.messages(source),
-            redact,
-            may_add=request.may_add,
-        )
+        return _write(Path(os.fsdecode(request.folder)), info, source, file, redact, may_add=request.may_add)
 
 
-def write(
+def _write(
     folder: Path,
     info: SessionInfo,
+    source: Joined,
     transcript: BinaryIO,
-    messages: Iterator[Message],
     redact: Redactor | None,
     *,
     may_add: bool,
@@ -69,9 +62,11 @@ def write(
         temporary.unlink(missing_ok=True)
         try:
             with open(temporary, "x+b", opener=open_private) as file:
-                _render(file, info, label, transcript, messages, redact)
+                _render(file, info, label, transcript, merging.messages(source), redact)
                 # This comes after the slow part, so that an edit made meanwhile is seen.
-                target, outcome = _choose_target(folder, info, label, file, transcript)
+                target, outcome = _choose_target(
+                    folder, info, label, file, partial(_still_holds, source, transcript)
+                )
             if target and not (may_add or target.exists()):
                 return "the note must stay as it is, and no new one is made for an update"
             if target:
@@ -117,7 +112,11 @@ def _render(
 
 
 def _choose_target(
-    folder: Path, info: SessionInfo, label: str | None, new: BinaryIO, transcript: BinaryIO
+    folder: Path,
+    info: SessionInfo,
+    label: str | None,
+    new: BinaryIO,
+    still_holds: Callable[[notes.Note], bool],
 ) -> tuple[Path | None, str]:
     """Where the new text goes, and what to tell the user. It goes nowhere if the note is up to date."""
     existing = notes.notes_of(folder, info.session_id)
@@ -129,7 +128,7 @@ def _choose_target(
         reason = "was edited"
     elif latest.checksum == notes.checksum(new):
         return None, f"{latest.path.name} is up to date"
-    elif _still_holds(transcript, latest) or notes.continues(new, latest):
+    elif still_holds(latest) or notes.continues(new, latest):
         return latest.path, f"updated {latest.path.name}"
     else:
         reason = "has more than the transcript has now"  # The client sometimes cuts a transcript to a stub.
@@ -137,10 +136,12 @@ def _choose_target(
     return target, f"wrote {target.name}, because the earlier note {reason}"
 
 
-def _still_holds(transcript: BinaryIO, note: notes.Note) -> bool:
+def _still_holds(source: Joined, transcript: BinaryIO, note: notes.Note) -> bool:
     """Whether the transcript holds all that the note was made from."""
     if note.made_from:
-        return note.made_from.is_start_of(transcript)
+        # It may have been made from a remainder alone, while the beginning could not be reached.
+        joins = itertools.accumulate((head.size for head in reversed(source.heads)), initial=0)
+        return any(note.made_from.is_in(transcript, join) for join in joins)
     # A note of format 1 tells only when its last prompt or reply was.
     times = (time_text(entry.time) for entry in reading.entries(transcript, parser.MESSAGES))
     return note.last_active_at is not None and note.last_active_at in times

@@ -132,7 +132,9 @@ def test_path_that_is_a_broken_link(bench, tmp_path):
 def test_side_file_that_cannot_be_read_fails_the_copy_and_is_named(bench, monkeypatch):
     path, real = append(bench.side_folder / "secret", b"x"), os.open
     refuse = fail_with(errno.EACCES)
-    monkeypatch.setattr(os, "open", lambda name, *rest: (refuse if name == str(path) else real)(name, *rest))
+    monkeypatch.setattr(
+        os, "open", lambda name, *rest, **keys: (refuse if name == str(path) else real)(name, *rest, **keys)
+    )
     assert bench.copy().detail.endswith(f"{path}: Permission denied")
 
 

@@ -27,7 +27,7 @@ MUTANTS = {
     ),
     "a stub replaces a note": (
         "notes/writer.py",
-        "note.made_from.is_start_of(transcript)",
+        "note.made_from.is_in(transcript, join)",
         "True",
         "notes",
     ),

@@ -83,6 +83,9 @@ def search(home):
     compare("from a key to new rows in browse / a later search", statistics.median(waits), later, 0.5)
     took = seconds([*home.command, "report", "--csv"], 1 + 20)
     compare("a week's report over 20,000 sessions / a later search", took, later, 2)
+    for word, matches in (("date:2000-01..today", 200), ("file:cart.py", 0)):
+        took = seconds([*ours, "--fuzzy", "zebrafish", word], matches)
+        compare(f"a search with {word} / a later search", took, later, 2)
     target("the peak MB of that search", _peak_megabytes(home, "search", "--ids", "zebrafish"), 100)
 
 

@@ -70,14 +70,14 @@ async def test_it_starts_with_every_session_and_narrows_as_one_types(home, sessi
         await screen.press(*' "zebra"')
         assert (screen.titles(), "No session has anything like this." in screen.text()) == ([], True)
         await screen.press("enter", "ctrl+x", "down")
-        assert screen.app.is_running
+        assert (screen.app.is_running, "Cancel" in screen.text()) == (True, False)
 
 
 @browsing
 async def test_keys_mark_reopen_and_switch(home, sessions, browse):
     _, blog, _ = sessions
     async with browse("banner") as screen:
-        await screen.press("ctrl+x")
+        await screen.press("ctrl+x", "enter")
         assert "done blog" in screen.text()
         await screen.press("tab")
         assert "No session that is not done matches." in screen.text()
@@ -87,6 +87,38 @@ async def test_keys_mark_reopen_and_switch(home, sessions, browse):
         assert "done blog" in screen.text()
     kinds = [line.split('"')[3] for line in blog.read_text().splitlines()[1:]]
     assert kinds == ["donewatch-mark", "donewatch-reopen", "donewatch-quiet-mark"]
+
+
+@browsing
+async def test_the_note_of_a_done_session_is_set_exactly_and_nothing_fires(home, sessions, browse):
+    shop = append(sessions[0], marker("#billing"), marker("shipped"))
+    home.once()
+    (before,) = home.json("list")
+    async with browse() as screen:
+        await screen.press("ctrl+x", *"!", "down", "escape", "ctrl+x")
+        assert "Note: shipped #billing " in screen.text()
+        await screen.press(*["backspace"] * 7, *"ops", "enter")
+        assert home.json("list") == [before | {"note": "shipped #ops", "tags": ["ops"]}]
+        await screen.press("ctrl+x", "ctrl+u", "enter")
+    home.once()
+    assert (home.json("list"), home.events()) == ([before | {"note": "", "tags": []}], [])
+    assert "*New note: shipped #ops*" in home.cli("show", shop.stem).stdout
+    append(shop, marker())
+    assert home.json("list")[0]["tags"] == []
+
+
+@browsing
+async def test_a_row_is_one_line_with_straight_columns_and_the_screen_tells_how_to_narrow(
+    home, sessions, browse
+):
+    async with browse() as screen:
+        rows = screen.text().splitlines()[2:5]
+        assert len({row.index(name) for row, name in zip(rows, ("shop", "blog", "shop"), strict=True)}) == 1
+        assert all(word in screen.text() for word in ("date:yesterday", "dir:shop", "file:cart.py"))
+        await screen.press(*"dir:blog")
+        assert screen.titles() == ["the cookie banner"]
+        await screen.press(*" date:no")
+        assert "After date: comes today" in screen.text()
 
 
 @browsing
@@ -161,10 +193,11 @@ def test_keys_that_come_in_one_burst_act_in_their_order(home, sessions):
     other = home.write(prompt("a cookie jar", timestamp=ago(30)))
     with Tmux([*home.command, "browse", "--newest"], home.env, home.path) as terminal:
         terminal.wait_for("4 sessions")
-        terminal.tmux("send-keys", "cookie", "C-t", "Down", "C-r", "Down", "C-t")
+        terminal.tmux("send-keys", "cookie", "C-t", "Down", "C-r", "Down", "C-x", "tidy", "Enter")
         terminal.wait_for(f"Marked {blog.stem[:8]}")
     states = {row["session_id"]: row["state"] for row in home.json("list")}
     assert states == {other.stem: "done", shop.stem: "reopened", blog.stem: "done"}
+    assert home.json("list", "--workspace", "blog")[0]["note"] == "tidy"
 
 
 def test_a_key_switches_to_the_sessions_of_this_directory(home, sessions, monkeypatch):

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import subprocess
 from datetime import datetime, timedelta
 
 import cmarkgfm
@@ -19,6 +20,11 @@ def turns(*times, **fields):
     """A prompt and its reply at each of these times of January 2026, such as `10T09:00`."""
     stamps = ({"timestamp": f"2026-01-{time}:00.000Z"} | fields for time in times)
     return [row for stamp in stamps for row in (prompt(**stamp), reply(**stamp))]
+
+
+def pull_request(number, time):
+    address = f"https://github.com/me/shop/pull/{number}"
+    return {"type": "pr-link", "prUrl": address, "timestamp": f"2026-01-{time}:00.000Z"}
 
 
 def minutes(home, *arguments):
@@ -47,23 +53,30 @@ def test_a_row_for_each_day_without_the_pauses(home):
         "title": "Login",
         "note": "shipped #billing",
         "tags": ["billing"],
+        "minutes": 19,
+        "heading": "Login",
+        "directory": "/home/me/shop",
+        "pull_requests": [],
     }
 
 
-def test_the_period_goes_by_each_days_prompts_and_is_seven_days_by_default(home):
+def test_the_period_is_whole_days_and_seven_days_by_default(home):
     home.write(*turns("02T09:00", "10T09:00", "10T09:10", "12T08:00"))
     home.write(*(prompt(timestamp=ago(days * 86400)) for days in (8, 6, 0)))
     assert len(home.json("report")) == 2
     assert minutes(home, "--until", "2026-01-12") == [("10", 10)]
     assert minutes(home, "--since", "2026-01-10T09:05", "--until", "2026-01-13") == [("10", 10), ("12", 0)]
-    assert minutes(home, "--since", "2026-01-10T09:11", "--limit", "1") == [("12", 0)]
+    assert minutes(home, "--since", "2026-01-10T09:11", "--limit", "1") == [("10", 10)]
+    assert minutes(home, "2026-01-02..saturday") == [("02", 0)]
 
 
-def test_a_day_is_the_local_one_and_a_reply_alone_makes_no_row(home):
+def test_a_day_is_the_local_one_and_a_late_turn_belongs_to_its_prompts(home):
     late_reply = reply(timestamp="2026-01-12T00:05:00.000Z")
     home.write(*turns("10T23:50", "10T23:55", "11T00:05", "11T23:55"), late_reply)
-    assert minutes(home, *JANUARY) == [("10", 5), ("11", 0)]
+    assert minutes(home, *JANUARY) == [("10", 15), ("11", 10)]
     home.env["TZ"] = "PST8"
+    started_at = next(csv.DictReader(io.StringIO(home.cli("report", *JANUARY, "--csv").stdout)))["started_at"]
+    assert started_at == "2026-01-10T15:50:00-08:00"
     assert minutes(home, *JANUARY) == [("10", 15), ("11", 10)]
 
 
@@ -82,25 +95,85 @@ def test_turns_that_a_fork_copied_count_for_the_original_alone(home, sign):
     assert minutes(home, *JANUARY, "--state", "unmarked") == [("10", 3)]
 
 
-def test_people_get_groups_with_totals_in_which_parallel_sessions_count_once(home):
-    login = home.write(title("Login"), *turns("10T09:00", "10T09:10"), marker("shipped"))
-    home.write(*turns("10T09:05", "10T09:20"))
-    home.write(*turns(*(f"10T10:{minute}0" for minute in range(6)), cwd="/blog"))
-    assert home.cli("report", *JANUARY).stdout == (
-        "## Saturday, 2026-01-10 (1 h 10 min)\n\n"
-        "- **shop** (20 min)\n  - 10 min, done: Login — shipped\n  - 15 min: fix the login redirect\n"
-        "- **blog** (50 min)\n  - 50 min: fix the login redirect\n\n"
-        "**In all: 1 h 10 min** (blog 50 min, shop 20 min)\n"
+def test_people_get_one_line_for_each_row_and_totals_that_add_up(home):
+    opened = pull_request(41, "10T09:09"), pull_request(41, "12T08:00")
+    login = home.write(title("Login"), *turns("10T09:00", "10T09:10"), *opened, marker("shipped"))
+    home.write(
+        prompt("## **Fix** the [cart](http://a)\n`now`", timestamp="2026-01-10T09:04:00.000Z"),
+        *turns("10T09:19"),
     )
-    lines = [" ".join(line.split()) for line in plain(on_terminal(home, "report", *JANUARY)).splitlines()]
-    assert lines[:4] == [
-        *("1 h 10 min Saturday, 2026-01-10", "20 min shop"),
-        *(f"10 min 09:00 Login {login.stem[:8]}", "done shipped"),
+    home.write(*turns(*(f"10T10:{minute}0" for minute in range(6)), cwd="/blog"))
+    assert home.cli("report", "2026-01").stdout == (
+        "## Saturday, 2026-01-10 (1 h 09 min)\n\n- **shop** (19 min)\n"
+        "  - 7 min, done: Login — shipped ([PR 41](https://github.com/me/shop/pull/41))\n"
+        "  - 12 min: Fix the cart now\n- **blog** (50 min)\n  - 50 min: fix the login redirect\n\n"
+        "**In all: 1 h 09 min**, Thursday, 2026-01-01 to Saturday, 2026-01-31 (blog 50 min, shop 19 min)\n"
+    )
+    lines = [" ".join(line.split()) for line in plain(on_terminal(home, "report", "2026-01-10")).splitlines()]
+    assert lines[:3] == [
+        "1 h 09 min Saturday, 2026-01-10",
+        "19 min shop",
+        f"7 min 09:00 {login.stem[:8]} Login #41 done shipped",
     ]
-    assert lines[-3:] == ["1 h 10 min In all", "50 min blog", "20 min shop"]
-    for filters in ([], ["--workspace", "shop"], ["--until", "1d"]):
-        said = on_terminal(home, "report", *filters)
-        assert ("seven days" in said, "add --since" in said) == (True, True)
+    assert lines[-3:] == ["1 h 09 min In all, Saturday, 2026-01-10", "50 min blog", "19 min shop"]
+    assert "not prompted in this period: Monday, 2026-01-12." in on_terminal(home, "report", "2026-01-12")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (
+            ["--since", "2026-01-12", "--until", "2026-01-09"],
+            "begins on 2026-01-12, and ends before 2026-01-09",
+        ),
+        (["2026-01-12..2026-01-11"], "begins on 2026-01-12, and ends on 2026-01-11"),
+        (["2026-02-30"], "is no period"),
+        (["week", "--since", "2d"], "cannot be used together"),
+        (["--since", "9999999w"], "outside the calendar"),
+    ],
+)
+def test_a_period_that_makes_no_sense_is_refused(home, arguments, said):
+    assert said in " ".join(home.cli("report", *arguments, code=2).stderr.split())
+
+
+def test_runs_and_scheduled_turns_are_not_the_users_hours(home):
+    woken = prompt("look", isMeta=True, turnOrigin="scheduled", timestamp="2026-01-10T09:12:00.000Z")
+    home.write(
+        *turns("10T09:00", "10T09:10"), woken, reply(timestamp="2026-01-10T09:20:00.000Z"), *turns("10T09:30")
+    )
+    for rows in (turns("10T11:00"), turns("11T11:00", "11T11:02"), [*turns("12T11:00"), marker()]):
+        home.write(*(row | {"entrypoint": "sdk-py"} for row in rows))
+    assert minutes(home, "2026-01") == [("10", 10), ("11", 2), ("12", 0)]
+    assert "left out 1 run:" in home.cli("report", "2026-01").stderr
+
+
+@pytest.mark.parametrize("why", ["excluded", "forgotten"])
+def test_a_private_session_has_its_time_and_no_text(home, why):
+    where = {"cwd": "/zebra/api", "gitBranch": "zebra"}
+    link = pull_request(7, "10T09:01") | {"prUrl": "https://zebra/7"}
+    path = home.write(
+        title("zebra"), *turns("10T09:00", "10T09:10", **where), link, marker("zebra #billing", **where)
+    )
+    home.write(*turns("10T10:00", "10T10:05", cwd="/acme/api"))
+    home.write(*turns("10T11:00", "10T11:03", cwd="/home/me/initech/api"))
+    home.configure('exclude = ["/zebra"]') if why == "excluded" else home.cli("forget", path.stem, "--yes")
+    said = [home.cli("report", "2026-01", *form).stdout for form in ([], ["--json"], ["--csv"])]
+    assert "zebra" not in "".join(said) + on_terminal(home, "report", "2026-01")
+    assert "10 min, done: (private) — #billing" in said[0]
+    assert "(acme/api 5 min, api (1) 10 min, initech/api 3 min)" in said[0]
+
+
+def test_a_heading_is_redacted_before_it_is_cut(home):
+    home.configure(hooks='[hooks.notes]\ntype = "markdown"\npath = "notes"\nredact = ["(?s)BEGIN.*END"]')
+    home.write(prompt(f"use BEGIN {'zebra ' * 900} END now"))
+    assert [row["heading"] for row in home.json("report")] == ["use [redacted] now"]
+
+
+def test_a_file_of_csv_begins_with_one_byte_order_mark(home):
+    home.write(prompt())
+    script = '"$0" report --csv > out.csv; "$0" report --csv >> out.csv; "$0" report --csv | cat >> out.csv'
+    subprocess.run(["sh", "-ec", script, *home.command], env=home.env, cwd=home.path, check=True)
+    assert [part.count("date,") for part in home.text("out.csv").split("\ufeff")] == [0, 3]
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t=", "\r=", " =", "a;="])
@@ -115,7 +188,7 @@ def test_no_cell_is_a_formula(home, start):
 
 def test_text_stays_text(home):
     odd = "\x1b[2J [red] <img src=x> ![a](http://b) ` <% x %>"
-    home.write(title(odd), prompt(), marker(odd))
+    home.write(title(odd), prompt(), marker(odd), {"type": "pr-link", "prUrl": odd})
     markdown = home.cli("report").stdout
     assert "<img" not in cmarkgfm.github_flavored_markdown_to_html(
         markdown, cmarkgfm.Options.CMARK_OPT_UNSAFE
@@ -139,6 +212,7 @@ def test_an_age_may_be_a_day():
             for folder in (".claude/worktrees", ".worktrees", "worktrees")
         ),
         ("C:\\code\\blog\\.worktrees\\x", "blog"),
+        ("/Users/you/.tool/worktrees/blog/x/src", "blog"),
         ("/home/me/worktrees/blog", "blog"),
         ("/home/me/.tool/worktrees/blog", "blog"),
         ("/home/me/blog/worktrees", "worktrees"),

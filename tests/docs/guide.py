@@ -11,7 +11,7 @@ from tests.support.terminal import on_terminal, plain
 TEXT = (PROJECT / "docs/guide.md").read_text()
 BLOCKS = {
     heading: re.findall(r"(?s)```(\w+)\n(.*?)```", text)
-    for heading, text in re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", TEXT)
+    for heading, text in re.findall(r"(?ms)^## (.*?)\n((?:```.*?```|.)*?)(?=^## |\Z)", TEXT)
 }
 """The language and the text of each code block, by the heading of its part."""
 

@@ -215,7 +215,7 @@ class Searches(RuleBasedStateMachine):
                     assert Path(row.info.transcript) in files
                     assert context.removeprefix("Bash: ") in texts[row.info.session_id]
                     assert any(word.casefold() in context.casefold() for word in words)
-            scores, _ = library.ranker().rank(query.fuzzy("zebraing"))
+            scores = library.ranker().rank(query.fuzzy("zebraing")).scores
             assert scores.keys() == {session for session, said in texts.items() if "Zebras" in said}
 
 

@@ -139,7 +139,7 @@ def test_nothing_is_added_while_the_state_cannot_tell_what_is_forgotten(home, se
 def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
     """SQLite moves rows between pages as others come and go, and leaves their old bytes in the gaps."""
     chance, file = random.Random(0), tmp_path / "index.db"
-    facts, summary = contents.FileFacts(1, 1, 0, (), False), Summary(Outline())
+    facts, summary = contents.FileFacts(1, 1, 0, 0, (), False), Summary(Outline())
     with closing(Database(file)) as db:
         for _ in range(4):
             with db.writing():
@@ -150,7 +150,7 @@ def test_no_trace_stays_where_rows_have_lain_before(tmp_path):
                     prepared = dict(enumerate(map(Chunk.as_row, (Chunk(), Chunk(typed=[text])))))
                     db.add(
                         f"/a/{number}.jsonl",
-                        contents.Contents(facts, summary, prepared, None, None),
+                        contents.Contents(facts, summary, "", prepared, None, None),
                     )
     cache.erase_from(file, {str(number) for number in range(1, 1000, 2)})
     assert (b"okapi" in file.read_bytes(), b"zebra" in file.read_bytes()) == (False, True)

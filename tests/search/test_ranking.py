@@ -54,7 +54,7 @@ def shop(tmp_path_factory):
         with opened_library(config, home.state) as library:
 
             def rank(text, **options):
-                scores, _ = library.ranker().rank(query.fuzzy(text, **options))
+                scores = library.ranker().rank(query.fuzzy(text, **options)).scores
                 return [names[session] for session in sorted(scores, key=scores.get, reverse=True)]
 
             yield rank

@@ -23,7 +23,7 @@ def sessions_with(library, *words):
 
 def contexts(library, *words):
     """The rows that hold the words, newest first, each with its line of context."""
-    scores, highlighter = library.ranker().rank(query.plain(words))
+    scores, highlighter, _ = library.ranker().rank(query.plain(words))
     return [(row, library.passage(row, highlighter)) for row in library.rows(scores, frozenset())]
 
 

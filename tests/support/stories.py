@@ -29,6 +29,11 @@ _SESSIONS = {
     ],
     "5b1f0c3e 2026-12-15T14:02 shop": [
         title("Round invoice totals"),
+        {
+            "type": "pr-link",
+            "prUrl": "https://github.com/me/shop/pull/41",
+            "timestamp": "2026-12-15T13:50:00Z",
+        },
         prompt("Totals are a cent off."),
         reply("Round each line, not the sum."),
         marker("#billing"),

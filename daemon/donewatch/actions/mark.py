@@ -69,6 +69,14 @@ class Marking:
             line = own_records.line(own_records.MARK, name, note, time.time(), *place)
         self._append(found, file, line)
 
+    def set_note(self, found: SessionFiles, name: str, note: str) -> None:
+        """For a session that is done. It is no new marker, so nothing fires, and nothing is cancelled."""
+        self._append(
+            found,
+            self._file_of(found),
+            own_records.line(own_records.NEW_NOTE, name, note, time.time(), None, None),
+        )
+
     def reopen(self, found: SessionFiles) -> Reopening:
         file = self._file_of(found)
         source = remainders.joined(str(file), map(str, found.copies))

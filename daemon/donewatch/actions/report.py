@@ -1,105 +1,151 @@
 """Works out what `report` says: one row for each session and local day on which the user prompted in it."""
 
 import itertools
-import math
-import time
-from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import date
 from typing import NamedTuple
 
-from donewatch.archive import created
-from donewatch.catalog.listing import Filters
-from donewatch.search.library import Library
-from donewatch.sessions import activity, ownership
-from donewatch.sessions.activity import Activity, Stretch, Turn, TurnKind
-from donewatch.sessions.event import SessionInfo
-from donewatch.sessions.ownership import Claim
-from donewatch.text import iso_time
+from msgspec.structs import replace
 
-_DEFAULT_SECONDS = 7 * 86400
+from donewatch import periods
+from donewatch.archive import created
+from donewatch.catalog.listing import Filters, Row
+from donewatch.notes import content
+from donewatch.notes.inline import without_marks
+from donewatch.periods import Period
+from donewatch.redact.redactor import Redactor
+from donewatch.search.library import Library
+from donewatch.sessions import describe, hours, ownership
+from donewatch.sessions.activity import Turn, TurnKind
+from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.hours import Workday
+from donewatch.sessions.ownership import Claim
+from donewatch.text import first_words, iso_time
+
+_HEADING_LENGTH = 80
 _FIELDS_OF_THE_SESSION = ("session_id", "workspace", "git_branch", "state", "title", "note", "tags")
-FIELDS = ("date", "started_at", "active_minutes", *_FIELDS_OF_THE_SESSION)
+FIELDS = (
+    *("date", "started_at", "active_minutes", *_FIELDS_OF_THE_SESSION),
+    *("minutes", "heading", "directory", "pull_requests"),
+)
 
 
 class SessionDay(NamedTuple):
-    started_at: float
     day: date
-    stretches: list[Stretch]
+    work: Workday
     info: SessionInfo
-    first_prompt: str
+    directory: str | None
+    """The workspace's path. That of a private session only serves to group it, and is never shown."""
+    is_private: bool
+    heading: str | None = None
+    pull_requests: tuple[str, ...] = ()
+    minutes: int = 0
+    """Its share of the day."""
 
     def fields(self) -> dict[str, object]:
-        own = self.day.isoformat(), iso_time(self.started_at), activity.minutes(self.stretches)
-        return dict(
-            zip(FIELDS, (*own, *(getattr(self.info, name) for name in _FIELDS_OF_THE_SESSION)), strict=True)
-        )
+        first = self.day.isoformat(), iso_time(self.work.started_at), self.work.minutes
+        last = self.minutes, self.heading, None if self.is_private else self.directory, self.pull_requests
+        values = *first, *(getattr(self.info, name) for name in _FIELDS_OF_THE_SESSION), *last
+        return dict(zip(FIELDS, values, strict=True))
 
 
-class _Recorded(NamedTuple):
+class Report(NamedTuple):
+    rows: list[SessionDay]
+    """In the order in which they began."""
+    runs: int
+    """How many were left out."""
+
+
+class _Work(NamedTuple):
     """What all the files of one session have."""
 
     turns: set[Turn]
-    paths: list[str]
-    names_another_session: bool
+    pull_requests: dict[str, float]
 
 
-def session_days(library: Library, filters: Filters) -> list[SessionDay]:
-    """They come in the order in which they began."""
-    until = math.inf if filters.until is None else filters.until
-    since = min(until, time.time()) - _DEFAULT_SECONDS if filters.since is None else filters.since
+def make(library: Library, period: Period, filters: Filters, redact: Redactor) -> Report:
     # The filters come later, since a session that they leave out may be the original of a fork.
-    rows = library.rows(library.prompted_since(since), filters.commands)
-    recorded = {row.session_id: _recorded(library.activities(row.session_id)) for row in rows}
-    copied = _copied_turns(recorded)
-    days = [
-        SessionDay(started_at, day, stretches, row.info, row.opening())
-        for row in rows
-        if filters.take(row)
-        for started_at, day, stretches in _days(
-            sorted(recorded[row.session_id].turns - copied.get(row.session_id, set())), since, until
-        )
-    ]
-    return sorted(days, key=lambda day: (day.started_at, day.info.session_id))[: filters.limit]
+    rows = library.rows(library.prompted_in(period), filters.commands)
+    own_work, found, runs = _own_work(rows), list[SessionDay](), 0
+    for row in filter(filters.take, rows):
+        days = _days_of(row, own_work[row.session_id], is_private=library.is_private(row.session_id))
+        if not (wanted := [each for each in days if period.first <= each.day <= period.last]):
+            continue
+        if row.is_a_run:
+            runs += 1
+        else:
+            heading = None if wanted[0].is_private else _heading(row, redact)
+            found += (each._replace(heading=heading) for each in wanted)
+    found.sort(key=lambda each: (each.work.started_at, each.info.session_id))
+    return Report(list(_with_shares(found[: filters.limit])), runs)
 
 
-def _days(turns: list[Turn], since: float, until: float) -> Iterator[tuple[float, date, list[Stretch]]]:
-    """Each day that has a prompt in the period: its first prompt, its date and all of its stretches."""
-    prompts, times = (
-        [turn.time for turn in turns if turn.kind == TurnKind.PROMPT],
-        [turn.time for turn in turns],
-    )
-    at = bisect_left(prompts, since)
-    while at < len(prompts) and prompts[at] < until:
-        day = date.fromtimestamp(prompts[at])  # noqa: DTZ012
-        start, end = (
-            datetime.combine(each, datetime.min.time()).timestamp() for each in (day, day + timedelta(1))
-        )
-        that_day = times[bisect_left(times, start) : bisect_left(times, end)]
-        yield prompts[bisect_left(prompts, start)], day, activity.stretches(that_day)
-        at = max(at + 1, bisect_left(prompts, end))
+def _days_of(row: Row, work: _Work, *, is_private: bool) -> Iterator[SessionDay]:
+    workdays, directory = hours.workdays(work.turns), describe.workspace_path(row.began_in or row.info.cwd)
+
+    def day_of(opened_at: float) -> date:
+        """One that was opened on a day with no prompt, as just after midnight, goes to the day before."""
+        return max((day for day in workdays if day <= periods.day_of(opened_at)), default=min(workdays))
+
+    for day, workday in workdays.items():
+        if is_private:
+            yield SessionDay(
+                day, workday, replace(row.info, title=None, note="", git_branch=None), directory, True
+            )
+        else:
+            opened = tuple(address for address, at in work.pull_requests.items() if day_of(at) == day)
+            yield SessionDay(day, workday, row.info, directory, False, pull_requests=opened)
 
 
-def _recorded(activities: dict[str, Activity]) -> _Recorded:
-    turns = {turn for each in activities.values() for turn in each.turns() if turn.kind != TurnKind.OTHER}
-    return _Recorded(turns, list(activities), any(each.names_another_session for each in activities.values()))
+def _heading(row: Row, redact: Redactor) -> str | None:
+    """The first prompt is read whole, since a secret that is cut short may not be recognised."""
+    text = row.info.title or ""
+    if not text:
+        with suppress(OSError), row.files.file.opened() as file:
+            text = content.first_prompt(file, row.info.command)
+    return first_words(without_marks(redact(text)), _HEADING_LENGTH) or None
 
 
-def _copied_turns(recorded: dict[str, _Recorded]) -> dict[str, set[Turn]]:
-    """For each fork, the turns that are another session's, by the rule that decides whose a marker is."""
+def _with_shares(rows: list[SessionDay]) -> Iterator[SessionDay]:
+    for _, group in itertools.groupby(rows, lambda row: row.day):
+        of_the_day = list(group)
+        for row, minutes in zip(of_the_day, hours.shares([row.work for row in of_the_day]), strict=True):
+            yield row._replace(minutes=minutes)
+
+
+def _own_work(rows: list[Row]) -> dict[str, _Work]:
+    """A fork does not get what it has copied. The rule for whose a marker is tells it from its original."""
+    work = {row.session_id: _work_of(row) for row in rows}
     # A fork begins with a turn of its original, so only few sessions need a closer look.
-    first_turns = {min(each.turns) for each in recorded.values() if each.turns}
-    families: dict[Turn, list[str]] = {}
-    for session_id, each in recorded.items():
-        for turn in first_turns & each.turns:
-            families.setdefault(turn, []).append(session_id)
+    first_turns = {min(each.turns) for each in work.values() if each.turns}
+    families: dict[Turn, list[Row]] = {}
+    for row in rows:
+        for turn in first_turns & work[row.session_id].turns:
+            families.setdefault(turn, []).append(row)
+    related = {row.session_id: row for family in families.values() if len(family) > 1 for row in family}
     claims = (
-        Claim(id_, created.time_of(recorded[id_].paths), recorded[id_].names_another_session)
-        for id_ in set(itertools.chain(*(family for family in families.values() if len(family) > 1)))
+        Claim(
+            id_,
+            created.time_of(row.files.live + row.files.copies),
+            any(each.names_another_session for each in row.activities),
+        )
+        for id_, row in related.items()
     )
-    taken: set[Turn] = set()
-    copied = {}
+    taken, opened = set[Turn](), set[tuple[str, float]]()
     for claim in ownership.best_first(claims):
-        copied[claim.session_id] = taken & recorded[claim.session_id].turns
-        taken |= recorded[claim.session_id].turns
-    return copied
+        turns, pull_requests = work[claim.session_id]
+        own = {address: at for address, at in pull_requests.items() if (address, at) not in opened}
+        work[claim.session_id] = _Work(turns - taken, own)
+        taken |= turns
+        opened |= own.items()
+    return work
+
+
+def _work_of(row: Row) -> _Work:
+    opened = (pair for each in (row.summary, *row.others) for pair in each.outline.pull_requests.items())
+    pull_requests: dict[str, float] = {}
+    for address, at in sorted(opened, key=lambda pair: pair[1]):
+        pull_requests.setdefault(address, at)
+    turns = {turn for each in row.activities for turn in each.turns() if turn.kind != TurnKind.OTHER}
+    return _Work(turns, pull_requests)

@@ -21,15 +21,21 @@ from donewatch.browse.session_list import SessionList
 from donewatch.browse.sessions import Criteria, Loaded, Results, SessionSource
 from donewatch.catalog.listing import Row
 from donewatch.errors import explain
+from donewatch.search import query
+from donewatch.sessions import describe
 from donewatch.text import count, one_line
 
+_HINT = "Words, date:yesterday, dir:shop, file:cart.py"
+_PERIODS = "After date: comes today, monday, last-week, november, 2026-11-03, or A..B."
+_KEYS_FOR_A_NOTE = {"enter": "Save the note and its #tags", "esc": "Cancel"}
 _KEYS = {
+    "date: dir: file:": "Narrow",
     "enter": "Resume",
     "pgup/pgdn": "Scroll",
-    "^f/^g": "Next/previous match",
+    "^f/^g": "Matches",
     "^l": "This directory",
     "tab": "Not done",
-    "^x": "Done",
+    "^x": "Done, note",
     "^t": "Done quietly",
     "^r": "Reopen",
     "esc": "Quit",
@@ -56,19 +62,22 @@ class Browser(App[Ready]):
     .-wide #panes { layout: horizontal; }
     .-wide SessionList { width: 1fr; padding-right: 1; }
     .-wide Preview { border-left: solid ansi_bright_black; padding-left: 1; }
+    #editor { height: 2; border-top: solid ansi_bright_black; display: none; }
+    #label { width: auto; padding-right: 1; color: ansi_blue; text-style: bold; }
     #notice { height: auto; max-height: 4; }
     #keys { height: auto; border-top: solid ansi_bright_black; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(keys, action, priority=True)
         for keys, action in {
-            "enter": "resume",
-            "ctrl+x": "mark(False)",  # Not Ctrl-D, which people press to leave.
-            "ctrl+t": "mark(True)",
+            "enter": "confirm",
+            "ctrl+x": "edit_note",  # Not Ctrl-D, which people press to leave.
+            "ctrl+t": "mark_quietly",
             "ctrl+r": "reopen",
             "tab": "switch_not_done",
             "ctrl+l": "switch_here",
-            "escape,ctrl+c": "quit",
+            "escape": "leave",
+            "ctrl+c": "quit",
             "up,ctrl+p": "move(-1)",
             "down,ctrl+n": "move(1)",
             "shift+up": "scroll(-1)",
@@ -82,14 +91,18 @@ class Browser(App[Ready]):
         }.items()
     ]
 
-    def __init__(self, source: SessionSource, query: str) -> None:
+    def __init__(self, source: SessionSource, typed: str) -> None:
         super().__init__()
         sys.setswitchinterval(0.001)  # A key then waits less for the threads that read and search.
         gc.set_threshold(100_000)  # Otherwise each search has the collector walk all the sessions.
         gc.enable()  # Unlike the other commands with filters, this one may run for hours.
         self.theme = "ansi-dark"
-        self._source, self._criteria = source, Criteria(query)
-        self._box = Input(placeholder="Search your sessions", select_on_focus=False, compact=True)
+        self._source, self._criteria = source, Criteria(typed)
+        self._box = Input(placeholder=_HINT, select_on_focus=False, compact=True, id="query")
+        self._note = Input(select_on_focus=False, compact=True)
+        self._noted: Row | None = None
+        """The session whose note is being edited."""
+        self._label, self._keys = Static(id="label"), Static(_legend(_KEYS), id="keys")
         self._list, self._preview = SessionList(), Preview(source.passage)
         self._count, self._notice = Static(id="count"), Static(id="notice")
         self._loading, self._searching, self._explaining, self._acting = own = [
@@ -110,12 +123,8 @@ class Browser(App[Ready]):
         yield Horizontal(Static(">", id="prompt"), self._box, self._count, id="top")
         yield Container(self._list, self._preview, id="panes")
         yield self._notice
-        # No-break spaces keep each key on one line with its meaning.
-        keys = (
-            Text.assemble((key, "bold"), (f" {what}".replace(" ", "\xa0"), "dim"))
-            for key, what in _KEYS.items()
-        )
-        yield Static(Text("  ").join(keys), id="keys")
+        yield Horizontal(self._label, self._note, id="editor")
+        yield self._keys
 
     def on_mount(self) -> None:
         self._box.value = self._criteria.query
@@ -147,22 +156,63 @@ class Browser(App[Ready]):
     def action_switch_here(self) -> None:
         self._ask(self._criteria._replace(only_here=not self._criteria.only_here))
 
-    def action_resume(self) -> None:
-        self._act(lambda row: self._acting.start(lambda _: self._source.prepare_to_resume(row), self.exit))
+    def check_action(self, action: str, _parameters: tuple[object, ...]) -> bool:
+        """While a note is edited, the keys must not choose or change another session."""
+        return self.focused is not self._note or action in ("confirm", "leave", "quit", "scroll", "turn_page")
 
-    def action_mark(self, is_quiet: bool) -> None:
-        self._change(partial(self._source.mark, is_quiet=is_quiet))
+    def action_confirm(self) -> None:
+        def save(_selected: Row) -> None:
+            if row := self._noted:
+                note = self._note.value.strip()
+                self._start_change(lambda: self._source.mark(row, note))
+
+        if self.focused is self._note:
+            self._show_editor(False)
+            self._act(save)
+        else:
+            self._act(
+                lambda row: self._acting.start(lambda _: self._source.prepare_to_resume(row), self.exit)
+            )
+
+    def action_leave(self) -> None:
+        if self.focused is self._note:
+            self._show_editor(False)
+        else:
+            self.exit()
+
+    def action_edit_note(self) -> None:
+        """The line takes the keys at once, and gets the present note when the list has caught up."""
+
+        def fill_in(row: Row) -> None:
+            tags = (f"#{tag}" for tag in row.info.tags if tag not in describe.tags(row.info.note))
+            self._noted = row
+            self._label.update("Note:" if row.state == "done" else "Done, with the note:")
+            self._note.value = one_line(" ".join([*row.info.note.split(), *tags])) + self._note.value
+            self._note.cursor_position = len(self._note.value)
+
+        self._noted, self._note.value = None, ""
+        self._show_editor(True)
+        self._act(fill_in)
+        self._in_turn(lambda: None if self._noted else self._show_editor(False))
+
+    def action_mark_quietly(self) -> None:
+        self._act(lambda row: self._start_change(lambda: self._source.mark(row, None)))
 
     def action_reopen(self) -> None:
-        self._change(self._source.reopen)
+        self._act(lambda row: self._start_change(lambda: self._source.reopen(row)))
 
-    def _change(self, change: Callable[[Row], str]) -> None:
+    def _show_editor(self, is_shown: bool) -> None:
+        self.query_one("#editor").display = is_shown
+        self._keys.update(_legend(_KEYS_FOR_A_NOTE if is_shown else _KEYS))
+        self.set_focus(self._note if is_shown else self._box)
+
+    def _start_change(self, change: Callable[[], str]) -> None:
         def changed(message: str) -> None:
             self._message = Text(one_line(message), "green")
             self._take_steps()
             self._load()
 
-        self._act(lambda row: self._acting.start(lambda _: change(row), changed))
+        self._acting.start(lambda _: change(), changed)
 
     def _act(self, action: Callable[[Row], None]) -> None:
         def act() -> None:
@@ -173,7 +223,7 @@ class Browser(App[Ready]):
         self._in_turn(act)
 
     def _in_turn(self, step: Callable[[], None]) -> None:
-        """Keys can come faster than results. Each is meant for the list as all keys before it leave that."""
+        """Keys can come faster than results. They are applied in order, each to the results of the last."""
         self._steps.append(step)
         self.call_after_refresh(self._take_steps)
 
@@ -202,7 +252,7 @@ class Browser(App[Ready]):
         self._loaded = loaded
         self._ask(self._criteria)
 
-    @on(Input.Changed)
+    @on(Input.Changed, "#query")
     def _typed(self) -> None:
         self._message = Text()
         self._ask(self._criteria._replace(query=self._box.value))
@@ -258,5 +308,15 @@ class Browser(App[Ready]):
         problems = [*self._source.problems]
         more = f" ({len(problems) - 1} more: `donewatch search` names them.)" if len(problems) > 1 else ""
         notice = self._message or Text(one_line(problems[0] + more) if problems else "", "yellow")
+        if not self._message and query.fuzzy(self._criteria.query).has_unknown_period:
+            notice = Text(_PERIODS, "yellow")
         self._notice.update(notice)
         self._notice.display = bool(notice)
+
+
+def _legend(keys: dict[str, str]) -> Text:
+    """No-break spaces keep each key on one line with its meaning."""
+    parts = ([(key, "bold"), (f" {what}", "dim")] for key, what in keys.items())
+    return Text("  ").join(
+        Text.assemble(*((text.replace(" ", "\xa0"), style) for text, style in part)) for part in parts
+    )

@@ -4,8 +4,7 @@ A transcript's text is never markup or an escape sequence on this screen. Only t
 used, so that they suit a light and a dark background alike.
 """
 
-import re
-
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size
@@ -16,13 +15,11 @@ from textual.widget import Widget
 
 from donewatch.browse.sessions import Results
 from donewatch.catalog.listing import Row
+from donewatch.notes.inline import without_marks
 from donewatch.terminal.table import STATE_STYLES
-from donewatch.text import local_time, one_line, shorten
+from donewatch.text import local_time, one_line
 
 MATCH_STYLE = "bold reverse"
-_MARKUP = re.compile(r"\*\*|`+|##+ ")
-"""The commonest of Markdown's signs, which only take up room in a row."""
-_ROW_HEIGHT = 2
 _WORKSPACE_LENGTH = 16
 _LEAST_ROOM_FOR_THE_TITLE = 20
 
@@ -32,12 +29,22 @@ def as_strip(line: Text, pane: Widget) -> Strip:
     return strip.adjust_cell_length(pane.scrollable_content_region.width, pane.rich_style)
 
 
+def _fitted(text: Text, width: int) -> Text:
+    text.truncate(width, overflow="ellipsis", pad=True)
+    return text
+
+
 class SessionList(ScrollView, can_focus=False):
     class Moved(Message):
         """Another session is selected, or others are in view."""
 
     results = Results.empty()
-    _position = 0
+    _position = _state_width = _workspace_width = 0
+
+    @property
+    def _row_height(self) -> int:
+        """A second line says why the session matches the words."""
+        return 2 if self.results.query else 1
 
     @property
     def selected(self) -> Row | None:
@@ -45,17 +52,20 @@ class SessionList(ScrollView, can_focus=False):
 
     @property
     def rows_in_view(self) -> int:
-        return self.size.height // _ROW_HEIGHT + 1
+        return self.size.height // self._row_height + 1
 
     @property
     def rows_near_the_view(self) -> list[Row]:
-        first = self.scroll_offset.y // _ROW_HEIGHT
+        first = self.scroll_offset.y // self._row_height
         return self.results.rows[max(0, first - self.rows_in_view) : first + 2 * self.rows_in_view]
 
     def show(self, results: Results, *, keep_place: bool) -> None:
         """With `keep_place`, the same session stays selected, or else the one that has taken its place."""
         before, self.results = self.selected, results
-        self.virtual_size = Size(0, len(results.rows) * _ROW_HEIGHT)
+        self._state_width = max(map(len, {row.state for row in results.rows} - {"unmarked"}), default=0)
+        workspaces = {row.info.workspace or "" for row in results.rows}
+        self._workspace_width = min(_WORKSPACE_LENGTH, max(map(cell_len, workspaces), default=0))
+        self.virtual_size = Size(0, len(results.rows) * self._row_height)
         same = (n for n, row in enumerate(results.rows) if before and row.session_id == before.session_id)
         self.select(next(same, self._position) if keep_place else 0)
 
@@ -68,12 +78,14 @@ class SessionList(ScrollView, can_focus=False):
 
     def select(self, position: int) -> None:
         self._position = max(0, min(position, len(self.results.rows) - 1))
-        self.scroll_to_region(Region(0, self._position * _ROW_HEIGHT, 1, _ROW_HEIGHT), animate=False)
+        self.scroll_to_region(
+            Region(0, self._position * self._row_height, 1, self._row_height), animate=False
+        )
         self.refresh()
         self.post_message(self.Moved())
 
     def render_line(self, y: int) -> Strip:
-        position, line = divmod(self.scroll_offset.y + y, _ROW_HEIGHT)
+        position, line = divmod(self.scroll_offset.y + y, self._row_height)
         if position >= len(self.results.rows):
             return as_strip(Text(), self)
         row, is_selected = self.results.rows[position], position == self._position
@@ -90,35 +102,30 @@ class SessionList(ScrollView, can_focus=False):
         self.post_message(self.Moved())
 
     def on_click(self, event: events.Click) -> None:
-        self.select((self.scroll_offset.y + event.y) // _ROW_HEIGHT)
+        self.select((self.scroll_offset.y + event.y) // self._row_height)
 
     def _first_line(self, row: Row, width: int, *, is_selected: bool) -> Text:
         """What the session is about, and on the right its state, its place and its day."""
         info = row.info
-        facts = Text(" ").join(
-            Text(fact, style)
-            for fact, style in (
-                (" ", ""),
-                ("" if info.state == "unmarked" else info.state, STATE_STYLES[info.state]),
-                ("" if row.is_live else "(archived)", "dim"),
-                (one_line(shorten(info.workspace or "", _WORKSPACE_LENGTH)), "cyan"),
-                (local_time(row.time)[:10], "dim"),
-            )
-            if fact
-        )
-        about = Text(
-            one_line(info.title or row.opening() or info.note or "(no prompt)"), "bold" if is_selected else ""
-        )
-        about = self._highlighted(about)
-        about.truncate(max(_LEAST_ROOM_FOR_THE_TITLE, width - facts.cell_len), overflow="ellipsis", pad=True)
-        return Text.assemble(about, facts)
+        facts = Text("" if row.is_live else " (archived)", "dim")
+        for text, style, room in (
+            ("" if info.state == "unmarked" else info.state, STATE_STYLES[info.state], self._state_width),
+            (one_line(info.workspace or ""), "cyan", self._workspace_width),
+            (local_time(row.time)[:10], "dim", 10),
+        ):
+            if room:
+                facts = Text.assemble(facts, " ", _fitted(Text(text, style), room))
+        label = one_line(info.title or without_marks(row.opening()))
+        about = Text(label or ("" if info.note else "(no prompt)"), "bold" if is_selected else "")
+        room = max(_LEAST_ROOM_FOR_THE_TITLE, width - facts.cell_len)
+        if note := one_line(" ".join(info.note.split())):  # The title leaves it up to half of the room.
+            about.truncate(max(room // 2, room - cell_len(note) - 2), overflow="ellipsis")
+            about = Text.assemble(about, "  " * bool(label), (note, "italic dim"))
+        return Text.assemble(_fitted(self._highlighted(about), room), facts)
 
     def _second_line(self, row: Row) -> Text:
-        """Why the session matches. With nothing typed, it is something that the first line does not say."""
-        info = row.info
-        unasked = info.note or (info.title and row.opening()) or info.cwd or ""
-        words = self.results.passages.get(row.session_id, "") if self.results.query else unasked
-        return self._highlighted(Text(f"  {one_line(_MARKUP.sub('', words))}", "dim"))
+        passage = self.results.passages.get(row.session_id, "")
+        return self._highlighted(Text(f"  {one_line(without_marks(passage))}", "dim"))
 
     def _highlighted(self, text: Text) -> Text:
         for start, end in self.results.highlighter.spans(text.plain):

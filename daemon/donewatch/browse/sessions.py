@@ -11,7 +11,7 @@ from typing import NamedTuple
 from donewatch.actions import resume
 from donewatch.actions.mark import Marking, chosen_command
 from donewatch.browse.background import Checkpoint
-from donewatch.catalog.listing import Filters, Row, without_those_gone_on
+from donewatch.catalog.listing import Filters, Row
 from donewatch.catalog.threads import Progress
 from donewatch.config.settings import Config
 from donewatch.disk import directories, places
@@ -43,6 +43,7 @@ class Results(NamedTuple):
     rows: list[Row]
     highlighter: Highlighter
     query: str
+    """Empty unless it has words to look for."""
     passages: dict[str, str]
     """By the session's id. They are looked up as rows come into view."""
 
@@ -90,18 +91,14 @@ class SessionSource:
         return self._loaded()
 
     def search(self, loaded: Loaded, criteria: Criteria) -> Results:
-        terms = query.fuzzy(criteria.query, is_being_typed=True)
-        scores, highlighter = loaded.ranker.rank(terms)
-        rows = [row for row in loaded.rows if row.session_id in scores]
+        ranking, rows = loaded.ranker.rank(query.fuzzy(criteria.query, is_being_typed=True)), loaded.rows
         if criteria.only_not_done:
             rows = [row for row in rows if row.state != "done"]
         if criteria.only_here:
             is_here = directories.matcher([str(places.absolute("."))])
             rows = [row for row in rows if is_here(row.info.cwd) or is_here(row.began_in)]
-        rows = without_those_gone_on(rows)
-        if not self._newest_first:
-            rows.sort(key=lambda row: -scores[row.session_id])
-        return Results(rows[: self._filters.limit], highlighter, criteria.query.strip(), {})
+        rows = ranking.in_order(rows, by_score=not self._newest_first)[: self._filters.limit]
+        return Results(rows, ranking.highlighter, criteria.query.strip() if ranking.query.terms else "", {})
 
     def explain(self, results: Results, rows: Iterable[Row], checkpoint: Checkpoint) -> Results:
         """Adds the passages of these rows to the results."""
@@ -114,12 +111,16 @@ class SessionSource:
     def passage(self, row: Row, highlighter: Highlighter) -> str:
         return self._library.passage(row, highlighter)
 
-    def mark(self, row: Row, *, is_quiet: bool) -> str:
+    def mark(self, row: Row, note: str | None) -> str:
+        """With no note, the mark is quiet. With one, a session that is done only gets that note."""
         notes: list[str] = []
         marking = Marking(self._config, self._state, notes.append)
         (found,) = marking.find([row.session_id])
-        marking.mark(found, chosen_command(self._config, None), "", is_quiet=is_quiet)
-        how = ", with no hook run" if is_quiet or not found.live else ""
+        if note is not None and row.marker and row.state == "done":
+            marking.set_note(found, row.marker.name, note)
+            return _with_notes(f"Set the note of {row.session_id[:8]}.", notes)
+        marking.mark(found, chosen_command(self._config, None), note or "", is_quiet=note is None)
+        how = ", with no hook run" if note is None or not found.live else ""
         return _with_notes(f"Marked {row.session_id[:8]} as done{how}.", notes)
 
     def reopen(self, row: Row) -> str:

@@ -20,6 +20,7 @@ from donewatch.config.settings import Config
 from donewatch.disk.files import Found
 from donewatch.errors import Complain, explain
 from donewatch.sessions import describe
+from donewatch.sessions.activity import Activity, TurnKind
 from donewatch.sessions.event import SessionInfo, SessionState
 from donewatch.sessions.session import Command
 
@@ -36,6 +37,8 @@ class Row(NamedTuple):
     """None if the session has no marker, or its last one is a copy."""
     time: float
     """When it was marked or, unless it is done, last active. Failing that, when its file last changed."""
+    others: tuple[Summary, ...] = ()
+    """Those of its other files. Only the index, and a reading of every prompt, give these."""
 
     @property
     def session_id(self) -> str:
@@ -56,6 +59,28 @@ class Row(NamedTuple):
     @property
     def began_in(self) -> str | None:
         return self.summary.outline.began_in
+
+    @property
+    def activities(self) -> list[Activity]:
+        """It is empty unless the row comes from the index."""
+        return [each.activity for each in (self.summary, *self.others) if each.activity]
+
+    @property
+    def branches(self) -> set[str | None]:
+        return {
+            self.info.git_branch,
+            *(name for each in (self.summary, *self.others) for name in each.outline.branches),
+        }
+
+    @property
+    def is_a_run(self) -> bool:
+        """A run is a headless session with a single prompt and no marker, such as a plugin's review."""
+        if not self.info.headless or self.marker:
+            return False
+        return (
+            len({turn for each in self.activities for turn in each.turns() if turn.kind == TurnKind.PROMPT})
+            == 1
+        )
 
     def opening(self) -> str:
         """The start of the first prompt. Empty if there is none, or the file cannot be read."""
@@ -84,27 +109,46 @@ def rows(
     copies: Collection[str] = (),
     more_commands: Collection[str] = (),
     unmarked: bool = True,
+    every_prompt: bool = False,
     keep: Callable[[Row], bool] = lambda _: True,
     summaries: Summaries | None = None,
 ) -> list[Row]:
     """The sessions whose files are in `found`, each once, and newest first. `copies` are not live.
 
-    A session whose last marker is a copy counts as unmarked.
+    A session whose last marker is a copy counts as unmarked. Its branches need `every_prompt` or the index.
 
     A done row has no `last_active_at` before `with_last_activity`. Any other has, since its order depends on
     it. `keep` can drop a row before that, so it must not look at the time.
     """
     commands = {*config.commands, *more_commands}
+    # The index knows the markers of the configured commands only.
+    are_known = commands == set(config.commands)
     stored = KnownFacts.read(state, commands, summaries)
     chosen = [
         standing.choose(files, copies, config.commands, stored.activity)
         for files in finder.by_session(found).values()
     ]
-    single = {each.file.path: found[each.file.path] for each in chosen if not each.file.heads}
-    read = read_all(single, commands, stored, complain, progress, unmarked=unmarked)
-    for joined in (each.file for each in chosen if each.file.heads):
+    wanted = (
+        found
+        if every_prompt or summaries
+        else {each.file.path: found[each.file.path] for each in chosen if not each.file.heads}
+    )
+    of_files = read_all(
+        wanted,
+        commands,
+        stored,
+        complain,
+        progress,
+        unmarked=unmarked or every_prompt,
+        every_prompt=every_prompt,
+    )
+    read = {each.file.path: of_files[each.file.path] for each in chosen if each.file.path in of_files}
+    for joined in (each.file for each in chosen if each.file.heads or (summaries and not are_known)):
         try:
-            read[joined.path] = Summary(read_outline(joined, commands, complain=complain))
+            successor = of_files[joined.path].successor if joined.path in of_files else None
+            read[joined.path] = Summary(
+                read_outline(joined, commands, complain=complain), successor=successor
+            )
         except OSError as error:
             complain(explain(error))
     outlines = {file: summary.outline for file, summary in read.items()}
@@ -115,6 +159,8 @@ def rows(
         if (summary := read.get(file := files.file.path)) is None:
             continue
         row = _row(files, summary, evidence.own_marker(file), found[file].st_mtime)
+        others = (of_files.get(path, summary) for path in files.live + files.copies)
+        row = row._replace(others=tuple(each for each in others if each is not summary))
         if (row.marker or unmarked) and keep(row):
             for problem in summary.problems:
                 complain(problem)
@@ -139,14 +185,6 @@ def _row(files: Standing, summary: Summary, marker: Command | None, modified_at:
     path = files.live[0] if files.live else files.file.path
     info = describe.as_kept(describe.session_info(names.session_id(path), path, summary.outline, marker))
     return Row(info, files, summary, marker, (marker and marker.done_at) or modified_at)
-
-
-def without_those_gone_on(found: list[Row]) -> list[Row]:
-    """Leaves out each session whose successor in the background is there too, as that has all of it."""
-    ids = {row.session_id for row in found}
-    return [
-        row for row in found if row.summary.successor not in ids or row.summary.successor == row.session_id
-    ]
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):
@@ -177,7 +215,7 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
             and (not self.states or info.state in self.states)
             and (not self.tags or any(tag.casefold() in self.tags for tag in info.tags))
             and (not self.workspaces or info.workspace in self.workspaces)
-            and (not self.branches or info.git_branch in self.branches)
+            and (not self.branches or not self.branches.isdisjoint(row.branches))
             and (not self.in_directories or self.in_directories(info.cwd))
         )
 

@@ -100,6 +100,7 @@ def read_all(
     progress: Progress,
     *,
     unmarked: bool,
+    every_prompt: bool = False,
 ) -> dict[str, Summary]:
     """The summary of each file. Without `unmarked`, a file with no slash command is left out unparsed."""
     result: dict[str, Summary] = {}
@@ -113,7 +114,7 @@ def read_all(
     def read(path: str, advance: reading.Advance) -> Summary | None:
         if not unmarked and not reading.may_hold(path, parser.COMMANDS):
             return None
-        return Summary(read_outline(Joined(path), commands, advance, complain))
+        return Summary(read_outline(Joined(path), commands, advance, complain, every_prompt=every_prompt))
 
     return result | threads.read_each(unread, read, complain, progress)
 
@@ -128,6 +129,8 @@ def read_outline(
     commands: Collection[str],
     advance: reading.Advance = lambda _: None,
     complain: Complain = ignore,
+    *,
+    every_prompt: bool = False,
 ) -> Outline:
     """Reads a whole file, and names the first line that it had to skip."""
     skipped: list[Unreadable] = []
@@ -138,7 +141,8 @@ def read_outline(
 
     with source.opened() as file:
         chunks = reading.chunks(file, advance)
-        outline = outline_of(names.session_id(source.path), commands, chunks, note, source.has_record)
+        read = session_of if every_prompt else outline_of
+        outline = read(names.session_id(source.path), commands, chunks, note, source.has_record)
     for line in skipped:
         complain(skipped_line(source.path, line))
     return outline

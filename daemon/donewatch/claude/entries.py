@@ -38,6 +38,7 @@ class Message(NamedTuple):
     | tool       | the tool's name  | its main input, such as a command or a path                 |
     | peer       | who sent it      | the message of a teammate, another session or a schedule    |
     | quiet mark | "/done"          | the note of a `donewatch mark --quiet`                      |
+    | new note   |                  | the note that the user has set in `browse`                  |
     | notice     |                  | an interruption, a compaction, a rewind or an error         |
     """
 
@@ -53,6 +54,7 @@ class Message(NamedTuple):
         "tool",
         "peer",
         "quiet mark",
+        "new note",
         "notice",
     ]
     text: str
@@ -167,6 +169,16 @@ class Continued(Entry, kw_only=True):
     """The session has gone on in the background, under a new id."""
 
     successor: str
+
+
+class PullRequest(Entry, kw_only=True):
+    address: str
+
+
+class NewNote(Entry, kw_only=True):
+    """The record that `browse` appends to change the note of a session that is done."""
+
+    note: str
 
 
 class Mark(Entry, kw_only=True):

@@ -1,4 +1,4 @@
-"""The lines that `donewatch mark` and `donewatch reopen` append to a transcript.
+"""The lines that `mark`, `reopen` and `browse` append to a transcript.
 
 Claude Code ignores a record that has an unknown `type` and no `uuid`, so these have an `id` instead. All
 have the key `command-name`, so the byte search that finds typed commands finds them too.
@@ -11,6 +11,7 @@ from donewatch.text import iso_time
 
 MARK = "donewatch-mark"
 QUIET_MARK = "donewatch-quiet-mark"
+NEW_NOTE = "donewatch-note"
 REOPEN = "donewatch-reopen"
 
 
@@ -23,7 +24,7 @@ def line(
     git_branch: str | None,
     done_at: float | None = None,
 ) -> bytes:
-    """For a `REOPEN`, `command` is the one that is taken back. Only a `QUIET_MARK` has `done_at`."""
+    """For a `REOPEN` or a `NEW_NOTE`, `command` is the marker's. Only a `QUIET_MARK` has `done_at`."""
     record = {"type": kind, "id": str(uuid.uuid4()), "command-name": command, "note": note}
     more = {
         "timestamp": iso_time(time),

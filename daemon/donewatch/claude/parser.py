@@ -15,6 +15,7 @@ TITLES: Selection = (b'-title"', b'"summary"')
 PROMPTS: Selection = (b'"user"', b"queued_command", b"queue-operation")
 REPLIES: Selection = (b'"assistant"',)
 TURN_ENDS: Selection = (b"end_turn", b"turn_duration", b"preventContinuation")
+PULL_REQUESTS: Selection = (b"pr-link",)
 CONTINUATIONS: Selection = (b"continued-in",)
 MESSAGES: Selection = PROMPTS + REPLIES + COMMANDS
 EDITS: Selection = (b'Edit"', b'"Write"', b"want to proceed")

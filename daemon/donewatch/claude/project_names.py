@@ -2,11 +2,15 @@
 
 import re
 
+from donewatch.disk.directories import below_a_home
+
 LONGEST_FOLDER_NAME = 200
 """A longer name is cut here, and a hash is added."""
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _WORKTREE = re.compile(r"[/\\](?:(?P<clients>\.claude[/\\])|\.)?worktrees[/\\][^/\\]+")
 """`claude -w` works in `.claude/worktrees` below the repository. People use `.worktrees` and `worktrees`."""
+_OF_A_TOOL = re.compile(r"/\.[^/]+/worktrees/[^/]+(?P<name>/[^/]+)")
+"""Some tools keep the worktrees of all repositories in a home, as `.TOOL/worktrees/REPOSITORY/NAME`."""
 _NO_REPOSITORY = re.compile(r"|/root|(?:[A-Za-z]:|/var)?[/\\](?:home|Users)[/\\][^/\\]+|.*[/\\]\.[^/\\]*")
 """A home or a hidden folder may collect the worktrees of many repositories."""
 
@@ -18,18 +22,26 @@ def is_made_by_the_client(session_id: str) -> bool:
 
 def worktree_around(directory: str) -> str | None:
     """The worktree that the directory lies in, if it does."""
-    return directory[: found.end()] if (found := _worktree_in(directory)) else None
+    return directory[: found[1]] if (found := _worktree_in(directory)) else None
 
 
 def without_worktree(directory: str) -> str:
     """The repository, if the directory lies in one of its worktrees. Otherwise the directory itself."""
-    return (directory[: found.start()] or "/") if (found := _worktree_in(directory)) else directory
+    return (directory[: found[0]] or "/") if (found := _worktree_in(directory)) else directory
 
 
-def _worktree_in(directory: str) -> re.Match[str] | None:
+def is_kept_by_a_tool(directory: str) -> bool:
+    """Whether `without_worktree` has given a folder that only has the repository's name."""
+    return _OF_A_TOOL.fullmatch(f"{below_a_home(directory)}/name") is not None
+
+
+def _worktree_in(directory: str) -> tuple[int, int] | None:
+    """Where in the path the repository ends, and where the worktree does."""
+    if (rest := below_a_home(directory)) and (found := _OF_A_TOOL.match(rest)):
+        return found.start("name") + len(directory) - len(rest), found.end() + len(directory) - len(rest)
     for found in _WORKTREE.finditer(directory):
         if found["clients"] or not _NO_REPOSITORY.fullmatch(directory[: found.start()]):
-            return found
+            return found.span()
     return None
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from donewatch.claude import folders, live_clients, names, reading
 from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
-from donewatch.disk.directories import as_posix
+from donewatch.disk.directories import as_posix, below_a_home
 from donewatch.text import one_line
 
 _PROGRAM = "claude"
@@ -118,8 +118,15 @@ def _absolute(cwd: str) -> PurePosixPath | PureWindowsPath | None:
 
 
 def _on_this_machine(path: PurePosixPath | PureWindowsPath) -> Directory:
+    """A directory that is gone from another home may have the same place in this one."""
     text = os.path.normpath(as_posix(str(path)) or path)
-    return Directory(text, os.path.isabs(text) and os.path.isdir(text) and os.access(text, os.X_OK))
+    places = [text] if (rest := below_a_home(text)) is None else [text, os.path.expanduser(f"~{rest}")]
+    usable = (
+        place
+        for place in places
+        if os.path.isabs(place) and os.path.isdir(place) and os.access(place, os.X_OK)
+    )
+    return next((Directory(place, True) for place in usable), Directory(text, False))
 
 
 def _quote(text: str) -> str:

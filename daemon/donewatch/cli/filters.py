@@ -31,7 +31,7 @@ _FILTERS = (
         "--workspace", "workspaces", multiple=True, metavar="NAME", help="Only those of this workspace."
     ),
     click.option(
-        "--branch", "branches", multiple=True, metavar="NAME", help="Only those on this git branch."
+        "--branch", "branches", multiple=True, metavar="NAME", help="Only those prompted on this git branch."
     ),
     click.option(
         "--since", callback=options.since, metavar="AGE", help="Only newer than 7d, monday or a date."

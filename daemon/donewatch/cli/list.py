@@ -64,6 +64,7 @@ def command(
                 copies=scope.copies,
                 more_commands=filters.commands,
                 unmarked=everything or "unmarked" in filters.states,
+                every_prompt=bool(filters.branches),
                 keep=lambda row: scope.take(row) and filters.take(row),
             )
         return filters.in_period(rows)

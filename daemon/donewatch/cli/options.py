@@ -4,13 +4,14 @@ import functools
 import re
 import time
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 from click.shell_completion import CompletionItem
 
+from donewatch import periods
 from donewatch.config import loading
 from donewatch.config.settings import Config
 from donewatch.disk import places
@@ -19,7 +20,6 @@ from donewatch.errors import ConfigError
 PATH = click.Path(path_type=Path, readable=False)
 _WORD = re.compile(r"\w[\w-]*")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 config = click.option(
     "--config", "config_path", type=PATH, help="The config file, instead of $DONEWATCH_CONFIG or the default."
@@ -57,10 +57,8 @@ def since(_context: click.Context, _option: click.Parameter, value: str | None) 
         return None
     if match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", value):
         return time.time() - float(match[1]) * _UNITS[match[2]]
-    today = date.today()  # noqa: DTZ011
-    days_ago = {name: (today.weekday() - number) % 7 for number, name in enumerate(_WEEKDAYS)}
-    if (days := (days_ago | {"today": 0, "yesterday": 1}).get(value.lower())) is not None:
-        value = (today - timedelta(days)).isoformat()
+    if day := periods.named_day(value, periods.day_of(time.time())):
+        return periods.start_of(day)
     try:
         return datetime.fromisoformat(value).timestamp()
     except (ValueError, OverflowError):

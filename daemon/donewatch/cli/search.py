@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from donewatch.catalog.listing import Filters, without_those_gone_on
+from donewatch.catalog.listing import Filters
 from donewatch.cli import options
 from donewatch.cli.filters import (
     exit_if_incomplete,
@@ -28,7 +28,7 @@ _NEAR_MATCHES = 10
 
 @click.command("search")
 @click.argument("typed", nargs=-1, required=True, metavar="WORD...")
-@click.option("--fuzzy", is_flag=True, help="Also take other forms, slips, and only some of the words.")
+@click.option("--fuzzy", is_flag=True, help="Also take other forms, typos, and only some of the words.")
 @search_options
 @filter_options
 @format_options
@@ -47,18 +47,20 @@ def command(
     """Find sessions by what was said in them, best match first.
 
     A session matches if its conversation, title and notes hold every WORD between them, in any
-    letter case. With --fuzzy, a question in plain words will do. Tool output does not count. It looks at
-    live and archived sessions, marked or not. It needs no daemon. It keeps an index in your cache folder.
+    letter case. With --fuzzy, a question in plain words will do, and date:PERIOD, dir:TEXT and file:TEXT
+    narrow the search. Tool output does not count. It looks at live and archived sessions, marked or not.
+    It needs no daemon, and keeps an index in your cache folder.
 
     \b
     Examples:
       donewatch search login redirect
       donewatch search --fuzzy why did the login keep redirecting
+      donewatch search --fuzzy cache date:last-week dir:shop file:cart.py
       donewatch search "rate limit" --since 2026-03-01 --directory ~/work
       donewatch search cart.py --tools --limit 5
       donewatch search -- --force-with-lease
     """
-    terms = query.fuzzy(" ".join(typed)) if fuzzy else query.plain(typed)
+    wanted = query.fuzzy(" ".join(typed)) if fuzzy else query.plain(typed)
     if not all(word.strip() for word in typed):
         raise click.UsageError("A WORD is empty. Give the words to look for, or use `list --all`.")
     is_for_a_person = not form and sys.stdout.isatty()
@@ -67,21 +69,18 @@ def command(
     with closing(library):
         with table.progress() as progress:
             library.update(progress)
-        ranking = library.ranker().rank(terms)
+        ranking = library.ranker().rank(wanted)
         if is_for_a_person and not fuzzy and not ranking.scores:
             ranking = library.ranker().rank(query.fuzzy(" ".join(typed)))
             nearest = " These come nearest:" if ranking.scores else ""
             click.echo(
-                f"No session holds {'all of these words' if len(terms) > 1 else 'this word'}.{nearest}"
+                f"No session holds {'all of these words' if len(typed) > 1 else 'this word'}.{nearest}"
             )
             filters = replace(filters, limit=_NEAR_MATCHES if filters.limit is None else filters.limit)
         elif is_for_a_person and not ranking.scores:
             click.echo("No session has anything like this.")
         rows = filters.in_period(filter(filters.take, library.rows(ranking.scores, filters.commands)))
-        rows = without_those_gone_on(rows)
-        if not newest:
-            rows.sort(key=lambda row: -ranking.scores[row.session_id])
-        rows = rows[: filters.limit]
+        rows = ranking.in_order(rows, by_score=not newest)[: filters.limit]
 
         if form in ("ids", "paths"):
             write(line(row, form) for row in rows)

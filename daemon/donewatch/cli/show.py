@@ -13,7 +13,6 @@ from donewatch.claude.remainders import Joined
 from donewatch.cli import options
 from donewatch.config.settings import Config
 from donewatch.errors import Complain, UserError
-from donewatch.hooks.markdown import MarkdownHook
 from donewatch.notes import content, document, merging
 from donewatch.redact.redactor import Redactor
 from donewatch.search.word import fold, fold_typed
@@ -71,7 +70,7 @@ def document_of(
         info = listing.describe_file(config, state, source, complain).info
         if found.live and not found.named:
             info = replace(info, transcript=str(found.live[0]))
-        redactor = _redactor(config) if redact else None
+        redactor = Redactor(config.redaction_patterns) if redact else None
         if redactor:
             info = content.redacted_info(info, transcript, redactor)
         label = content.label(info, transcript, redactor)
@@ -83,9 +82,3 @@ def document_of(
         )
         messages = conversation.only(merging.messages(source, others), exchanges)
     return info, document.parts(info, messages, redactor, label)
-
-
-def _redactor(config: Config) -> Redactor:
-    """What the user keeps out of their notes is kept out of `show --redact` too."""
-    hooks = (hook for hook in config.hooks.values() if isinstance(hook, MarkdownHook))
-    return Redactor(pattern for hook in hooks for pattern in hook.further_patterns)

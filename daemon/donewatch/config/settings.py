@@ -12,6 +12,7 @@ from donewatch.disk import places
 from donewatch.hooks import keys
 from donewatch.hooks.archive import ArchiveHook, used_archives
 from donewatch.hooks.base import Hook
+from donewatch.hooks.markdown import MarkdownHook
 from donewatch.sessions.event import Event, SessionInfo
 
 SWEEP_SECONDS = 30.0
@@ -76,6 +77,12 @@ class Config(TopLevelKeys, frozen=True, kw_only=True):
     @property
     def archive_hooks(self) -> dict[str, ArchiveHook]:
         return {name: hook for name, hook in self.hooks.items() if isinstance(hook, ArchiveHook)}
+
+    @property
+    def redaction_patterns(self) -> list[str]:
+        """What the user keeps out of their notes is kept out of `show --redact` and `report` too."""
+        hooks = (hook for hook in self.hooks.values() if isinstance(hook, MarkdownHook))
+        return [pattern for hook in hooks for pattern in hook.further_patterns]
 
     def archives(self, state: Path) -> list[Archive]:
         """The hooks' archives, and then the former ones: the default one, and any that a hook has used."""

@@ -35,6 +35,12 @@ def matcher(typed: Iterable[str]) -> Callable[[str | None], bool]:
     return cache(lambda directory: any(_matches(directory, text, globs) for text, globs in missing.items()))
 
 
+def below_a_home(directory: str) -> str | None:
+    """The rest of the path, if it lies in this home or in one that another machine may have."""
+    home = re.match(rf"(?:{re.escape(os.path.expanduser('~'))}|/home/[^/]+|/Users/[^/]+)(?=/|$)", directory)
+    return directory[home.end() :] if home else None
+
+
 def as_posix(directory: str | None) -> str | None:
     """`C:\\x` becomes `/mnt/c/x`, where WSL shows it. None for a relative path or a network share."""
     if directory and (drive := _DRIVE.match(directory)):

@@ -112,7 +112,7 @@ class Markers:
         if self._ledger.is_forgotten(reading.session_id):
             info = erasing.without_text(info)
         elif is_excluded(self._config.exclude, reading.session):
-            info = replace(info, title=None, note="", tags=(), earlier=())
+            info = replace(info, title=None, note="", tags=(), earlier=(), new_note=None)
         if reason != SkipReason.ALREADY_SEEN:
             self._ledger.add_skip(info, reason, time.time())
         if reading.baseline and reading.baseline.first_start and marker.id in reading.preexisting:
@@ -128,6 +128,9 @@ class Markers:
             info,
             state="reopened" if kind == "reopened" else "done",
             headless=info.headless and not (session and session.headless is False),
+            new_note=session.marker.new_note
+            if session and session.marker and session.marker.id == fired.id
+            else None,
         )
         origin = Origin.of(session or Session())._replace(began_in=fired.began_in)
         self._fire(info, kind, origin.including(info))

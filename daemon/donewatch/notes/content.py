@@ -1,13 +1,16 @@
 """Reads from a transcript's file what a document is made of. `show` and the notes both use it."""
 
+import itertools
 from typing import BinaryIO
 
 from donewatch.claude import parser, reading
-from donewatch.claude.entries import QueueChange, Title
+from donewatch.claude.entries import QueueChange, Title, UserInput
+from donewatch.claude.remainders import Joined
 from donewatch.notes import document
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import conversation
 from donewatch.sessions.event import SessionInfo
+from donewatch.sessions.session import Command
 from donewatch.text import clean, first_words
 
 _LABEL_LENGTH = 60
@@ -32,6 +35,21 @@ def edited_files(transcript: BinaryIO, redact: Redactor | None) -> list[str]:
     calls = conversation.messages(reading.entries(transcript, parser.EDITS))
     paths = dict.fromkeys(clean(call.text) for call in calls if call.is_edit and call.text)
     return [redact(path) if redact else path for path in paths]
+
+
+def last_answer(source: Joined, marker: Command | None) -> str:
+    """Claude's last words before the marker, or of all. What it said to an earlier marker does not count."""
+    entries = (
+        entry for path in source.paths for entry in reading.entries_from_the_end(path, parser.MESSAGES)
+    )
+    answer = ""
+    for entry in itertools.dropwhile(lambda entry: marker and entry.id != marker.id, entries):
+        if isinstance(entry, UserInput) and marker and entry.command and entry.command.name == marker.name:
+            answer = ""
+        elif answer and isinstance(entry, UserInput):
+            break
+        answer = answer or next((m.text for m in reversed(entry.messages) if m.kind == "reply"), "")
+    return clean(answer)
 
 
 def has_any(transcript: BinaryIO) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 
 from donewatch.claude.entries import Entry, Message, Title, flat_map
 from donewatch.notes import blocks, vault
-from donewatch.notes.inline import code_span
+from donewatch.notes.inline import code_span, link_to_pull_request, without_marks
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
 from donewatch.sessions.event import SHOWN_FIELDS, SessionInfo
@@ -17,6 +17,7 @@ from donewatch.text import clean, first_words, json_line
 
 _LINE_LENGTH = 200
 _MOST_EDITED = 20
+_ANSWER_LENGTH = 300
 _BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
 
 # YAML refuses the first three. A viewer that knows no front matter would find HTML or an image in the rest.
@@ -46,7 +47,7 @@ def parts(
         previous_speaker = speaker
         if message.kind == "peer":
             speaker = _one_short_line(name)
-        elif message.kind not in ("notice", "quiet mark"):
+        elif message.kind not in ("notice", "quiet mark", "new note"):
             speaker = "You" if message.is_the_users else "Claude"
         # Without a heading before it, indented text would become part of the list that it follows.
         needs_heading = speaker != previous_speaker or part.text.startswith((" ", "\t"))
@@ -56,16 +57,26 @@ def parts(
     yield from flat_map(parts_of, messages)
 
 
-def overview(info: SessionInfo, edited: Sequence[str]) -> list[Part]:
-    """What a note begins with. `info` and the paths of the edited files must be redacted already."""
+def overview(
+    info: SessionInfo, edited: Sequence[str], pull_requests: Sequence[str], answer: str
+) -> list[Part]:
+    """What a note begins with. `answer` is Claude's last. All must be redacted already."""
     state = f"**{info.state.capitalize()}**" + (f": {' '.join(info.note.split())}" if info.note else "")
     paths = [path.removeprefix(f"{info.cwd}/") for path in edited]
     paths.sort(key=lambda path: path.startswith("/"))  # The project's own files come first.
     files = [code_span(_one_short_line(path)) for path in paths[:_MOST_EDITED]]
     files += [f"and {len(edited) - _MOST_EDITED} more"] * (len(edited) > _MOST_EDITED)
     command = code_span(_one_short_line(f"donewatch resume {shlex.quote(info.session_id)}"))
-    lines = [state, *[f"Edited: {', '.join(files)}"] * bool(files), f"Resume: {command}"]
-    return [Part("message", line) for line in lines]
+    lines = {
+        "Last answer": first_words(without_marks(answer), _ANSWER_LENGTH),
+        "Pull requests": ", ".join(map(link_to_pull_request, pull_requests)),
+        "Edited": ", ".join(files),
+        "Resume": command,
+    }
+    return [
+        Part("message", line)
+        for line in (state, *(f"{label}: {text}" for label, text in lines.items() if text))
+    ]
 
 
 def as_markdown(part: Part, *, for_a_vault: bool = False) -> Iterator[str]:
@@ -111,6 +122,8 @@ def _markdown(message: Message) -> str:
             return f"*{_one_short_line(message.text)}*"
         case "quiet mark":
             return f"*Marked quietly: {' '.join([message.name, *message.text.split()])}*"
+        case "new note":
+            return f"*New note: {' '.join(message.text.split()) or '(none)'}*"
         case "command":
             return message.typed_text
         case _:
@@ -160,7 +173,7 @@ def redacted_fields(info: SessionInfo, entries: Iterable[Entry], redact: Redacto
             title = clean(entry.text)
         for message in entry.messages:
             if (
-                message.kind in ("command", "quiet mark")
+                message.kind in ("command", "quiet mark", "new note")
                 and (cut := describe.cut_note(message.text)) in notes
             ):
                 notes[cut] = clean(message.text)
@@ -172,4 +185,5 @@ def redacted_fields(info: SessionInfo, entries: Iterable[Entry], redact: Redacto
         note=redacted[0],
         tags=next(filter(None, map(describe.tags, redacted)), ()),
         earlier=(),
+        new_note=None,
     )

@@ -7,6 +7,7 @@ every other backtick is escaped, and so is whatever could swallow a span's openi
 import re
 
 from donewatch.notes import vault
+from donewatch.text import first_words, one_line
 
 MAY_BE_LIVE = re.compile(r"<(?![-=<]? )|!\[|%%|&#?\w{1,32};")
 """Text with no match needs no escaping. Obsidian hides what follows `%%`."""
@@ -29,6 +30,12 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _LITERAL = str.maketrans({"<": "&lt;", "&": "&amp;", "\\": "\\\\", "`": "\\`", "[": "\\["})
 _LEFT_TO_ESCAPE = re.compile(r"%(?=%)|^%|^~(?=~~)|^=|^\$(?==)")
 """What could begin a comment, a fence or one of Dataview's queries, together with the text around it."""
+_MOST_FOR_A_LINE = 2000
+_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\s]*\)")
+_EMPHASIS = re.compile(r"(?<!\w)([*_])(\w[^*_\n]*)\1(?!\w)")
+_MARKS = re.compile(
+    r"^[ \t]*(?:(?:#{1,6}|>+|[-*+])[ \t]+|```\w*$|[-=|: ]{3,}$)|\*\*+|`+|~~|##+ ", re.MULTILINE
+)
 
 
 def escape(line: str, *, in_table: bool, for_a_vault: bool = False) -> str:
@@ -64,6 +71,23 @@ def code_span(text: str) -> str:
     while backticks in runs:
         backticks += "`"
     return f"{backticks} {text} {backticks}" if runs else f"`{text}`"
+
+
+def without_marks(markdown: str) -> str:
+    """The words of a text's beginning, without the commonest of Markdown's signs."""
+    return _EMPHASIS.sub(r"\2", _MARKS.sub("", _LINK.sub(r"\1", markdown[:_MOST_FOR_A_LINE])))
+
+
+def name_of_pull_request(address: str) -> str:
+    number = re.search(r"/(\d{1,9})/?$", address)
+    return f"#{number[1]}" if number else first_words(address, 80)
+
+
+def link_to_pull_request(address: str) -> str:
+    """An address that is no plain web address stays text."""
+    if re.fullmatch(r"https?://[\w./:~-]+/\d{1,9}", address, re.ASCII):
+        return f"[PR {name_of_pull_request(address).removeprefix('#')}]({address})"
+    return inert_value(literal(one_line(address)))
 
 
 def inert_value(value: str) -> str:

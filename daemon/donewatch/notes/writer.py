@@ -38,36 +38,42 @@ def carry_out(request: NoteRequest) -> str:
         marker = marker and marker.with_copies_marked(lambda id_: id_ not in request.copied_markers)
         shown_path = clean(os.fsdecode(request.transcript))
         info = as_kept(session_info(request.session_id, shown_path, session, marker, source.last_active_at()))
-        return _write(Path(os.fsdecode(request.folder)), info, source, file, redact, may_add=request.may_add)
+        redacted = redact or str
+        info = content.redacted_info(info, file, redact) if redact else info
+        overview = document.overview(
+            info,
+            content.edited_files(file, redact),
+            list(map(redacted, session.pull_requests)),
+            redacted(content.last_answer(source, marker)),
+        )
+        label = content.label(info, file, redact)
+        return _write(
+            request,
+            info,
+            label,
+            partial(_render, source, file, info, label, overview, redact),
+            partial(_still_holds, source, file),
+        )
 
 
 def _write(
-    folder: Path,
+    request: NoteRequest,
     info: SessionInfo,
-    source: Joined,
-    transcript: BinaryIO,
-    redact: Redactor | None,
-    *,
-    may_add: bool,
+    label: str | None,
+    render: Callable[[BinaryIO], None],
+    still_holds: Callable[[notes.Note], bool],
 ) -> str:
-    """Returns what it did. It never creates the folder, whose disk may just have been unplugged.
-
-    Without `may_add`, it only updates a note that is there.
-    """
-    if redact:
-        info = content.redacted_info(info, transcript, redact)
-    label = content.label(info, transcript, redact)
+    """Returns what it did. It never creates the folder, whose disk may just have been unplugged."""
+    folder = Path(os.fsdecode(request.folder))
     temporary = notes.temporary_path(folder, info.session_id)
     with _locked(folder):
         temporary.unlink(missing_ok=True)
         try:
             with open(temporary, "x+b", opener=open_private) as file:
-                _render(file, info, label, transcript, merging.messages(source), redact)
+                render(file)
                 # This comes after the slow part, so that an edit made meanwhile is seen.
-                target, outcome = _choose_target(
-                    folder, info, label, file, partial(_still_holds, source, transcript)
-                )
-            if target and not (may_add or target.exists()):
+                target, outcome = _choose_target(folder, info, label, file, still_holds)
+            if target and not (request.may_add or target.exists()):
                 return "the note must stay as it is, and no new one is made for an update"
             if target:
                 temporary.rename(target)
@@ -79,12 +85,13 @@ def _write(
 
 
 def _render(
-    file: BinaryIO,
+    source: Joined,
+    transcript: BinaryIO,
     info: SessionInfo,
     label: str | None,
-    transcript: BinaryIO,
-    messages: Iterator[Message],
+    overview: list[document.Part],
     redact: Redactor | None,
+    file: BinaryIO,
 ) -> None:
     """The front matter has room kept for the number of messages and the checksum, which come last."""
     count, made_from = 0, notes.origin_of(transcript)
@@ -101,8 +108,7 @@ def _render(
         file.write(document.front_matter(document.fields_for_a_vault(info), lines).encode())
 
     write_front_matter("")
-    overview = document.overview(info, content.edited_files(transcript, redact))
-    parts = document.parts(info, map(counted, messages), redact, label)
+    parts = document.parts(info, map(counted, merging.messages(source)), redact, label)
     parts = itertools.chain([next(parts)], overview, parts)  # The title comes first.
     file.writelines(map(str.encode, document.render(parts, partial(document.as_markdown, for_a_vault=True))))
     write_front_matter("")  # The checksum covers the number of messages.

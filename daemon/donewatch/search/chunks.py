@@ -19,9 +19,9 @@ class Chunk(msgspec.Struct, array_like=True):
     """Some whole messages. A file's first chunk has `about` and `place`, and the others have the rest."""
 
     about: list[str] = []
-    """The title, the note and the start of the first prompt."""
+    """The title, the note, the start of the first prompt, and the numbers of the pull requests."""
     place: list[str] = []
-    """The workspace and the branch."""
+    """The workspace, the branches, and the addresses of the pull requests."""
     typed: list[str] = []
     """What the user typed."""
     replies: list[str] = []

@@ -16,8 +16,10 @@ from donewatch.claude import names, parser, reading, remainders, subagents
 from donewatch.claude.entries import LEFT_OUT, TOO_LONG, Entry, Message, Unreadable, flat_map
 from donewatch.claude.lines import EVERY_LINE, Line
 from donewatch.disk import files
+from donewatch.notes.inline import name_of_pull_request
 from donewatch.search import chunks
 from donewatch.search.chunks import Chunk, ChunkRow
+from donewatch.search.word import fold
 from donewatch.sessions import describe
 from donewatch.sessions.activity import Activity
 from donewatch.sessions.conversation import Conversation
@@ -35,9 +37,10 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     stamp: int | None
     """None if the file was so fresh that a further change might have left its stamp as it was."""
     read_at: float
+    first_prompt_at: float
     last_prompt_at: float
     directories: tuple[str, ...]
-    """For the rule of exclusion."""
+    """Where it began, was prompted and was marked."""
     lacks_text: bool
     """A message was too long to read."""
 
@@ -45,6 +48,8 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
 class Contents(NamedTuple):
     facts: FileFacts
     summary: Summary
+    edited: str
+    """The folded paths of the files that it edited, one to a line."""
     chunks: dict[int, ChunkRow]
     """By their numbers. Those that an earlier reading has given for good are not among them."""
     continues: bytes | None
@@ -67,12 +72,14 @@ def read(path: str, commands: tuple[str, ...], bookmark: bytes | None) -> Conten
         is_large = status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK
         next_bookmark = zlib.compress(pickle.dumps(reader, 5), 0) if is_large else None
         summary = reader.finish(file, subagents.typed_in(of_subagents))
-    session = reader.transcript.session
+    session, prompts = reader.transcript.session, reader.activity.prompt_times() or [0]
     facts = FileFacts(
-        stamp, read_at, reader.activity.last_prompt_at(), tuple(session.directories), reader.lacks_text
+        stamp, read_at, min(prompts), max(prompts), tuple(session.directories), reader.lacks_text
     )
     rows = {number: chunk.as_row() for number, chunk in reader.new_chunks.items()}
-    return Contents(facts, summary, rows, bookmark, next_bookmark)
+    return Contents(
+        facts, summary, fold(clean("\n".join(sorted(reader.edited)))), rows, bookmark, next_bookmark
+    )
 
 
 def stamp_of(status: os.stat_result, of_subagents: files.Found) -> int:
@@ -103,7 +110,7 @@ class _Reader:
         )
         self.activity = Activity()
         self.new_chunks: dict[int, Chunk] = {}
-        self.lacks_text = False
+        self.lacks_text, self.edited = False, set[str]()
         self._path, self._session_id, self._commands = path, names.session_id(path), commands
         self._conversation = Conversation()
         self._skipped: Unreadable | None = None
@@ -138,9 +145,17 @@ class _Reader:
         outline = session.outline()
         marker = outline.marker
         opening = opening_of(file, outline)
-        about = outline.title, marker.note if marker else None, opening.removesuffix("…")
+        kept = describe.as_kept(describe.session_info(self._session_id, self._path, outline, marker))
+        about = (
+            outline.title,
+            kept.note,
+            opening.removesuffix("…"),
+            *map(name_of_pull_request, outline.pull_requests),
+        )
         workspace = describe.workspace(outline.began_in)
-        place = dict.fromkeys((workspace, outline.first_branch, marker.git_branch if marker else None))
+        place = dict.fromkeys(
+            (workspace, outline.first_branch, kept.git_branch, *outline.branches, *outline.pull_requests)
+        )
         self.new_chunks[0] = Chunk(about=[*filter(None, about)], place=[*filter(None, place)])
         problems = [clean(skipped_line(self._path, skipped))] if skipped else []
         self.activity.is_remainder = remainders.is_remainder(file)
@@ -165,6 +180,8 @@ class _Reader:
 
     def _add(self, messages: Iterable[Message]) -> None:
         for message in messages:
+            if message.is_edit:
+                self.edited.add(message.text)
             if self._open_length > chunks.CHUNK_CHARACTERS:
                 self._close_chunk()
             self._open_length += self._open_chunk.add(message)

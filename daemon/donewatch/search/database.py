@@ -14,7 +14,7 @@ from donewatch.search import chunks, tokens
 from donewatch.search.chunks import Chunk
 from donewatch.search.contents import Contents, FileFacts
 
-FORMAT = 8
+FORMAT = 9
 """Raise this when the tables or the bookmarks change, or when the same bytes come to give other messages."""
 FAULTS = (sqlite3.Error, TypeError, ValueError, LookupError)
 """What a database raises when it fails. A damaged row can give a value of any type."""
@@ -30,7 +30,7 @@ _FIELDS = Chunk.__struct_fields__
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path, facts, summary, bookmark);
+CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path, facts, edited, summary, bookmark);
 -- Every search reads these two columns of all files, and must not wade through the others.
 CREATE INDEX IF NOT EXISTS facts ON files (path, facts);
 CREATE VIRTUAL TABLE IF NOT EXISTS chunks USING fts5(
@@ -82,6 +82,11 @@ class Database:
         file_id = self._ids.get(path)
         return self._one("SELECT bookmark FROM files WHERE id = ?", file_id) if file_id else None
 
+    def with_an_edit(self, folded: str) -> Iterator[tuple[str]]:
+        """The path of each transcript that edited a file whose path holds the text."""
+        rows = self._db.execute("SELECT id FROM files WHERE instr(edited, ?)", (folded,))
+        return ((self._paths[file_id],) for (file_id,) in rows)
+
     def chunks_of(self, path: str, start: int = 0) -> Iterator[Chunk]:
         query = "SELECT messages FROM chunks WHERE rowid BETWEEN ? AND ?"
         return (_CHUNK.decode(data) for (data,) in self._db.execute(query, self._chunk_ids(path, start)))
@@ -122,9 +127,9 @@ class Database:
                 self.ask_for_scrubbing()  # Someone may have taken a secret out.
             self._db.execute("DELETE FROM chunks WHERE rowid BETWEEN ? AND ?", self._chunk_ids(path, start))
             self._db.execute("DELETE FROM chunks WHERE rowid = ?", self._chunk_ids(path)[:1])
-        encoded = map(msgspec.msgpack.encode, (contents.facts, contents.summary))
-        row = self._ids.get(path), os.fsencode(path), *encoded, contents.bookmark
-        file_id = self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row).lastrowid or 0
+        facts, summary = map(msgspec.msgpack.encode, (contents.facts, contents.summary))
+        row = self._ids.get(path), os.fsencode(path), facts, contents.edited, summary, contents.bookmark
+        file_id = self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
         numbered = sorted(contents.chunks.items())
         self._db.executemany(_ADD_CHUNK, ((file_id * _CHUNKS_IN_A_FILE + n, *row) for n, row in numbered))
         self._note(file_id, path, contents.facts)

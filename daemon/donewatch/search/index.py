@@ -33,7 +33,7 @@ class Index:
     def __init__(self, config: Config, state: Path, complain: Complain) -> None:
         self._config, self._complain = config, complain
         self._lock = threading.RLock()
-        self._private = PrivateSessions(config, state)
+        self.private = PrivateSessions(config, state)
         self._file = cache.file_for(config)
         self._cache, self._temporary = cache.connect(self._file), Database(None)
         self._may_make_anew, self._is_closed = True, False
@@ -51,10 +51,10 @@ class Index:
         with self._lock:
             self._found, self._stamps, self._listed_at = found, stamps, time.time()
             self._database_of, self._lost = {}, set()
-            self._private.start_again()
+            self.private.start_again()
             with self._cache_may_fail():
                 self._drop_what_is_gone({str(folders.root_in(folder)) for folder in unplugged})
-                self._private.note_excluded(self._cache.files)
+                self.private.note_excluded(self._cache.files)
                 self._erase_private_sessions()
             self._take_stock()
             unread = found.keys() - self._database_of.keys()
@@ -109,9 +109,9 @@ class Index:
                     self._cache.ask_for_scrubbing()
 
     def _erase_private_sessions(self) -> None:
-        if not self._cache.is_temporary and any(map(self._private.has, self._cache.files)):
+        if not self._cache.is_temporary and any(map(self.private.has, self._cache.files)):
             try:
-                cache.erase_from(self._file, self._private.ids)
+                cache.erase_from(self._file, self.private.ids)
             except OSError as error:
                 self._complain(f"the index still holds an excluded or forgotten session: {explain(error)}")
             with self._cache.reading():
@@ -139,12 +139,12 @@ class Index:
 
     def _save(self, read: dict[str, Contents], *, may_cache: bool) -> None:
         with self._lock:
-            self._private.note_excluded({path: contents.facts for path, contents in read.items()})
-            if may_cache and not all(map(self._private.has, read)):
+            self.private.note_excluded({path: contents.facts for path, contents in read.items()})
+            if may_cache and not all(map(self.private.has, read)):
                 with self._cache_may_fail(), self._cache.writing():
                     # `forget` notes a session, and then needs this lock to erase it. So none slips in.
-                    if self._private.note_forgotten():
-                        self._add(self._cache, {p: c for p, c in read.items() if not self._private.has(p)})
+                    if self.private.note_forgotten():
+                        self._add(self._cache, {p: c for p, c in read.items() if not self.private.has(p)})
             with self._cache_may_fail(), self._temporary.writing():
                 self._add(self._temporary, {p: c for p, c in read.items() if p not in self._database_of})
             self._lost = (self._lost | read.keys()) - self._database_of.keys()

@@ -1,6 +1,7 @@
 """The sessions in the roots and the archives, as `search`, `browse` and `report` ask about them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
 from donewatch.catalog import listing
@@ -12,10 +13,13 @@ from donewatch.claude import names
 from donewatch.config.settings import Config
 from donewatch.disk.files import Found
 from donewatch.errors import Complain
+from donewatch.periods import Period
+from donewatch.search.contents import FileFacts
 from donewatch.search.index import Index
 from donewatch.search.passages import Highlighter
+from donewatch.search.query import Narrowing
 from donewatch.search.ranking import Ranker
-from donewatch.sessions.activity import Activity
+from donewatch.search.word import fold
 
 
 class Library:
@@ -53,14 +57,12 @@ class Library:
 
     def ranker(self) -> Ranker:
         """The words of a query may be in different messages of a session, and in different copies of it."""
-        return Ranker(self._index, self._session_of, with_tool_calls=self._with_tool_calls)
+        return Ranker(self._index, self._session_of, self._narrowed, with_tool_calls=self._with_tool_calls)
 
     def rows(self, session_ids: Iterable[str], more_commands: frozenset[str]) -> list[Row]:
         """They come newest first."""
         paths = (path for session_id in session_ids for path in self._readable_paths(session_id))
         found = {path: self._live.get(path) or self._copies[path] for path in paths}
-        # The index knows the markers of the configured commands only.
-        summaries = self._summary if more_commands <= set(self._config.commands) else None
         return listing.rows(
             self._config,
             self._state,
@@ -68,19 +70,21 @@ class Library:
             self._complain,
             copies=self._copies,
             more_commands=more_commands,
-            summaries=summaries,
+            summaries=self._summary,
         )
 
-    def prompted_since(self, time: float) -> set[str]:
-        """The ids of the sessions that have a prompt from this time on."""
-        rows = self._index.about_all(lambda db: ((path, f.last_prompt_at) for path, f in db.files.items()))
-        return {self._session_of[path] for path, last_prompt_at in rows if last_prompt_at >= time}
+    def prompted_in(self, period: Period) -> set[str]:
+        """The ids of the sessions that have a prompt in the period."""
+        start, end = period.start, period.end
+        around = self._files_with(lambda facts: facts.first_prompt_at < end and facts.last_prompt_at >= start)
+        activities = ((path, summary.activity) for path in around if (summary := self._summary(path)))
+        return self._ids_of(
+            path for path, each in activities if each and any(start <= at < end for at in each.prompt_times())
+        )
 
-    def activities(self, session_id: str) -> dict[str, Activity]:
-        """That of each file of the session, by its path."""
-        paths = self._readable_paths(session_id)
-        found = ((path, self._summary(path)) for path in paths)
-        return {path: summary.activity for path, summary in found if summary and summary.activity}
+    def is_private(self, session_id: str) -> bool:
+        """Whether it is excluded or forgotten."""
+        return session_id in self._index.private.ids
 
     def passage(self, row: Row, highlighter: Highlighter) -> str:
         """The passage that matches best in the file that stands for the session, or else in another copy."""
@@ -93,6 +97,22 @@ class Library:
 
     def close(self) -> None:
         self._index.close()
+
+    def _narrowed(self, narrowing: Narrowing) -> set[str]:
+        kind, value = narrowing
+        if isinstance(value, Period):
+            return self.prompted_in(value)
+        if kind == "file":
+            return self._ids_of(path for (path,) in self._index.about_all(lambda db: db.with_an_edit(value)))
+        holds = cache(lambda directory: value in fold(f"{directory}/"))
+        return self._ids_of(self._files_with(lambda facts: any(map(holds, facts.directories))))
+
+    def _files_with(self, test: Callable[[FileFacts], bool]) -> list[str]:
+        rows = self._index.about_all(lambda db: ((path,) for path, facts in db.files.items() if test(facts)))
+        return [path for (path,) in rows]
+
+    def _ids_of(self, paths: Iterable[str]) -> set[str]:
+        return {self._session_of[path] for path in paths if path in self._session_of}
 
     def _summary(self, path: str) -> Summary | None:
         return self._index.about_file(path, lambda db: db.summary(path))

@@ -1,10 +1,14 @@
 """Turns what the user typed into the terms to look for."""
 
+import os
 import re
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from donewatch import periods
+from donewatch.periods import Period
 from donewatch.search import tokens
 from donewatch.search.word import fold_typed
 from donewatch.text import clean
@@ -13,6 +17,8 @@ _PHRASE_OR_WORD = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|(\S+)')
 _SENTENCE_PUNCTUATION = "\"'`()[],.:;!?\u2018\u2019\u201c\u201d\u3002\uff1f"
 _SHORTEST_WITH_A_TYPO, _LONGEST_WITH_A_TYPO = 4, 24
 _LONGEST_ENDING, _SHORTEST_WITHOUT_ENDING = 3, 4
+SHORTEST_ID = 4
+"""A word of this length may be the beginning of a session's id."""
 _MOST_DIGITS = 2
 """A word with more is a number or a hash, whose neighbours mean something else."""
 _MOST_PARTS = 50
@@ -74,20 +80,54 @@ class Term(NamedTuple):
         return set(_one_edit_from(word)) - {word} - _STOP_WORDS if is_a_word else set()
 
 
-def plain(words: Iterable[str]) -> list[Term]:
-    return [Term(clean(word), is_required=True) for word in words]
+class Narrowing(NamedTuple):
+    """A word such as `date:yesterday`, which only leaves sessions out."""
+
+    kind: str
+    value: Period | str
+    """A period for `date`, and a folded text for `dir` and `file`."""
 
 
-def fuzzy(query: str, *, is_being_typed: bool = False) -> list[Term]:
-    """Only a pair of double quotes has a meaning. All else is text, and a lone quote is too."""
-    terms = []
-    for match in _PHRASE_OR_WORD.finditer(query := clean(query)):
-        if word := match[2]:
-            is_unfinished = is_being_typed and match.end() == len(query)
-            terms.append(Term(word.strip(_SENTENCE_PUNCTUATION) or word, False, is_unfinished))
-        else:  # Quotes with nothing between them are only text.
+class Query(NamedTuple):
+    terms: list[Term]
+    narrowings: tuple[Narrowing, ...] = ()
+
+    @property
+    def has_unknown_period(self) -> bool:
+        return any(not term.is_required and term.folded.startswith("date:") for term in self.terms)
+
+    def is_the_id_of(self, session_id: str) -> bool:
+        words = [term.folded for term in self.terms]
+        return len(words) == 1 and len(words[0]) >= SHORTEST_ID and session_id.startswith(words[0])
+
+
+def plain(words: Iterable[str]) -> Query:
+    return Query([Term(clean(word), is_required=True) for word in words])
+
+
+def fuzzy(typed: str, *, is_being_typed: bool = False) -> Query:
+    """Only a pair of double quotes and a narrowing have a meaning. All else is text, even a lone quote."""
+    terms, narrowings = [], []
+    for match in _PHRASE_OR_WORD.finditer(typed := clean(typed)):
+        if not (word := match[2]):  # Quotes with nothing between them are only text.
             terms.append(Term(match[1], True) if match[1].strip() else Term(match[0], False))
-    return [term for term in terms if term.is_required or not term.is_a_stop_word] or terms
+        elif narrowing := _narrowing(word):
+            narrowings.append(narrowing)
+        else:
+            is_unfinished = is_being_typed and match.end() == len(typed)
+            terms.append(Term(word.strip(_SENTENCE_PUNCTUATION) or word, False, is_unfinished))
+    telling = [term for term in terms if term.is_required or not term.is_a_stop_word]
+    return Query(telling or terms, tuple(narrowings))
+
+
+def _narrowing(word: str) -> Narrowing | None:
+    kind, _, text = word.partition(":")
+    if (kind := kind.lower()) == "date":
+        period = periods.parse(text, periods.day_of(time.time()))
+        return Narrowing(kind, period) if period and period.first <= period.last else None
+    if kind in ("dir", "file") and text:
+        return Narrowing(kind, fold_typed(os.path.expanduser(text) if text.startswith("~/") else text))
+    return None
 
 
 def _one_edit_from(word: str) -> Iterator[str]:

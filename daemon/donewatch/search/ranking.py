@@ -12,12 +12,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from donewatch.catalog.listing import Row
 from donewatch.search import chunks, tokens
 from donewatch.search.database import ENDLESS_WEIGHT
 from donewatch.search.index import Index
 from donewatch.search.letters import SHORTEST_TO_COMPLETE, Scanner
 from donewatch.search.passages import Highlighter, Sought
-from donewatch.search.query import Term
+from donewatch.search.query import SHORTEST_ID, Narrowing, Query, Term
 
 _FIELD_WEIGHTS = {
     "about": ENDLESS_WEIGHT,
@@ -40,7 +41,7 @@ _AS_TYPED = 0.1
 _PARTS = 0.6
 _WITHOUT_ENDING = 0.25
 """The share for each of the three shorter forms of a word that no session holds."""
-_ID, _SHORTEST_ID = 10.0, 4
+_ID = 10.0
 _MOST_COMPLETIONS = 3
 _MOST_SESSIONS_WITH_A_TYPO, _CORRECTION_IS_COMMONER = 2, 10
 """Transcripts have typos too. So a rare word is still corrected, to one that is many times as common."""
@@ -56,6 +57,20 @@ class Ranking(NamedTuple):
     """Only the sessions that match have one."""
     highlighter: Highlighter
     """It finds in a text what has matched."""
+    query: Query
+
+    def in_order(self, newest_first: list[Row], *, by_score: bool) -> list[Row]:
+        """The rows that match. One gives way to its successor in the background, which has all of it."""
+        rows = [row for row in newest_first if row.session_id in self.scores]
+        ids = {row.session_id for row in rows}
+        rows = [
+            row for row in rows if row.summary.successor not in ids or row.summary.successor == row.session_id
+        ]
+
+        def place(row: Row) -> tuple[bool, float]:
+            return row.is_a_run and not self.query.is_the_id_of(row.session_id), -self.scores[row.session_id]
+
+        return sorted(rows, key=place) if by_score else rows
 
 
 class _Evidence(NamedTuple):
@@ -71,8 +86,16 @@ class _Evidence(NamedTuple):
 class Ranker:
     """It remembers the latest terms, so make a new one when the index has changed."""
 
-    def __init__(self, index: Index, session_of: Mapping[str, str], *, with_tool_calls: bool) -> None:
-        """`session_of` has the session's id for each file that counts."""
+    def __init__(
+        self,
+        index: Index,
+        session_of: Mapping[str, str],
+        narrowed: Callable[[Narrowing], set[str]],
+        *,
+        with_tool_calls: bool,
+    ) -> None:
+        """`session_of` has the session's id for each file that counts. `narrowed` gives the ids that pass."""
+        self._narrowed = functools.lru_cache(_REMEMBERED)(narrowed)
         self._index, self._session_of, self._with_tool_calls = index, session_of, with_tool_calls
         self._session_ids = set(session_of.values())
         fields = chunks.field_names(with_tool_calls=with_tool_calls)
@@ -82,8 +105,9 @@ class Ranker:
         self._weigh = functools.lru_cache(_REMEMBERED)(self._weigh_anew)
         self._strengths = functools.lru_cache(_REMEMBERED)(self._strengths_anew)
 
-    def rank(self, terms: Sequence[Term]) -> Ranking:
+    def rank(self, query: Query) -> Ranking:
         """With no term, every session matches."""
+        terms = query.terms
         self._scanner.find([term.folded for term in terms])  # One pass serves them all.
         evidence = {term: self._weigh(term) for term in terms}
         scores = _sum(*(each.scores for each in evidence.values()))
@@ -95,10 +119,11 @@ class Ranker:
             scores = _sum(scores, _times(_TOGETHER * min(first.rarity, second.rarity), self._strengths(near)))
         required = [each.holders for term, each in evidence.items() if term.is_required]
         matching = set.intersection(*required) if required else scores if terms else self._session_ids
+        matching = set(matching).intersection(*map(self._narrowed, query.narrowings))
         highlighter = Highlighter(
             [one for each in evidence.values() for one in each.sought], with_tool_calls=self._with_tool_calls
         )
-        return Ranking({session_id: scores.get(session_id, 0) for session_id in matching}, highlighter)
+        return Ranking({session_id: scores.get(session_id, 0) for session_id in matching}, highlighter, query)
 
     def _weigh_anew(self, term: Term) -> _Evidence:
         word = spelling = term.folded
@@ -125,7 +150,7 @@ class Ranker:
 
         rarity = self._rarity(whole or as_typed)
         parts = (self._by_rarity(self._as_words(part)) for part in term.parts)
-        ids = [i for i in self._session_ids if i.startswith(word)] if len(word) >= _SHORTEST_ID else []
+        ids = [i for i in self._session_ids if i.startswith(word)] if len(word) >= SHORTEST_ID else []
         scores = _sum(
             _best(_times(rarity, whole), _times(_LONGER_WORD * self._rarity(whole | longer), longer)),
             _times(_AS_TYPED, self._by_rarity(as_typed)),

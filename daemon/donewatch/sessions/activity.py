@@ -1,30 +1,25 @@
 """The turns of a transcript, without their text: who worked when, and which file has more of a session."""
 
-import itertools
 import struct
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
 
-from donewatch.claude.entries import Entry, Mark, Reopen, Reply, UserInput
+from donewatch.claude.entries import Entry, Mark, Reopen, Reply, UserInput, WakeUp
 from donewatch.sessions.session import Fact, Marked, Prompted, Reopened
 
-LONGEST_PAUSE_SECONDS = 15 * 60
 _NEVER = -1.0
 _TURN = struct.Struct("<dIB")
-
-Stretch = tuple[float, float]
-"""Its start and its end."""
 
 
 class TurnKind(IntEnum):
     PROMPT = 0
     REPLY = 1
     OTHER = 2
-    """A marker, a reopening, or a turn that has no date or says that it was copied. It is no one's time."""
+    """It is not the user's time: a marker, a reopening, a reply to a schedule, a copy, or it has no date."""
 
 
 class Turn(NamedTuple):
@@ -60,10 +55,15 @@ class Activity(msgspec.Struct, array_like=True):
     recency: Recency = Recency()
     is_remainder: bool = False
     """The file begins in the middle of a conversation. Only the index fills this in."""
+    is_scheduled: bool = False
+    """A schedule has begun the latest turn."""
 
     def add(self, entry: Entry, session_id: str, commands: Collection[str]) -> None:
+        if isinstance(entry, WakeUp) or (isinstance(entry, UserInput) and entry.is_prompt):
+            self.is_scheduled = isinstance(entry, WakeUp)
         if (kind := kind_of(entry, commands)) is None:
             return
+        kind = TurnKind.OTHER if self.is_scheduled else kind
         if not self.packed:
             self.names_another_session = entry.session_id not in (None, session_id)
         identity = entry.id or f"{session_id} {entry.messages!a}"
@@ -76,10 +76,8 @@ class Activity(msgspec.Struct, array_like=True):
         own, theirs = set(self.turns()), other.turns()
         return own.issubset(theirs) and theirs[-1] not in own
 
-    def last_prompt_at(self) -> float:
-        return max(
-            (time for time, _, kind in _TURN.iter_unpack(self.packed) if kind == TurnKind.PROMPT), default=0
-        )
+    def prompt_times(self) -> list[float]:
+        return [time for time, _, kind in _TURN.iter_unpack(self.packed) if kind == TurnKind.PROMPT]
 
     def turns(self) -> list[Turn]:
         """Each comes once, though compaction appends old records again."""
@@ -99,25 +97,3 @@ def kind_of(entry: Entry, commands: Collection[str]) -> TurnKind | None:
     else:
         return None
     return TurnKind.OTHER if entry.time is None or entry.is_forked else kind
-
-
-def stretches(times: Sequence[float]) -> list[Stretch]:
-    """The times are in order. A long pause ends a stretch."""
-    return _joined(
-        (start, end) for start, end in itertools.pairwise(times) if end - start <= LONGEST_PAUSE_SECONDS
-    )
-
-
-def minutes(some: Iterable[Stretch]) -> int:
-    """Where stretches overlap, the time counts once."""
-    return round(sum(end - start for start, end in _joined(sorted(some))) / 60)
-
-
-def _joined(in_order: Iterable[Stretch]) -> list[Stretch]:
-    joined: list[Stretch] = []
-    for start, end in in_order:
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined

@@ -41,6 +41,7 @@ def session_info(
         headless=session.headless is True,
         last_active_at=time_text(last_active_at),
         earlier=marker.earlier if marker else (),
+        new_note=marker.new_note if marker else None,
     )
 
 
@@ -49,6 +50,8 @@ def as_kept(info: SessionInfo) -> SessionInfo:
 
     The commands, and the hooks that keep copies, go by these. Events carry what was typed.
     """
+    if info.new_note is not None:
+        return replace(info, note=info.new_note, tags=tags(info.new_note), earlier=())
     if not info.earlier:
         return info
     notes = [info.note, *(marker.note for marker in info.earlier if not marker.is_copy)]
@@ -61,10 +64,11 @@ def left_in_place(marker: Command, before: Command | None) -> tuple[EarlierMarke
     """The earlier markers that `as_kept` needs after this one. `before` is the session's last so far."""
     if before is None:
         return ()
+    note, earlier = (before.note, before.earlier) if before.new_note is None else (before.new_note, ())
     # After a rewrite, the file's markers are read again.
     candidates = [
         each
-        for each in (EarlierMarker(before.id, before.note, before.time), *before.earlier)
+        for each in (EarlierMarker(before.id, note, before.time), *earlier)
         if each.id != marker.id and (each.time or 0) <= (marker.time or math.inf)
     ]
     noted = [] if marker.note.strip() else [each for each in candidates if each.note.strip()]
@@ -82,9 +86,13 @@ def _fits_a_tag(character: str) -> bool:
     return character in "_-/." or unicodedata.category(character)[0] in "LMN"
 
 
+def workspace_path(began_in: str | None) -> str | None:
+    """A worktree's name says little, so its repository stands for it."""
+    return began_in and without_worktree(began_in)
+
+
 def workspace(began_in: str | None) -> str | None:
-    """A worktree's name says little, so its repository's name stands for it."""
-    return folder_name(began_in and without_worktree(began_in))
+    return folder_name(workspace_path(began_in))
 
 
 def folder_name(directory: str | None) -> str | None:

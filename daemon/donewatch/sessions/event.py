@@ -44,10 +44,11 @@ class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
     headless: bool = False
     last_active_at: str | None = None
     earlier: tuple[EarlierMarker, ...] = ()
-    """Latest first. It is never shown: see `describe.as_kept`."""
+    new_note: str | None = None
+    """These two are the marker's, and are never shown: see `describe.as_kept`."""
 
 
-SHOWN_FIELDS = tuple(name for name in SessionInfo.__struct_fields__ if name != "earlier")
+SHOWN_FIELDS = tuple(name for name in SessionInfo.__struct_fields__ if name not in ("earlier", "new_note"))
 
 
 class Event(SessionInfo, frozen=True, kw_only=True):

@@ -42,6 +42,8 @@ class Command(Input, frozen=True, omit_defaults=True, kw_only=True):
     """Only a marker of `mark --quiet` has this. It fires nothing."""
     earlier: tuple[EarlierMarker, ...] = ()
     """The markers whose note or tags it leaves in place, latest first."""
+    new_note: str | None = None
+    """The note that the user has set since. It replaces the note and the tags, even if it is empty."""
 
     @property
     def done_at(self) -> float | None:
@@ -78,6 +80,10 @@ class Outline(msgspec.Struct, omit_defaults=True):
     """The id of every marker in the file, and whether its record points to another session."""
     forked_markers: set[str] = set()
     """The ids of those whose records say that they were copied."""
+    pull_requests: dict[str, float] = {}
+    """When each was opened, by its address."""
+    branches: list[str] = []
+    """Those on which it was prompted. This alone is incomplete unless all prompts were read."""
 
     @property
     def title(self) -> str | None:

@@ -15,6 +15,8 @@ from donewatch.claude.entries import (
     Continued,
     Entry,
     Mark,
+    NewNote,
+    PullRequest,
     QueueChange,
     Reopen,
     Reply,
@@ -43,7 +45,7 @@ OnFact = Callable[[Fact], object]
 HasRecord = Callable[[str], bool]
 """Tells whether any record of the file has an id. Without it, no summary becomes the title."""
 
-_ALWAYS_WANTED = parser.COMMANDS + parser.TITLES
+_ALWAYS_WANTED = parser.COMMANDS + parser.TITLES + parser.PULL_REQUESTS
 
 
 def session_of(
@@ -144,6 +146,10 @@ class Transcript:
             session.successor, session.is_left_behind = entry.successor, True
         elif isinstance(entry, Title):
             self._take_title(entry)
+        elif isinstance(entry, PullRequest):  # The client writes the record again later.
+            session.pull_requests.setdefault(entry.address, entry.time or 0)
+        elif isinstance(entry, NewNote) and session.marker:
+            session.marker = structs.replace(session.marker, new_note=describe.cut_note(entry.note))
 
     def _take_title(self, title: Title) -> None:
         """The client also writes other sessions' summaries and custom titles into a transcript."""
@@ -204,6 +210,8 @@ class Transcript:
     def _prompt(self, entry: Entry) -> Iterator[Fact]:
         session, prompt = self.session, self._input(entry)
         session.add_directory(entry.cwd)
+        if entry.git_branch and entry.git_branch not in session.branches:
+            session.branches.append(entry.git_branch)
         if (prompt.time or 0) >= session.typed_at:
             session.typed_at, session.is_left_behind = prompt.time or 0, False
         yield from self._reopen(prompt)

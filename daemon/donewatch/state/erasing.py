@@ -39,7 +39,9 @@ _STATEMENTS = (
 def without_text(info: Info) -> Info:
     texts = ("cwd", "project", "workspace", "git_branch", "title", "error")
     unknown = {name: None for name in texts if hasattr(info, name)}
-    return msgspec.structs.replace(info, transcript="", note="", tags=(), earlier=(), **unknown)
+    return msgspec.structs.replace(
+        info, transcript="", note="", tags=(), earlier=(), new_note=None, **unknown
+    )
 
 
 def erase_text(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:

@@ -10,6 +10,8 @@ from donewatch.claude.entries import (
     Entry,
     Mark,
     Message,
+    NewNote,
+    PullRequest,
     QueueChange,
     QueueOperation,
     Reopen,
@@ -61,10 +63,12 @@ def entry_of(record: Record, offset: int) -> Entry:
             return Title(**common, text=record.ai_title, is_custom=False)
         case "summary" if leaf := record.leaf_uuid:
             return Title(**common, text=record.summary, is_custom=False, summarises=leaf)
-        case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN:
+        case own_records.MARK | own_records.QUIET_MARK | own_records.REOPEN | own_records.NEW_NOTE:
             return _own_entry(record, common)
         case "continued-in" if successor := record.continued_in_session_id:
             return Continued(**common, successor=successor)
+        case "pr-link" if record.pr_url:
+            return PullRequest(**common, address=record.pr_url)
         case "queue-operation":
             return _queue_entry(record, common)
         case "system" if record.subtype == "local_command":
@@ -127,6 +131,8 @@ def _own_entry(record: Record, common: dict[str, Any]) -> Entry:
         return Entry(**common)
     if record.type == own_records.REOPEN:
         return Reopen(**common, messages=[Message("notice", "Reopened with `donewatch reopen`.")])
+    if record.type == own_records.NEW_NOTE:
+        return NewNote(**common, note=record.note, messages=[Message("new note", record.note)])
     is_quiet = record.type == own_records.QUIET_MARK
     return Mark(
         **common,

@@ -102,6 +102,7 @@ class Record(msgspec.Struct, rename="camel", gc=False):
     ai_title: str = ""
     summary: str = ""
     leaf_uuid: Short | None = None
+    pr_url: Short = ""
     last_prompt: str = ""
     continued_in_session_id: Short | None = None
 

@@ -228,7 +228,7 @@ async def test_a_transcripts_text_is_never_markup_or_an_escape_sequence(home, se
     odd = "[/b] [@click=quit]x[/] \x1b]0;y\x07"
     home.write(title(odd), prompt(odd, cwd=f"/{odd}", gitBranch=odd))
     async with browse(size=(160, 24)) as screen:
-        assert screen.text().count("[/b] [@click=quit]x[/]") == 5
+        assert screen.text().count("[/b] [@click=quit]x[/]") == 4
         assert not {"\x1b", "\x07"} & set(screen.text())
 
 

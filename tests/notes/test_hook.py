@@ -269,7 +269,11 @@ def test_a_session_of_the_real_client_becomes_a_note(home, claude):
     until(home.events)
     (note,) = (home.path / "vault").iterdir()
     assert note.read_text().partition("\n# why does [redacted] fail?\n\n")[2].split("\n\n") == [
-        *("**Done**: shipped #db", f"Resume: `donewatch resume {home.events()[0]['session_id']}`"),
+        *(
+            "**Done**: shipped #db",
+            "Last answer: Understood.",
+            f"Resume: `donewatch resume {home.events()[0]['session_id']}`",
+        ),
         *("## You", "why does [redacted] fail?", "## Claude", "Understood."),
         *("*The conversation was compacted here.*", "## You", "/compact", "/done shipped #db"),
         *("## Claude", "Understood.\n"),

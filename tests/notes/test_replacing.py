@@ -50,7 +50,7 @@ def test_note_of_format_1_is_updated_in_place_while_its_last_record_is_there(hom
     assert (note.read_text() == before) == is_cut
 
 
-@pytest.mark.parametrize("fixture", ["notes-2", "notes-3"])
+@pytest.mark.parametrize("fixture", ["notes-2", "notes-3", "notes-4"])
 def test_note_of_a_later_format_is_updated_in_place(home, fixture):
     home.configure(hooks=NOTES)
     shutil.copytree(FORMAT_1.with_name(fixture) / "vault", home.path / "vault")

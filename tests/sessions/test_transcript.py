@@ -42,6 +42,7 @@ def test_lines_that_are_passed_over_change_nothing(rows):
         from_every_line = session_of("s", ["done"], data)
     assert session_of("s", ["done"], data) == from_every_line
     outline = msgspec.structs.asdict(outline_of("s", ["done"], data))
+    del outline["branches"]  # It takes every prompt to know these.
     assert outline == {name: getattr(from_every_line, name) for name in outline}
 
 

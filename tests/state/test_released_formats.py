@@ -209,6 +209,13 @@ def test_a_conflict_file_that_an_earlier_version_took_for_a_session_fires_nothin
     assert home.events() == []
 
 
+def test_the_record_of_a_new_note(home):
+    shutil.copytree(FIXTURE.with_name("notes-4") / "projects", home.root, dirs_exist_ok=True)
+    assert [(row["note"], row["tags"], row["done_at"]) for row in home.json("list")] == [
+        ("billed #ops", ["ops"], "2026-03-01T10:00:05.000Z")
+    ]
+
+
 def test_the_records_of_mark_reopen_and_a_quiet_mark(home):
     for name in ("marks-1", "notes-2"):
         shutil.copytree(FIXTURE.with_name(name) / "projects", home.root, dirs_exist_ok=True)

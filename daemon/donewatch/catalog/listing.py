@@ -37,7 +37,7 @@ class Row(NamedTuple):
     """None if the session has no marker, or its last one is a copy."""
     time: float
     """When it was marked or, unless it is done, last active. Failing that, when its file last changed."""
-    others: tuple[Summary, ...] = ()
+    others: tuple[Summary, ...]
     """Those of its other files. Only the index, and a reading of every prompt, give these."""
 
     @property
@@ -77,10 +77,8 @@ class Row(NamedTuple):
         """A run is a headless session with a single prompt and no marker, such as a plugin's review."""
         if not self.info.headless or self.marker:
             return False
-        return (
-            len({turn for each in self.activities for turn in each.turns() if turn.kind == TurnKind.PROMPT})
-            == 1
-        )
+        turns = {turn for each in self.activities for turn in each.turns()}
+        return sum(turn.kind == TurnKind.PROMPT for turn in turns) == 1
 
     def opening(self) -> str:
         """The start of the first prompt. Empty if there is none, or the file cannot be read."""
@@ -121,51 +119,51 @@ def rows(
     it. `keep` can drop a row before that, so it must not look at the time.
     """
     commands = {*config.commands, *more_commands}
-    # The index knows the markers of the configured commands only.
-    are_known = commands == set(config.commands)
     stored = KnownFacts.read(state, commands, summaries)
-    chosen = [
+    sessions = [
         standing.choose(files, copies, config.commands, stored.activity)
         for files in finder.by_session(found).values()
     ]
+    # The other files of a session are read only for their branches.
     wanted = (
-        found
-        if every_prompt or summaries
-        else {each.file.path: found[each.file.path] for each in chosen if not each.file.heads}
+        found if every_prompt or summaries else {each.file.path: found[each.file.path] for each in sessions}
     )
     of_files = read_all(
-        wanted,
-        commands,
-        stored,
-        complain,
-        progress,
-        unmarked=unmarked or every_prompt,
-        every_prompt=every_prompt,
+        wanted, commands, stored, complain, progress, unmarked=unmarked, every_prompt=every_prompt
     )
-    read = {each.file.path: of_files[each.file.path] for each in chosen if each.file.path in of_files}
-    for joined in (each.file for each in chosen if each.file.heads or (summaries and not are_known)):
-        try:
-            successor = of_files[joined.path].successor if joined.path in of_files else None
-            read[joined.path] = Summary(
-                read_outline(joined, commands, complain=complain), successor=successor
-            )
-        except OSError as error:
-            complain(explain(error))
-    outlines = {file: summary.outline for file, summary in read.items()}
+    lacks_markers = bool(summaries) and commands != set(config.commands)  # The index has the configured ones.
+    read = {}
+    for file in (each.file for each in sessions):
+        summary = of_files.get(file.path)
+        if file.heads or lacks_markers:
+            summary = _read_again(file, summary, commands, complain)
+        if summary:
+            read[file.path] = summary
+    outlines = {path: summary.outline for path, summary in read.items()}
     evidence = MarkerEvidence(config, stored, outlines, everywhere=bool(copies))
     evidence.read_rivals(commands, found, progress)
     kept = []
-    for files in chosen:
-        if (summary := read.get(file := files.file.path)) is None:
-            continue
-        row = _row(files, summary, evidence.own_marker(file), found[file].st_mtime)
-        others = (of_files.get(path, summary) for path in files.live + files.copies)
-        row = row._replace(others=tuple(each for each in others if each is not summary))
+    for files in (each for each in sessions if each.file.path in read):
+        path, summary = files.file.path, read[files.file.path]
+        others = tuple(
+            of_files[p] for p in files.live + files.copies if of_files.get(p, summary) is not summary
+        )
+        row = _row(files, summary, evidence.own_marker(path), found[path].st_mtime, others)
         if (row.marker or unmarked) and keep(row):
             for problem in summary.problems:
                 complain(problem)
             kept.append(row if row.state == "done" else row.with_last_activity())
     return sorted(kept, key=lambda row: (row.time, row.info.transcript), reverse=True)
+
+
+def _read_again(
+    file: Joined, known: Summary | None, commands: Collection[str], complain: Complain
+) -> Summary | None:
+    try:
+        return Summary(read_outline(file, commands), successor=known.successor if known else None)
+    except OSError as error:
+        complain(explain(error))
+        return None
 
 
 def describe_file(config: Config, state: Path, source: Joined, complain: Complain) -> Row:
@@ -181,10 +179,16 @@ def describe_file(config: Config, state: Path, source: Joined, complain: Complai
     ).with_last_activity()
 
 
-def _row(files: Standing, summary: Summary, marker: Command | None, modified_at: float) -> Row:
+def _row(
+    files: Standing,
+    summary: Summary,
+    marker: Command | None,
+    modified_at: float,
+    others: tuple[Summary, ...] = (),
+) -> Row:
     path = files.live[0] if files.live else files.file.path
     info = describe.as_kept(describe.session_info(names.session_id(path), path, summary.outline, marker))
-    return Row(info, files, summary, marker, (marker and marker.done_at) or modified_at)
+    return Row(info, files, summary, marker, (marker and marker.done_at) or modified_at, others)
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):

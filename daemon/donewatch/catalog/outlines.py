@@ -102,7 +102,8 @@ def read_all(
     unmarked: bool,
     every_prompt: bool = False,
 ) -> dict[str, Summary]:
-    """The summary of each file. Without `unmarked`, a file with no slash command is left out unparsed."""
+    """The summary of each file. Unless a flag is set, a file with no slash command is left out unparsed."""
+    unmarked |= every_prompt
     result: dict[str, Summary] = {}
     unread = {}
     for path, status in found.items():

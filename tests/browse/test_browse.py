@@ -105,6 +105,10 @@ async def test_the_note_of_a_done_session_is_set_exactly_and_nothing_fires(home,
     assert "*New note: shipped #ops*" in home.cli("show", shop.stem).stdout
     append(shop, marker())
     assert home.json("list")[0]["tags"] == []
+    append(shop, marker("#again"))
+    async with browse() as screen:
+        await screen.press("ctrl+r", "ctrl+x", "ctrl+u", "enter")
+    assert [(row["state"], row["tags"]) for row in home.json("list")] == [("done", [])]
 
 
 @browsing

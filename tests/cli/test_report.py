@@ -116,7 +116,7 @@ def test_people_get_one_line_for_each_row_and_totals_that_add_up(home):
         f"7 min 09:00 {login.stem[:8]} Login #41 done shipped",
     ]
     assert lines[-3:] == ["1 h 09 min In all, Saturday, 2026-01-10", "50 min blog", "19 min shop"]
-    assert "not prompted in this period: Monday, 2026-01-12." in on_terminal(home, "report", "2026-01-12")
+    assert "nothing to report for Monday, 2026-01-12." in on_terminal(home, "report", "2026-01-12")
 
 
 @pytest.mark.parametrize(
@@ -163,10 +163,36 @@ def test_a_private_session_has_its_time_and_no_text(home, why):
     assert "(acme/api 5 min, api (1) 10 min, initech/api 3 min)" in said[0]
 
 
+@pytest.mark.parametrize("sign", [{}, {"forkedFrom": {"sessionId": "x"}}])
+def test_a_pull_request_belongs_to_the_prompt_that_led_to_it_and_to_no_fork(home, sign):
+    shared = *turns("10T23:55"), pull_request(7, "11T00:05")
+    os.utime(home.write(*shared), (1, 1))
+    home.write(*(row | sign for row in shared), *turns("11T09:00"))
+    assert [len(row["pull_requests"]) for row in home.json("report", "2026-01")] == [1, 0]
+    assert [row["pull_requests"] for row in home.json("report", "2026-01-11")] == [[]]
+
+
+@pytest.mark.parametrize(
+    ("typed", "heading"),
+    [
+        (
+            "> *Is* `a**b` 2**8 in src/**/*.py, or my_own_name in C## ?",
+            "Is a**b 2**8 in src/**/*.py, or my_own_name in C## ?",
+        ),
+        ("the key `AKIA`IOSFODNN7EXAMPL2", "the key [redacted]"),
+    ],
+)
+def test_a_heading_loses_only_markdowns_marks(home, typed, heading):
+    home.write(prompt(typed))
+    assert [row["heading"] for row in home.json("report")] == [heading]
+
+
 def test_a_heading_is_redacted_before_it_is_cut(home):
     home.configure(hooks='[hooks.notes]\ntype = "markdown"\npath = "notes"\nredact = ["(?s)BEGIN.*END"]')
     home.write(prompt(f"use BEGIN {'zebra ' * 900} END now"))
     assert [row["heading"] for row in home.json("report")] == ["use [redacted] now"]
+    home.write(*turns("10T09:00"), pull_request(7, "10T09:00") | {"prUrl": "https://BEGIN.zebra.END/7"})
+    assert "zebra" not in home.cli("report", "2026-01").stdout
 
 
 def test_a_file_of_csv_begins_with_one_byte_order_mark(home):

@@ -19,6 +19,7 @@ def found(home, *arguments):
         ("login DATE:2026-01-11..2026-01-19", "acme"),
         ("date:2026-01 dir:Acme/API", "acme"),
         ("dir:~/work", "mine"),
+        ('dir:"work space"', "mine"),
         ("file:cart.py", "acme"),
         ("file:cart.py date:2026-01-10", ""),
         ("file:edit", ""),
@@ -32,7 +33,7 @@ def test_words_that_narrow(home, query, expected):
     paths = {
         "long": home.write(*turns("10T09:00", "20T09:00"), call("Read", file_path="cart.py")),
         "acme": home.write(*turns("15T09:00", cwd="/acme/api"), edit),
-        "mine": home.write(prompt("is dir:acme or date:someday text?", cwd=str(home.path / "work"))),
+        "mine": home.write(prompt("is dir:acme or date:someday text?", cwd=str(home.path / "work space"))),
     }
     assert found(home, "--fuzzy", query) == [paths[name].stem for name in expected.split()]
     assert found(home, "date:2026-01-10") == []

@@ -1,6 +1,7 @@
 """Works out what `report` says: one row for each session and local day on which the user prompted in it."""
 
 import itertools
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
@@ -57,19 +58,12 @@ class Report(NamedTuple):
     """How many were left out."""
 
 
-class _Work(NamedTuple):
-    """What all the files of one session have."""
-
-    turns: set[Turn]
-    pull_requests: dict[str, float]
-
-
 def make(library: Library, period: Period, filters: Filters, redact: Redactor) -> Report:
     # The filters come later, since a session that they leave out may be the original of a fork.
     rows = library.rows(library.prompted_in(period), filters.commands)
-    own_work, found, runs = _own_work(rows), list[SessionDay](), 0
+    own_turns, found, runs = _own_turns(rows), list[SessionDay](), 0
     for row in filter(filters.take, rows):
-        days = _days_of(row, own_work[row.session_id], is_private=library.is_private(row.session_id))
+        days = _days_of(row, own_turns[row.session_id], is_private=library.is_private(row.session_id))
         if not (wanted := [each for each in days if period.first <= each.day <= period.last]):
             continue
         if row.is_a_run:
@@ -81,21 +75,33 @@ def make(library: Library, period: Period, filters: Filters, redact: Redactor) -
     return Report(list(_with_shares(found[: filters.limit])), runs)
 
 
-def _days_of(row: Row, work: _Work, *, is_private: bool) -> Iterator[SessionDay]:
-    workdays, directory = hours.workdays(work.turns), describe.workspace_path(row.began_in or row.info.cwd)
+def _days_of(row: Row, turns: set[Turn], *, is_private: bool) -> Iterator[SessionDay]:
+    workdays, directory = hours.workdays(turns), describe.workspace_path(row.began_in or row.info.cwd)
 
-    def day_of(opened_at: float) -> date:
-        """One that was opened on a day with no prompt, as just after midnight, goes to the day before."""
-        return max((day for day in workdays if day <= periods.day_of(opened_at)), default=min(workdays))
-
+    opened_on = {} if is_private else _days_of_pull_requests(row, turns)
     for day, workday in workdays.items():
         if is_private:
             yield SessionDay(
                 day, workday, replace(row.info, title=None, note="", git_branch=None), directory, True
             )
         else:
-            opened = tuple(address for address, at in work.pull_requests.items() if day_of(at) == day)
+            opened = tuple(address for address, on in opened_on.items() if on == day)
             yield SessionDay(day, workday, row.info, directory, False, pull_requests=opened)
+
+
+def _days_of_pull_requests(row: Row, own_turns: set[Turn]) -> dict[str, date]:
+    """Each belongs to the day of the prompt that led to it. One that a fork has copied has no such prompt."""
+    prompts = sorted(turn.time for turn in own_turns if turn.kind == TurnKind.PROMPT)
+    linked = [pair for each in (row.summary, *row.others) for pair in each.outline.pull_requests.items()]
+    first_linked_at = dict(sorted(linked, key=lambda pair: pair[1], reverse=True))
+    began_at = (
+        min((turn.time for each in row.activities for turn in each.turns()), default=0) if linked else 0
+    )
+    return {
+        address: periods.day_of(prompts[max(0, before - 1)])
+        for address, at in reversed(first_linked_at.items())
+        if prompts and ((before := bisect_right(prompts, at)) or at < began_at)
+    }
 
 
 def _heading(row: Row, redact: Redactor) -> str | None:
@@ -104,7 +110,7 @@ def _heading(row: Row, redact: Redactor) -> str | None:
     if not text:
         with suppress(OSError), row.files.file.opened() as file:
             text = content.first_prompt(file, row.info.command)
-    return first_words(without_marks(redact(text)), _HEADING_LENGTH) or None
+    return first_words(without_marks(text, redact), _HEADING_LENGTH) or None
 
 
 def _with_shares(rows: list[SessionDay]) -> Iterator[SessionDay]:
@@ -114,38 +120,28 @@ def _with_shares(rows: list[SessionDay]) -> Iterator[SessionDay]:
             yield row._replace(minutes=minutes)
 
 
-def _own_work(rows: list[Row]) -> dict[str, _Work]:
+def _own_turns(rows: list[Row]) -> dict[str, set[Turn]]:
     """A fork does not get what it has copied. The rule for whose a marker is tells it from its original."""
-    work = {row.session_id: _work_of(row) for row in rows}
+    turns = {
+        row.session_id: {
+            turn for each in row.activities for turn in each.turns() if turn.kind != TurnKind.OTHER
+        }
+        for row in rows
+    }
     # A fork begins with a turn of its original, so only few sessions need a closer look.
-    first_turns = {min(each.turns) for each in work.values() if each.turns}
+    first_turns = {min(each) for each in turns.values() if each}
     families: dict[Turn, list[Row]] = {}
     for row in rows:
-        for turn in first_turns & work[row.session_id].turns:
+        for turn in first_turns & turns[row.session_id]:
             families.setdefault(turn, []).append(row)
     related = {row.session_id: row for family in families.values() if len(family) > 1 for row in family}
-    claims = (
-        Claim(
-            id_,
-            created.time_of(row.files.live + row.files.copies),
-            any(each.names_another_session for each in row.activities),
-        )
-        for id_, row in related.items()
-    )
-    taken, opened = set[Turn](), set[tuple[str, float]]()
-    for claim in ownership.best_first(claims):
-        turns, pull_requests = work[claim.session_id]
-        own = {address: at for address, at in pull_requests.items() if (address, at) not in opened}
-        work[claim.session_id] = _Work(turns - taken, own)
-        taken |= turns
-        opened |= own.items()
-    return work
+    taken: set[Turn] = set()
+    for claim in ownership.best_first(map(_claim_of, related.values())):
+        turns[claim.session_id] -= taken
+        taken |= turns[claim.session_id]
+    return turns
 
 
-def _work_of(row: Row) -> _Work:
-    opened = (pair for each in (row.summary, *row.others) for pair in each.outline.pull_requests.items())
-    pull_requests: dict[str, float] = {}
-    for address, at in sorted(opened, key=lambda pair: pair[1]):
-        pull_requests.setdefault(address, at)
-    turns = {turn for each in row.activities for turn in each.turns() if turn.kind != TurnKind.OTHER}
-    return _Work(turns, pull_requests)
+def _claim_of(row: Row) -> Claim:
+    points_elsewhere = any(each.names_another_session for each in row.activities)
+    return Claim(row.session_id, created.time_of(row.files.live + row.files.copies), points_elsewhere)

@@ -20,6 +20,7 @@ from donewatch.search import query
 from donewatch.search.library import Library
 from donewatch.search.passages import Highlighter
 from donewatch.search.ranking import Ranker
+from donewatch.sessions import describe
 
 _FIRST_SHOWING_SECONDS = 0.5
 
@@ -119,7 +120,11 @@ class SessionSource:
         if note is not None and row.marker and row.state == "done":
             marking.set_note(found, row.marker.name, note)
             return _with_notes(f"Set the note of {row.session_id[:8]}.", notes)
-        marking.mark(found, chosen_command(self._config, None), note or "", is_quiet=note is None)
+        name = chosen_command(self._config, None)
+        marking.mark(found, name, note or "", is_quiet=note is None)
+        if note is not None and ((row.info.note and not note) or (row.info.tags and not describe.tags(note))):
+            (found,) = marking.find([row.session_id])
+            marking.set_note(found, name, note)  # The marker alone would keep what the user has deleted.
         how = ", with no hook run" if note is None or not found.live else ""
         return _with_notes(f"Marked {row.session_id[:8]} as done{how}.", notes)
 

@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from donewatch import periods
 from donewatch.actions import report
@@ -67,12 +66,7 @@ def command(
     elif as_csv:
         _write_csv(rows)
     elif not rows:
-        where = (
-            " in a session that matches these filters"
-            if replace(filters, since=None, until=None).are_given
-            else ""
-        )
-        click.echo(f"You have not prompted{where} in this period: {report_view.days_in(period)}.")
+        click.echo(f"There is nothing to report for {report_view.days_in(period)}.")
     elif sys.stdout.isatty():
         report_view.ReportView(rows, period, redact).draw()
     else:

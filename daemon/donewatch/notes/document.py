@@ -9,7 +9,7 @@ import msgspec
 
 from donewatch.claude.entries import Entry, Message, Title, flat_map
 from donewatch.notes import blocks, vault
-from donewatch.notes.inline import code_span, link_to_pull_request, without_marks
+from donewatch.notes.inline import code_span, link_to_pull_request
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
 from donewatch.sessions.event import SHOWN_FIELDS, SessionInfo
@@ -60,7 +60,7 @@ def parts(
 def overview(
     info: SessionInfo, edited: Sequence[str], pull_requests: Sequence[str], answer: str
 ) -> list[Part]:
-    """What a note begins with. `answer` is Claude's last. All must be redacted already."""
+    """What a note begins with. `answer` is Claude's last, in plain words. All must be redacted already."""
     state = f"**{info.state.capitalize()}**" + (f": {' '.join(info.note.split())}" if info.note else "")
     paths = [path.removeprefix(f"{info.cwd}/") for path in edited]
     paths.sort(key=lambda path: path.startswith("/"))  # The project's own files come first.
@@ -68,7 +68,7 @@ def overview(
     files += [f"and {len(edited) - _MOST_EDITED} more"] * (len(edited) > _MOST_EDITED)
     command = code_span(_one_short_line(f"donewatch resume {shlex.quote(info.session_id)}"))
     lines = {
-        "Last answer": first_words(without_marks(answer), _ANSWER_LENGTH),
+        "Last answer": first_words(answer, _ANSWER_LENGTH),
         "Pull requests": ", ".join(map(link_to_pull_request, pull_requests)),
         "Edited": ", ".join(files),
         "Resume": command,

@@ -5,6 +5,7 @@ every other backtick is escaped, and so is whatever could swallow a span's openi
 """
 
 import re
+from collections.abc import Callable
 
 from donewatch.notes import vault
 from donewatch.text import first_words, one_line
@@ -32,10 +33,10 @@ _LEFT_TO_ESCAPE = re.compile(r"%(?=%)|^%|^~(?=~~)|^=|^\$(?==)")
 """What could begin a comment, a fence or one of Dataview's queries, together with the text around it."""
 _MOST_FOR_A_LINE = 2000
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\s]*\)")
-_EMPHASIS = re.compile(r"(?<!\w)([*_])(\w[^*_\n]*)\1(?!\w)")
-_MARKS = re.compile(
-    r"^[ \t]*(?:(?:#{1,6}|>+|[-*+])[ \t]+|```\w*$|[-=|: ]{3,}$)|\*\*+|`+|~~|##+ ", re.MULTILINE
+_ENCLOSED = re.compile(
+    r"(`+)(?P<code>[^`\n]+)\1|(?<![\w*/])(\*\*|~~|[*_])(?P<stressed>[^\s*_][^*\n]*?)\3(?![\w*])"
 )
+_MARKS = re.compile(r"^[ \t]*(?:(?:#{1,6}|>+|[-*+])[ \t]+|```\w*$|[-=|: ]{3,}$)|(?<!\S)##+ ", re.MULTILINE)
 
 
 def escape(line: str, *, in_table: bool, for_a_vault: bool = False) -> str:
@@ -73,9 +74,13 @@ def code_span(text: str) -> str:
     return f"{backticks} {text} {backticks}" if runs else f"`{text}`"
 
 
-def without_marks(markdown: str) -> str:
-    """The words of a text's beginning, without the commonest of Markdown's signs."""
-    return _EMPHASIS.sub(r"\2", _MARKS.sub("", _LINK.sub(r"\1", markdown[:_MOST_FOR_A_LINE])))
+def without_marks(markdown: str, redact: Callable[[str], str] = str) -> str:
+    """The words of a text's beginning, without the commonest of Markdown's signs. Code stays as it is.
+
+    It is redacted twice, since a sign may have stood inside a secret.
+    """
+    text = _MARKS.sub("", _LINK.sub(r"\1", redact(markdown)[:_MOST_FOR_A_LINE]))
+    return redact(_ENCLOSED.sub(lambda found: found["code"] or found["stressed"].replace("`", ""), text))
 
 
 def name_of_pull_request(address: str) -> str:

@@ -18,6 +18,7 @@ from donewatch.disk.places import open_private
 from donewatch.notes import content, document, merging
 from donewatch.notes import folder as notes
 from donewatch.notes.folder import NoteRequest
+from donewatch.notes.inline import without_marks
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions.describe import as_kept, session_info, time_text
 from donewatch.sessions.event import SessionInfo
@@ -44,7 +45,7 @@ def carry_out(request: NoteRequest) -> str:
             info,
             content.edited_files(file, redact),
             list(map(redacted, session.pull_requests)),
-            redacted(content.last_answer(source, marker)),
+            without_marks(content.last_answer(source, marker), redacted),
         )
         label = content.label(info, file, redact)
         return _write(

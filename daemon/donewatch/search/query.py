@@ -13,7 +13,7 @@ from donewatch.search import tokens
 from donewatch.search.word import fold_typed
 from donewatch.text import clean
 
-_PHRASE_OR_WORD = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|(\S+)')
+_PHRASE_OR_WORD = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|((?:dir|file):"[^"]*"|\S+)')
 _SENTENCE_PUNCTUATION = "\"'`()[],.:;!?\u2018\u2019\u201c\u201d\u3002\uff1f"
 _SHORTEST_WITH_A_TYPO, _LONGEST_WITH_A_TYPO = 4, 24
 _LONGEST_ENDING, _SHORTEST_WITHOUT_ENDING = 3, 4
@@ -125,7 +125,7 @@ def _narrowing(word: str) -> Narrowing | None:
     if (kind := kind.lower()) == "date":
         period = periods.parse(text, periods.day_of(time.time()))
         return Narrowing(kind, period) if period and period.first <= period.last else None
-    if kind in ("dir", "file") and text:
+    if kind in ("dir", "file") and (text := text.strip('"')):
         return Narrowing(kind, fold_typed(os.path.expanduser(text) if text.startswith("~/") else text))
     return None
 

@@ -49,7 +49,10 @@ class ReportView:
                 for row in sessions:
                     started = f"{datetime.fromtimestamp(row.work.started_at).astimezone():%H:%M}"
                     start = Text(f"    {started} {one_line(row.info.session_id[:8])} ", "dim")
-                    opened = "".join(f" {one_line(name_of_pull_request(each))}" for each in row.pull_requests)
+                    opened = "".join(
+                        f" {one_line(name_of_pull_request(each))}"
+                        for each in map(self._redact, row.pull_requests)
+                    )
                     state = "" if row.info.state == "unmarked" else f" {row.info.state}"
                     outcome = Text.assemble(
                         (opened, "blue"),
@@ -72,9 +75,8 @@ class ReportView:
                 for row in sessions:
                     state = "" if row.info.state == "unmarked" else f", {row.info.state}"
                     note = f" — {_inert(text)}" if (text := self._note(row)) else ""
-                    opened = f" ({', '.join(map(link_to_pull_request, row.pull_requests))})" * bool(
-                        row.pull_requests
-                    )
+                    links = ", ".join(link_to_pull_request(self._redact(each)) for each in row.pull_requests)
+                    opened = links and f" ({links})"
                     yield f"  - {_total([row])}{state}: {_inert(_heading(row))}{note}{opened}"
             yield ""
         shares = ", ".join(f"{_inert(name)} {_total(sessions)}" for name, sessions in self._by_workspace())
@@ -100,7 +102,10 @@ def _workspace_names(rows: list[SessionDay]) -> dict[str | None, str]:
         # A tool's folder of worktrees is the repository of that name, if there is only one.
         if len([each for each in directories if each and not is_kept_by_a_tool(each)]) > 1:
             public = {row.directory for row in group if row.directory and not row.is_private}
-            names |= {each: f"{name} ({number})" for number, each in enumerate(directories, 1)}
+            names |= {
+                each: f"{name} ({number})"
+                for number, each in enumerate((d for d in directories if d not in public), 1)
+            }
             names |= {each: _shortest_ending(each, public - {each}) for each in public}
     return names
 

@@ -81,7 +81,8 @@ def search(home):
         waits = asyncio.run(_waits_in_browse(home, "zebrafish importer"))
     show(f"the slowest key in browse took {max(waits):.2f} s")
     compare("from a key to new rows in browse / a later search", statistics.median(waits), later, 0.5)
-    took = seconds([*home.command, "report", "--csv"], 1 + 20)
+    assert 17 <= len(home.json("report")) <= 20  # The oldest of the twenty are before the first whole day.
+    took = statistics.median(timed(partial(home.cli, "report", "--csv")) for _ in range(3))
     compare("a week's report over 20,000 sessions / a later search", took, later, 2)
     for word, matches in (("date:2000-01..today", 200), ("file:cart.py", 0)):
         took = seconds([*ours, "--fuzzy", "zebrafish", word], matches)

@@ -76,11 +76,21 @@ class Library:
     def prompted_in(self, period: Period) -> set[str]:
         """The ids of the sessions that have a prompt in the period."""
         start, end = period.start, period.end
-        around = self._files_with(lambda facts: facts.first_prompt_at < end and facts.last_prompt_at >= start)
-        activities = ((path, summary.activity) for path in around if (summary := self._summary(path)))
-        return self._ids_of(
-            path for path, each in activities if each and any(start <= at < end for at in each.prompt_times())
-        )
+
+        def has_any(times: Iterable[float]) -> bool:
+            return any(start <= time < end for time in times)
+
+        found = self._files_with(lambda facts: has_any((facts.first_prompt_at, facts.last_prompt_at)))
+        for path in self._files_with(
+            lambda facts: facts.first_prompt_at < start and facts.last_prompt_at >= end
+        ):
+            if (
+                (summary := self._summary(path))
+                and summary.activity
+                and has_any(summary.activity.prompt_times())
+            ):
+                found.append(path)
+        return self._ids_of(found)
 
     def is_private(self, session_id: str) -> bool:
         """Whether it is excluded or forgotten."""

@@ -47,7 +47,7 @@ OF_THE_INDEX = {
     ),
     "the index takes a session while it is forgotten": (
         "search/index.py",
-        "if self._private.note_forgotten()",
+        "if self.private.note_forgotten()",
         "if True",
         PRIVACY,
     ),

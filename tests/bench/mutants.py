@@ -87,8 +87,8 @@ MUTANTS = {
     ),
     "a prompt's directory excludes nothing": (
         "sessions/transcript.py",
-        "session.add_directory(entry.cwd)\n        if (prompt",
-        "if (prompt",
+        "session.add_directory(entry.cwd)\n        if entry.git_branch",
+        "if entry.git_branch",
         "sessions/test_exclusion.py",
     ),
     "a waiting copy takes in excluded work": (

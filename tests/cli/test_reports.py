@@ -118,3 +118,12 @@ def test_demo_shows_all_four_events_and_touches_nothing(home):
     assert re.findall(r"\| \w{8}  (.*)", searched) == ["done  blog", "reopened  shop"]
     assert "One more thing" in shown
     assert tree(home.path) == before
+
+
+def test_a_skipped_marker_has_the_fields_of_list_whatever_came_before_it(home):
+    home.write(marker("first #billing"), marker())
+    home.once()
+    (row,) = home.json("list")
+    skipped = home.json("history")
+    assert [each["note"] for each in skipped] == ["first #billing", ""]
+    assert skipped[1].keys() == {*row, "event", "reason", "detected_at"}

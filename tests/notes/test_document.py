@@ -13,7 +13,7 @@ from donewatch.claude import reading
 from donewatch.notes import content, document, folder
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
-from donewatch.sessions.event import SHOWN_FIELDS, SessionInfo
+from donewatch.sessions.event import SessionInfo
 from donewatch.text import clean
 from tests.support import viewers
 from tests.support.records import line, lines, marker, prompt, record, reply, title, tool_result
@@ -112,7 +112,7 @@ def test_the_front_matter_parses_whatever_it_holds(text):
     )
     fields = viewers.front_matter(rendered)
     assert (fields["title"], fields["tags"], fields["cwd"]) == (text, [text, "1"], None)
-    assert list(fields) == list(SHOWN_FIELDS)
+    assert list(fields) == list(SessionInfo(session_id="", transcript="").fields())
     viewers.assert_inert(rendered)
 
 

@@ -11,7 +11,7 @@ from donewatch.catalog.finder import Catalog
 from donewatch.catalog.listing import Filters, Row
 from donewatch.cli import options
 from donewatch.disk import directories, places
-from donewatch.sessions.event import SHOWN_FIELDS, STATES
+from donewatch.sessions.event import STATES
 from donewatch.text import json_line, one_line
 
 _FILTERS = (
@@ -114,8 +114,7 @@ def line(row: Row, form: str | None, **more: str) -> str:
     """The row for a script. `more` are further fields in JSON, and further columns in plain text."""
     about = row.info
     if form == "json":
-        about = row.with_last_activity().info
-        return json_line({name: getattr(about, name) for name in SHOWN_FIELDS} | more)
+        return json_line(row.with_last_activity().info.fields() | more)
     if form:
         return one_line(about.session_id if form == "ids" else about.transcript)
     columns = (

@@ -12,7 +12,7 @@ from donewatch.notes import blocks, vault
 from donewatch.notes.inline import code_span, link_to_pull_request
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
-from donewatch.sessions.event import SHOWN_FIELDS, SessionInfo
+from donewatch.sessions.event import SessionInfo
 from donewatch.text import clean, first_words, json_line
 
 _LINE_LENGTH = 200
@@ -144,7 +144,7 @@ def _one_short_line(text: str) -> str:
 
 def front_matter(info: SessionInfo, further_lines: str = "") -> str:
     """Each value is written as JSON, which is also YAML, and never turns a title into a number or a date."""
-    lines = "".join(f"{name}: {json_line(getattr(info, name))}\n" for name in SHOWN_FIELDS)
+    lines = "".join(f"{name}: {json_line(value)}\n" for name, value in info.fields().items())
     lines = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
     return f"---\n{lines}{further_lines}---\n"
 

@@ -26,7 +26,7 @@ class EarlierMarker(msgspec.Struct, frozen=True):
 
 
 class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
-    """What is known of a session and its marker. `list --json` prints its `SHOWN_FIELDS`."""
+    """What is known of a session and its marker. `list --json` prints its `fields`."""
 
     marker_id: str | None = None
     session_id: str
@@ -47,8 +47,11 @@ class SessionInfo(msgspec.Struct, frozen=True, kw_only=True):
     new_note: str | None = None
     """These two are the marker's, and are never shown: see `describe.as_kept`."""
 
+    def fields(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in _SHOWN_FIELDS}
 
-SHOWN_FIELDS = tuple(name for name in SessionInfo.__struct_fields__ if name not in ("earlier", "new_note"))
+
+_SHOWN_FIELDS = tuple(name for name in SessionInfo.__struct_fields__ if name not in ("earlier", "new_note"))
 
 
 class Event(SessionInfo, frozen=True, kw_only=True):
@@ -93,5 +96,5 @@ def _as_text(value: object) -> str:
     return " ".join(value) if isinstance(value, tuple) else str(value)
 
 
-_COMMON_FIELDS = ("schema", "id", "event", "trigger", *SHOWN_FIELDS, "detected_at")
+_COMMON_FIELDS = ("schema", "id", "event", "trigger", *_SHOWN_FIELDS, "detected_at")
 FIELDS = (*_COMMON_FIELDS, "hook", "error")

@@ -6,8 +6,6 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-import msgspec
-
 from donewatch.state.deliveries import Delivery
 from donewatch.state.store import Store
 from donewatch.text import iso_time
@@ -46,7 +44,7 @@ def _events(store: Store, session: str | None, failed: bool, newest_first: bool)
 def _skips(store: Store, session: str | None, newest_first: bool) -> Iterator[HistoryItem]:
     for at, reason, info in store.events.skips(session, newest_first=newest_first):
         skipped = {"event": "skipped", "reason": reason, "detected_at": iso_time(at)}
-        yield skipped | msgspec.structs.asdict(info)
+        yield skipped | info.fields()
 
 
 def _is_failing(delivery: Delivery) -> bool:

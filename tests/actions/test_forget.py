@@ -162,3 +162,36 @@ def test_path_that_it_would_not_remove_is_refused(home, secret, given):
     assert traces(home) == before
     home.cli("forget", copy, "--yes")
     assert not copy.exists()
+
+
+def evict(path):
+    """As older macOS does it."""
+    path.unlink()
+    return append(path.with_name(f".{path.name}.icloud"), b"bplist00")
+
+
+def test_what_icloud_has_evicted_is_removed_too(home, secret):
+    project = home.path / "kept/projects/-OKAPI"
+    earlier = append(project / "abc1.1.jsonl", prompt())
+    for path in (
+        earlier,
+        project / secret.name,
+        project / "abc1/tool-results/out.txt",
+        home.path / "kept/created/abc1",
+    ):
+        evict(path)
+    other = evict(append(home.path / "kept/projects/-shop/abc12.jsonl", prompt()))
+    home.cli("forget", secret, "--yes")
+    assert list(home.path.rglob("*.icloud")) == [other]
+
+
+@pytest.mark.parametrize("pattern", ["notes/*abc1.md", "kept/projects/-OKAPI/agent-1.jsonl"])
+def test_an_evicted_file_stays_and_is_an_error_if_only_its_text_could_decide(home, secret, pattern):
+    append(home.path / "kept/projects/-OKAPI/agent-1.jsonl", prompt(isSidechain=True, sessionId="abc1"))
+    (path,) = home.path.glob(pattern)
+    text, placeholder = path.read_bytes(), evict(path)
+    for _ in range(2):
+        assert placeholder.name in home.cli("forget", "abc1", "--yes", code=1).stderr
+    placeholder.rename(path).write_bytes(text)
+    home.cli("forget", "abc1", "--yes")
+    assert traces(home) == []

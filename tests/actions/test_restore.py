@@ -196,3 +196,9 @@ def test_archived_ids_complete(home, archived):
         "COMP_CWORD": "2",
     }
     assert home.cli().stdout == "plain,abc1\n"
+
+
+def test_it_needs_no_hard_links(home, archived):
+    home.patch("import os\ndef link(*_, **__): raise PermissionError(1, 'as on exFAT')\nos.link = link")
+    home.cli("restore", "ab")
+    assert tree(home.path / "work") == home.original

@@ -1,5 +1,6 @@
 """`resume`, with a script in the client's place. `tests/e2e/test_real_client.py` has the real one."""
 
+import json
 import shutil
 
 import pytest
@@ -78,3 +79,31 @@ def test_the_model_is_told_where_tool_output_lies_that_was_saved_under_another_h
     path.write_bytes(before := path.read_bytes().replace(bytes(home.claude), b"/Users/me/.claude"))
     flag, hint = home.cli("resume", path.stem, code=7).stdout.splitlines()[4:]
     assert (flag, str(saved.parent) in hint, path.read_bytes()) == ("--settings", True, before)
+
+
+@pytest.fixture
+def moved(home, shop):
+    path = home.write(prompt(cwd=shop), tool_result("Full output saved to: /gone/tool-results/b1.txt"))
+    append(path.with_suffix("") / "tool-results/b1.txt", b"output")
+    return path
+
+
+OWN = json.dumps({"model": "haiku", "hooks": {"SessionStart": [{"hooks": []}], "Stop": []}})
+
+
+@pytest.mark.parametrize(
+    "given", [["--settings", OWN], [f"--settings={OWN}"], ["--settings", "{}", "--settings", OWN]]
+)
+def test_the_hint_joins_the_settings_that_the_client_takes(home, moved, given):
+    *_, flag, value, last = home.cli("resume", moved.stem, "--", *given, "-c", code=7).stdout.splitlines()
+    settings = json.loads(value)
+    hint = settings["hooks"]["SessionStart"].pop()
+    assert (flag, settings, last) == ("--settings", json.loads(OWN), "-c")
+    assert str(moved.with_suffix("")) in hint["hooks"][0]["command"]
+
+
+def test_a_file_of_settings_stays_off_the_command_line_and_the_user_gets_the_hint(home, moved):
+    file = append(home.path / "own.json", b'{"env": {"KEY": "secret"}}')
+    done = home.cli("resume", moved.stem, "--", "--settings", file, code=7)
+    assert done.stdout.splitlines()[2:] == ["--resume", moved.stem, "--settings", str(file)]
+    assert str(moved.with_suffix("") / "tool-results") in done.stderr

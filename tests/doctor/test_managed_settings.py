@@ -25,6 +25,7 @@ def doctor(home):
 
 
 USERS, MANAGED = ".claude/settings.json", "managed/managed-settings.json"
+SKILLS = {"source": "skills-dir"}
 
 
 def test_the_days_until_the_clean_up_are_the_administrators(doctor):
@@ -41,9 +42,39 @@ def test_the_days_until_the_clean_up_are_the_administrators(doctor):
         ({"cleanupPeriodDays": 0}, "cleanupPeriodDays is 0"),
         ({"disableAllHooks": True}, "disableAllHooks is set"),
         ({"allowManagedHooksOnly": True}, "allowManagedHooksOnly is set"),
+        ({"strictKnownMarketplaces": []}, "strictKnownMarketplaces is set"),
+        ({"allowedMarketplaces": [{"source": "github", "repo": "a/b"}]}, "allowedMarketplaces is set"),
+        ({"blockedMarketplaces": [SKILLS]}, "blockedMarketplaces is set"),
+        ({"strictPluginOnlyCustomization": True}, "strictPluginOnlyCustomization is set"),
+        ({"strictPluginOnlyCustomization": ["mcp", "skills"]}, "strictPluginOnlyCustomization is set"),
         ({"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}}, "CLAUDE_CODE_SKIP_PROMPT_HISTORY is set"),
     ],
 )
 def test_a_managed_setting_that_is_in_the_way_is_named(doctor, values, problem):
     said = doctor({USERS: {"cleanupPeriodDays": 99}, MANAGED: values})
     assert (f"{problem} in ~/{MANAGED}" in said, "your administrator's" in said) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {MANAGED: {"strictKnownMarketplaces": [SKILLS], "blockedMarketplaces": [{"source": "github"}]}},
+        {
+            MANAGED: {"allowedMarketplaces": []},
+            "managed/managed-settings.d/a.json": {"allowedMarketplaces": [SKILLS]},
+        },
+        {MANAGED: {"strictPluginOnlyCustomization": ["mcp"], "strictKnownMarketplaces": None}},
+        {USERS: {"strictPluginOnlyCustomization": True, "strictKnownMarketplaces": []}},
+    ],
+)
+def test_a_setting_that_is_not_in_the_way_is_not_named(doctor, files):
+    assert " is set in " not in doctor(files)
+
+
+def test_the_way_out_is_named_and_no_check_contradicts_it(home, doctor):
+    assert f"Add {json.dumps(SKILLS)} to it" in doctor({MANAGED: {"strictKnownMarketplaces": []}})
+    home.write(prompt("/done"))
+    said = doctor({"managed/managed-settings.d/a.json": {"strictPluginOnlyCustomization": True}})
+    assert "use `donewatch mark`" in said
+    assert [words for words in ("/done is ~", "instant:", "format drift") if words in said] == []
+    assert "use `donewatch mark`" in home.cli("install", "--no-service").stdout

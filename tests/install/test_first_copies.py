@@ -95,3 +95,10 @@ def test_progress_is_shown_on_a_terminal(home):
     old(home, marker())
     home.patch(PROGRESS_AT_ONCE)
     assert "Copying sessions" in on_terminal(home, "install", "--no-service", "--archive")
+
+
+def test_dry_run_names_the_archives_of_the_config(home):
+    home.configure(hooks="".join(f'[hooks.{name}]\ntype = "archive"\npath = "~/{name}"\n' for name in "ab"))
+    old(home, marker())
+    said = home.cli("install", "--archive", "--dry-run").stdout.splitlines()
+    assert [line.rpartition(" to ")[2] for line in said if line.startswith("would copy")] == ["~/a", "~/b"]

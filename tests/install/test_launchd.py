@@ -17,7 +17,7 @@ from tests.support.records import append, marker
 SERVICE = f"gui/{os.getuid()}/local.donewatch"
 # The types that launchd.plist(5) gives these keys.
 KEYS = {"Label": str, "ProgramArguments": list, "EnvironmentVariables": dict, "RunAtLoad": bool}
-KEYS |= {"KeepAlive": dict, "ExitTimeOut": int, "ProcessType": str}
+KEYS |= {"KeepAlive": dict, "ExitTimeOut": int, "ProcessType": str, "MaterializeDatalessFiles": bool}
 AS_ON_A_MAC = (
     "from donewatch.install import setup; setup.local_manager = setup.Launchd\n"
     "from donewatch.install import setup; setup._START_SECONDS = 5"
@@ -47,7 +47,7 @@ def test_shipped_plist():
     agent = plistlib.loads((PROJECT / "launchd/local.donewatch.plist").read_bytes())
     assert {key: type(value) for key, value in agent.items()} == KEYS
     assert (agent["KeepAlive"], agent["ProcessType"]) == ({"SuccessfulExit": False}, "Interactive")
-    assert agent["ExitTimeOut"] > 10
+    assert (agent["ExitTimeOut"] > 10, agent["MaterializeDatalessFiles"]) == (True, True)
 
 
 def test_the_shipped_plist_by_hand_as_the_manual_says(home, plist):

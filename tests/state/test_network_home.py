@@ -4,9 +4,17 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from tests.support.records import marker
 
-ON_NFS = "from donewatch.disk import mounts\nmounts.network_file_system = lambda folder: 'nfs4'"
+
+def mount(home, kind):
+    home.patch(
+        "import psutil; real = psutil.disk_partitions(all=True)\n"
+        f"own = real[0]._replace(mountpoint={str(home.state)!r}, fstype={kind!r})\n"
+        "psutil.disk_partitions = lambda all: [*real, own]"
+    )
 
 
 def journal_mode(home):
@@ -15,9 +23,10 @@ def journal_mode(home):
 
 
 def test_it_does_without_the_log_and_a_stalled_reader_holds_up_no_hook(home):
+    mount(home, "ext4")
     home.once()
     assert journal_mode(home) == "wal"
-    home.patch(ON_NFS)
+    mount(home, "nfs4")
     home.start()
     notes = [f"{number} " + "x" * 16000 for number in range(8)]
     for note in notes:
@@ -34,3 +43,20 @@ def test_it_does_without_the_log_and_a_stalled_reader_holds_up_no_hook(home):
         assert history.stdout.read().count(b"\n") == len(notes) + 1
     home.cli("forget", home.events()[0]["session_id"], "--yes")
     assert not home.logged("store.failed")
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"),
+    [
+        ("lustre", "delete"),
+        ("gpfs", "delete"),
+        ("fuse.juicefs", "delete"),
+        ("newfs", "delete"),
+        ("apfs", "wal"),
+        ("overlay", "wal"),
+    ],
+)
+def test_only_a_file_system_that_is_known_to_be_local_gets_the_log(home, kind, mode):
+    mount(home, kind)
+    home.once()
+    assert journal_mode(home) == mode

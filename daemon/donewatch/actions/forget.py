@@ -150,6 +150,9 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
         else:
             removable += kept.removable
             edited += kept.edited
+            unreachable += (
+                f"iCloud has evicted {tilde(path)}, so it must be downloaded first" for path in kept.evicted
+            )
     staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
     in_roots = finder.statuses_in(
         projects, lambda name: names.is_copy(name) and names.session_id(name) in session_ids, ignore

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from donewatch.claude import folders, names, session_files
 from donewatch.claude.names import id_as_spelled, transcript_name
+from donewatch.disk import icloud
 
 _NUMBER = re.compile(r"\.~\d+~\Z")
 """The ending of an earlier copy of any other file, as in `out.txt.~1~`."""
@@ -48,13 +49,16 @@ class Archive(NamedTuple):
         found: list[Path] = []
         transcript_names = set(map(names.transcript_name, session_ids))
         for project in map(Path, self.project_folders()):
-            own = [name for name in os.listdir(project) if names.session_id(name) in session_ids]
+            own = [
+                name
+                for name in os.listdir(project)
+                if names.session_id(icloud.real_name(name)) in session_ids
+            ]
             transcript_names.update(own)
             found += [project / name for name in own] + session_files.agent_files_of(project, *session_ids)
-        leftovers = (self.projects / temporary_name(name) for name in transcript_names)
-        return sorted(
-            [*found, *filter(os.path.lexists, (*leftovers, *map(self.creation_record, session_ids)))]
-        )
+        further = [self.projects / temporary_name(name) for name in transcript_names]
+        further += map(self.creation_record, session_ids)
+        return sorted([*found, *filter(os.path.lexists, (*further, *map(icloud.placeholder_of, further)))])
 
 
 def remove(path: Path, *projects: Path) -> None:

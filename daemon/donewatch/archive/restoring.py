@@ -136,11 +136,11 @@ def _is_longer_version(copy: BinaryIO, path: Path) -> bool:
 
 def _put_in_place(staged: Path, target: Path, replaced_stamp: int | None) -> None:
     if replaced_stamp is None:
-        os.link(staged, target)  # Unlike a rename, this fails if the target has appeared.
-    elif files.stamp_of(target) == replaced_stamp:
-        staged.replace(target)
-    else:
+        with suppress(OSError):  # exFAT and many shares have no hard links.
+            return os.link(staged, target)  # Unlike a rename, this cannot replace a file that has just come.
+    if files.stamp_of(target) != replaced_stamp or (replaced_stamp is None and os.path.lexists(target)):
         raise FileExistsError
+    return os.replace(staged, target)
 
 
 def _remove_abandoned(project: Path, session_id: str) -> None:

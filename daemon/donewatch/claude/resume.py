@@ -16,6 +16,7 @@ from donewatch.disk.directories import as_posix, below_a_home
 from donewatch.text import one_line
 
 _PROGRAM = "claude"
+_SETTINGS = "--settings"
 _SAVED_OUTPUT = "tool-results"
 _SAVED_PATH = re.compile(rf'Full output saved to: ([^"]{{1,4096}}?{_SAVED_OUTPUT}[/\\]+[\w.-]+)')
 _MOVED_OUTPUT = "This session has moved. The files of saved tool output that it names are now in {}."
@@ -60,18 +61,41 @@ class Resumption(NamedTuple):
         is_default = self.claude_folder == folders.config_folder({})
         return {folders.CONFIG_VARIABLE: None if is_default else str(self.claude_folder)}
 
+    def hint_that_is_left_out(self, arguments: Sequence[str]) -> str | None:
+        """What the user must tell the model themselves, as their `--settings` cannot carry it."""
+        hint = _MOVED_OUTPUT.format(self.moved_output)
+        return hint if self.moved_output and _telling_the_model(hint, arguments) is None else None
+
     def _words(self, arguments: Sequence[str]) -> list[str]:
-        hint = _telling_the_model(_MOVED_OUTPUT.format(self.moved_output)) if self.moved_output else []
-        return [_PROGRAM, "--resume", self.session_id, *hint, *arguments]
+        with_hint = self.moved_output and _telling_the_model(
+            _MOVED_OUTPUT.format(self.moved_output), arguments
+        )
+        return [_PROGRAM, "--resume", self.session_id, *(with_hint or arguments)]
 
 
-def _telling_the_model(text: str) -> list[str]:
-    """The arguments for a hook of the client's, whose output the model gets.
+def _telling_the_model(text: str, arguments: Sequence[str]) -> list[str] | None:
+    """The arguments, with a hook of the client's whose output the model gets.
 
     A resumed session ignores `--append-system-prompt`, and a corrected transcript would part from its copies.
+    The client takes only the last `--settings`, so the hook joins that. None if that names a file: on a
+    command line its secrets would show, and its relative paths would change their meaning.
     """
+    words = [
+        part
+        for word in arguments
+        for part in (word.split("=", 1) if word.startswith(f"{_SETTINGS}=") else [word])
+    ]
+    if _SETTINGS not in words[:-1]:
+        words[:0] = [_SETTINGS, "{}"]
+    at = max(position for position, word in enumerate(words[:-1]) if word == _SETTINGS) + 1
     hook = {"type": "command", "command": shlex.join(["printf", "%s", text])}
-    return ["--settings", json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}, ensure_ascii=False)]
+    try:
+        settings = json.loads(words[at])
+        settings.setdefault("hooks", {}).setdefault("SessionStart", []).append({"hooks": [hook]})
+    except (ValueError, AttributeError):
+        return None
+    words[at] = json.dumps(settings, ensure_ascii=False)
+    return words
 
 
 def moved_output_of(transcript: Path) -> Path | None:

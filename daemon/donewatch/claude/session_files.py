@@ -21,6 +21,7 @@ from donewatch.claude.raw.decoding import decode
 from donewatch.disk import copying, files
 
 _AGENT_PREFIX = "agent-"
+AGENT_FILES = "agent-*.jsonl*"
 _AGENT_FILE_NAME = re.compile(r"agent-.*\.jsonl(\.~\d+~)?")
 _AGENT_FILES_REMEMBERED = 20_000
 

@@ -17,7 +17,10 @@ from donewatch.claude.raw.schema import fitted
 
 CLEAN_UP_KEY = "cleanupPeriodDays"
 DEFAULT_CLEAN_UP_DAYS = 30
-_NO_HOOKS_KEY, _ONLY_MANAGED_HOOKS_KEY = "disableAllHooks", "allowManagedHooksOnly"
+ONLY_PLUGINS_KEY = "strictPluginOnlyCustomization"
+SKILLS_FOLDER = {"source": "skills-dir"}
+"""What a list of marketplaces calls the folder that the instant plugin lies in."""
+ALLOWING_KEYS = ("strictKnownMarketplaces", "allowedMarketplaces")
 _MANAGED_FOLDER = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
@@ -31,8 +34,10 @@ class ClientSettings(NamedTuple):
     file: Path
     clean_up_days: int | None = None
     writes_no_history: bool = False
-    stops_hooks_by: str | None = None
-    """The key that keeps the user's hooks from running."""
+    stops_commands: bool = False
+    """The client knows no command file of the user's, and sends `/done` to the model as plain text."""
+    stops_plugin_by: str | None = None
+    """The key that keeps the instant plugin from loading, or its hook from running."""
     disabled_plugins: tuple[str, ...] = ()
 
     @property
@@ -43,7 +48,27 @@ class ClientSettings(NamedTuple):
 def managed() -> list[ClientSettings]:
     """The files of an administrator, which override all others. The one that counts most comes first."""
     further = sorted((_MANAGED_FOLDER / "managed-settings.d").glob("[!.]*.json"), reverse=True)
-    return [_read(file) for file in (*further, _MANAGED_FOLDER / "managed-settings.json")]
+    tables = {file: _table_in(file) for file in (*further, _MANAGED_FOLDER / "managed-settings.json")}
+    # The client joins the lists of all these files.
+    is_allowed = any(_lists(table, key, SKILLS_FOLDER) for table in tables.values() for key in ALLOWING_KEYS)
+    found = []
+    for file, table in tables.items():
+        own, keys = (
+            _settings(file, table),
+            {
+                "allowManagedHooksOnly": table.get("allowManagedHooksOnly") is True,
+                "blockedMarketplaces": _lists(table, "blockedMarketplaces", SKILLS_FOLDER),
+                **{key: isinstance(table.get(key), list) and not is_allowed for key in ALLOWING_KEYS},
+            },
+        )
+        found.append(
+            own._replace(
+                stops_commands=table.get(ONLY_PLUGINS_KEY) is True
+                or _lists(table, ONLY_PLUGINS_KEY, "skills"),
+                stops_plugin_by=own.stops_plugin_by or next(filter(keys.get, keys), None),
+            )
+        )
+    return found
 
 
 def of_user(claude_folder: Path) -> ClientSettings:
@@ -84,22 +109,30 @@ class _Tables(msgspec.Struct, rename="camel"):
 
 
 def _read(file: Path) -> ClientSettings:
+    return _settings(file, _table_in(file))
+
+
+def _table_in(file: Path) -> dict[str, object]:
     with suppress(OSError, ValueError, RecursionError):  # The client reports a broken file itself.
-        if isinstance(values := json.loads(file.read_bytes()), dict):
-            days, tables = values.get(CLEAN_UP_KEY), fitted(values, _Tables)
-            keys = (
-                (_NO_HOOKS_KEY, _ONLY_MANAGED_HOOKS_KEY)
-                if file.is_relative_to(_MANAGED_FOLDER)
-                else (_NO_HOOKS_KEY,)
-            )
-            return ClientSettings(
-                file,
-                clean_up_days=days if isinstance(days, int) else None,
-                writes_no_history=_is_on(tables.env.get(NO_HISTORY_VARIABLE)),
-                stops_hooks_by=next((key for key in keys if values.get(key) is True), None),
-                disabled_plugins=tuple(name for name, is_on in tables.enabled_plugins.items() if not is_on),
-            )
-    return ClientSettings(file)
+        if isinstance(table := json.loads(file.read_bytes()), dict):
+            return table
+    return {}
+
+
+def _settings(file: Path, table: dict[str, object]) -> ClientSettings:
+    """The keys that count in any file. Some others count only in an administrator's."""
+    days, inner = table.get(CLEAN_UP_KEY), fitted(table, _Tables)
+    return ClientSettings(
+        file,
+        clean_up_days=days if isinstance(days, int) else None,
+        writes_no_history=_is_on(inner.env.get(NO_HISTORY_VARIABLE)),
+        stops_plugin_by="disableAllHooks" if table.get("disableAllHooks") is True else None,
+        disabled_plugins=tuple(name for name, is_on in inner.enabled_plugins.items() if not is_on),
+    )
+
+
+def _lists(table: dict[str, object], key: str, item: object) -> bool:
+    return isinstance(items := table.get(key), list) and item in items
 
 
 def _is_on(value: object) -> bool:

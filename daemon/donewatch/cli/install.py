@@ -53,16 +53,17 @@ def command(
     if dry_run:
         _show(plan.steps(config, state, manager, choices))
         if wants_copies:
-            first_copies.show_plan(takes_all=archive_all)
+            first_copies.show_plan(config, takes_all=archive_all)
     else:
         setup.install(config, state, manager, choices, say)
     if manager is None:
         say("note", _why_no_service(local, no_service))
     if dry_run:
         return
-    for finding in (*client.transcripts_are_written(config, []), *client.instant_commands(config, [])):
-        if finding.level != "ok":
-            say("note", f"{finding.text}. {finding.fix}")
+    for check in (client.transcripts_are_written, client.commands_are_known, client.instant_commands):
+        for finding in check(config, []):
+            if finding.level != "ok":
+                say("note", f"{finding.text}. {finding.fix}")
     if wants_copies:
         first_copies.copy(config, state, config_path)
     if not plan.wants_instant(config, choices) and instant is None:

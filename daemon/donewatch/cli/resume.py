@@ -36,6 +36,8 @@ def command(session: str, arguments: tuple[str, ...], config: Config, state: Pat
 def start(ready: Ready, arguments: Sequence[str] = ()) -> NoReturn:
     for note in ready.notes:
         warn(note)
+    if hint := ready.resumption.hint_that_is_left_out(arguments):
+        warn(f"with a file for --settings, Claude is not told this, so paste it in if it is needed: {hint}")
     sys.stdout.flush()
     ready.resumption.become_the_client(arguments)
     click.echo(ready.resumption.shell_command(arguments))

@@ -1,15 +1,15 @@
-"""What is mounted where: file systems that send no file events, and disks that are not plugged in."""
+"""What is mounted where: file systems that other machines share, and disks that are not plugged in."""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
-_NETWORK = re.compile(
-    r"nfs4?|cifs|smb3?|smbfs|afpfs|webdav|9p|drvfs|virtiofs|vboxsf|ceph|afs|fuse\.(sshfs|rclone|grpcfuse|s3fs)"
+_LOCAL = re.compile(
+    r"ext[234]|xfs|btrfs|zfs|f2fs|bcachefs|jfs|reiserfs|nilfs2|apfs|hfs|hfsplus|ufs|vfat|msdos|exfat|ntfs3?"
+    r"|fuseblk|tmpfs|ramfs|rootfs|overlay|aufs|ecryptfs|lxfs|wslfs|fuse\.(fuse-overlayfs|gocryptfs|encfs)"
 )
-
-
+"""The file systems that only this machine writes to. Any other may be shared, as clusters have many kinds."""
 _FSTAB = Path("/etc/fstab")
 _OCTAL_ESCAPE = re.compile(r"\\([0-7]{3})")
 _PLACES_FOR_DISKS = tuple(map(Path, ("/mnt", "/media", "/run/media", "/Volumes")))
@@ -47,7 +47,7 @@ def _points_in_fstab() -> list[Path]:
 
 
 def network_file_system(folder: str) -> str | None:
-    """The type of the folder's file system, if another machine or Windows can write to it unannounced."""
+    """The type of the folder's file system, unless that is known to be a local one."""
     import psutil
 
     real = Path(os.path.realpath(folder))
@@ -59,4 +59,4 @@ def network_file_system(folder: str) -> str | None:
         return None  # There is no list of mounts, as in some containers.
     # Of two mounts on one folder, the later one hides the earlier.
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return innermost.fstype if innermost and _NETWORK.fullmatch(innermost.fstype) else None
+    return innermost.fstype if innermost and not _LOCAL.fullmatch(innermost.fstype) else None

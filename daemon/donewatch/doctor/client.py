@@ -1,5 +1,6 @@
 """Checks on Claude Code: its settings and version, its command files, and the format of its transcripts."""
 
+import json
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -58,12 +59,12 @@ def transcripts_are_written(config: Config, projects: list[Path]) -> Iterator[Fi
 
 def instant_commands(config: Config, projects: list[Path], last_used: str | None = None) -> Iterator[Finding]:
     """`last_used` is the version that wrote the latest transcript. An editor may bring its own client."""
-    if not any(map(instant.is_installed, _claude_folders(config))):
+    if _stopping_commands() or not any(map(instant.is_installed, _claude_folders(config))):
         return
     oldest = versions.FIRST_WITH_INSTANT
     fix = f"Update Claude Code to {oldest} or later. Until then, /done still works but costs a model turn."
     installed = settings.installed_version()
-    turned_off = [found for found in settings.managed() + _user_settings(config) if found.stops_hooks_by]
+    turned_off = [found for found in settings.managed() + _user_settings(config) if found.stops_plugin_by]
     disabled = [s for s in _all_settings(config, projects) if instant.PLUGIN in s.disabled_plugins]
     files = [
         root.command_file(name) for root in Roots(config.roots).all for name in plain_names(config.commands)
@@ -74,11 +75,11 @@ def instant_commands(config: Config, projects: list[Path], last_used: str | None
     elif versions.is_too_old_for_instant(last_used):
         yield note("instant", f"the latest session ran in {last_used}, which is too old for --instant", fix)
     elif turned_off:
-        key, file = turned_off[0].stops_hooks_by, tilde(turned_off[0].file)
-        text = f"{key} is set in {file}, so /done still costs a model turn"
-        yield _setting_problem(
-            "instant", text, turned_off[0], "Remove that setting, or run `donewatch install --no-instant`."
-        )
+        key, source = turned_off[0].stops_plugin_by, json.dumps(settings.SKILLS_FOLDER)
+        text = f"{key} is set in {tilde(turned_off[0].file)}, so /done still costs a model turn"
+        change = f"Add {source} to it" if key in settings.ALLOWING_KEYS else "Remove that setting"
+        fix = f"{change}, or run `donewatch install --no-instant`."
+        yield _setting_problem("instant", text, turned_off[0], fix)
     elif disabled:
         text = f"the plugin is disabled in {tilde(disabled[0].file)}, so /done still costs a model turn"
         fix = f"Run `claude plugin enable {instant.PLUGIN}`, or `donewatch install --no-instant`."
@@ -101,6 +102,10 @@ def days_until_clean_up(config: Config) -> int:
 def _managed_clean_up() -> list[settings.ClientSettings]:
     """The administrator's file that overrides the user's own number of days, if there is one."""
     return [found for found in settings.managed() if found.clean_up_days is not None][:1]
+
+
+def _stopping_commands() -> settings.ClientSettings | None:
+    return next((found for found in settings.managed() if found.stops_commands), None)
 
 
 def _setting_problem(check: str, text: str, found: settings.ClientSettings, fix: str) -> Finding:
@@ -130,6 +135,14 @@ def commands_are_known(config: Config, project_folders: list[Path]) -> Iterator[
 
     A skill replaces a command of the same name. A project's command does not replace the user's own.
     """
+    if plain_names(config.commands) and (found := _stopping_commands()):
+        text = (
+            f"{settings.ONLY_PLUGINS_KEY} is set in {tilde(found.file)}, "
+            f"so Claude Code takes /{plain_names(config.commands)[0]} for plain text, and it leaves no marker"
+        )
+        fix = 'Have it be a list without "skills". Until then, use `donewatch mark`.'
+        yield _setting_problem("command", text, found, fix)
+        return
     for name in plain_names(config.commands):
         skills = [skill_file(folder, name) for folder in project_folders]
         for root in Roots(config.roots).all:
@@ -189,7 +202,7 @@ def format_is_known(config: Config, recent: list[Recent]) -> Iterator[Finding]:
             root = roots.holding(transcript.path)
             file = root.command_file(name) if root else None
             installed_at = file.stat().st_mtime if file and file.exists() else 0
-            if root and root.missing_commands([name]):
+            if _stopping_commands() or (root and root.missing_commands([name])):
                 installed_at = float("inf")  # The `command` check reports this.
             if shape := drift.missed_command(
                 transcript.path,

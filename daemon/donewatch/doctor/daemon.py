@@ -157,7 +157,7 @@ def _root(folder: str, sweep_seconds: float) -> Finding:
     kind = mounts.network_file_system(folder)
     if kind and sweep_seconds > _QUICK_SWEEP_SECONDS:
         delay = f"hooks may come {sweep_seconds:g} s late, or more"
-        text = f"{tilde(folder)} is on {kind}, which sends no file events, so {delay}"
+        text = f"{tilde(folder)} is on {kind}, which may send no file events, so {delay}"
         return problem("root", text, "Set `sweep_seconds = 2` in the config.")
     return ok("root", tilde(folder))
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from donewatch.archive import comparing, forgotten, writer
 from donewatch.archive.comparing import SessionSources
 from donewatch.archive.layout import Archive
-from donewatch.claude import folders
+from donewatch.claude import folders, session_files
 from donewatch.claude.session_files import Source
-from donewatch.disk import copying, places
+from donewatch.disk import copying, icloud, places
 from donewatch.disk.background import Heartbeat
 from donewatch.errors import explain
 from donewatch.hooks import copies, keys
@@ -64,7 +64,10 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         self._destination(state).require_if_used()
         exists = copying.status_of(self.archive.projects) is not None
-        return KeptFiles(removable=self.archive.everything_of(session_ids) if exists else [], edited=[])
+        own = self.archive.everything_of(session_ids) if exists else []
+        return KeptFiles(
+            own, [], icloud.placeholders(self.archive.projects, f"*/{session_files.AGENT_FILES}")
+        )
 
     def run(self, job: Job) -> Result:
         try:

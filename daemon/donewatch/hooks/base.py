@@ -80,6 +80,8 @@ class KeptFiles(NamedTuple):
     removable: list[Path]
     edited: list[Path]
     """The user has changed these, so `forget` leaves them."""
+    evicted: list[Path]
+    """iCloud's placeholders of files that may be removable. Only their text could tell."""
 
 
 class Hook(msgspec.Struct, frozen=True, kw_only=True):
@@ -161,7 +163,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
 
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         """For `forget`. It raises `OSError` if the hook's folder cannot be reached."""
-        return KeptFiles([], [])
+        return KeptFiles([], [], [])
 
     def run(self, job: Job) -> Result:
         """One attempt, on the hook's own thread. An `OSError` counts as a failure."""

@@ -95,7 +95,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         )
 
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
-        folder, kept = Path(self.path), KeptFiles(removable=[], edited=[])
+        folder, kept = Path(self.path), KeptFiles([], [], notes.evicted(Path(self.path), session_ids))
         self._destination(state).require_if_used()
         for note in notes.notes_anywhere(folder, *session_ids):
             (kept.edited if note.is_edited() else kept.removable).append(note.path)

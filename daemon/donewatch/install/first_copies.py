@@ -25,10 +25,14 @@ def has_sessions(config: Config) -> bool:
     return bool(Catalog(config).ids("roots"))
 
 
-def show_plan(*, takes_all: bool) -> None:
+def show_plan(config: Config, *, takes_all: bool) -> None:
     """For `--dry-run`."""
-    which = "every session that is there" if takes_all else "the sessions that you have marked"
-    say("would copy", f"{which} to {places.tilde(places.default_archive())}", width=14)
+    for name, hook in config.archive_hooks.items():
+        if hook.is_standing_order:
+            say("would copy", f"what hook {name} takes to {places.tilde(hook.archive.folder)}", width=14)
+    if not config.has_archive_hook:
+        which = "every session that is there" if takes_all else "the sessions that you have marked"
+        say("would copy", f"{which} to {places.tilde(places.default_archive())}", width=14)
 
 
 def copy(before: Config, state: Path, config_path: Path | None) -> None:

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import BinaryIO, NamedTuple
 
 from donewatch.claude import reading
 from donewatch.claude.remainders import Joined
+from donewatch.disk import icloud
 from donewatch.text import json_line
 
 CHECKSUM_KEY = b"checksum: "
@@ -158,6 +159,12 @@ def notes_anywhere(folder: Path, *session_ids: str) -> list[Note]:
         if written_id and _unquoted(written_id[1]) in spellings:
             found[path] = Note(1, path.stem, path, front_matter)
     return list(found.values())
+
+
+def evicted(folder: Path, session_ids: Iterable[str]) -> list[Path]:
+    """iCloud's placeholders of the notes that are named after these sessions."""
+    placeholders = icloud.placeholders(folder, "**/*.md")
+    return [p for p in placeholders if any(_parse_name(icloud.real_name(p.name), id_) for id_ in session_ids)]
 
 
 def free_path(folder: Path, stem: str, first_number: int) -> Path:

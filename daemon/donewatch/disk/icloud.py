@@ -1,0 +1,20 @@
+"""Older macOS leaves a placeholder, `.<name>.icloud`, in place of a file that iCloud has evicted.
+
+Removing the placeholder removes the file from iCloud. What the file holds cannot be read from it.
+"""
+
+from pathlib import Path
+
+
+def placeholder_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.icloud")
+
+
+def placeholders(folder: Path, pattern: str) -> list[Path]:
+    """Those of the files that the glob would find."""
+    return sorted(folder.glob(str(placeholder_of(Path(pattern)))))
+
+
+def real_name(name: str) -> str:
+    """The name of the file that a placeholder stands for. Any other name stays as it is."""
+    return name[1:].removesuffix(".icloud") if name.startswith(".") and name.endswith(".icloud") else name

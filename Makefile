@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLAUDE_VERSION := 2.1.358
 
-.PHONY: run demo picture test lint format tools test-newest-client bench soak fuzz mutants lock
+.PHONY: run demo picture test test-slow lint format tools test-newest-client bench soak fuzz mutants lock
 
 run: .venv/.ready  ## The daemon, in the foreground, with its defaults
 	$(BIN)/donewatch run
@@ -14,7 +14,10 @@ picture: .venv/.ready  ## docs/browse.svg, from made-up sessions
 	$(BIN)/python -m tests.docs.picture
 
 test: .venv/.ready
-	$(BIN)/pytest -n 6 --maxschedchunk 8 $(ARGS)
+	$(BIN)/pytest -n 6 --maxschedchunk 8 -m "not slow" $(ARGS)
+
+test-slow: .venv/.ready  ## Real installs, and the long property runs
+	$(BIN)/pytest -n 4 --maxschedchunk 1 -m slow $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

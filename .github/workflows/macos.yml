@@ -25,7 +25,7 @@ jobs:
       - run: brew install fish jq rclone tmux zstd
       - run: make tools
       # Tests that need Linux, such as those of systemd and D-Bus, skip and say so.
-      - run: make test
+      - run: make test test-slow
 
   launchd:
     runs-on: macos-latest

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 from collections.abc import Callable
 
@@ -37,11 +38,12 @@ class ConfigError(UserError):
     exit_code = 78  # EX_CONFIG
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """An exception as a person would say it, without `[Errno 13]`."""
     if isinstance(error, OSError) and error.strerror:
-        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-        return text + _privacy_hint(error)
+        # A temporary file's name means nothing to the user, who will never find that file.
+        path = re.sub(r"/[^/]*\.partial\Z", "", str(error.filename or ""))
+        return (f"{path}: " if path else "") + error.strerror + _privacy_hint(error)
     return str(error) or type(error).__name__
 
 

@@ -3,8 +3,11 @@
 import itertools
 import json
 import re
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from typing import TypeVar
 
+_Item = TypeVar("_Item")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What a terminal or a line-oriented reader would act on: controls, line separators, direction overrides.
@@ -45,6 +48,11 @@ def first_words(text: str, most: int) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def at_most(most: int, items: Sequence[_Item], describe: Callable[[_Item], str]) -> list[str]:
+    """Describes the first items, and then says how many more there are."""
+    return [*map(describe, items[:most]), *([f"and {len(items) - most} more"] if items[most:] else [])]
 
 
 def json_line(value: object) -> str:

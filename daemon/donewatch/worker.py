@@ -55,8 +55,7 @@ class WorkerProcess:
         try:
             self._connection.send((function, arguments, seconds))
             while not self._connection.poll(_POLL_SECONDS):
-                heartbeat.beat()
-                heartbeat.raise_if_stopped()
+                heartbeat.beat_or_stop()
                 if seconds and time.monotonic() > began_at + seconds:
                     raise subprocess.TimeoutExpired(function, seconds)
             result, error = self._connection.recv()

@@ -21,6 +21,8 @@ from tests.support.home import tree, until
 from tests.support.records import ago, append, marker, new_id, reply
 from tests.support.rig import Rig, Script
 
+pytestmark = pytest.mark.slow
+
 PLACES = {"first": ArchiveHook, "second": ArchiveHook, "vault": MarkdownHook}
 # How a hook may be set, and whether the session then needs its copy.
 SETTINGS = {

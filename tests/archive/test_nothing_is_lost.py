@@ -26,6 +26,8 @@ from tests.support.moments import at_moment, killed_at
 from tests.support.records import ago, lines, marker, reply
 from tests.support.rig import Rig, Script
 
+pytestmark = pytest.mark.slow
+
 FILES = ["s.jsonl", "s/tool-results/out.txt", "s/subagents/agent-1.jsonl", "agent-old.jsonl"]
 TEXTS = st.sampled_from([b"a\n", b"b\n", b"no newline", b""])
 CHANGES = st.one_of(

@@ -28,7 +28,7 @@ OF_THE_INDEX = {
     "the index saves only at the end": ("search/index.py", "save()  # So", "pass  # So", CACHE),
     "the index goes on in a file that was edited": (
         "search/contents.py",
-        " and _fingerprint(file, self._offset) == self._fingerprint",
+        " and _checksum(file, 0, self._offset) == self._checksum",
         "",
         BOOKMARKS,
     ),

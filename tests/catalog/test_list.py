@@ -258,7 +258,7 @@ def test_a_reading_thread_that_dies_fails_the_command(home, command):
     _, bad = home.write(marker("x")), home.write(marker("x"))
     home.patch(
         "from donewatch.disk import files; real = files.open_regular\n"
-        f"files.open_regular = lambda path: bytes(1 << 60) if path == {str(bad)!r} else real(path)"
+        f"files.open_regular = lambda path, *_: bytes(1 << 60) if path == {str(bad)!r} else real(path)"
     )
     done = home.cli(*command, code=1)
     assert done.stdout == ""

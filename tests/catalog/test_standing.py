@@ -6,6 +6,7 @@ import re
 import tempfile
 from typing import NamedTuple
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -126,6 +127,7 @@ def steps_in(text):
     return [int(second) for second in re.findall(r"step(\d+)x", text)]
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(sessions())
 def test_show_has_each_turn_once_and_every_command_agrees_with_resume(files):

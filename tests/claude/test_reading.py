@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from donewatch.claude import reading
 from donewatch.claude.lines import Line
 from donewatch.claude.reading import last_active_at, last_activity
+from donewatch.disk import files
 from donewatch.text import iso_time
 from tests.support.records import ago, append, line, prompt, queued_prompt, reply, title, tool_result
 
@@ -40,7 +41,7 @@ def test_every_reader_finds_the_same_lines(pieces, size):
     data = b"".join(pieces)
     expected = [Line(found.start(), found[0]) for found in re.finditer(b"[^\n]+", data) if b"ab" in found[0]]
     sizes = mock.patch.multiple(reading, READ_BYTES=size, _FIRST_BACKWARD_BYTES=size)
-    with tempfile.NamedTemporaryFile(buffering=0) as written, sizes, reading.opened(written.name) as file:
+    with tempfile.NamedTemporaryFile(buffering=0) as written, sizes, files.opened(written.name) as file:
         written.write(data)
         assert list(reading.lines(file, (b"ab",))) == expected
         assert list(reading.lines_from_the_end(written.name, (b"ab",))) == expected[::-1]

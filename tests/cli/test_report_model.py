@@ -14,6 +14,8 @@ from donewatch.text import iso_time
 from tests.support.home import Home
 from tests.support.records import prompt, reply
 
+pytestmark = pytest.mark.slow
+
 BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
 # In Berlin these are 23:40 on Friday, and 20 minutes before the clocks go back on Sunday, 2026-10-25.
 STARTS = (1792791600, 1792888800)

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from donewatch.delivery.outcomes import QUICK_FAILURES, Outages
 from tests.support.home import until
 from tests.support.records import append, marker
@@ -13,6 +15,7 @@ def titles(desktop):
     return [title for title, _ in desktop.shown()]
 
 
+@pytest.mark.slow
 def test_backlog_of_thousands_raises_one_alert_before_any_delivery_has_failed_four_times(home, desktop):
     home.config.write_text(KEEP)
     home.patch("from donewatch.delivery import outcomes; outcomes.REPORT_SECONDS = 1")

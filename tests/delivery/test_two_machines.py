@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -23,6 +24,8 @@ from donewatch.hooks.base import Hook, Result
 from tests.support.home import tree, until
 from tests.support.records import append, marker, new_id, prompt, reply, title
 from tests.support.rig import Rig
+
+pytestmark = pytest.mark.slow
 
 ALL_STATES = ["done", "reopened", "unmarked"]
 DIRECTORIES = {"s0": "/shop", "s1": "/secret"}

@@ -9,9 +9,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from tests.support import needs
 from tests.support.needs import PROJECT
 from tests.support.records import marker
+
+pytestmark = pytest.mark.slow
 
 USERS_ENVIRONMENT = dict(os.environ)  # pip's own settings, before a test hides the home
 SOURCES = ("pyproject.toml", "README.md", "daemon", "systemd", "launchd")
@@ -32,9 +36,9 @@ def install(folder, source, *options, python=sys.executable):
     return folder / "venv/bin/donewatch"
 
 
-def wheel(folder):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=PROJECT)
-    return next(folder.glob("*.whl"))
+def built(folder, kind="wheel"):
+    run(sys.executable, "-m", "hatchling", "build", "-t", kind, "-d", folder / "dist", cwd=PROJECT)
+    return next((folder / "dist").iterdir())
 
 
 def git_repository(folder):
@@ -84,8 +88,9 @@ def test_the_readmes_make_targets_exist():
     assert re.findall(r"donewatch \w+|pytest", said) == ["donewatch demo", "donewatch run", "pytest"]
 
 
-def test_a_wheel_fires_and_ships_the_units(home):
-    home.command = [install(home.path, wheel(home.path), "--no-compile")]
+@pytest.mark.parametrize("kind", ["wheel", "sdist"])
+def test_a_built_package_fires_and_ships_the_units(home, kind):
+    home.command = [install(home.path, built(home.path, kind), "--no-compile")]
     (package,) = home.path.glob("venv/lib/*/site-packages/donewatch")
     for unit in UNITS:
         assert (package / "install" / Path(unit).name).read_bytes() == (PROJECT / unit).read_bytes()
@@ -103,7 +108,7 @@ def test_life_of_the_service_under_a_real_systemd():
     )
     with tempfile.TemporaryDirectory() as name:  # where that user can read
         folder = Path(name)
-        executable = install(folder, wheel(folder), python="/usr/bin/python3")
+        executable = install(folder, built(folder), python="/usr/bin/python3")
         for part in ("tests/support", "tests/install", "systemd", "docs"):
             shutil.copytree(PROJECT / part, folder / part)
         run("chmod", "-R", "a+rX", folder)

@@ -1,13 +1,14 @@
 """Whether a session is free: the rule as a table, and then on the real daemon."""
 
 import json
+import math
 import os
 import time
 from contextlib import closing
 
 import pytest
 
-from donewatch.sessions.closing import FOREVER, Client, Evidence, why_open
+from donewatch.sessions.closing import Client, Evidence, why_open
 from donewatch.state.store import Store
 from tests.support.home import EVERY_EVENT, until
 from tests.support.records import append, marker, prompt, reply
@@ -18,20 +19,20 @@ VANISHED = Client(7, "s", has_entry=False)
 CASES = {
     "no client": ({}, None),
     "a client of another session": ({"clients": [Client(7, "other")]}, None),
-    "a client that names it": ({"clients": [Client(7, "s")], "quiet": 9 * HOUR}, ("pid 7", FOREVER)),
+    "a client that names it": ({"clients": [Client(7, "s")], "quiet": 9 * HOUR}, ("pid 7", math.inf)),
     "a client that names the id in its marker": (
         {"clients": [Client(7, "old")], "session_ids": ["s", "old"]},
-        ("pid 7", FOREVER),
+        ("pid 7", math.inf),
     ),
     "a vanished entry": ({"clients": [VANISHED], "quiet": 600}, ("vanished", 3000)),
     "a vanished entry, after an hour": ({"clients": [VANISHED], "quiet": HOUR}, None),
     "a vanished entry beside a live one": (
         {"clients": [VANISHED, Client(8, "s")], "quiet": HOUR},
-        ("pid 8", FOREVER),
+        ("pid 8", math.inf),
     ),
     "a client on another system": (
         {"clients": [Client(7, "s", is_elsewhere=True)], "quiet": 9 * HOUR},
-        ("another system", FOREVER),
+        ("another system", math.inf),
     ),
     "no sessions folder": ({"has_clients_folder": False, "quiet": 600}, ("no sessions/", 3000)),
     "no sessions folder, after an hour": ({"has_clients_folder": False, "quiet": HOUR}, None),

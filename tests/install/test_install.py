@@ -88,9 +88,8 @@ def test_users_file_is_neither_overwritten_nor_removed(home, command_file, whose
 
 
 def test_unedited_file_of_an_earlier_version_is_updated(home, command_file):
-    checksums.write(
-        command_file, checksums.with_checksum(f"---\n# {checksums.CHECKSUM_LABEL}\n---\nEarlier words.\n")
-    )
+    earlier = checksums.with_checksum(f"---\n# {checksums.CHECKSUM_LABEL}\n---\nEarlier words.\n")
+    append(command_file, earlier.encode())
     assert "updated" in home.cli("install").stdout
     assert "Earlier" not in command_file.read_text()
 

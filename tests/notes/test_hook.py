@@ -51,7 +51,8 @@ class Vault:
         return {path.name: path.read_text() for path in self.folder.iterdir()}
 
     def kept(self):
-        return [[path.name for path in paths] for paths in self.hook.kept_files({ID}, self.home / "state")]
+        kept = self.hook.kept_files({ID}, self.home / "state")
+        return [[path.name for path in paths] for paths in (kept.removable, kept.edited)]
 
 
 @pytest.fixture

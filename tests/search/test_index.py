@@ -16,13 +16,13 @@ from donewatch.config import loading
 from donewatch.search import contents
 from tests.support.home import is_alive, until
 from tests.support.library import cache_of, cached_bytes, contexts, opened_library, until_steady
-from tests.support.records import ago, append, new_id, prompt, reply, title
+from tests.support.records import ago, append, new_id, prompt, reply, title, tool_result
 
 NOTE_READS = """
 import os
 from donewatch.disk import files
 
-def open_regular(path, real=files.open_regular):
+def open_regular(path, *_, real=files.open_regular):
     with open(os.path.expanduser("~/read"), "a") as log:
         print(path, file=log)
     return real(path)
@@ -231,6 +231,19 @@ def test_words_that_are_cut_out_of_a_file_leave_it(home, zebras, instead):
     assert search(home, "quokka")[0] == [zebras[0].stem]
     zebras[0].write_bytes(zebras[0].read_bytes().replace(b"quokka", instead))
     assert (search(home, "quokka")[0], b"quokka" in cached_bytes(home)) == ([], False)
+
+
+def test_a_word_that_is_overwritten_in_a_large_file_leaves_it_though_the_file_also_grows(home, zebras):
+    rows = [tool_result("x" * 100_000) for _ in range(200)]
+    rows[70:130:7] = [prompt(f"the password is quokka{number}") for number in range(9)]
+    append(zebras[0], *rows)
+    for word in (b"quokka3", b"quokka4"):
+        assert search(home, word.decode())[0] == [zebras[0].stem]
+        with zebras[0].open("r+b") as file:
+            file.seek(file.read().index(word))
+            file.write(b"XXXXXXX")
+        append(zebras[0], prompt())
+        assert (search(home, word.decode())[0], word in cached_bytes(home)) == ([], False)
 
 
 def test_an_unplugged_archive_is_left_out_and_is_not_read_again(home):

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -21,6 +22,8 @@ from tests.support.home import Home
 from tests.support.library import cache_of, cached_bytes, contexts, opened_library, until_steady
 from tests.support.records import append, lines, prompt, reply, tool_result
 from tests.support.shapes import call
+
+pytestmark = pytest.mark.slow
 
 # All have 6 bytes, so that one can take the place of another in a file of the same size.
 TEXTS = ("Zebras", "okapis", "a q xy", "日本", "🎉ß", "TRAẞ")

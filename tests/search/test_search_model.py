@@ -18,6 +18,8 @@ from donewatch.text import clean
 from tests.support.library import opened_library, sessions_with
 from tests.support.records import append, prompt, reply, tool_result
 
+pytestmark = pytest.mark.slow
+
 # Few letters, so that words are often found: some that fold oddly, and some that JSON escapes.
 LETTERS = 'asSkfi u0"\\/\n<\xdf\u1e9e\u017f\u212a\ufb01\u0130\u1e9a\u03a3\u03c3\u03c2\u0416\u0436\xc9\xe9'
 LETTERS += "\u65e5\U0001f389\U00010400\U00010428\ud83d\ufffd"

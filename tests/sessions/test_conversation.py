@@ -56,6 +56,7 @@ def test_each_shape_is_under_its_speaker_and_only_prompts_reopen(name):
     assert answers == [name in WITH_A_PROMPT] * 4
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(sorted(CASES)), min_size=1, max_size=12), st.data())
 def test_in_any_order_and_with_replayed_records_each_text_is_shown_once_and_found(names, choices):

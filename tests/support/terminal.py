@@ -20,7 +20,7 @@ def progress(*label):
         yield lambda done, total: (update(done, total), reported.set())
 
 table.progress, table._LONG_SCAN_SECONDS = progress, 0
-files.open_regular = lambda path: reported.wait() and real_open(path)
+files.open_regular = lambda path, *_: reported.wait() and real_open(path)
 """
 """For `Home.patch`: no transcript can be opened until the scan has reported its progress once."""
 

@@ -6,12 +6,15 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from tests.support.records import append, line, look_alikes, marker, prompt, reply, tool_result
 from tests.support.rig import Rig
+
+pytestmark = pytest.mark.slow
 
 numbers = st.integers(0, 999)
 has_files = precondition(lambda self: self.files)

@@ -154,9 +154,7 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
                 f"iCloud has evicted {tilde(path)}, so it must be downloaded first" for path in kept.evicted
             )
     staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
-    in_roots = finder.statuses_in(
-        projects, lambda name: names.is_copy(name) and names.session_id(name) in session_ids, ignore
-    )
+    in_roots = (path for path in finder.copies_in(projects, ignore) if names.session_id(path) in session_ids)
     set_aside = [path for path in map(Path, in_roots) if not names.is_transcript(path.name)]
     staying += [f"{tilde(path)}, which lies among Claude Code's own files" for path in set_aside]
     linked = _holding_live_files(removable, live + set_aside)

@@ -142,7 +142,7 @@ class Restorer:
 
         For a remainder that cannot be joined, any copy counts, since the best may be the remainder's own.
         """
-        with reading.opened(live) as file:
+        with files.opened(live) as file:
             candidates = copies if remainders.is_remainder(file) else copies[:1]
         differing = (
             c for c in candidates if standing.has_further_turns(str(c), str(live), self._config.commands)
@@ -175,7 +175,7 @@ class Restorer:
                 self._refuse_unless_replaceable(
                     found.session_id, live, root, None if live == copy else session
                 )
-                with reading.opened(live) as old:
+                with files.opened(live) as old:
                     stamp = files.stamp(os.fstat(old.fileno()))
                     if live != copy and not copying.begin_alike(old, copy, copying.size_of(old)):
                         kept_as = self._keep(old, live, copy, root)
@@ -246,7 +246,7 @@ class Restorer:
 
     def _newest_in(self, project: Path) -> Path | None:
         if project not in self._newest:
-            found = finder.statuses_in([str(project)], names.is_transcript, ignore)
+            found = finder.transcripts_in([str(project)], ignore)
             newest = max(found, key=lambda path: found[path].st_mtime_ns, default=None)
             self._newest[project] = Path(newest) if newest else None
             if newest:
@@ -326,7 +326,7 @@ def _copy_to_restore(found: SessionFiles) -> Path:
 
 
 def _are_alike(live: Path, copy: Path) -> bool:
-    with reading.opened(live) as file:
+    with files.opened(live) as file:
         return copying.has_same_bytes(file, copy)
 
 

@@ -1,5 +1,6 @@
 """Runs the deliveries that a command has queued: in the daemon if there is one, else in this process."""
 
+import math
 import tempfile
 import time
 import uuid
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 
 from donewatch import logs
 from donewatch.catalog import short_ids
-from donewatch.catalog.threads import Progress
+from donewatch.catalog.threads import Progress, no_progress
 from donewatch.claude import reading
 from donewatch.claude.stand_in import StandInClient
 from donewatch.config.settings import Config
@@ -64,8 +65,8 @@ def run_and_wait(
     state: Path,
     store: Store,
     ids: Collection[int],
-    seconds: float = float("inf"),
-    progress: Progress = lambda _done, _total: None,
+    seconds: float = math.inf,
+    progress: Progress = no_progress,
 ) -> list[Answer]:
     """Returns once each delivery has ended, or has to wait for a retry, for the guard or for its hook.
 
@@ -161,9 +162,7 @@ def discard_deliveries(config: Config, state: Path, session: str | None, hook: s
 
 def _unfinished(config: Config, store: Store, session: str | None, hook: str | None) -> list[Delivery]:
     if session is not None:
-        session = short_ids.resolve(
-            session, sorted(store.events.known_sessions()), "known session", store.events.title_of
-        )
+        session = short_ids.resolve_in(store, session)
     found = [delivery for delivery in store.deliveries.unfinished(session) if hook in (None, delivery.hook)]
     if not found:
         chosen_hooks(config, hook)  # This refuses an unknown name. A removed hook counts only if it has work.

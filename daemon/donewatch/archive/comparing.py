@@ -16,7 +16,7 @@ from donewatch.archive.layout import Archive
 from donewatch.claude import config_folder_files, names, remainders
 from donewatch.claude.remainders import Joined
 from donewatch.claude.session_files import File, Source
-from donewatch.disk import copying
+from donewatch.disk import copying, files
 from donewatch.disk.background import UNWATCHED, Heartbeat
 
 
@@ -34,8 +34,11 @@ class SessionSources(NamedTuple):
     standing: Callable[[], Joined | None] = lambda: None
     """Finds what stands for the session. Only `coverage.sources_for` provides this."""
 
+    def local(self) -> list[Source]:
+        return [*self.live, *self.held, *self.set_aside]
+
     def all(self) -> list[Source]:
-        return [*self.live, *self.held, *self.set_aside, *chain.from_iterable(self.archived.values())]
+        return [*self.local(), *chain.from_iterable(self.archived.values())]
 
     def without(self, local: list[Source]) -> "SessionSources":
         live, held = ([source for source in place if source not in local] for place in (self.live, self.held))
@@ -60,7 +63,7 @@ def missing_from(
         else:
             copies = _with_earlier_copies(archive.projects, project / file.name)
         is_live = source in (*session.live, *session.set_aside)
-        must_read = every_byte and (is_live or source in session.held)
+        must_read = every_byte and source in session.local()
         is_there = any(
             _is_copy_of(file, copy, heartbeat, is_live=is_live, must_read=must_read) for copy in copies
         )
@@ -97,7 +100,7 @@ def _is_copy_of(file: File, copy: Path, heartbeat: Heartbeat, *, is_live: bool, 
         return True
     if status.st_size < file.status.st_size:
         return False
-    with copying.open_nonblocking(file.path) as opened:
+    with files.opened(file.path) as opened:
         return holds(copy, opened, copying.size_of(opened), heartbeat)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from donewatch.archive.layout import Archive
 from donewatch.claude import names
-from donewatch.disk import copying, places
+from donewatch.disk import copying
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.text import iso_time
 
@@ -52,9 +52,7 @@ def write(archive: Archive, session_id: str, at: float) -> None:
     """It never creates the archive, whose disk may just have been unplugged."""
     file = _file(archive, session_id)
     file.parent.mkdir(0o700, exist_ok=True)
-    with open(file, "w", encoding="ascii", opener=places.open_private) as opened:
-        print(iso_time(at), file=opened, flush=True)
-        copying.sync(opened.fileno())
+    copying.write_whole(file, f"{iso_time(at)}\n".encode())
     for folder in file.parents[:2]:
         copying.sync_folder(folder)
 

@@ -75,7 +75,7 @@ def release(state: Path, sources: list[Source]) -> None:
 
 def recover(state: Path) -> None:
     """For the holder of the state's lock, before any script runs. It tidies what earlier runs have left."""
-    for cut_off in archive_in(state).projects.glob(layout.TEMPORARY_NAMES):
+    for cut_off in archive_in(state).projects.glob(".*.partial"):
         cut_off.unlink()
     migrate(state)
 
@@ -92,6 +92,6 @@ def migrate(state: Path) -> None:
                 was_at = Path(
                     json.loads((transcript.parents[1] / "event.json").read_bytes())[0]["transcript"]
                 )
-            with copying.open_nonblocking(transcript) as file:
+            with files.opened(transcript) as file:
                 hold(state, was_at, file, UNWATCHED)
         shutil.rmtree(session_folder)

@@ -16,7 +16,6 @@ from donewatch.disk import icloud
 
 _NUMBER = re.compile(r"\.~\d+~\Z")
 """The ending of an earlier copy of any other file, as in `out.txt.~1~`."""
-TEMPORARY_NAMES = ".*.partial"
 _LONGEST_STEM = 245
 """A name may have 255 bytes, and the number needs some of them."""
 

@@ -51,7 +51,7 @@ def put_back(
     with tempfile.TemporaryDirectory(".partial", prefix, project, ignore_cleanup_errors=True) as staging:
         for name, companion in _companions(copies, names.id_as_spelled(target)).items():
             versions = _versions_of(companion, name, copies, plans_named)
-            with copying.open_nonblocking(versions[0] if versions else companion) as file:
+            with files.opened(versions[0] if versions else companion) as file:
                 outside = config_folder_files.place_of(name)
                 path = project.parents[1] / outside if outside else project / name
                 stamp = files.stamp_of(path)
@@ -107,14 +107,7 @@ def _versions_of(
     if not config_folder_files.is_document(companion):
         return []
     current = {copy.parent / name for copy in copies}
-    found = {
-        *current,
-        *(
-            each
-            for path in current
-            for each in takewhile(Path.exists, layout.numbered(path, is_transcript=False))
-        ),
-    }
+    found = current.union(*(takewhile(Path.exists, layout.numbered(p, is_transcript=False)) for p in current))
     found.update(plans_named(name.name) if config_folder_files.plan_in(name) else ())
     return sorted(
         filter(Path.is_file, found),
@@ -126,7 +119,7 @@ def _versions_of(
 def _is_newer_version(versions: list[Path], path: Path) -> bool:
     if not path.is_file() or path.is_symlink() or versions[0].stat().st_mtime_ns <= path.stat().st_mtime_ns:
         return False
-    with copying.open_nonblocking(path) as file:
+    with files.opened(path) as file:
         return any(copying.begin_alike(file, version, copying.size_of(file)) for version in versions)
 
 

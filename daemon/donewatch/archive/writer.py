@@ -7,7 +7,6 @@ A session that has moved has a copy in its old project folder too: a twin. The t
 into the new folder, and removed only once that is synced. A crash leaves the twin for the next copy.
 """
 
-import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,10 +18,8 @@ from donewatch.archive.comparing import is_taken
 from donewatch.archive.layout import Archive
 from donewatch.claude import config_folder_files, names, reading, remainders, session_files
 from donewatch.claude.session_files import Source
-from donewatch.disk import copying
+from donewatch.disk import copying, files
 from donewatch.disk.background import UNWATCHED, Heartbeat
-
-_LOCK_POLL_SECONDS = 0.05
 
 
 class Added(NamedTuple):
@@ -121,7 +118,7 @@ class LockedFolder:
     def _keep_as_earlier_copy(self, target: Path) -> Path | None:
         """Gives a numbered name to what is about to be replaced, unless an earlier copy holds its bytes."""
         if target.is_file():
-            with copying.open_nonblocking(target) as file:
+            with files.opened(target) as file:
                 if self._has_earlier_copy(target, file):
                     return None
         numbered = self._take_numbered_name(target)
@@ -144,26 +141,11 @@ class LockedFolder:
 @contextmanager
 def locked(projects: Path, transcript_name: str, heartbeat: Heartbeat) -> Iterator[LockedFolder]:
     """Keeps other hooks and processes from writing to the archive while one session is copied."""
-    descriptor = os.open(projects, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        while not _try_to_lock(descriptor):
-            if heartbeat.stop.wait(_LOCK_POLL_SECONDS):
-                raise InterruptedError
+    with copying.locked(projects, heartbeat) as identity:
         temporary = projects / layout.temporary_name(transcript_name)
         if os.path.lexists(temporary):
             temporary.unlink()
-        yield LockedFolder(projects, os.fstat(descriptor), temporary, heartbeat)
-    finally:
-        os.close(descriptor)
-
-
-def _try_to_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        # Any other error means that the file system has no locks, as on some network shares.
-        return not isinstance(error, BlockingIOError)
-    return True
+        yield LockedFolder(projects, identity, temporary, heartbeat)
 
 
 def add(
@@ -196,7 +178,7 @@ def add(
         comparing.refuse_links([own_project, *(copy.parent for copy in existing)], source)
         related = [str(path) for path in dict.fromkeys((*copies, *others)) if path != transcript]
         with (
-            open(os.dup(opened.fileno()), "rb") if opened else copying.open_nonblocking(transcript) as own,
+            open(os.dup(opened.fileno()), "rb") if opened else files.opened(transcript) as own,
             remainders.with_heads(own, remainders.heads_of(own, related)) as file,
         ):
             whole_size = copying.size_of(file)
@@ -210,7 +192,7 @@ def add(
                 destination.put(file, size, project / source.name, is_current=is_current)
         sizes = {}
         for companion in source.companions():
-            with copying.open_nonblocking(companion.path, follow_symlink=False) as file:
+            with files.opened(companion.path, follow_symlink=False) as file:
                 takes_name = is_current and not holder and not companion.is_earlier
                 sizes[companion.name] = copying.size_of(file)
                 destination.put(file, sizes[companion.name], project / companion.name, is_current=takes_name)
@@ -245,7 +227,7 @@ def numbered_copy_of(copy: Path) -> Path:
     """A name that will keep these bytes, when another branch of the session becomes the current copy."""
     if not names.is_transcript(copy.name):
         return copy
-    with locked(copy.parents[1], copy.name, UNWATCHED) as destination, copying.open_nonblocking(copy) as file:
+    with locked(copy.parents[1], copy.name, UNWATCHED) as destination, files.opened(copy) as file:
         size = copying.size_of(file)
         for numbered in comparing.numbered_names(copy.parents[1], copy):
             if not is_taken(numbered):
@@ -280,7 +262,7 @@ def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
     for path in (*_earlier_copies_of(twin), twin):
         targets[path] = project / twin.name
     for path, target in targets.items():
-        with copying.open_nonblocking(path) as file:
+        with files.opened(path) as file:
             destination.put(file, copying.size_of(file), target, is_current=False)
     destination.commit()
     for path in targets:

@@ -9,7 +9,7 @@ For a command that looks everywhere, a root counts as an archive here.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Container
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,7 @@ from donewatch.archive import created
 from donewatch.catalog import finder
 from donewatch.catalog.finder import Catalog
 from donewatch.catalog.outlines import KnownFacts, read_all
-from donewatch.catalog.threads import Progress
+from donewatch.catalog.threads import Progress, no_progress
 from donewatch.claude import folders, names
 from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
@@ -42,9 +42,16 @@ _CLOCK_SLACK_SECONDS = 60.0
 
 class MarkerEvidence:
     def __init__(
-        self, config: Config, stored: KnownFacts, outlines: dict[str, Outline], *, everywhere: bool
+        self,
+        config: Config,
+        stored: KnownFacts,
+        outlines: dict[str, Outline],
+        looked_at: Container[str] = (),
+        progress: Progress = no_progress,
+        *,
+        everywhere: bool = True,
     ) -> None:
-        """`outlines` are the files to ask about, by their paths."""
+        """`outlines` are the files to ask about, by their paths. Those `looked_at` have no further marker."""
         self._config, self._stored, self._asked = config, stored, outlines
         self._archives = finder.archives_and_held(config)
         roots = stored.roots | {Root.at(root).folder for root in config.roots}
@@ -53,8 +60,9 @@ class MarkerEvidence:
         self._files_with_marker: defaultdict[str, dict[str, Outline]] = defaultdict(dict)
         self._owner = cache(self._find_owner)  # A session may have hundreds of forks.
         self._add(outlines)
+        self._read_rivals(looked_at or outlines, progress)
 
-    def read_rivals(self, commands: Collection[str], looked_at: Collection[str], progress: Progress) -> None:
+    def _read_rivals(self, looked_at: Container[str], progress: Progress) -> None:
         """Reads the further files that could hold the original of a marker that has not fired."""
         undecided = {
             path: marker
@@ -69,7 +77,7 @@ class MarkerEvidence:
         paths = Catalog(self._config).paths("both" if "archive" in places else "roots")
         if others := finder.statuses((path for path in paths if path not in looked_at), ignore):
             rivals = self._possible_parents(others, undecided)
-            read = read_all(rivals, commands, self._stored, ignore, progress, unmarked=False)
+            read = read_all(rivals, self._stored, ignore, progress, unmarked=False)
             self._add({path: summary.outline for path, summary in read.items()})
 
     def own_marker(self, path: str) -> Command | None:
@@ -144,16 +152,14 @@ def own_markers(
         and not (store.ledger.fired_in(marker.id) or store.claims.get(marker.id, names.session_id(path)))
     }
     if unseen:
-        evidence = MarkerEvidence(config, KnownFacts.read(state, config.commands), unseen, everywhere=True)
-        evidence.read_rivals(config.commands, unseen, lambda _done, _total: None)
+        evidence = MarkerEvidence(config, KnownFacts(state, config.commands), unseen)
         markers |= {path: evidence.own_marker(path) for path in unseen}
     return markers
 
 
 def store_claims(config: Config, state: Path, outlines: dict[str, Outline]) -> None:
     """Call it before copies are restored. Their new files will not show which of two sessions is older."""
-    evidence = MarkerEvidence(config, KnownFacts.read(state, config.commands), outlines, everywhere=True)
-    evidence.read_rivals(config.commands, outlines, lambda _done, _total: None)
+    evidence = MarkerEvidence(config, KnownFacts(state, config.commands), outlines)
     with closing(Store.open(state)) as store, store.transaction():
         for marker_id in {id_ for each in outlines.values() if each.marker for id_ in each.marker.ids}:
             claims = ownership.one_for_each_session(evidence.claims_on(marker_id))

@@ -21,7 +21,7 @@ from donewatch.archive.comparing import SessionSources
 from donewatch.catalog import claims
 from donewatch.catalog.contents import SessionContents, standing_among
 from donewatch.catalog.inventory import Inventory, ask_disk
-from donewatch.catalog.threads import Progress
+from donewatch.catalog.threads import Progress, no_progress
 from donewatch.claude import config_folder_files, folders, names
 from donewatch.claude.roots import Root
 from donewatch.config import chains
@@ -126,9 +126,7 @@ class Comparison:
         self.unreachable = self._hooks.keys() - self._comparers.keys()
         """The hooks whose disks are unplugged or hang."""
 
-    def of_all(
-        self, progress: Progress = lambda _done, _total: None, only: Container[str] | None = None
-    ) -> list[Coverage]:
+    def of_all(self, progress: Progress = no_progress, only: Container[str] | None = None) -> list[Coverage]:
         """Every session in the catalog, or `only` those with these ids."""
         found = self._inventory.transcripts()
         return self.of([path for path in found if only is None or names.session_id(path) in only], progress)
@@ -136,7 +134,7 @@ class Comparison:
     def of(
         self,
         transcripts: Sequence[str],
-        progress: Progress = lambda _done, _total: None,
+        progress: Progress = no_progress,
         *,
         skip_unchanged: bool = False,
         list_all: bool = False,
@@ -150,8 +148,7 @@ class Comparison:
         coverages, to_judge = [], {}
         for number, transcript in enumerate(transcripts):
             progress(number, len(transcripts))
-            self._heartbeat.beat()
-            self._heartbeat.raise_if_stopped()
+            self._heartbeat.beat_or_stop()
             try:
                 coverage, contents = self._find(transcript)
             except OSError:
@@ -207,8 +204,8 @@ class Comparison:
             except (OSError, UnicodeEncodeError):  # The attempt to copy it then reports the cause.
                 coverage.copies[name], coverage.fingerprint = CopyState.MISSING, None
         with suppress(OSError):
-            local = [*coverage.sources.live, *coverage.sources.held, *coverage.sources.set_aside]
-            coverage.changed_at = max(source.status.st_ctime for source in local or coverage.sources.all())
+            sources = coverage.sources.local() or coverage.sources.all()
+            coverage.changed_at = max(source.status.st_ctime for source in sources)
             for archive, copies in coverage.sources.archived.items():
                 for current in copies[:1]:
                     total = sum({file.name: file.status.st_size for file in current.files()}.values())

@@ -1,10 +1,10 @@
 """Finds the sessions in the roots and the archives, and the files of the one that a user names."""
 
 import os
-import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -50,19 +50,18 @@ class Catalog:
     @cached_property
     def live(self) -> Found:
         """Every transcript in the roots."""
-        return {path: status for path, status in self._in_the_roots.items() if _is_live(path)}
+        return statuses(self.paths("roots"), self._complain_of_roots)
 
     @cached_property
     def copies(self) -> Found:
         """The archived copies, and those that are set aside in the roots."""
-        return self.archived | {
-            path: self._in_the_roots[path] for path in self._in_the_roots.keys() - self.live.keys()
-        }
+        in_the_roots = chain.from_iterable(self._paths_in_the_roots.values())
+        return self.archived | statuses(filterfalse(_is_live, in_the_roots), self._complain_of_roots)
 
     @cached_property
     def archived(self) -> Found:
         """Every copy in the archives, and those that are held."""
-        return statuses_in(self._archive_folders, names.is_copy, self._complain_of_archives)
+        return statuses(self.paths("archives"), self._complain_of_archives)
 
     @cached_property
     def unplugged(self) -> dict[Path, str]:
@@ -133,27 +132,15 @@ class Catalog:
             yield self._archived_paths
 
     @cached_property
-    def _in_the_roots(self) -> Found:
-        return statuses_in(self._live_folders, names.is_copy, self._complain_of_roots)
-
-    @cached_property
     def _paths_in_the_roots(self) -> dict[str, list[str]]:
-        return _paths_by_session(self._live_folders, self._complain_of_roots)
-
-    @cached_property
-    def _archived_paths(self) -> dict[str, list[str]]:
-        return _paths_by_session(self._archive_folders, self._complain_of_archives)
-
-    @cached_property
-    def _live_folders(self) -> list[str]:
         """The client's own root is missing until its first session, which is no problem."""
         clients_own = str(folders.root_in(folders.config_folder()))
         roots = [root.folder for root in Roots(self._config.roots).distinct]
         present = (root for root in roots if root != clients_own or _may_exist(Path(root)))
-        return [folder for root in present for folder in project_folders(root, self._complain_of_roots)]
+        return _paths_by_session(present, self._complain_of_roots)
 
     @cached_property
-    def _archive_folders(self) -> list[str]:
+    def _archived_paths(self) -> dict[str, list[str]]:
         """An archive that has no copy yet is no problem. One that had copies and is gone is named."""
         for problem in self.unplugged.values():
             self._complain_of_archives(problem)
@@ -162,7 +149,7 @@ class Catalog:
             for archive in archives_and_held(self._config)
             if _may_exist(archive.projects)
         )
-        return [folder for root in roots for folder in project_folders(root, self._complain_of_archives)]
+        return _paths_by_session(roots, self._complain_of_archives)
 
     def _complain_of_archives(self, problem: str) -> None:
         self._has_archive_problem = True
@@ -174,19 +161,24 @@ def archives_and_held(config: Config) -> list[Archive]:
     return [*config.archives(state), held.archive_in(state)]
 
 
-def statuses_in(projects: Iterable[str], is_wanted: Callable[[str], bool], complain: Complain) -> Found:
-    """The status of each wanted file in these project folders."""
-    found: Found = {}
+def copies_in(projects: Iterable[str], complain: Complain) -> Iterator[str]:
+    """The transcripts and their copies in these project folders. It asks for no file's status."""
     for folder in projects:
         try:
-            for name, status in folders.sessions_in(folder, is_wanted):
-                if stat.S_ISREG(status.st_mode):
-                    found[f"{folder}/{name}"] = status
-                else:
-                    complain(f"{folder}/{name} is not a regular file, so it was left out")
+            with os.scandir(folder) as entries:
+                named = [entry for entry in entries if names.is_copy(entry.name)]
         except OSError as error:
             complain(explain(error))
-    return found
+            continue
+        for entry in named:
+            if os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+                yield entry.path
+            elif os.path.exists(entry):
+                complain(f"{entry.path} is not a regular file, so it was left out")
+
+
+def transcripts_in(projects: Iterable[str], complain: Complain) -> Found:
+    return statuses(filter(_is_live, copies_in(projects, complain)), complain)
 
 
 def statuses(transcripts: Iterable[str], complain: Complain) -> Found:
@@ -217,16 +209,10 @@ def project_folders(root: str, complain: Complain) -> list[str]:
         return []
 
 
-def _paths_by_session(projects: list[str], complain: Complain) -> dict[str, list[str]]:
+def _paths_by_session(roots: Iterable[str], complain: Complain) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for folder in projects:
-        try:
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if names.is_copy(entry.name) and _is_file(entry):
-                        found.setdefault(names.session_id(entry.name), []).append(entry.path)
-        except OSError as error:
-            complain(explain(error))
+    for path in copies_in((each for root in roots for each in project_folders(root, complain)), complain):
+        found.setdefault(names.session_id(path), []).append(path)
     return found
 
 
@@ -241,10 +227,6 @@ def _may_exist(folder: Path) -> bool:
     except OSError as error:
         return not isinstance(error, FileNotFoundError)
     return True
-
-
-def _is_file(entry: os.DirEntry[str]) -> bool:
-    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
 
 
 def _named_file(given: str) -> Path | None:

@@ -13,7 +13,7 @@ from donewatch.catalog import finder, standing
 from donewatch.catalog.claims import MarkerEvidence
 from donewatch.catalog.outlines import KnownFacts, Summaries, Summary, opening_of, read_all, read_outline
 from donewatch.catalog.standing import Standing
-from donewatch.catalog.threads import Progress
+from donewatch.catalog.threads import Progress, no_progress
 from donewatch.claude import names
 from donewatch.claude.remainders import Joined
 from donewatch.config.settings import Config
@@ -102,7 +102,7 @@ def rows(
     state: Path,
     found: Found,
     complain: Complain,
-    progress: Progress = lambda _done, _total: None,
+    progress: Progress = no_progress,
     *,
     copies: Collection[str] = (),
     more_commands: Collection[str] = (),
@@ -119,7 +119,7 @@ def rows(
     it. `keep` can drop a row before that, so it must not look at the time.
     """
     commands = {*config.commands, *more_commands}
-    stored = KnownFacts.read(state, commands, summaries)
+    stored = KnownFacts(state, commands, summaries)
     sessions = [
         standing.choose(files, copies, config.commands, stored.activity)
         for files in finder.by_session(found).values()
@@ -128,9 +128,7 @@ def rows(
     wanted = (
         found if every_prompt or summaries else {each.file.path: found[each.file.path] for each in sessions}
     )
-    of_files = read_all(
-        wanted, commands, stored, complain, progress, unmarked=unmarked, every_prompt=every_prompt
-    )
+    of_files = read_all(wanted, stored, complain, progress, unmarked=unmarked, every_prompt=every_prompt)
     lacks_markers = bool(summaries) and commands != set(config.commands)  # The index has the configured ones.
     read = {}
     for file in (each.file for each in sessions):
@@ -140,8 +138,7 @@ def rows(
         if summary:
             read[file.path] = summary
     outlines = {path: summary.outline for path, summary in read.items()}
-    evidence = MarkerEvidence(config, stored, outlines, everywhere=bool(copies))
-    evidence.read_rivals(commands, found, progress)
+    evidence = MarkerEvidence(config, stored, outlines, found, progress, everywhere=bool(copies))
     kept = []
     for files in (each for each in sessions if each.file.path in read):
         path, summary = files.file.path, read[files.file.path]
@@ -168,15 +165,12 @@ def _read_again(
 
 def describe_file(config: Config, state: Path, source: Joined, complain: Complain) -> Row:
     """One transcript, live or archived, as a row with all its fields."""
-    stored, path = KnownFacts.read(state, config.commands), source.path
+    stored, path = KnownFacts(state, config.commands), source.path
     status = os.stat(path)
     summary = None if source.heads else stored.summary(path, status)
     summary = summary or Summary(read_outline(source, config.commands, complain=complain))
-    evidence = MarkerEvidence(config, stored, {path: summary.outline}, everywhere=True)
-    evidence.read_rivals(config.commands, [path], lambda _done, _total: None)
-    return _row(
-        Standing(source, [], []), summary, evidence.own_marker(path), status.st_mtime
-    ).with_last_activity()
+    marker = MarkerEvidence(config, stored, {path: summary.outline}).own_marker(path)
+    return _row(Standing(source, [], []), summary, marker, status.st_mtime).with_last_activity()
 
 
 def _row(

@@ -55,29 +55,21 @@ Summaries = Callable[[str], Summary | None]
 class KnownFacts:
     """What the daemon and the index know. It saves reading, and outlasts the files that it came from."""
 
-    def __init__(self, summaries: Summaries | None) -> None:
+    def __init__(self, state: Path, commands: Collection[str], summaries: Summaries | None = None) -> None:
+        """The transcripts can be read without it, so whatever cannot be loaded counts as empty."""
+        self.commands = commands
         self._indexed = functools.cache(summaries or (lambda _: None))
-        self._needs_cursors = summaries is None
         self.fired_in: dict[str, str] = {}
         """For each marker that has fired, the session in which it did."""
         self.claims: dict[str, list[Claim]] = {}
         self.roots: set[str] = set()
         """The roots that the daemon has watched."""
         self._cursors: dict[str, tuple[int, Cursor]] = {}
-
-    @classmethod
-    def read(cls, state: Path, commands: Collection[str], summaries: Summaries | None = None) -> "KnownFacts":
-        """The transcripts can be read without it, so whatever cannot be loaded counts as empty."""
-        stored = cls(summaries)
         with suppress(sqlite3.Error, OSError, NewerStateError), Store.reading(state) as store:
-            stored._load(store, commands)
-        return stored
-
-    def _load(self, store: Store, commands: Collection[str]) -> None:
-        self.fired_in, self.claims = store.ledger.all_fired(), store.claims.by_marker()
-        self.roots = {Root.at(root).folder for root in store.cursors.watched_since()}
-        if self._needs_cursors and store.cursors.were_read_for(commands):
-            self._cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
+            self.fired_in, self.claims = store.ledger.all_fired(), store.claims.by_marker()
+            self.roots = {Root.at(root).folder for root in store.cursors.watched_since()}
+            if summaries is None and store.cursors.were_read_for(commands):
+                self._cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
 
     def activity(self, path: str) -> Activity | None:
         return summary.activity if (summary := self._indexed(path)) else None
@@ -94,7 +86,6 @@ class KnownFacts:
 
 def read_all(
     found: Found,
-    commands: Collection[str],
     stored: KnownFacts,
     complain: Complain,
     progress: Progress,
@@ -115,7 +106,9 @@ def read_all(
     def read(path: str, advance: reading.Advance) -> Summary | None:
         if not unmarked and not reading.may_hold(path, parser.COMMANDS):
             return None
-        return Summary(read_outline(Joined(path), commands, advance, complain, every_prompt=every_prompt))
+        return Summary(
+            read_outline(Joined(path), stored.commands, advance, complain, every_prompt=every_prompt)
+        )
 
     return result | threads.read_each(unread, read, complain, progress)
 

@@ -115,7 +115,7 @@ def _transcripts_at(path: Path, complain: Complain) -> tuple[Found, list[str]]:
         return {str(path): path.stat()}, []
     folder = Root.at(path).folder
     inside = [] if folders.is_project_folder(folder) else finder.project_folders(folder, complain)
-    return finder.statuses_in(inside or [folder], names.is_transcript, complain), [folder, *inside]
+    return finder.transcripts_in(inside or [folder], complain), [folder, *inside]
 
 
 def _is_transcript(path: str) -> bool:

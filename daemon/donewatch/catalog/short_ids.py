@@ -8,9 +8,10 @@ from functools import partial
 from itertools import takewhile
 
 from donewatch.errors import UserError
-from donewatch.text import first_words, joined, one_line
+from donewatch.state.store import Store
+from donewatch.text import at_most, first_words, joined, one_line
 
-_NEAREST = 3
+_NEAREST, _MOST_LISTED = 3, 10
 _LABEL_LENGTH = 60
 
 
@@ -27,16 +28,17 @@ def resolve(prefix: str, sorted_ids: Sequence[str], among: str, label_of: Callab
     raise UserError(f"no {among} has an id that begins with {prefix!r}. {others}")
 
 
+def resolve_in(store: Store, prefix: str) -> str:
+    """Among the sessions that the state knows, which need have no file."""
+    return resolve(prefix, sorted(store.events.known_sessions()), "known session", store.events.title_of)
+
+
 def _likeness(prefix: str, session_id: str) -> float:
     return SequenceMatcher(None, prefix.lower(), session_id[: len(prefix) + 1].lower()).ratio()
 
 
 def _listed(ids: Sequence[str], label_of: Callable[[str], str]) -> str:
-    more = [f"and {len(ids) - 10} more"] if len(ids) > 10 else []
-    return "".join(
-        f"\n  {line}"
-        for line in [
-            *(joined(id_, one_line(first_words(label_of(id_), _LABEL_LENGTH))) for id_ in ids[:10]),
-            *more,
-        ]
+    lines = at_most(
+        _MOST_LISTED, ids, lambda id_: joined(id_, one_line(first_words(label_of(id_), _LABEL_LENGTH)))
     )
+    return "".join(f"\n  {line}" for line in lines)

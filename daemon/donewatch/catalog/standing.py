@@ -11,6 +11,7 @@ If the file that is chosen is a remainder, it stands together with what it conti
 """
 
 import functools
+import math
 import os
 from collections.abc import Callable, Collection, Container
 from contextlib import suppress
@@ -18,6 +19,7 @@ from typing import NamedTuple
 
 from donewatch.claude import names, parser, reading, remainders
 from donewatch.claude.remainders import Head, Joined
+from donewatch.disk import files
 from donewatch.disk.files import Found
 from donewatch.sessions import activity
 from donewatch.sessions.activity import Activity, Recency
@@ -91,7 +93,7 @@ def has_further_turns(copy: str, than: str, commands: Collection[str]) -> bool:
 
 
 def _has_turn_after(path: str, size: int, commands: Collection[str]) -> bool:
-    with suppress(OSError), reading.opened(path) as file:
+    with suppress(OSError), files.opened(path) as file:
         later = reading.lines(file, parser.MESSAGES, reading.whole_lines_size(file, size))
         return any(activity.kind_of(entry, commands) is not None for entry in reading.entries_of(later))
     return False
@@ -100,7 +102,7 @@ def _has_turn_after(path: str, size: int, commands: Collection[str]) -> bool:
 def _read_activity(path: str, commands: Collection[str]) -> Activity:
     found, session_id = Activity(), names.session_id(path)
     transcript = Transcript(session_id, commands)
-    with reading.opened(path) as file:
+    with files.opened(path) as file:
         for entry in reading.entries(file, parser.MESSAGES):
             found.add(entry, session_id, commands)
             for fact in transcript.take([entry]):
@@ -115,4 +117,4 @@ def _activity_if_readable(path: str, commands: Collection[str]) -> Activity:
     except FileNotFoundError:
         return Activity()
     except OSError:
-        return Activity(recency=Recency(float("inf")))
+        return Activity(recency=Recency(math.inf))

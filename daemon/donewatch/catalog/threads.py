@@ -1,10 +1,13 @@
 """Reads many files on several threads, and reports the progress."""
 
-import threading
 from collections.abc import Callable
+from concurrent import futures
+from functools import partial
+from itertools import takewhile
 from typing import TypeVar
 
 from donewatch.claude.reading import Advance
+from donewatch.disk import background
 from donewatch.errors import Complain, UserError, explain
 
 _THREADS = 2
@@ -15,6 +18,10 @@ Progress = Callable[[int, int], None]
 """Takes how much is done so far, such as a number of bytes, and the total."""
 
 T = TypeVar("T")
+
+
+def no_progress(_done: int, _total: int) -> None:
+    """A `Progress` for work that nobody watches."""
 
 
 def read_each(
@@ -30,44 +37,34 @@ def read_each(
     the command, since a result that is silently short would pass for the whole.
     """
     results: dict[str, T] = {}
-    failures: list[tuple[str, BaseException]] = []
     total = sum(sizes.values())
-    done = [0] * thread_count
-    todo = iter(sizes)
+    done, todo, failures = [0] * thread_count, iter(sizes), list[tuple[str, BaseException]]()
 
     def work(number: int) -> None:
         def advance(size: int) -> None:
             done[number] = min(done[number] + size, after)  # A file may be read twice, or have grown.
 
-        path, after = "the transcripts", 0
-        try:
-            for path in todo:
-                if failures:
-                    return
-                after = done[number] + sizes[path]
-                try:
-                    if (result := read(path, advance)) is not None:
-                        results[path] = result
-                except OSError as error:
-                    complain(f"{path}: {error.strerror or error}")
-                done[number] = after
-        except BaseException as error:
-            failures.append((path, error))
+        for path in takewhile(lambda _: not failures, todo):
+            after = done[number] + sizes[path]
+            try:
+                if (result := read(path, advance)) is not None:
+                    results[path] = result
+            except OSError as error:
+                complain(f"{path}: {error.strerror or error}")
+            except BaseException as error:
+                failures.append((path, error))
+            done[number] = after
 
-    threads = [
-        threading.Thread(target=work, args=(n,), daemon=True) for n in range(thread_count if sizes else 0)
-    ]
-    for thread in threads:
-        thread.start()
+    threads = [background.start(partial(work, number)) for number in range(thread_count if sizes else 0)]
     try:
-        for thread in threads:
-            while thread.is_alive():
-                progress(sum(done), total)
-                thread.join(_REPORT_SECONDS)
+        while not all(thread.done() for thread in threads):
+            progress(sum(done), total)
+            futures.wait(threads, _REPORT_SECONDS)
     except BaseException as interruption:  # The threads must take no further file.
         failures.append(("", interruption))
         raise
     for path, error in failures:
-        reason = explain(error) if isinstance(error, Exception) else type(error).__name__
-        raise UserError(f"reading {path} failed, so the result would be incomplete: {reason}") from error
+        raise UserError(
+            f"reading {path} failed, so the result would be incomplete: {explain(error)}"
+        ) from error
     return results

@@ -6,7 +6,7 @@ The `projects` folder is called a root. An archive has the same layout.
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from donewatch.claude import names
@@ -94,14 +94,12 @@ def project_folders(root: str) -> list[os.DirEntry[str]]:
         return [entry for entry in entries if _is_folder(entry)]
 
 
-def sessions_in(
-    folder: str, is_wanted: Callable[[str], bool] = names.is_transcript
-) -> Iterator[tuple[str, os.stat_result]]:
+def sessions_in(folder: str) -> Iterator[tuple[str, os.stat_result]]:
     """The name and status of each session in a project folder."""
     # With a descriptor of the folder, the kernel looks up one name for each file and not its whole path.
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        for name in filter(is_wanted, os.listdir(descriptor)):
+        for name in filter(names.is_transcript, os.listdir(descriptor)):
             try:
                 yield name, os.stat(name, dir_fd=descriptor)
             except PermissionError:

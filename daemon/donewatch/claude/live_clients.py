@@ -2,6 +2,7 @@
 
 import glob
 import json
+import math
 import os
 import re
 import sys
@@ -59,7 +60,7 @@ class ClientEntries:
 
     @property
     def last_torn_at(self) -> float:
-        return max((f.torn_at for f in self._files.values() if f.torn_at is not None), default=float("-inf"))
+        return max((f.torn_at for f in self._files.values() if f.torn_at is not None), default=-math.inf)
 
     def refresh(self, folders: Iterable[str]) -> None:
         before, self._files, self.listed = self._files, {}, set()
@@ -80,7 +81,7 @@ def _read(path: str, before: _File | None) -> _File:
         return before
     name = os.path.basename(path).removesuffix(".json")
     pid_in_name = int(name) if name.isdecimal() else None
-    with suppress(OSError, ValueError, RecursionError), open(files.open_regular(path)[0], "rb") as file:
+    with suppress(OSError, ValueError, RecursionError), files.opened(path) as file:
         if isinstance(values := json.loads(file.read(_MOST_BYTES)), dict):
             return _File(stamp, _entry(values, pid_in_name), None)
     if before and before.stamp == stamp and before.torn_at is not None:
@@ -195,7 +196,7 @@ class _Answer:
     """What `ps` last said of one process."""
 
     date = ""
-    given_at = float("-inf")
+    given_at = -math.inf
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ The daemon reads forward from a cursor, and feeds the same `LineSplitter` that `
 """
 
 import itertools
+import math
 import os
 import re
 import sys
@@ -32,11 +33,6 @@ _LONGEST_STRING = 1 << 20
 _LEFT_OUT = f"(%d {LEFT_OUT})".encode()
 _PIECE_BYTES = 1 << 18
 _STRING_CONTENT = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
-
-
-def opened(path: str | os.PathLike[str]) -> BinaryIO:
-    """Raises `OSError` unless it is a regular file."""
-    return open(files.open_regular(os.fspath(path))[0], "rb")
 
 
 def chunks(
@@ -72,7 +68,7 @@ def lines_from_the_end(
     path: str | os.PathLike[str], wanted: Selection, most_bytes: int = _MOST_BACKWARD_BYTES
 ) -> Iterator[Line]:
     """The lines in the last `most_bytes`, last first. A file that cannot be read has none."""
-    with suppress(OSError), opened(path) as file:
+    with suppress(OSError), files.opened(path) as file:
         end, size = os.fstat(file.fileno()).st_size, _FIRST_BACKWARD_BYTES
         floor = max(0, end - most_bytes)
         while end > floor:
@@ -118,7 +114,7 @@ def whole_lines_size(file: BinaryIO, size: int) -> int:
     return 0
 
 
-def may_hold(path: str, wanted: Selection, most_bytes: float = float("inf")) -> bool:
+def may_hold(path: str, wanted: Selection, most_bytes: float = math.inf) -> bool:
     """Whether the selection would pick any line. This is the fastest look, as it cuts no lines."""
     descriptor, offset = files.open_regular(path)[0], 0
     overlap = max(map(len, wanted)) - 1
@@ -148,7 +144,7 @@ def seems_a_prefix_of(part: str | os.PathLike[str], whole: str | os.PathLike[str
     Those bytes include a record's unique id, so the two files have one history. That is enough to choose
     between them, and is quick. It is not enough to replace one of them.
     """
-    with suppress(OSError), opened(part) as file, opened(whole) as other:
+    with suppress(OSError), files.opened(part) as file, files.opened(whole) as other:
         if start := max(0, os.fstat(file.fileno()).st_size - _FIRST_BACKWARD_BYTES):
             start = min(start, next((line.offset for line in lines_from_the_end(part, parser.WITH_ID)), 0))
         other.seek(start)

@@ -14,7 +14,7 @@ from donewatch.claude.entries import Entry
 from donewatch.claude.lines import Line
 from donewatch.claude.raw.decoding import decode
 from donewatch.claude.raw.schema import Record
-from donewatch.disk import copying
+from donewatch.disk import copying, files
 
 
 class Head(NamedTuple):
@@ -36,7 +36,7 @@ class Joined(NamedTuple):
         return [self.path, *(head.path for head in self.heads)]
 
     def opened(self) -> BinaryIO:
-        return with_heads(reading.opened(self.path), self.heads)
+        return with_heads(files.opened(self.path), self.heads)
 
     def size(self) -> int:
         return os.path.getsize(self.path) + sum(head.size for head in self.heads)
@@ -54,7 +54,7 @@ class Joined(NamedTuple):
 def joined(path: str, others: Iterable[str]) -> Joined:
     """`others` are the session's files. One that cannot be read is passed over."""
     if others := [other for other in others if other != path]:
-        with suppress(OSError), reading.opened(path) as file:
+        with suppress(OSError), files.opened(path) as file:
             return Joined(path, heads_of(file, others))
     return Joined(path)
 
@@ -70,7 +70,7 @@ def heads_of(file: BinaryIO, others: list[str]) -> tuple[Head, ...]:
 def with_heads(file: BinaryIO, heads: Iterable[Head]) -> BinaryIO:
     """Closing the result closes `file` too."""
     for head in heads:
-        file = copying.concatenation(reading.opened(head.path), head.size, file)
+        file = copying.concatenation(files.opened(head.path), head.size, file)
     return file
 
 
@@ -86,7 +86,7 @@ def join_in(copy: str, file: BinaryIO) -> int:
     if first is None or not first[1].parent_uuid:
         return 0
     line, record = first
-    with reading.opened(copy) as earlier:
+    with files.opened(copy) as earlier:
         for same in reading.lines(earlier, (str(record.uuid).encode(),)):
             if same.data == line.data:  # The copy has been joined already, or has the same beginning.
                 join = same.offset - line.offset

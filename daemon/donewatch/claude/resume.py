@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from donewatch.claude import folders, live_clients, names, reading
 from donewatch.claude.project_names import LONGEST_FOLDER_NAME, project_folder_name
+from donewatch.disk import files
 from donewatch.disk.directories import as_posix, below_a_home
 from donewatch.text import one_line
 
@@ -103,7 +104,7 @@ def moved_output_of(transcript: Path) -> Path | None:
     folder = names.side_folder(transcript.parent, names.id_as_spelled(transcript)) / _SAVED_OUTPUT
     if not folder.is_dir():
         return None
-    with reading.opened(transcript) as file:
+    with files.opened(transcript) as file:
         for line in reading.lines(file, (b"Full output saved to",)):
             for written in _SAVED_PATH.findall((line.data or b"").decode(errors="replace")):
                 if not os.path.exists(written) and os.path.exists(folder / PureWindowsPath(written).name):

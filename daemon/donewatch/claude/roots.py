@@ -1,5 +1,6 @@
 """The folders that hold project folders, which hold transcripts."""
 
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -48,7 +49,7 @@ class Roots:
     def __init__(self, given: Iterable[str | Path]) -> None:
         self._given = list(given)
         self._misses = 0
-        self._listed_at = float("-inf")
+        self._listed_at = -math.inf
         self._listed_names: set[str] = set()
         self.refresh()
 

@@ -192,7 +192,7 @@ def _session_named_in(path: str, _stamp: int | None) -> str | None:
     if not os.path.isfile(path):
         return None
     # Another user's file, as `sudo claude` leaves, must not stop the copy of every session beside it.
-    with suppress(FileNotFoundError, PermissionError), reading.opened(path) as file:
+    with suppress(FileNotFoundError, PermissionError), files.opened(path) as file:
         for line in reading.lines(file, (b'"sessionId"',)):
             for record in decode(line.data or b"")[0]:
                 if record.session_id:

@@ -11,6 +11,7 @@ from donewatch.claude import names, reading
 from donewatch.claude.entries import Entry, Message
 from donewatch.claude.raw import schema, user_input, wrappers
 from donewatch.claude.raw.decoding import decode
+from donewatch.disk import files
 from donewatch.disk.files import Found
 
 _FILE_NAME = re.compile(r".*\.jsonl(\.~\d+~)?")
@@ -37,7 +38,7 @@ def typed_in(paths: Iterable[str]) -> list[Entry]:
 
 
 def _typed_in(path: str) -> Iterator[Entry]:
-    with reading.opened(path) as file:
+    with files.opened(path) as file:
         for line in reading.lines(file, _TYPED):
             for record in decode(line.data or b"")[0]:
                 # It is read as if it stood in a transcript. Here, the client gives queued input no mode.

@@ -37,9 +37,7 @@ def command(session: str | None, failed: bool, as_json: bool, config_path: Path 
     is_brief = not (session or failed or as_json)
     with Store.reading(places.state_folder(), for_long=True) as store:
         if session is not None:
-            session = short_ids.resolve(
-                session, sorted(store.events.known_sessions()), "known session", store.events.title_of
-            )
+            session = short_ids.resolve_in(store, session)
         is_empty = True
         for item in items(store, session, failed=failed, limit=_LATEST if is_brief else None):
             is_empty = False

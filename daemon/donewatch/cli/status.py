@@ -10,7 +10,7 @@ from donewatch.daemon.status import exit_code, gather
 from donewatch.disk import places
 from donewatch.disk.places import tilde
 from donewatch.terminal.output import say
-from donewatch.text import joined, json_line, local_time
+from donewatch.text import at_most, joined, json_line, local_time
 
 _MOST = 10
 _NEXT_STEP = {
@@ -57,32 +57,31 @@ def _show(report: dict[str, Any]) -> None:
     say("hooks", ", ".join(report["hooks"]) or "none")
     last = report["last_event"]
     say("last", joined(local_time(last["detected_at"]), _subject(last)) if last else "no event yet")
-    for session in report["open"][:_MOST]:
-        where = f" ({session['workspace']})" if session["workspace"] else ""
-        say("open", f"{session['session_id'][:8]}{where} {session['reason']}")
-    if len(report["open"]) > _MOST:
-        say("open", f"and {len(report['open']) - _MOST} more")
-    for group in ("waiting", "held", "failed"):
-        for delivery in report[group][:_MOST]:
-            say(group, f"{delivery['hook']} on {_subject(delivery['event'])}{_why(delivery)}")
-        if len(report[group]) > _MOST:
-            say(group, f"and {len(report[group]) - _MOST} more")
+    for group in ("open", "waiting", "held", "failed"):
+        for text in at_most(_MOST, report[group], _open_session if group == "open" else _delivery):
+            say(group, text)
         if report[group] and group in _NEXT_STEP:
             say("", _NEXT_STEP[group])
     if not (report["waiting"] or report["held"] or report["failed"]):
         say("queue", "empty")
 
 
+def _session(fields: dict[str, Any]) -> str:
+    return f"{fields['session_id'][:8]}" + (f" ({fields['workspace']})" if fields["workspace"] else "")
+
+
+def _open_session(session: dict[str, Any]) -> str:
+    return f"{_session(session)} {session['reason']}"
+
+
 def _subject(event: dict[str, Any]) -> str:
-    occasion = "update" if event["trigger"] == "update" else event["event"]
-    return f"{occasion} of {event['session_id'][:8]}" + (
-        f" ({event['workspace']})" if event["workspace"] else ""
-    )
+    return f"{'update' if event['trigger'] == 'update' else event['event']} of {_session(event)}"
 
 
-def _why(delivery: dict[str, Any]) -> str:
+def _delivery(delivery: dict[str, Any]) -> str:
+    what = f"{delivery['hook']} on {_subject(delivery['event'])}"
     if delivery["state"] == "running":
-        return ": running now"
+        return f"{what}: running now"
     is_retry = delivery["next_attempt_at"] and delivery["attempts"]
     again = f"; next attempt at {local_time(delivery['next_attempt_at'])[-8:]}" if is_retry else ""
-    return f": {delivery['reason']}{again}" if delivery["reason"] else ""
+    return f"{what}: {delivery['reason']}{again}" if delivery["reason"] else what

@@ -4,12 +4,12 @@ Only the ledger is durable. The times are worked out again at each start, from i
 """
 
 import heapq
+import math
 import time
 from dataclasses import dataclass
 
 from donewatch.claude import names
 from donewatch.config.settings import Config
-from donewatch.delivery.deliverer import NEVER
 from donewatch.delivery.standing_order import Request, StandingOrder
 from donewatch.disk import files
 from donewatch.events.observer import Observation, SessionObserver
@@ -32,7 +32,7 @@ _EVENT_SECONDS = 1.5
 class _Pending:
     """A session that is owed an event or a comparison. Times are on the monotonic clock."""
 
-    due: float = NEVER
+    due: float = math.inf
     path: str | None = None
     """The transcript that is owed an event, if it has been read since the start."""
     written_at: float | None = None
@@ -64,7 +64,7 @@ class Looks:
 
     @property
     def next_due(self) -> float:
-        return self._by_due[0][0] if self._by_due else NEVER
+        return self._by_due[0][0] if self._by_due else math.inf
 
     @property
     def waits_for_clients(self) -> bool:
@@ -108,7 +108,7 @@ class Looks:
         while self.next_due <= now and time.monotonic() < deadline:
             due, session_id = heapq.heappop(self._by_due)
             if (pending := self._pending.get(session_id)) and pending.due == due:
-                pending.due = NEVER
+                pending.due = math.inf
                 with self._warnings.isolating(session_id):
                     self._look(session_id, pending, has_unread_files)
 
@@ -116,7 +116,7 @@ class Looks:
         self._open.discard(session_id)
         unclosed = self._ledger.unclosed(session_id)
         seconds = (
-            self._fire_what_is_due(session_id, unclosed, pending, has_unread_files) if unclosed else NEVER
+            self._fire_what_is_due(session_id, unclosed, pending, has_unread_files) if unclosed else math.inf
         )
         if pending.to_compare and seconds > _EVENT_SECONDS:
             seconds = min(seconds, self._compare_if_quiet(session_id, pending.to_compare, pending))
@@ -148,7 +148,7 @@ class Looks:
             case "settled" | "closed" as stage:
                 self._fire(unclosed, stage, seen)
                 return 0
-        return NEVER
+        return math.inf
 
     def _compare_if_quiet(self, session_id: str, transcript: str, pending: _Pending) -> float:
         """Returns when to look again. A session with no live transcript is always quiet."""
@@ -164,7 +164,7 @@ class Looks:
             self._tailer.save(transcript)
         self._standing_order.compare_soon(Request(transcript, open_for=open_for))
         pending.to_compare = None
-        return NEVER
+        return math.inf
 
     def _situation(self, unclosed: FiredMarker | Visit, seen: Observation) -> stages.Situation:
         session = seen.session

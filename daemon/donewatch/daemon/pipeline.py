@@ -11,6 +11,7 @@ A pipeline holds nothing that the store and the files cannot give again. After a
 commit it is thrown away, and a new one carries on.
 """
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from pathlib import Path
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.daemon.looks import Looks
-from donewatch.delivery.deliverer import NEVER, Deliverer
+from donewatch.delivery.deliverer import Deliverer
 from donewatch.delivery.standing_order import StandingOrder
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.events import visits
@@ -53,9 +54,17 @@ class Pipeline:
         self.sweep = Sweep(self.roots, self.tailer, warnings)
         self.contested = ContestedReadings(owners, baselines)
         self.observer = SessionObserver(self.roots, self.tailer, store)
-        self.deliverer = Deliverer(config, store, state, workers, self.observer, warnings)
+        self.deliverer = Deliverer(
+            config,
+            store,
+            state,
+            workers,
+            self.observer,
+            warnings,
+            on_ended_copy=lambda transcript: self.looks.compare_after(transcript),
+        )
         self.standing_order = StandingOrder(config, store, state, self.deliverer.outcomes, workers, warnings)
-        self.looks = Looks(
+        self.looks: Looks = Looks(
             config, store.ledger, self.tailer, self.observer, self.recorder, self.standing_order, warnings
         )
 
@@ -73,9 +82,7 @@ class Pipeline:
                 self.recorder.markers.log_first_start()
             self.looks.advance(time.monotonic() + TURN_SECONDS, has_unread_files=self.is_reading)
             self._keep_copies_up_to_date(outcomes)
-            given_up = self.deliverer.start_due(more_is_coming=bool(self.tailer.queue or self.contested))
-            for transcript in given_up:
-                self.looks.compare_after(transcript)
+            self.deliverer.start_due(more_is_coming=bool(self.tailer.queue or self.contested))
         return outcomes
 
     def _keep_copies_up_to_date(self, outcomes: list[Outcome]) -> None:
@@ -142,7 +149,7 @@ class Pipeline:
     @property
     def next_due(self) -> float:
         """When the next turn is needed, if no file changes and no hook ends before."""
-        comparison_due = NEVER if self.is_reading else self.standing_order.next_due
+        comparison_due = math.inf if self.is_reading else self.standing_order.next_due
         return min(self._next_read_at, self.looks.next_due, self.deliverer.next_due, comparison_due)
 
     @property

@@ -1,5 +1,6 @@
 """Notices an edited config. It asks by name, so a save by rename and a retargeted symlink count too."""
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,13 +21,13 @@ _POLL_SECONDS = 1.0
 
 class ConfigSource:
     def __init__(self, file: Path, load: Callable[[], Config], problems: Problems) -> None:
-        self.reload_at = float("inf")
+        self.reload_at = math.inf
         self._file, self._load, self._problems = str(file), load, problems
         self._stamp = files.stamp_of(file)
 
     @property
     def is_changing(self) -> bool:
-        return self.reload_at < float("inf")
+        return self.reload_at < math.inf
 
     def poll(self) -> None:
         if (stamp := files.stamp_of(self._file)) != self._stamp:
@@ -34,7 +35,7 @@ class ConfigSource:
 
     def reload(self, *, had_file: bool) -> Config | None:
         """Returns None if the file is still changing. It raises `ConfigError` if the file is not usable."""
-        self.reload_at = float("inf")
+        self.reload_at = math.inf
         self.poll()
         if self.is_changing:
             return None
@@ -68,18 +69,9 @@ class ConfigSource:
 
     def reject(self, error: ConfigError, *, has_old_config: bool) -> None:
         """Tells the user what is wrong with the file, and what that means."""
-        if has_old_config:
-            now, status, effect = (
-                "keeping the old config",
-                "still on the old config",
-                "The old config stays in use",
-            )
-        else:
-            now, status, effect = (
-                "waiting until the file is mended",
-                "waiting for a valid config",
-                "No hook runs",
-            )
+        now = "keeping the old config" if has_old_config else "waiting until the file is mended"
+        status = "still on the old config" if has_old_config else "waiting for a valid config"
+        effect = "The old config stays in use" if has_old_config else "No hook runs"
         log.error("config.rejected", error=str(error), now=now)
         # The key comes first, since a notification shows only its first few lines.
         problem = str(error).removeprefix(f"{self._file}: ")

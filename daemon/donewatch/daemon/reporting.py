@@ -1,5 +1,6 @@
 """What the daemon says about itself: in its log, to `status` through the lock file, and to systemd."""
 
+import math
 import os
 import socket
 import time
@@ -23,7 +24,7 @@ class Supervisor:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         limit = os.environ.get("WATCHDOG_USEC", "")
         self._interval = min(_FEED_SECONDS, int(limit) / 4e6) if limit.isdecimal() else _FEED_SECONDS
-        self.next_feed = 0.0 if address else float("inf")
+        self.next_feed = 0.0 if address else math.inf
 
     def ready(self) -> None:
         self._send("READY=1")

@@ -1,5 +1,6 @@
 """Keeps changes coming: it keeps the file events pointed at the roots, and says when to sweep."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -39,7 +40,7 @@ class Watcher:
     def next_check(self, pipeline: Pipeline) -> float:
         """When to call `check_for_lost_events`."""
         if pipeline.sweep.is_busy:
-            return float("inf")
+            return math.inf
         last_check = max(self._checked_at, pipeline.sweep.ended_at)
         return last_check + min(self._usual_seconds(pipeline), self._seconds_between_sweeps(pipeline))
 

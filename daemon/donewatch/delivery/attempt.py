@@ -13,13 +13,14 @@ from donewatch.catalog import coverage
 from donewatch.catalog.contents import SessionContents
 from donewatch.catalog.inventory import Inventory
 from donewatch.config.settings import Config
-from donewatch.disk import copying
+from donewatch.disk import copying, files
 from donewatch.disk.background import UNWATCHED
 from donewatch.errors import explain
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.logs import log
 from donewatch.sessions import forgetting
 from donewatch.sessions.forgetting import Forgetting
+from donewatch.state.deliveries import Cause
 
 _QUICK_TRIES = 5
 _QUICK_PAUSE_SECONDS = 0.05
@@ -37,7 +38,7 @@ def run_script(hook: Hook, job: Job) -> Result:
     transcript, holds_first = Path(job.event.transcript), job.event.event != "failed"
     with ExitStack() as stack:
         try:
-            file = stack.enter_context(copying.open_nonblocking(transcript))
+            file = stack.enter_context(files.opened(transcript))
             before = _size_and_time(file)
             if holds_first:
                 _hold(transcript, file, job)
@@ -124,5 +125,6 @@ def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job, sources
     if (known := contents.forgetting(job.event.session_id, in_the_state)).is_in_force():
         return Result("skipped", forgetting.REASON, forgetting=known)
     if job.event.trigger != "test" and contents.is_excluded():
-        return Result("excluded", "one of the session's files is excluded")
+        # With this cause, the guard does not ask for the copy again.
+        return Result("skipped", "one of the session's files is excluded", cause=Cause.GUARD)
     return hook.run(job._replace(sources=coverage.sources_for(name, config, sources)))

@@ -4,6 +4,7 @@ The pipeline uses it as its last step. `test`, `retry` and `replay` use it alone
 must read no markers: their config may not be the daemon's, so such a marker could miss its hooks.
 """
 
+import math
 import time
 from collections.abc import Callable, Collection
 from functools import partial
@@ -30,7 +31,6 @@ from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
 from donewatch.state.store import Store
 from donewatch.text import clean
 
-NEVER = float("inf")
 _GATHER_SECONDS = 0.25
 """While a backlog is read, a hook that makes digests waits this long for more events."""
 _AFTER_A_BUG_SECONDS = 900
@@ -46,12 +46,16 @@ class Deliverer:
         observer: SessionObserver,
         warnings: Warnings,
         only: Collection[int] | None = None,
+        on_ended_copy: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """`only` limits it to the deliveries with these ids."""
+        """`only` limits it to the deliveries with these ids.
+
+        `on_ended_copy` gets the transcript if the guard ends a copy, as an update may still be owed.
+        """
         self._config, self._state = config, state
         self._store, self._deliveries = store, store.deliveries
         self._workers, self._observer, self._warnings = workers, observer, warnings
-        self._given_up: list[str] = []
+        self._on_ended_copy = on_ended_copy
         self._only = None if only is None else set(only)
         self._hooks: dict[str, Hook] = config.hooks | {ALERT: NotifyHook()}
         self._disks = DiskChecks(config, state, Heartbeat(workers.abort))
@@ -73,7 +77,7 @@ class Deliverer:
         if self._workers.has_outcomes or self._deliveries.has_new_work:
             return 0
         busy = self._workers.tasks
-        due = NEVER
+        due = math.inf
         for name, at in self._look_at.items():
             if name not in busy:
                 due = min(due, at)
@@ -117,12 +121,8 @@ class Deliverer:
             self._store.afterwards(partial(self._workers.release, outcome.task.name))
         return outcomes
 
-    def start_due(self, *, more_is_coming: bool = False) -> list[str]:
-        """Call it inside a transaction. The hooks start once that has committed.
-
-        Returns the transcripts of the copies that the guard has ended, which may still be owed as updates.
-        """
-        self._given_up = []
+    def start_due(self, *, more_is_coming: bool = False) -> None:
+        """Call it inside a transaction. The hooks start once that has committed."""
         if self._deliveries.has_new_work:
             self._deliveries.has_new_work = False
             self._look_at = dict.fromkeys(self._hooks, 0.0)
@@ -134,7 +134,6 @@ class Deliverer:
         for name, hook in self._hooks.items():
             if name not in self._workers.tasks and self._look_at[name] <= now:
                 self._look_at[name] = self._serve(name, hook, now, more_is_coming)
-        return self._given_up
 
     def turn(self) -> list[Outcome]:
         """One transaction of delivering alone."""
@@ -163,7 +162,7 @@ class Deliverer:
         wall = time.time()
         if (first := self._deliveries.next_due(name, wall)) is None:
             deadline = self._deliveries.next_deadline(name)
-            return NEVER if deadline is None else now + deadline - wall
+            return math.inf if deadline is None else now + deadline - wall
         if now < (allowed_at := self.outcomes.outages.next_attempt_at(name)):
             return allowed_at
         candidates = [first]
@@ -239,7 +238,7 @@ class Deliverer:
                 self._deliveries.end(delivery.id, state, reason, Cause.GUARD)
                 self._deliveries.unpark(session_id)
                 if self._hooks[delivery.hook].is_standing_order and delivery.event.trigger != "update":
-                    self._given_up.append(delivery.event.transcript)
+                    self._on_ended_copy(delivery.event.transcript)
 
     def _verdict(self, delivery: Delivery, hook: Hook, in_digest: Collection[int]) -> Verdict:
         if hook.keeps_copy:

@@ -1,5 +1,6 @@
 """Checks a delivery before each attempt: is it still wanted, and has all that it waits for happened?"""
 
+import math
 import os
 
 from donewatch.claude import folders
@@ -125,12 +126,12 @@ class Guard:
 
     def _check_clients(self, seen: Observation) -> Verdict:
         if not seen.exists:  # The file is gone, so there is no point in waiting an hour for it to be quiet.
-            seen = seen._replace(quiet=float("inf"))
+            seen = seen._replace(quiet=math.inf)
         if (still_open := self._observer.why_open(seen)) is None:
             return None
         return Wait(
             still_open.reason,
-            None if still_open.seconds == float("inf") else still_open.seconds,
+            None if still_open.seconds == math.inf else still_open.seconds,
             for_clients=True,
         )
 

@@ -54,12 +54,13 @@ class Outcomes:
             if result.verdict == "postponed":
                 self._postpone(delivery, result.detail)
                 continue
-            number, verdict = (
-                delivery.attempts + 1,
-                "skipped" if result.verdict == "excluded" else result.verdict,
-            )
             attempt = Attempt(
-                number, outcome.started_at, outcome.seconds, verdict, result.detail, result.output
+                delivery.attempts + 1,
+                outcome.started_at,
+                outcome.seconds,
+                result.verdict,
+                result.detail,
+                result.output,
             )
             self._store.attempts.add(delivery.id, attempt)
             self._decide(delivery, outcome)
@@ -123,9 +124,7 @@ class Outcomes:
                 self._report_if_it_keeps_failing(delivery, failures, outcome)
             log_line = partial(log.warning, "hook.retry", **details, error=result.detail, pause=pause)
         elif not has_failed or (result.then == "retry, else skip" and not is_test):
-            # The guard must not ask again for the copy of an excluded session.
-            cause = Cause.GUARD if result.verdict == "excluded" else None
-            self._deliveries.end(delivery.id, "skipped", result.detail, cause)
+            self._deliveries.end(delivery.id, "skipped", result.detail, result.cause)
             log_line = partial(self._warnings.once, "hook.skipped", None, result.detail, reason=result.detail)
         else:
             self._deliveries.end(delivery.id, "failed", result.detail)

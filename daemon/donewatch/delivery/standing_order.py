@@ -8,6 +8,7 @@ day. Nothing here need be stored, since the next round finds it all again.
 """
 
 import itertools
+import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
@@ -24,7 +25,6 @@ from donewatch.catalog.coverage import Comparison, Coverage
 from donewatch.catalog.inventory import Inventory
 from donewatch.claude import names
 from donewatch.config.settings import Config
-from donewatch.delivery.deliverer import NEVER
 from donewatch.delivery.outcomes import Outcomes
 from donewatch.delivery.workers import Workers
 from donewatch.disk import background, files
@@ -90,7 +90,7 @@ class StandingOrder:
         self._heartbeat = Heartbeat(workers.abort)
         self._left_in_round: list[str] = []
         self._is_batch_of_a_round = False
-        self._round_at, self._probe_at = 0.0 if self.is_needed else NEVER, NEVER
+        self._round_at, self._probe_at = 0.0 if self.is_needed else math.inf, math.inf
         self._round_began_at = 0.0
         self._unreachable: set[str] = set()
 
@@ -111,7 +111,7 @@ class StandingOrder:
     @property
     def next_due(self) -> float:
         if self._work:
-            return 0 if self._work.done() else NEVER
+            return 0 if self._work.done() else math.inf
         return 0 if self.is_busy else min(self._round_at, self._probe_at)
 
     def note_clock_jump(self) -> None:
@@ -227,7 +227,7 @@ class StandingOrder:
             OSError,
             sqlite3.Error,
         ):  # The state could not be read, which is reported elsewhere.
-            self._round_at, self._probe_at = time.monotonic() + PROBE_SECONDS, NEVER
+            self._round_at, self._probe_at = time.monotonic() + PROBE_SECONDS, math.inf
             return {}
         if isinstance(result, _Round):
             self._store.learn_forgettings(result.forgettings)
@@ -236,7 +236,7 @@ class StandingOrder:
         if self._unreachable - result.unreachable:
             self._round_at = 0
         self._unreachable = result.unreachable
-        self._probe_at = time.monotonic() + PROBE_SECONDS if result.unreachable else NEVER
+        self._probe_at = time.monotonic() + PROBE_SECONDS if result.unreachable else math.inf
         return self._act_on(result)
 
     def _act_on(self, compared: _Compared) -> dict[str, float]:
@@ -263,29 +263,29 @@ class StandingOrder:
                 )
                 if seconds == 0 and coverage.info:
                     emitting.queue_update(store, coverage.info, coverage.origin, {name: hook})
-                elif seconds != NEVER:
+                elif seconds != math.inf:
                     look_again[request.transcript] = seconds
         return look_again
 
     def _seconds_to_wait(self, last: Delivery | None, coverage: Coverage, request: Request) -> float:
         """When to queue an update, given the hook's last delivery for the session.
 
-        0 means now, and `NEVER` not before the session's next change or the next round. A copy that has
+        0 means now, and `math.inf` not before the session's next change or the next round. A copy that has
         failed for good is tried once in each round, and one that was discarded only after a change.
         """
         if last is None:
             return 0
         if last.state == "waiting":
-            return NEVER  # It will copy the session as that is then.
+            return math.inf  # It will copy the session as that is then.
         if last.cause == Cause.DISCARDED or (
             last.state == "failed" and last.changed_at >= self._round_began_at
         ):
-            return NEVER if last.changed_at >= coverage.changed_at else 0
+            return math.inf if last.changed_at >= coverage.changed_at else 0
         if last.state == "running":
             has_seen_it_all = last.changed_at > max(
                 self._round_began_at, coverage.changed_at + files.CLOCK_GRAIN
             )
-            return NEVER if has_seen_it_all else 0
+            return math.inf if has_seen_it_all else 0
         if request.open_for and last.event.trigger == "update" and last.state == "ok":
             return min(request.open_for, OPEN_SECONDS, max(0, last.changed_at + OPEN_SECONDS - time.time()))
         return 0

@@ -21,7 +21,9 @@ class Heartbeat:
     def beat(self) -> None:
         self.last_at = time.monotonic()
 
-    def raise_if_stopped(self) -> None:
+    def beat_or_stop(self) -> None:
+        """Long work calls this between its steps. It raises `InterruptedError` if the work is to stop."""
+        self.beat()
         if self.stop.is_set():
             raise InterruptedError
 
@@ -37,7 +39,7 @@ def start(work: Callable[[], T]) -> Future[T]:
     def run() -> None:
         try:
             future.set_result(work())
-        except Exception as error:
+        except BaseException as error:
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()

@@ -10,8 +10,6 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from donewatch.disk.places import open_private
-
 CHECKSUM_LABEL = "donewatch-checksum:"
 _LABEL_AND_CHECKSUM = re.compile(f"{CHECKSUM_LABEL} [0-9a-f]{{16}}")
 
@@ -41,15 +39,3 @@ def action_for(path: Path, text: str) -> FileAction:
     if not is_unedited(path):
         return "keep"
     return "unchanged" if path.read_bytes() == os.fsencode(text) else "update"
-
-
-def write(path: Path, text: str) -> None:
-    """Writes atomically. A half-written file would look edited, and so would never be replaced."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.partial")
-    try:
-        with open(temporary, "wb", opener=open_private) as file:
-            file.write(os.fsencode(text))
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)

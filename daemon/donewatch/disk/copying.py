@@ -10,21 +10,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from donewatch.disk import files
 from donewatch.disk.background import UNWATCHED, Heartbeat
 from donewatch.disk.places import open_private
 
 _CHUNK = 1 << 20
 _SYNC_EVERY = 64 << 20
+_LOCK_POLL_SECONDS = 0.05
 
 
 class ShrankError(OSError):
     """A file was cut short while it was being copied."""
-
-
-def open_nonblocking(path: Path, *, follow_symlink: bool = True) -> BinaryIO:
-    """Opens a file for reading. It does not block if a pipe has just taken the file's place."""
-    flags = os.O_NONBLOCK | (0 if follow_symlink else os.O_NOFOLLOW)
-    return open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))
 
 
 def status_of(path: Path, *, follow_symlink: bool = True) -> os.stat_result | None:
@@ -117,11 +113,10 @@ def begin_alike(
 ) -> bool:
     """Whether the file has at least `size` bytes, and the other has the same ones from `start` on."""
     file.seek(0)
-    with open_nonblocking(other) as second:
+    with files.opened(other) as second:
         second.seek(start)
         for offset in range(0, size, _CHUNK):
-            heartbeat.beat()
-            heartbeat.raise_if_stopped()
+            heartbeat.beat_or_stop()
             wanted = min(_CHUNK, size - offset)
             chunk = file.read(wanted)
             if len(chunk) < wanted or chunk != second.read(wanted):
@@ -142,28 +137,63 @@ def has_same_bytes(file: BinaryIO, other: Path) -> bool:
 
 
 @contextmanager
+def temporary_file(path: Path) -> Iterator[BinaryIO]:
+    """A new file that only the user may read. It is removed again unless the caller renames it."""
+    path.unlink(missing_ok=True)
+    try:
+        with open(path, "x+b", opener=open_private) as file:
+            yield file
+    finally:
+        with suppress(OSError):  # An error from here would hide the one that matters.
+            path.unlink()
+
+
+@contextmanager
 def temporary_copy(
     source: BinaryIO, size: int, temporary: Path, heartbeat: Heartbeat = UNWATCHED
 ) -> Iterator[BinaryIO]:
-    """Copies the first `size` bytes to `temporary`, and removes that again unless the caller renames it."""
-    temporary.unlink(missing_ok=True)
+    """A `temporary_file` with the first `size` bytes of the source, synced."""
+    with temporary_file(temporary) as copy:
+        source.seek(0)
+        while left := size - copy.tell():
+            heartbeat.beat_or_stop()
+            if not (chunk := source.read(min(left, _CHUNK))):
+                raise ShrankError(f"{source.name} shrank while it was being copied")
+            copy.write(chunk)
+            if copy.tell() % _SYNC_EVERY == 0:
+                os.fsync(copy.fileno())  # One huge sync at the end would stall other writers.
+        copy.flush()
+        sync(copy.fileno())
+        yield copy
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Makes or replaces a small file. A crash leaves the old one or the new, and never a part."""
+    temporary = path.with_name(f".{os.urandom(8).hex()}.partial")  # Two may write the same file at once.
+    with temporary_copy(io.BytesIO(data), len(data), temporary):
+        temporary.replace(path)
+
+
+@contextmanager
+def locked(folder: Path, heartbeat: Heartbeat = UNWATCHED) -> Iterator[os.stat_result]:
+    """Waits for any other writer to the folder, and keeps the next out. It gives the folder's status."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        with open(temporary, "x+b", opener=open_private) as copy:
-            source.seek(0)
-            while left := size - copy.tell():
-                heartbeat.beat()
-                heartbeat.raise_if_stopped()
-                if not (chunk := source.read(min(left, _CHUNK))):
-                    raise ShrankError(f"{source.name} shrank while it was being copied")
-                copy.write(chunk)
-                if copy.tell() % _SYNC_EVERY == 0:
-                    os.fsync(copy.fileno())  # One huge sync at the end would stall other writers.
-            copy.flush()
-            sync(copy.fileno())
-            yield copy
+        while not _try_to_lock(descriptor):
+            if heartbeat.stop.wait(_LOCK_POLL_SECONDS):
+                raise InterruptedError
+        yield os.fstat(descriptor)
     finally:
-        with suppress(OSError):  # An error from here would hide the one that matters.
-            temporary.unlink()
+        os.close(descriptor)
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Any other error means that the file system has no locks, as on some network shares.
+        return not isinstance(error, BlockingIOError)
+    return True
 
 
 def sync(descriptor: int) -> None:

@@ -1,10 +1,13 @@
 """A file's status: whether it has changed, and when it was made."""
 
 import ctypes
+import errno
+import math
 import os
 import stat
 import struct
 import sys
+from typing import BinaryIO
 
 CLOCK_GRAIN = 0.02
 """File times come from a coarse clock, which lags by up to a kernel tick."""
@@ -27,13 +30,19 @@ def stamp_of(path: str | os.PathLike[str]) -> int | None:
         return None
 
 
-def open_regular(path: str) -> tuple[int, os.stat_result]:
+def opened(path: str | os.PathLike[str], *, follow_symlink: bool = True) -> BinaryIO:
+    """Opens a file for reading. It raises `OSError` unless that is a regular file."""
+    flags = 0 if follow_symlink else os.O_NOFOLLOW
+    return open(os.fspath(path), "rb", opener=lambda name, _: open_regular(name, flags)[0])
+
+
+def open_regular(path: str, flags: int = 0) -> tuple[int, os.stat_result]:
     """A descriptor for reading, and the file's status. Never blocks on a pipe."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    descriptor = os.open(path, flags | os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     status = os.fstat(descriptor)
     if not stat.S_ISREG(status.st_mode):
         os.close(descriptor)
-        raise OSError("not a regular file")
+        raise OSError(errno.EINVAL, "not a regular file", path)
     return descriptor, status
 
 
@@ -52,7 +61,7 @@ def created_at(path: str) -> float:
     try:
         status = os.stat(path)
     except OSError:
-        return float("inf")
+        return math.inf
     born = _linux_birth(path) if sys.platform == "linux" else getattr(status, "st_birthtime", None)
     return min(status.st_mtime, born or status.st_mtime)
 

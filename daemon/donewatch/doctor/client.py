@@ -1,6 +1,7 @@
 """Checks on Claude Code: its settings and version, its command files, and the format of its transcripts."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ from donewatch.claude import drift, folders, instant, parser, reading, settings,
 from donewatch.claude.command_files import RUNS_IN_A_FORK, plain_names, runs_in_a_fork, skill_file
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
-from donewatch.disk import checksums
+from donewatch.disk import checksums, files
 from donewatch.disk.places import tilde
 from donewatch.doctor.finding import Finding, note, ok, problem
 from donewatch.text import count
@@ -182,7 +183,7 @@ def recent_directories(recent: Iterable[Recent]) -> set[Path]:
     """The directories in which the user has recently worked."""
     found = []
     for transcript in recent:
-        with suppress(OSError), reading.opened(transcript.path) as file:
+        with suppress(OSError), files.opened(transcript.path) as file:
             found.append(next((e.cwd for e in reading.entries(file, parser.WITH_DIRECTORY) if e.cwd), None))
         if last := reading.last_activity(transcript.path):
             found.append(last.cwd)
@@ -203,7 +204,7 @@ def format_is_known(config: Config, recent: list[Recent]) -> Iterator[Finding]:
             file = root.command_file(name) if root else None
             installed_at = file.stat().st_mtime if file and file.exists() else 0
             if _stopping_commands() or (root and root.missing_commands([name])):
-                installed_at = float("inf")  # The `command` check reports this.
+                installed_at = math.inf  # The `command` check reports this.
             if shape := drift.missed_command(
                 transcript.path,
                 name,

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from donewatch.events.clients import OpenChecker
 from donewatch.hooks.base import CopyState
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.store import Store
-from donewatch.text import count
+from donewatch.text import at_most, count
 
 _COPY_SECONDS = 3
 _MOST_NAMED = 10
@@ -198,7 +198,5 @@ def _untaken(config: Config, sessions: list[coverage.Coverage]) -> Iterator[Find
         yield note("archive", f"{text}; no hook archives them", _KEEP_THEM)
 
 
-def _first_few(session_ids: Iterable[str]) -> str:
-    ids = [session_id[:8] for session_id in session_ids]
-    more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
-    return ", ".join(ids[:_MOST_NAMED]) + more
+def _first_few(session_ids: list[str]) -> str:
+    return ", ".join(at_most(_MOST_NAMED, session_ids, lambda session_id: session_id[:8]))

@@ -1,19 +1,18 @@
 """Looks at a session as it is right now, for its events and for the guard on closed scripts."""
 
+import math
 import os
 import time
 from collections.abc import Collection
-from functools import partial
 from typing import NamedTuple, Protocol
 
-from donewatch.claude import names, reading
+from donewatch.catalog import outlines
 from donewatch.claude.roots import Roots
 from donewatch.disk import files
 from donewatch.events.clients import Clients
 from donewatch.sessions import closing
 from donewatch.sessions.closing import StillOpen
 from donewatch.sessions.session import Session
-from donewatch.sessions.transcript import session_of
 from donewatch.state.store import Store
 from donewatch.watch.tailer import Snapshot
 
@@ -41,14 +40,7 @@ class DirectSnapshots:
 
     def snapshot(self, path: str) -> Snapshot | None:
         try:
-            with reading.opened(path) as file:
-                session = session_of(
-                    names.session_id(path),
-                    self._commands,
-                    reading.chunks(file),
-                    has_record=partial(reading.has_record, path),
-                )
-                return Snapshot(session, os.fstat(file.fileno()))
+            return Snapshot(outlines.read_session(path, self._commands), os.stat(path))
         except OSError:
             return None
 
@@ -70,7 +62,7 @@ class SessionObserver:
         self._source = source
         self._cursors = store.cursors
         self._free_since: dict[str, float] = {}
-        self.last_freed_at = float("-inf")
+        self.last_freed_at = -math.inf
 
     def observe(self, session_id: str, path: str) -> Observation | None:
         """None while the transcript holds bytes that are not yet read, since one may be a new prompt."""

@@ -58,8 +58,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         destination.create_at_first_use()
         record, path = destination.flag.with_suffix(_PATH_SUFFIX), bytes(self.archive.folder)
         if not record.exists() or record.read_bytes() != path:
-            with open(record, "wb", opener=places.open_private) as file:
-                file.write(path)
+            copying.write_whole(record, path)
 
     def kept_files(self, session_ids: Set[str], state: Path) -> KeptFiles:
         self._destination(state).require_if_used()
@@ -147,9 +146,6 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             cause = f"{path} was moved or deleted during the copy"
         elif isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":
             cause = f"{path} is a file or a broken link, and must be a folder"
-        elif path.suffix == ".partial" and path.parent == self.archive.projects:
-            # The temporary name means nothing to the user, who will never find that file.
-            cause = explain(OSError(error.errno, error.strerror))
         else:
             cause = explain(error)
         return f"cannot copy to the archive {self.archive.folder}: {cause}"

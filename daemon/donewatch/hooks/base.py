@@ -16,6 +16,7 @@ from donewatch.sessions import describe
 from donewatch.sessions.event import Event, Kind, SessionInfo, SessionState
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.state.copies import Extent
+from donewatch.state.deliveries import Cause
 
 NEVER_GIVE_UP = sys.maxsize
 """The `retries` of a hook that is tried until it succeeds."""
@@ -50,8 +51,8 @@ class Job(NamedTuple):
 
 
 class Result(NamedTuple):
-    verdict: Literal["ok", "failed", "skipped", "interrupted", "postponed", "excluded"]
-    """No hook gives the last two. They mean that it was not run: see `delivery/attempt.py`."""
+    verdict: Literal["ok", "failed", "skipped", "interrupted", "postponed"]
+    """No hook gives the last. It means that the hook was not run: see `delivery/attempt.py`."""
     detail: str = ""
     output: str = ""
     then: Literal["retry", "give up", "retry, else skip"] = "retry"
@@ -60,6 +61,8 @@ class Result(NamedTuple):
     """What an archive now holds of the session."""
     forgetting: Forgetting | None = None
     """If it was skipped because the session is forgotten, what the archives say of that."""
+    cause: Cause | None = None
+    """Who has had it skipped, if that was not the hook."""
 
 
 class CopyState(Enum):

@@ -155,9 +155,7 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         except TimeoutExpired:
             cause = f"it took over {seconds} s. Is the disk hung, or a `redact` pattern too slow?"
         except OSError as error:
-            # The temporary name means nothing to the user, who will never find that file.
-            is_temporary = str(error.filename).endswith(".partial")
-            cause = one_line(explain(OSError(error.errno, error.strerror) if is_temporary else error))
+            cause = one_line(explain(error))
         return Result("failed", f"cannot write a note in {self.path}: {cause}")
 
 

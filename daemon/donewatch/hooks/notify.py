@@ -5,7 +5,7 @@ from collections import Counter
 from donewatch.hooks import keys, template
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.sessions.event import Event, Kind
-from donewatch.text import count, inert, one_line, shorten
+from donewatch.text import at_most, count, inert, one_line, shorten
 
 _CLOSED_HEADLINES = {"reopened": "Closed after reopening", "unmarked": "Closed, not marked"}
 _DEFAULT_BODIES: dict[Kind, str] = {
@@ -63,12 +63,7 @@ def _headline(event: Event) -> str:
         words = _CLOSED_HEADLINES[event.state]
     else:
         words = event.event.capitalize()
-    return f"{words}: {_place(event)}" if _place(event) else words
-
-
-def _place(event: Event) -> str:
-    """An event that an earlier version stored has no workspace."""
-    return event.workspace or event.project or ""
+    return f"{words}: {event.workspace}" if event.workspace else words
 
 
 def _note(event: Event) -> str:
@@ -87,12 +82,9 @@ def _digest_of_events(events: tuple[Event, ...]) -> tuple[str, str]:
         count(number, "hook failure") if kind == "failed" else f"{count(number, 'session')} {kind}"
         for kind, number in kinds.items()
     )
-    lines = [_digest_line(event) for event in events[:_DIGEST_LINES]]
-    if left_out := len(events) - len(lines):
-        lines.append(f"and {left_out} more")
-    return title, "\n".join(lines)
+    return title, "\n".join(at_most(_DIGEST_LINES, events, _digest_line))
 
 
 def _digest_line(event: Event) -> str:
     detail = f"hook {event.hook} failed" if event.event == "failed" else event.title or _note(event)
-    return shorten(one_line(": ".join(filter(None, (_place(event), detail))) or event.session_id[:8]), 80)
+    return shorten(one_line(": ".join(filter(None, (event.workspace, detail))) or event.session_id[:8]), 80)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from donewatch.claude import command_files, folders, instant
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
-from donewatch.disk import checksums, places
+from donewatch.disk import checksums, copying, places
 from donewatch.errors import UserError
 from donewatch.hooks.base import Hook
 from donewatch.install.manager import Launch, Manager, template
@@ -63,7 +63,8 @@ def wants_instant(config: Config, choices: Choices) -> bool:
 
 def apply(step: Step) -> None:
     if step.action in ("write", "update"):
-        checksums.write(step.path, step.text)
+        step.path.parent.mkdir(parents=True, exist_ok=True)
+        copying.write_whole(step.path, os.fsencode(step.text))  # Half a file would look edited, and so stay.
     elif step.action == "append":
         with step.path.open("a", encoding="utf-8") as file:
             file.write(step.text)

@@ -13,7 +13,7 @@ from donewatch.notes.inline import code_span, link_to_pull_request
 from donewatch.redact.redactor import Redactor
 from donewatch.sessions import describe
 from donewatch.sessions.event import SessionInfo
-from donewatch.text import clean, first_words, json_line
+from donewatch.text import at_most, clean, first_words, json_line
 
 _LINE_LENGTH = 200
 _MOST_EDITED = 20
@@ -64,8 +64,7 @@ def overview(
     state = f"**{info.state.capitalize()}**" + (f": {' '.join(info.note.split())}" if info.note else "")
     paths = [path.removeprefix(f"{info.cwd}/") for path in edited]
     paths.sort(key=lambda path: path.startswith("/"))  # The project's own files come first.
-    files = [code_span(_one_short_line(path)) for path in paths[:_MOST_EDITED]]
-    files += [f"and {len(edited) - _MOST_EDITED} more"] * (len(edited) > _MOST_EDITED)
+    files = at_most(_MOST_EDITED, paths, lambda path: code_span(_one_short_line(path)))
     command = code_span(_one_short_line(f"donewatch resume {shlex.quote(info.session_id)}"))
     lines = {
         "Last answer": first_words(answer, _ANSWER_LENGTH),

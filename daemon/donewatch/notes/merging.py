@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 from donewatch.claude import parser, reading, subagents
 from donewatch.claude.entries import Entry, Message, flat_map
 from donewatch.claude.remainders import Joined
+from donewatch.disk import files
 from donewatch.errors import Complain, explain, ignore
 from donewatch.sessions import conversation
 from donewatch.sessions.conversation import SeenIds, identity_of
@@ -57,7 +58,7 @@ def _blocks(
     begins_at = min((entry.time or math.inf for entry in _new_entries(file, seen)), default=math.inf)
     for other in differing:
         try:
-            with reading.opened(other) as opened:
+            with files.opened(other) as opened:
                 times = {entry.offset: entry.time or math.inf for entry in _new_entries(opened, seen)}
         except OSError as error:
             complain(explain(error))
@@ -72,7 +73,7 @@ def _new_entries(file: BinaryIO, seen: SeenIds) -> Iterator[Entry]:
 
 def _messages_of(block: _Block) -> Iterator[Message]:
     """The entries that say nothing stay, as they tell what became of queued input."""
-    with reading.opened(block.path) as file:
+    with files.opened(block.path) as file:
         own = (entry for entry in _entries(file) if entry.offset in block.offsets or not identity_of(entry))
         yield from conversation.messages(own)
 

@@ -1,10 +1,8 @@
 """Writes or updates one session's note. It runs in a process of its own, which calls `carry_out`."""
 
-import fcntl
 import itertools
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -14,7 +12,6 @@ from donewatch.claude import parser, reading
 from donewatch.claude.entries import Message
 from donewatch.claude.remainders import Head, Joined
 from donewatch.disk import copying
-from donewatch.disk.places import open_private
 from donewatch.notes import content, document, merging
 from donewatch.notes import folder as notes
 from donewatch.notes.folder import NoteRequest
@@ -67,21 +64,15 @@ def _write(
     """Returns what it did. It never creates the folder, whose disk may just have been unplugged."""
     folder = Path(os.fsdecode(request.folder))
     temporary = notes.temporary_path(folder, info.session_id)
-    with _locked(folder):
-        temporary.unlink(missing_ok=True)
-        try:
-            with open(temporary, "x+b", opener=open_private) as file:
-                render(file)
-                # This comes after the slow part, so that an edit made meanwhile is seen.
-                target, outcome = _choose_target(folder, info, label, file, still_holds)
-            if target and not (request.may_add or target.exists()):
-                return "the note must stay as it is, and no new one is made for an update"
-            if target:
-                temporary.rename(target)
-            copying.sync_folder(folder)
-        finally:
-            with suppress(OSError):  # An error from here would hide the one that matters.
-                temporary.unlink()
+    with copying.locked(folder), copying.temporary_file(temporary) as file:
+        render(file)
+        # This comes after the slow part, so that an edit made meanwhile is seen.
+        target, outcome = _choose_target(folder, info, label, file, still_holds)
+        if target and not (request.may_add or target.exists()):
+            return "the note must stay as it is, and no new one is made for an update"
+        if target:
+            temporary.rename(target)
+        copying.sync_folder(folder)
     return outcome
 
 
@@ -163,15 +154,3 @@ def _first_path(folder: Path, info: SessionInfo, label: str | None) -> Path:
     return (
         notes.free_path(folder, notes.note_stem(day, labels, whole_id), 1) if os.path.lexists(path) else path
     )
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Waits for any other writer, such as one that has outlived a killed daemon."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        with suppress(OSError):  # Some network shares have no locks.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -28,7 +28,6 @@ from donewatch.text import clean
 
 _LEAST_BYTES_FOR_A_BOOKMARK = 1 << 21
 """A smaller file is read whole in a few hundredths of a second, and its bookmark would double its index."""
-_SAMPLES, _SAMPLE_BYTES = 64, 1 << 16
 
 
 class FileFacts(msgspec.Struct, array_like=True, gc=False):
@@ -60,7 +59,7 @@ class Contents(NamedTuple):
 
 def read(path: str, commands: tuple[str, ...], bookmark: bytes | None) -> Contents:
     """Goes on from the bookmark if the file has only grown since. Otherwise it reads all of the file."""
-    with reading.opened(path) as file:
+    with files.opened(path) as file:
         read_at, status = time.time(), os.fstat(file.fileno())
         of_subagents = subagents.files_beside(path)
         is_steady = all(map(_is_steady, (status, *of_subagents.values())))
@@ -115,7 +114,7 @@ class _Reader:
         self._conversation = Conversation()
         self._skipped: Unreadable | None = None
         self._open_chunk, self._open_number, self._open_length = Chunk(), 1, 0
-        self._offset = self._fingerprint = self._inode = self._size = self._stamp = 0
+        self._offset = self._checksum = self._inode = self._size = self._stamp = 0
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"new_chunks": {}}  # The index has them.
@@ -123,13 +122,13 @@ class _Reader:
     def can_go_on(self, file: BinaryIO, status: os.stat_result) -> bool:
         has_grown = status.st_ino == self._inode and status.st_size > self._size
         seems_unchanged = files.stamp(status) == self._stamp
-        return (has_grown or seems_unchanged) and _fingerprint(file, self._offset) == self._fingerprint
+        return (has_grown or seems_unchanged) and _checksum(file, 0, self._offset) == self._checksum
 
     def read_whole_lines(self, file: BinaryIO, status: os.stat_result) -> None:
         start, self._offset = self._offset, max(self._offset, reading.whole_lines_size(file, status.st_size))
         self._inode, self._size, self._stamp = status.st_ino, status.st_size, files.stamp(status)
         if status.st_size >= _LEAST_BYTES_FOR_A_BOOKMARK:
-            self._fingerprint = _fingerprint(file, self._offset)
+            self._checksum = _checksum(file, start, self._offset, self._checksum)
         for line in reading.lines(file, EVERY_LINE, start, self._offset):
             self._take(line)
 
@@ -196,10 +195,8 @@ def _may_change_the_outline(line: Line) -> bool:
     return line.is_shortened or any(sign in (line.data or b"") for sign in parser.COMMANDS + parser.TITLES)
 
 
-def _fingerprint(file: BinaryIO, size: int) -> int:
-    """A checksum of the first `size` bytes. Of more than 4 MiB it takes that much, evenly spread."""
-    checksum = 0
-    for end in range(size, 0, -max(_SAMPLE_BYTES, size // _SAMPLES)):
-        start = max(0, end - _SAMPLE_BYTES)
-        checksum = zlib.crc32(os.pread(file.fileno(), end - start, start), checksum)
-    return zlib.crc32(os.pread(file.fileno(), min(size, _SAMPLE_BYTES), 0), checksum)
+def _checksum(file: BinaryIO, start: int, end: int, so_far: int = 0) -> int:
+    """It takes every byte, since a secret that someone has overwritten must not stay in the index."""
+    for chunk in reading.chunks(file, start=start, end=end):
+        so_far = zlib.crc32(chunk, so_far)
+    return so_far

@@ -14,7 +14,7 @@ from donewatch.search import chunks, tokens
 from donewatch.search.chunks import Chunk
 from donewatch.search.contents import Contents, FileFacts
 
-FORMAT = 9
+FORMAT = 10
 """Raise this when the tables or the bookmarks change, or when the same bytes come to give other messages."""
 FAULTS = (sqlite3.Error, TypeError, ValueError, LookupError)
 """What a database raises when it fails. A damaged row can give a value of any type."""

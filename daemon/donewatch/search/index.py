@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from donewatch.catalog.threads import Progress
+from donewatch.catalog.threads import Progress, no_progress
 from donewatch.claude import folders, names, subagents
 from donewatch.claude.entries import TOO_LONG
 from donewatch.config.settings import Config
@@ -163,7 +163,7 @@ class Index:
                     if not self._lost:
                         return question()
                 lost, self._lost = self._lost, set()
-            self._read(lost, lambda _done, _total: None, may_cache=may_cache)
+            self._read(lost, no_progress, may_cache=may_cache)
             may_cache = False  # Otherwise two commands could undo each other's work for ever.
 
     @contextmanager

@@ -22,9 +22,8 @@ class _Directories(NamedTuple):
 class PrivateSessions:
     def __init__(self, config: Config, state: Path) -> None:
         self.ids: set[str] = set()
-        self._config, exclude = config, config.exclude
-        self._exclude, self._state = exclude, state
-        self._is_excluded = functools.cache(lambda used: is_excluded(exclude, _Directories(used)))
+        self._config, self._state = config, state
+        self._is_excluded = functools.cache(lambda used: is_excluded(config.exclude, _Directories(used)))
 
     def has(self, path: str) -> bool:
         return bool(self.ids) and names.session_id(path) in self.ids
@@ -37,7 +36,7 @@ class PrivateSessions:
 
     def note_excluded(self, known: Mapping[str, FileFacts]) -> None:
         """One excluded file makes every copy of its session private."""
-        if self._exclude:
+        if self._config.exclude:
             excluded = (path for path, facts in known.items() if self._is_excluded(facts.directories))
             self.ids.update(map(names.session_id, excluded))
 

@@ -3,12 +3,12 @@
 A script on `closed` may delete the transcript, so a session is free only when there is reason to think so.
 """
 
+import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from donewatch.claude import versions
 
-FOREVER = float("inf")
 UNSURE_SECONDS = 3600.0
 """Where the clients' entries prove nothing, a session is free once it has had no write for this long."""
 TORN_SECONDS = 5.0
@@ -44,7 +44,7 @@ class Evidence(NamedTuple):
     has_clients_folder: bool = True
     was_ever_open: bool = False
     """A client's entry has named the session at some time, so this client does write entries."""
-    torn_for: float = FOREVER
+    torn_for: float = math.inf
     """The age of the youngest entry that cannot be read."""
     is_needed_by_a_job: bool = False
     """Its successor in the background has no transcript yet, and is loaded from this one."""
@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
 class StillOpen(NamedTuple):
     reason: str
     """Words for the user. They begin with "waits for", as all of the guard's reasons must."""
-    seconds: float = FOREVER
+    seconds: float = math.inf
     """When it ends by itself. A client that comes or goes may end it sooner."""
 
 

@@ -1,7 +1,8 @@
 """The record of each attempt at a delivery, with the end of what its hook printed."""
 
-import sqlite3
 from typing import NamedTuple
+
+from donewatch.state.database import Queries
 
 OUTPUT_SECONDS = 30 * 86400
 ATTEMPTS_KEPT = 20
@@ -16,10 +17,7 @@ class Attempt(NamedTuple):
     output: str
 
 
-class Attempts:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
+class Attempts(Queries):
     def add(self, delivery_id: int, attempt: Attempt) -> None:
         self._db.execute("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)", (delivery_id, *attempt))
         if attempt.number > ATTEMPTS_KEPT:

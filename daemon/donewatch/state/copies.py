@@ -1,9 +1,10 @@
 """What the state remembers about copies. It saves reading and shows a loss, but never proves a copy."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from donewatch.state.database import Queries
 
 
 class Extent(NamedTuple):
@@ -16,10 +17,7 @@ class Extent(NamedTuple):
     """Its files there have at least this many bytes between them."""
 
 
-class Copies:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
+class Copies(Queries):
     def note(self, session_id: str, extent: Extent) -> None:
         """An archive never shrinks, so the largest figures stay."""
         key = session_id, os.fsencode(extent.archive)
@@ -31,8 +29,7 @@ class Copies:
 
     def size_in(self, archive: str, session_id: str) -> int | None:
         query = "SELECT size FROM copied WHERE session_id = ? AND archive = ?"
-        row = self._db.execute(query, (session_id, os.fsencode(archive))).fetchone()
-        return int(row[0]) if row else None
+        return self._value(int, query, session_id, os.fsencode(archive))
 
     def extents(self) -> Iterator[tuple[str, Extent]]:
         for session_id, archive, size, total in self._db.execute("SELECT * FROM copied"):
@@ -43,10 +40,7 @@ class Copies:
 
     def fingerprint(self, session_id: str) -> int | None:
         """As of the session's last comparison, if it was owed no copy then."""
-        row = self._db.execute(
-            "SELECT fingerprint FROM compared WHERE session_id = ?", (session_id,)
-        ).fetchone()
-        return int(row[0]) if row else None
+        return self._value(int, "SELECT fingerprint FROM compared WHERE session_id = ?", session_id)
 
     def save_fingerprint(self, session_id: str, fingerprint: int) -> None:
         self._db.execute("REPLACE INTO compared VALUES (?, ?)", (session_id, fingerprint))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from donewatch.sessions.session import Session
-from donewatch.state.database import Settings
+from donewatch.state.database import Queries, Settings
 
 READER_VERSION = 6
 """Raise this when the same bytes come to give another `Session`. Every file is then read once more."""
@@ -73,9 +73,9 @@ def _paths_below(folder: bytes) -> tuple[bytes, bytes]:
     return folder.rstrip(b"/") + b"/", folder.rstrip(b"/") + b"0"
 
 
-class Cursors:
+class Cursors(Queries):
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        super().__init__(db)
         self._settings = Settings(db)
 
     def get(self, path: str) -> StoredCursor | None:
@@ -97,7 +97,7 @@ class Cursors:
         start, end = _paths_below(os.fsencode(root))
         query = "SELECT min(path) FROM files WHERE path > ? AND path < ?"
         folders, after = [], start
-        while path := self._db.execute(query, (after, end)).fetchone()[0]:
+        while path := self._value(bytes, query, after, end):
             folder = start + path[len(start) :].partition(b"/")[0]
             folders.append(os.fsdecode(folder))
             after = max(path, _paths_below(folder)[1])
@@ -131,7 +131,7 @@ class Cursors:
     def mark_gone(self, path: str, now: float) -> None:
         row = "path = ? AND gone_at IS NULL"
         # Any update begins a transaction, so look first.
-        if self._db.execute(f"SELECT 1 FROM files WHERE {row}", (os.fsencode(path),)).fetchone():
+        if self._value(int, f"SELECT 1 FROM files WHERE {row}", os.fsencode(path)):
             self._db.execute(f"UPDATE files SET gone_at = ? WHERE {row}", (now, os.fsencode(path)))
 
     def prune(self, now: float) -> None:
@@ -162,10 +162,7 @@ class Cursors:
         if self.were_read_for(commands) and self._settings.get("scope") == scope:
             return
         for (rowid,) in self._db.execute("SELECT rowid FROM files").fetchall():
-            (data,) = self._db.execute(
-                "SELECT CAST(cursor AS BLOB) FROM files WHERE rowid = ?", (rowid,)
-            ).fetchone()
-            if old := _decode(data):
+            if old := self._value(_decode, "SELECT CAST(cursor AS BLOB) FROM files WHERE rowid = ?", rowid):
                 cursor = old.rewound()
                 cursor.session = old.session.before_rereading()
                 update = "UPDATE files SET cursor = ?, stamp = NULL WHERE rowid = ?"

@@ -8,17 +8,18 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from donewatch.disk import mounts
 from donewatch.disk.places import make_private_folder, open_private
 from donewatch.errors import NewerStateError
 from donewatch.state import migration_functions
 
+_Value = TypeVar("_Value")
 NAME = "state.db"
 LOCK_SECONDS = 10
 """How long a statement waits while another process writes."""
@@ -151,17 +152,25 @@ def _closed_on_error(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
         raise
 
 
-class Settings:
-    """Small values that the daemon keeps by name, as JSON."""
+class Queries:
+    """The base of each class that has the queries of some tables."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
+    def _value(self, kind: Callable[[Any], _Value], query: str, *values: object) -> _Value | None:
+        """The first column of the first row. None if there is no row, or that is NULL."""
+        (value,) = self._db.execute(query, values).fetchone() or (None,)
+        return None if value is None else kind(value)
+
+
+class Settings(Queries):
+    """Small values that the daemon keeps by name, as JSON."""
+
     def get(self, key: str) -> Any:
         """None if there is no such value, or if it cannot be read."""
-        row = self._db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
         with suppress(ValueError):
-            return json.loads(row[0]) if row else None
+            return self._value(json.loads, "SELECT value FROM settings WHERE key = ?", key)
         return None
 
     def set(self, key: str, value: object) -> None:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from donewatch.sessions.event import Event
 from donewatch.state import events
+from donewatch.state.database import Queries
 from donewatch.state.events import Origin, StoredEvent
 
 DeliveryState = Literal["waiting", "running", "ok", "skipped", "failed", "cancelled"]
@@ -42,6 +43,7 @@ ALERT = "(alert)"
 # This is spelled exactly as in the schema, or SQLite would not use the partial index.
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _IS_NO_TEST_OR_ALERT = "notice IS NULL AND trigger != 'test'"
+_LAST_OF_A_HOOK = f"d.session_id = ? AND hook = ? AND {_IS_NO_TEST_OR_ALERT} ORDER BY event DESC, id DESC"
 _COLUMNS = (
     "id, hook, type, state, attempts, failures, due, due_at, changed_at, cause, reason, notice, reported"
 )
@@ -82,9 +84,9 @@ class Delivery(NamedTuple):
         return self.due_at if self.due == Due.AFTER_A_PAUSE else None
 
 
-class Deliveries:
+class Deliveries(Queries):
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        super().__init__(db)
         self.has_new_work = False
         """Set whenever this object makes a delivery due. The deliverer clears it, and looks at the queues."""
 
@@ -98,11 +100,8 @@ class Deliveries:
     def get(self, delivery_id: int) -> Delivery:
         return self._select("id = ?", delivery_id)[0]
 
-    def state_of(self, delivery_id: int) -> DeliveryState:
-        state: DeliveryState = self._db.execute(
-            "SELECT state FROM deliveries WHERE id = ?", (delivery_id,)
-        ).fetchone()[0]
-        return state
+    def state_of(self, delivery_id: int) -> str | None:
+        return self._value(str, "SELECT state FROM deliveries WHERE id = ?", delivery_id)
 
     def of_event(self, stored: StoredEvent) -> list[Delivery]:
         condition = "d.session_id = ? AND event = ? AND notice IS NULL ORDER BY id"
@@ -121,37 +120,28 @@ class Deliveries:
 
     def latest(self, hook: str, session_id: str, up_to_event: int) -> Delivery | None:
         """The hook's last delivery for a session. A mere update of its copy does not count."""
-        condition = (
-            f"d.session_id = ? AND event <= ? AND hook = ? AND {_IS_NO_TEST_OR_ALERT} AND trigger != 'update'"
+        return self._first(
+            f"event <= ? AND trigger != 'update' AND {_LAST_OF_A_HOOK}", up_to_event, session_id, hook
         )
-        found = self._select(
-            f"{condition} ORDER BY event DESC, id DESC LIMIT 1", session_id, up_to_event, hook
-        )
-        return next(iter(found), None)
 
     def last_of_all(self, hook: str, session_id: str) -> Delivery | None:
         """Like `latest`, but an update counts too."""
-        condition = (
-            f"d.session_id = ? AND hook = ? AND {_IS_NO_TEST_OR_ALERT} ORDER BY event DESC, id DESC LIMIT 1"
-        )
-        return next(iter(self._select(condition, session_id, hook)), None)
+        return self._first(_LAST_OF_A_HOOK, session_id, hook)
 
     def first_unfinished(self, hook: str, up_to: Delivery) -> Delivery | None:
         condition = f"{_UNFINISHED} AND d.session_id = ? AND hook = ? AND event <= ? AND trigger != 'update'"
-        condition += " ORDER BY event LIMIT 1"
-        return next(iter(self._select(condition, up_to.event.session_id, hook, up_to.event_number)), None)
+        return self._first(f"{condition} ORDER BY event", up_to.event.session_id, hook, up_to.event_number)
 
     def next_due(self, hook: str, now: float) -> Delivery | None:
-        condition = f"state = 'waiting' AND hook = ? AND {_DUE_BY} ORDER BY due, due_at, id LIMIT 1"
-        first = next(iter(self._select(condition, hook, now)), None)
+        first = self._first(
+            f"state = 'waiting' AND hook = ? AND {_DUE_BY} ORDER BY due, due_at, id", hook, now
+        )
         if first is None or first.event.trigger not in _IN_BULK:
             return first
         return self._live_after_a_pause(hook, now) or first
 
     def next_deadline(self, hook: str) -> float | None:
-        query = f"SELECT min(due_at) FROM deliveries WHERE {_IS_PAUSED} AND hook = ?"
-        (deadline,) = self._db.execute(query, (hook,)).fetchone()
-        return None if deadline is None else float(deadline)
+        return self._value(float, f"SELECT min(due_at) FROM deliveries WHERE {_IS_PAUSED} AND hook = ?", hook)
 
     def scheduled(self, hook: str) -> list[Delivery]:
         """The hook's waiting deliveries that are not parked, oldest first."""
@@ -159,12 +149,11 @@ class Deliveries:
 
     def id_waiting_before(self, delivery: Delivery) -> int | None:
         """The delivery that is directly ahead of this one, on the same hook and for the same session."""
-        row = self._db.execute(
-            f"SELECT id FROM deliveries INDEXED BY deliveries_open WHERE {_UNFINISHED} AND state = 'waiting'"
-            " AND session_id = ? AND hook = ? AND event < ? ORDER BY event DESC LIMIT 1",
-            (delivery.event.session_id, delivery.hook, delivery.event_number),
-        ).fetchone()
-        return int(row[0]) if row else None
+        query = f"SELECT id FROM deliveries INDEXED BY deliveries_open WHERE {_UNFINISHED}"
+        query += (
+            " AND state = 'waiting' AND session_id = ? AND hook = ? AND event < ? ORDER BY event DESC LIMIT 1"
+        )
+        return self._value(int, query, delivery.event.session_id, delivery.hook, delivery.event_number)
 
     def active_hooks(self, session_id: str, soon: float) -> set[str]:
         """The hooks that run for this session now, or are due to by `soon`."""
@@ -280,6 +269,9 @@ class Deliveries:
             (hook, now),
         ).fetchone()
         return self.get(row[0]) if row else None
+
+    def _first(self, condition: str, *values: object) -> Delivery | None:
+        return next(iter(self._select(f"{condition} LIMIT 1", *values)), None)
 
     def _select(self, condition: str, *values: object) -> list[Delivery]:
         rows = self._db.execute(

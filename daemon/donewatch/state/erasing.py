@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
+from donewatch.sessions import forgetting
 from donewatch.sessions.event import Event, SessionInfo
 from donewatch.state.codec import pack, unpack
 
@@ -24,8 +25,7 @@ _STATEMENTS = (
     f"UPDATE deliveries SET notice = '' WHERE {_ERASED} AND notice NOT NULL",
     f"UPDATE deliveries SET state = 'cancelled' WHERE {_ERASED}"
     " AND state IN ('waiting', 'running', 'failed')",
-    "UPDATE deliveries SET reason = 'the session was forgotten', cause = NULL"
-    f" WHERE {_ERASED} AND state != 'ok'",
+    f"UPDATE deliveries SET reason = '{forgetting.REASON}', cause = NULL WHERE {_ERASED} AND state != 'ok'",
     "UPDATE attempts SET detail = '', output = ''"
     f" WHERE delivery IN (SELECT id FROM deliveries WHERE {_ERASED})",
     f"DELETE FROM files WHERE {_ERASED}",

@@ -1,12 +1,12 @@
 """The stored events and skipped markers, which are what `history` shows."""
 
-import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from donewatch.sessions.event import Event, SessionInfo
 from donewatch.sessions.session import UNKNOWN_DIRECTORY, Session
 from donewatch.state.codec import pack, unpack
+from donewatch.state.database import Queries
 
 COLUMNS = "number, body, began_in, directories, last_input, archived_copies"
 
@@ -61,10 +61,7 @@ class SkippedMarker(NamedTuple):
     info: SessionInfo
 
 
-class Events:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
+class Events(Queries):
     def add(self, event: Event, origin: Origin) -> int:
         """Returns the event's number."""
         origin = origin.including(event)

@@ -7,7 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from donewatch.disk.places import make_private_folder, open_private
+from donewatch.disk.copying import write_whole
+from donewatch.disk.places import make_private_folder
 from donewatch.state.store import Store
 
 NAME = "ignore-before"
@@ -19,9 +20,7 @@ def remember(state: Path) -> None:
     with Store.reading(state) as store:
         times += store.cursors.watched_since().values()
     make_private_folder(state)
-    with open(state / f"{NAME}.new", "w", opener=open_private) as file:
-        file.write(f"{min(times) - 0.001:.3f}\n")
-    (state / f"{NAME}.new").replace(state / NAME)
+    write_whole(state / NAME, f"{min(times) - 0.001:.3f}\n".encode())
 
 
 def recall(state: Path) -> float | None:

@@ -16,6 +16,7 @@ from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import SkipReason
 from donewatch.sessions.stages import Stage
 from donewatch.state.codec import pack, unpack
+from donewatch.state.database import Queries
 
 _FIRED = "stage != 'skipped'"
 _ALIVE = "stage IN ('done', 'settled', 'closed')"
@@ -45,19 +46,16 @@ class Visit(NamedTuple):
     path: str
 
 
-class Ledger:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
+class Ledger(Queries):
     def first_seen_in(self, marker_id: str) -> str | None:
         """The session in which this id was first met. It fires nowhere after that."""
-        return self._value("SELECT session_id FROM markers WHERE id = ?", marker_id)
+        return self._value(str, "SELECT session_id FROM markers WHERE id = ?", marker_id)
 
     def prompt_first_seen_in(self, prompt_id: str) -> str | None:
-        return self._value("SELECT session_id FROM prompts WHERE id = ?", prompt_id)
+        return self._value(str, "SELECT session_id FROM prompts WHERE id = ?", prompt_id)
 
     def fired_in(self, marker_id: str) -> str | None:
-        return self._value(f"SELECT session_id FROM markers WHERE id = ? AND {_FIRED}", marker_id)
+        return self._value(str, f"SELECT session_id FROM markers WHERE id = ? AND {_FIRED}", marker_id)
 
     def all_fired(self) -> dict[str, str]:
         """For each marker that has fired, the session in which it did."""
@@ -65,7 +63,7 @@ class Ledger:
 
     def skip_reason(self, marker_id: str, session_id: str) -> SkipReason | None:
         query = "SELECT reason FROM skips WHERE marker_id = ? AND session_id = ?"
-        return SkipReason(reason) if (reason := self._value(query, marker_id, session_id)) else None
+        return self._value(SkipReason, query, marker_id, session_id)
 
     def current_marker(self, session_id: str) -> FiredMarker | None:
         """The session's marker that is neither reopened nor superseded. There is at most one."""
@@ -157,16 +155,9 @@ class Ledger:
         if forgetting.is_in_force() and not (typed_at is not None and forgetting.is_in_force(typed_at)):
             self.save_forgetting(session_id, forgetting._replace(lifted_at=typed_at or forgetting.at))
 
-    def _value(self, query: str, *values: str) -> str | None:
-        row = self._db.execute(query, values).fetchone()
-        return str(row[0]) if row else None
 
-
-class Claims:
+class Claims(Queries):
     """The claims of sessions on markers that did not fire in them. `sessions.ownership` weighs them."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
 
     def save(self, marker_id: str, claim: Claim) -> None:
         row = marker_id, claim.session_id, claim.created_at, claim.points_elsewhere, claim.is_forked
@@ -197,11 +188,8 @@ class Process(NamedTuple):
     cwd: str | None
 
 
-class Holders:
+class Holders(Queries):
     """The client processes that have each session open. They are stored so that they outlast a restart."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
 
     def possibly_alive(self) -> dict[str, set[Process]]:
         found = {}
@@ -211,7 +199,7 @@ class Holders:
         return found
 
     def was_ever_open(self, session_id: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM holders WHERE session_id = ?", (session_id,)).fetchone())
+        return bool(self._value(int, "SELECT 1 FROM holders WHERE session_id = ?", session_id))
 
     def save(self, session_id: str, processes: Iterable[Process]) -> None:
         if Ledger(self._db).is_forgotten(session_id):

@@ -3,8 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import DatabaseError
 
@@ -55,17 +54,12 @@ class Lock:
         os.close(old)
         self.publish()
 
-    def release(self) -> None:
+    def close(self) -> None:
         os.close(self._descriptor)
 
 
-@contextmanager
-def acquire(folder: Path) -> Iterator[Lock]:
-    lock = Lock(folder)
-    try:
-        yield lock
-    finally:
-        lock.release()
+def acquire(folder: Path) -> closing[Lock]:
+    return closing(Lock(folder))
 
 
 def _take(folder: Path) -> int:

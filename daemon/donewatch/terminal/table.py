@@ -64,7 +64,7 @@ def _columns(row: Row) -> list["Text"]:
         Text(one_line(row.session_id[:8])),
         Text(row.state, STATE_STYLES[row.state]),
         Text(local_time(row.time)[:-3]),
-        Text(one_line(row.info.workspace or row.info.project or "")),
+        Text(one_line(row.info.workspace or "")),
     ]
 
 

@@ -6,6 +6,7 @@ folder costs an inotify watch. It reports an overflow of the queue only from 7.1
 
 import errno
 import logging
+import math
 import os
 import stat
 import threading
@@ -103,7 +104,7 @@ class FileEvents:
         self._on_path, self._request_sweep = on_path, request_sweep
         self._observer: BaseObserver | None = None
         self._targets: list[Target] = []
-        self._started_at = float("-inf")
+        self._started_at = -math.inf
         self._quick_deaths = 0
         self._thread_died = False
         self._log = _WatchdogLog(self._degrade)

@@ -7,6 +7,7 @@ and then `ownership.owner` decides among all the readings that have the marker.
 A fork copies prompts too. Those that a hook wants to hear of are treated here just like markers.
 """
 
+import math
 import time
 from collections import defaultdict
 
@@ -88,7 +89,7 @@ class ContestedReadings:
         self._readings: dict[str, Reading] = {}
         self._files_with_marker: defaultdict[str, dict[str, Input]] = defaultdict(dict)
         """For each undecided marker, its record in each waiting reading, by path."""
-        self.next_due = float("inf")
+        self.next_due = math.inf
         """When to call `take_decided`, if nothing is left to read by then."""
 
     def __bool__(self) -> bool:
@@ -125,7 +126,7 @@ class ContestedReadings:
             if not self._baselines.may_yet_prove_a_backup(reading):
                 self._decide(reading)
                 del self._readings[reading.path]
-                self.next_due = 0 if self._readings else float("inf")
+                self.next_due = 0 if self._readings else math.inf
                 return reading
         self.next_due = time.monotonic() + _BACKUP_POLL_SECONDS
         return None

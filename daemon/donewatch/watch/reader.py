@@ -71,11 +71,8 @@ def new_buffer() -> memoryview:
 
 def baseline_of(path: str, size: int, *, first_start: bool) -> Baseline:
     try:
-        descriptor, _ = files.open_regular(path)
-        try:
-            return Baseline(size, _anchor_at(descriptor, size), first_start)
-        finally:
-            os.close(descriptor)
+        with files.opened(path) as file:
+            return Baseline(size, _anchor_at(file.fileno(), size), first_start)
     except OSError:
         return Baseline(size, None, first_start)
 

@@ -3,6 +3,7 @@
 watchdog's own polling observer would take 43% of a core for 10,500 folders.
 """
 
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ class Sweep:
         """Project folders that are symlinks. A watch on the root does not cover them."""
         self.file_count = 0
         """How many transcripts the last sweep has looked at."""
-        self.complete_as_of = float("-inf")
+        self.complete_as_of = -math.inf
         """Every change from before this time has been reported."""
         self.ended_at = time.monotonic()
         self._roots, self._tailer, self._warnings = roots, tailer, warnings

@@ -4,6 +4,7 @@ A cursor is stored together with the facts that it has passed. Otherwise it is s
 has gone quiet. So ordinary lines cost no write, and a crash only means that some are read again.
 """
 
+import math
 import os
 import sqlite3
 import time
@@ -48,7 +49,7 @@ class Tailer:
     ) -> None:
         """`is_private` says of a session whether its text must be kept out of the store."""
         self.queue = ReadQueue()
-        self.last_read_at = float("-inf")
+        self.last_read_at = -math.inf
         self._roots = roots
         self._interests = interests
         self._cursors = cursors
@@ -113,7 +114,7 @@ class Tailer:
             reader = self._idle.pop(path).reader
             if not self._save(reader):
                 # Keep this one, or each write to its file would mean reading that from the start.
-                self._idle[path] = _Idle(reader, float("inf"))
+                self._idle[path] = _Idle(reader, math.inf)
 
     def save(self, path: str) -> None:
         """Stores the file's cursor now, for another thread that is about to look it up."""

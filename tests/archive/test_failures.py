@@ -26,6 +26,7 @@ def fail_with(number):
     return fail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_first_copy", [True, False])
 def test_disk_unplugged_at_any_moment_of_a_copy(tmp_path, is_first_copy):
     failures = 0
@@ -54,6 +55,7 @@ def test_disk_unplugged_at_any_moment_of_a_copy(tmp_path, is_first_copy):
     assert failures > 30
 
 
+@pytest.mark.slow
 def test_copy_does_not_go_on_in_an_archive_that_lies_under_the_mount_point(tmp_path):
     """Earlier releases could leave one there. A copy must be whole on one disk, or fail."""
     for moment in itertools.count():

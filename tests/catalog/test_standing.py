@@ -151,6 +151,7 @@ def test_show_has_each_turn_once_and_every_command_agrees_with_resume(files):
         assert home.json("list", "--all", "--everywhere") == home.json("list", "--all")
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(sessions(), st.data())
 def test_replacing_a_live_file_loses_no_byte(files, data):

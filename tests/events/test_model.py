@@ -19,6 +19,8 @@ from donewatch.events import observer
 from tests.support.records import append, marker, prompt, reply, title
 from tests.support.rig import Rig
 
+pytestmark = pytest.mark.slow
+
 numbers = st.integers(0, 99)
 
 

@@ -174,6 +174,7 @@ OPERATORS = [
 ]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([*OPERATORS, " ", "\udcff"]), max_size=6).map("".join))
 def test_no_query_is_an_error_or_an_operator(shop, noise):
     shop(noise)

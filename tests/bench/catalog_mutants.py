@@ -49,8 +49,8 @@ OF_THE_CATALOG = {
     ),
     "a file that has just grown is replaced": (
         "archive/restoring.py",
-        "files.stamp_of(target) == replaced_stamp",
-        "True",
+        "files.stamp_of(target) != replaced_stamp or (",
+        "(",
         REPLACING,
     ),
     "a replacement fires": (

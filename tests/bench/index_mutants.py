@@ -32,7 +32,12 @@ OF_THE_INDEX = {
         "",
         BOOKMARKS,
     ),
-    "the index keeps an excluded session": ("search/private.py", "if self._exclude:", "if False:", PRIVACY),
+    "the index keeps an excluded session": (
+        "search/private.py",
+        "if self._config.exclude:",
+        "if False:",
+        PRIVACY,
+    ),
     "the index keeps traces of a session": (
         "search/database.py",
         'self._db.execute("VACUUM")',

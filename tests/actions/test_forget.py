@@ -185,9 +185,13 @@ def test_what_icloud_has_evicted_is_removed_too(home, secret):
     assert list(home.path.rglob("*.icloud")) == [other]
 
 
-@pytest.mark.parametrize("pattern", ["notes/*abc1.md", "kept/projects/-OKAPI/agent-1.jsonl"])
+@pytest.mark.parametrize(
+    "pattern", ["notes/*abc1.md", "notes/renamed.md", "kept/projects/-OKAPI/agent-1.jsonl"]
+)
 def test_an_evicted_file_stays_and_is_an_error_if_only_its_text_could_decide(home, secret, pattern):
     append(home.path / "kept/projects/-OKAPI/agent-1.jsonl", prompt(isSidechain=True, sessionId="abc1"))
+    if "renamed" in pattern:
+        next(home.path.glob("notes/*abc1.md")).rename(home.path / pattern)
     (path,) = home.path.glob(pattern)
     text, placeholder = path.read_bytes(), evict(path)
     for _ in range(2):
@@ -195,3 +199,18 @@ def test_an_evicted_file_stays_and_is_an_error_if_only_its_text_could_decide(hom
     placeholder.rename(path).write_bytes(text)
     home.cli("forget", "abc1", "--yes")
     assert traces(home) == []
+
+
+def test_a_session_that_is_only_a_placeholder_can_be_forgotten(home):
+    home.configure(hooks=KEEP)
+    placeholder = evict(append(home.path / "kept/projects/-shop/abc1.jsonl", prompt()))
+    home.cli("forget", "abc", "--yes")
+    assert (placeholder.exists(), os.listdir(home.path / "kept/forgotten")) == (False, ["abc1"])
+
+
+def test_an_evicted_copy_is_not_taken_for_a_lost_one(home, secret):
+    secret.unlink()
+    evict(home.path / "kept/projects/-OKAPI" / secret.name)
+    assert "iCloud has evicted 1 transcript" in home.cli("list", "--archived", code=1).stderr
+    said = home.cli("doctor", code=1).stdout
+    assert ("Download that folder" in said, "donewatch forget" in said) == (True, False)

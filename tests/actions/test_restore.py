@@ -202,3 +202,13 @@ def test_it_needs_no_hard_links(home, archived):
     home.patch("import os\ndef link(*_, **__): raise PermissionError(1, 'as on exFAT')\nos.link = link")
     home.cli("restore", "ab")
     assert tree(home.path / "work") == home.original
+
+
+def test_a_copy_behind_a_link_that_cannot_be_followed_is_named(home, archived, unprivileged):
+    (locked := home.path / "locked").mkdir()
+    copy = home.path / "kept/projects/-my-shop/abc1.jsonl"
+    copy.symlink_to(copy.rename(locked / copy.name))
+    locked.chmod(0)
+    for command in (["list", "--archived"], ["restore", "--all"]):
+        assert "abc1.jsonl: Permission denied" in home.cli(*command, code=1).stderr
+    locked.chmod(0o700)

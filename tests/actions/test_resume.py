@@ -107,3 +107,8 @@ def test_a_file_of_settings_stays_off_the_command_line_and_the_user_gets_the_hin
     done = home.cli("resume", moved.stem, "--", "--settings", file, code=7)
     assert done.stdout.splitlines()[2:] == ["--resume", moved.stem, "--settings", str(file)]
     assert str(moved.with_suffix("") / "tool-results") in done.stderr
+
+
+def test_a_prompt_is_not_taken_for_settings(home, moved):
+    said = home.cli("resume", moved.stem, "--", "--", "--settings=x", code=7).stdout.splitlines()
+    assert (said[4], "tool-results" in said[5], said[6:]) == ("--settings", True, ["--", "--settings=x"])

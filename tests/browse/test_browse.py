@@ -204,6 +204,13 @@ def test_keys_that_come_in_one_burst_act_in_their_order(home, sessions):
     assert home.json("list", "--workspace", "blog")[0]["note"] == "tidy"
 
 
+def test_keys_that_edit_the_query_act_in_their_order_too(home, sessions):
+    with Tmux([*home.command, "browse"], home.env, home.path) as terminal:
+        terminal.wait_for("3 sessions")
+        terminal.tmux("send-keys", "cookie", "C-u", "walx", "BSpace", "rs", "Left", "u")
+        terminal.wait_for("> walrus ")
+
+
 def test_a_key_switches_to_the_sessions_of_this_directory(home, sessions, monkeypatch):
     home.write(prompt("work here", cwd=str(home.path / "below")))
     monkeypatch.chdir(home.path)

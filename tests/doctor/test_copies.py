@@ -75,7 +75,7 @@ def test_a_former_archive_is_named_with_the_command_that_copies_it_over(home, co
     assert "hook keep has no whole copy of 2 sessions" in findings(home, "problem")
     assert "no hook writes to ~/kept any more" in findings(home, "note")
     home.cli(*findings(home, "problem").partition("run: donewatch")[2].split())
-    assert "a part of 0" in findings(home, "note")
+    assert "have every one" in findings(home, "note")
     shutil.rmtree(home.path / "kept")
     assert (findings(home, "problem"), findings(home, "ok")) == ("", "2 sessions are kept")
 

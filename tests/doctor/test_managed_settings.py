@@ -64,6 +64,7 @@ def test_a_managed_setting_that_is_in_the_way_is_named(doctor, values, problem):
             "managed/managed-settings.d/a.json": {"allowedMarketplaces": [SKILLS]},
         },
         {MANAGED: {"strictPluginOnlyCustomization": ["mcp"], "strictKnownMarketplaces": None}},
+        {MANAGED: {"disableAllHooks": True}, "managed/managed-settings.d/a.json": {"disableAllHooks": False}},
         {USERS: {"strictPluginOnlyCustomization": True, "strictKnownMarketplaces": []}},
     ],
 )
@@ -77,4 +78,5 @@ def test_the_way_out_is_named_and_no_check_contradicts_it(home, doctor):
     said = doctor({"managed/managed-settings.d/a.json": {"strictPluginOnlyCustomization": True}})
     assert "use `donewatch mark`" in said
     assert [words for words in ("/done is ~", "instant:", "format drift") if words in said] == []
-    assert "use `donewatch mark`" in home.cli("install", "--no-service").stdout
+    said = home.cli("install", "--no-service").stdout
+    assert ("use `donewatch mark`" in said, "Type /done" in said) == (True, False)

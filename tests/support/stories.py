@@ -16,7 +16,7 @@ _BETWEEN_RECORDS = timedelta(minutes=7)
 _LOGIN = [
     title("Fix the login redirect"),
     prompt("Login sends me back to the login page. Why?"),
-    _edit("auth/session.py"),
+    _edit("/home/me/shop/auth/session.py"),
     reply("The session cookie was `SameSite=Strict`, so the redirect lost it. It is now `Lax`."),
     prompt("Is that safe?"),
     reply("Yes. A `Lax` cookie is still kept out of cross-site POSTs."),

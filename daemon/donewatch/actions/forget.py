@@ -24,8 +24,10 @@ from donewatch.sessions import forgetting
 from donewatch.sessions.session import Fact, SkipReason
 from donewatch.state import database, erasing, lock
 from donewatch.state.store import Store
+from donewatch.text import at_most
 
 _MOMENT = 0.01
+_MOST_NAMED = 5
 _RUNNING_SECONDS = 60.0
 """How long to wait for a hook that is running on the session. It could put a copy back."""
 
@@ -40,8 +42,9 @@ class Plan(NamedTuple):
 
 
 def make_plan(config: Config, state: Path, given: Sequence[str]) -> Plan:
+    evicted = {id_ for archive in config.archives(state) for id_ in archive.evicted_sessions()}
     with Store.reading(state) as store:
-        sessions = Catalog(config).find_all(given, other_ids=store.events.known_sessions())
+        sessions = Catalog(config).find_all(given, other_ids=store.events.known_sessions() | evicted)
     session_ids = list(dict.fromkeys(found.session_id for found in sessions))
     live = list(dict.fromkeys(path for found in sessions for path in found.live))
     plan = _plan_for(config, state, session_ids, live)
@@ -136,6 +139,7 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
         for folder in finder.project_folders(root.folder, ignore)
     ]
     removable, edited, unreachable = list(restoring.leftovers(projects, set(session_ids))), [], []
+    evicted: list[Path] = []
     if held.archive_in(state).projects.is_dir():
         removable += held.archive_in(state).everything_of(set(session_ids))
     former = [archive for archive in config.former_archives(state) if os.path.exists(archive.projects)]
@@ -150,9 +154,10 @@ def _plan_for(config: Config, state: Path, session_ids: list[str], live: list[Pa
         else:
             removable += kept.removable
             edited += kept.edited
-            unreachable += (
-                f"iCloud has evicted {tilde(path)}, so it must be downloaded first" for path in kept.evicted
-            )
+            evicted += kept.evicted
+    if evicted:
+        named = ", ".join(at_most(_MOST_NAMED, evicted, tilde))
+        unreachable.append(f"iCloud has evicted files that may hold its text, so download them: {named}")
     staying = [f"the live transcript {tilde(path)}, and its path in the state" for path in live]
     in_roots = (path for path in finder.copies_in(projects, ignore) if names.session_id(path) in session_ids)
     set_aside = [path for path in map(Path, in_roots) if not names.is_transcript(path.name)]

@@ -43,6 +43,11 @@ class Archive(NamedTuple):
         found = self.listing().named_after(id_as_spelled(transcript))
         return [path for path in found if names.is_copy(path.name) and path.is_file()]
 
+    def evicted_sessions(self) -> set[str]:
+        """The ids of the copies that are only iCloud's placeholders here."""
+        evicted = (icloud.real_name(path.name) for path in icloud.placeholders(self.projects, "*/*"))
+        return set(map(names.session_id, filter(names.is_copy, evicted)))
+
     def everything_of(self, session_ids: Set[str]) -> list[Path]:
         """Every file and side folder that holds a part of these sessions, whether it is current or not."""
         found: list[Path] = []

@@ -8,7 +8,7 @@ from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
@@ -40,6 +40,15 @@ _KEYS = {
     "^r": "Reopen",
     "esc": "Quit",
 }
+
+
+class _InputLine(Input):
+    async def on_key(self, event: events.Key) -> None:
+        """Textual would run a key such as Backspace only after the letters that came right behind it."""
+        for binding in Binding.make_bindings(Input.BINDINGS):
+            if binding.key == event.key:
+                event.stop().prevent_default()
+                await self.run_action(binding.action)
 
 
 class Browser(App[Ready]):
@@ -98,8 +107,8 @@ class Browser(App[Ready]):
         gc.enable()  # Unlike the other commands with filters, this one may run for hours.
         self.theme = "ansi-dark"
         self._source, self._criteria = source, Criteria(typed)
-        self._box = Input(placeholder=_HINT, select_on_focus=False, compact=True, id="query")
-        self._note = Input(select_on_focus=False, compact=True)
+        self._box = _InputLine(placeholder=_HINT, select_on_focus=False, compact=True, id="query")
+        self._note = _InputLine(select_on_focus=False, compact=True)
         self._noted: Row | None = None
         """The session whose note is being edited."""
         self._label, self._keys = Static(id="label"), Static(_legend(_KEYS), id="keys")

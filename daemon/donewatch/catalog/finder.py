@@ -1,6 +1,7 @@
 """Finds the sessions in the roots and the archives, and the files of the one that a user names."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -15,9 +16,10 @@ from donewatch.claude import folders, names
 from donewatch.claude.remainders import Joined
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
-from donewatch.disk import places
+from donewatch.disk import icloud, places
 from donewatch.disk.files import Found
 from donewatch.errors import Complain, UserError, explain, ignore
+from donewatch.text import count
 
 Where = Literal["roots", "archives", "both"]
 
@@ -162,19 +164,27 @@ def archives_and_held(config: Config) -> list[Archive]:
 
 
 def copies_in(projects: Iterable[str], complain: Complain) -> Iterator[str]:
-    """The transcripts and their copies in these project folders. It asks for no file's status."""
+    """The transcripts and their copies in these project folders. It asks for no plain file's status."""
     for folder in projects:
         try:
             with os.scandir(folder) as entries:
-                named = [entry for entry in entries if names.is_copy(entry.name)]
+                named = [entry for entry in entries if names.is_copy(icloud.real_name(entry.name))]
         except OSError as error:
             complain(explain(error))
             continue
-        for entry in named:
-            if os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+        if evicted := {entry.name for entry in named if entry.name != icloud.real_name(entry.name)}:
+            complain(
+                f"iCloud has evicted {count(len(evicted), 'transcript')} in {folder}. Download that folder."
+            )
+        for entry in (entry for entry in named if entry.name not in evicted):
+            if not entry.is_symlink() and entry.is_file():
                 yield entry.path
-            elif os.path.exists(entry):
-                complain(f"{entry.path} is not a regular file, so it was left out")
+                continue
+            for path, status in statuses([entry.path], complain).items():
+                if stat.S_ISREG(status.st_mode):
+                    yield path
+                else:
+                    complain(f"{path} is not a regular file, so it was left out")
 
 
 def transcripts_in(projects: Iterable[str], complain: Complain) -> Found:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 from collections.abc import Container, Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
@@ -81,11 +82,9 @@ def _telling_the_model(text: str, arguments: Sequence[str]) -> list[str] | None:
     The client takes only the last `--settings`, so the hook joins that. None if that names a file: on a
     command line its secrets would show, and its relative paths would change their meaning.
     """
-    words = [
-        part
-        for word in arguments
-        for part in (word.split("=", 1) if word.startswith(f"{_SETTINGS}=") else [word])
-    ]
+    words: list[str] = []
+    for word in (options := list(takewhile("--".__ne__, arguments))):
+        words += word.split("=", 1) if word.startswith(f"{_SETTINGS}=") else [word]
     if _SETTINGS not in words[:-1]:
         words[:0] = [_SETTINGS, "{}"]
     at = max(position for position, word in enumerate(words[:-1]) if word == _SETTINGS) + 1
@@ -95,8 +94,8 @@ def _telling_the_model(text: str, arguments: Sequence[str]) -> list[str] | None:
         settings.setdefault("hooks", {}).setdefault("SessionStart", []).append({"hooks": [hook]})
     except (ValueError, AttributeError):
         return None
-    words[at] = json.dumps(settings, ensure_ascii=False)
-    return words
+    words[at] = json.dumps(settings)
+    return [*words, *arguments[len(options) :]]
 
 
 def moved_output_of(transcript: Path) -> Path | None:

@@ -49,25 +49,21 @@ def managed() -> list[ClientSettings]:
     """The files of an administrator, which override all others. The one that counts most comes first."""
     further = sorted((_MANAGED_FOLDER / "managed-settings.d").glob("[!.]*.json"), reverse=True)
     tables = {file: _table_in(file) for file in (*further, _MANAGED_FOLDER / "managed-settings.json")}
-    # The client joins the lists of all these files.
+    # The client joins the lists of all these files. Any other value hides those in the files that count less.
     is_allowed = any(_lists(table, key, SKILLS_FOLDER) for table in tables.values() for key in ALLOWING_KEYS)
-    found = []
-    for file, table in tables.items():
-        own, keys = (
-            _settings(file, table),
-            {
-                "allowManagedHooksOnly": table.get("allowManagedHooksOnly") is True,
-                "blockedMarketplaces": _lists(table, "blockedMarketplaces", SKILLS_FOLDER),
-                **{key: isinstance(table.get(key), list) and not is_allowed for key in ALLOWING_KEYS},
-            },
-        )
-        found.append(
-            own._replace(
-                stops_commands=table.get(ONLY_PLUGINS_KEY) is True
-                or _lists(table, ONLY_PLUGINS_KEY, "skills"),
-                stops_plugin_by=own.stops_plugin_by or next(filter(keys.get, keys), None),
-            )
-        )
+    found, hidden = [], set[str]()
+    for file, whole in tables.items():
+        table = {key: value for key, value in whole.items() if key not in hidden}
+        hidden.update(key for key, value in table.items() if not isinstance(value, list | dict))
+        stops_plugin = {
+            "allowManagedHooksOnly": table.get("allowManagedHooksOnly") is True,
+            "blockedMarketplaces": _lists(table, "blockedMarketplaces", SKILLS_FOLDER),
+            **{key: isinstance(table.get(key), list) and not is_allowed for key in ALLOWING_KEYS},
+        }
+        own = _settings(file, table)
+        key = own.stops_plugin_by or next(filter(stops_plugin.get, stops_plugin), None)
+        stops_commands = table.get(ONLY_PLUGINS_KEY) is True or _lists(table, ONLY_PLUGINS_KEY, "skills")
+        found.append(own._replace(stops_commands=stops_commands, stops_plugin_by=key))
     return found
 
 

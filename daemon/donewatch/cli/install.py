@@ -60,12 +60,13 @@ def command(
         say("note", _why_no_service(local, no_service))
     if dry_run:
         return
-    for check in (client.transcripts_are_written, client.commands_are_known, client.instant_commands):
-        for finding in check(config, []):
-            if finding.level != "ok":
-                say("note", f"{finding.text}. {finding.fix}")
+    checks = client.transcripts_are_written, client.commands_are_known, client.instant_commands
+    for finding in (finding for check in checks for finding in check(config, []) if finding.level != "ok"):
+        say("note", f"{finding.text}. {finding.fix}")
     if wants_copies:
         first_copies.copy(config, state, config_path)
+    if client.stopping_commands():
+        return
     if not plan.wants_instant(config, choices) and instant is None:
         say("tip", "`donewatch install --instant` makes /done cost no model turn.")
     click.echo("\nType /done in Claude Code when a session is finished.")

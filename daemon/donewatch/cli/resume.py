@@ -37,7 +37,7 @@ def start(ready: Ready, arguments: Sequence[str] = ()) -> NoReturn:
     for note in ready.notes:
         warn(note)
     if hint := ready.resumption.hint_that_is_left_out(arguments):
-        warn(f"with a file for --settings, Claude is not told this, so paste it in if it is needed: {hint}")
+        warn(f"your --settings cannot carry this hint to Claude, so paste it in if it is needed: {hint}")
     sys.stdout.flush()
     ready.resumption.become_the_client(arguments)
     click.echo(ready.resumption.shell_command(arguments))

@@ -3,6 +3,7 @@
 Removing the placeholder removes the file from iCloud. What the file holds cannot be read from it.
 """
 
+import glob
 from pathlib import Path
 
 
@@ -11,8 +12,11 @@ def placeholder_of(path: Path) -> Path:
 
 
 def placeholders(folder: Path, pattern: str) -> list[Path]:
-    """Those of the files that the glob would find."""
-    return sorted(folder.glob(str(placeholder_of(Path(pattern)))))
+    """Those of the files that the glob would find. A folder that cannot be read has none."""
+    found = glob.glob(
+        str(placeholder_of(Path(pattern))), root_dir=folder, recursive=True, include_hidden=True
+    )
+    return [folder / name for name in sorted(found)]
 
 
 def real_name(name: str) -> str:

@@ -60,7 +60,7 @@ def transcripts_are_written(config: Config, projects: list[Path]) -> Iterator[Fi
 
 def instant_commands(config: Config, projects: list[Path], last_used: str | None = None) -> Iterator[Finding]:
     """`last_used` is the version that wrote the latest transcript. An editor may bring its own client."""
-    if _stopping_commands() or not any(map(instant.is_installed, _claude_folders(config))):
+    if stopping_commands() or not any(map(instant.is_installed, _claude_folders(config))):
         return
     oldest = versions.FIRST_WITH_INSTANT
     fix = f"Update Claude Code to {oldest} or later. Until then, /done still works but costs a model turn."
@@ -102,10 +102,11 @@ def days_until_clean_up(config: Config) -> int:
 
 def _managed_clean_up() -> list[settings.ClientSettings]:
     """The administrator's file that overrides the user's own number of days, if there is one."""
-    return [found for found in settings.managed() if found.clean_up_days is not None][:1]
+    return [found for found in settings.managed() if found.clean_up_days is not None]
 
 
-def _stopping_commands() -> settings.ClientSettings | None:
+def stopping_commands() -> settings.ClientSettings | None:
+    """The administrator's file under which a typed /done leaves no marker, if there is one."""
     return next((found for found in settings.managed() if found.stops_commands), None)
 
 
@@ -136,7 +137,7 @@ def commands_are_known(config: Config, project_folders: list[Path]) -> Iterator[
 
     A skill replaces a command of the same name. A project's command does not replace the user's own.
     """
-    if plain_names(config.commands) and (found := _stopping_commands()):
+    if plain_names(config.commands) and (found := stopping_commands()):
         text = (
             f"{settings.ONLY_PLUGINS_KEY} is set in {tilde(found.file)}, "
             f"so Claude Code takes /{plain_names(config.commands)[0]} for plain text, and it leaves no marker"
@@ -203,7 +204,7 @@ def format_is_known(config: Config, recent: list[Recent]) -> Iterator[Finding]:
             root = roots.holding(transcript.path)
             file = root.command_file(name) if root else None
             installed_at = file.stat().st_mtime if file and file.exists() else 0
-            if _stopping_commands() or (root and root.missing_commands([name])):
+            if stopping_commands() or (root and root.missing_commands([name])):
                 installed_at = math.inf  # The `command` check reports this.
             if shape := drift.missed_command(
                 transcript.path,

@@ -164,10 +164,10 @@ def _former_archives(config: Config, state: Path, sessions: list[coverage.Covera
     for archive in config.former_archives(state):
         if there := [each for each in sessions if each.sources.archived.get(archive)]:
             only_there = [each for each in there if not _is_whole_somewhere(config, each)]
+            lacking = f"lack all or a part of {len(only_there)}" if only_there else "have every one"
             text = (
                 f"no hook writes to {tilde(archive.folder)} any more. It is still read, and has "
-                f"{count(len(there), 'session')}, "
-                f"of which the hooks' archives lack all or a part of {len(only_there)}"
+                f"{count(len(there), 'session')}, of which the hooks' archives {lacking}"
             )
             is_copied = only_there and any(hook.is_standing_order for hook in config.archive_hooks.values())
             yield note(

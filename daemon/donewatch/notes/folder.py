@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -161,10 +161,14 @@ def notes_anywhere(folder: Path, *session_ids: str) -> list[Note]:
     return list(found.values())
 
 
-def evicted(folder: Path, session_ids: Iterable[str]) -> list[Path]:
-    """iCloud's placeholders of the notes that are named after these sessions."""
-    placeholders = icloud.placeholders(folder, "**/*.md")
-    return [p for p in placeholders if any(_parse_name(icloud.real_name(p.name), id_) for id_ in session_ids)]
+def evicted(folder: Path, session_ids: Collection[str]) -> list[Path]:
+    """iCloud's placeholders of what may be these sessions' notes: by their names, or as they were renamed."""
+    found = {path: icloud.real_name(path.name) for path in icloud.placeholders(folder, "**/*.md")}
+    return [
+        path
+        for path, name in found.items()
+        if not _NAME.fullmatch(name) or any(_parse_name(name, session_id) for session_id in session_ids)
+    ]
 
 
 def free_path(folder: Path, stem: str, first_number: int) -> Path:

@@ -1,5 +1,6 @@
 """The real, interactive client: a session in the background, one with a plan, and one that is moved."""
 
+import json
 import re
 import shlex
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 
 from tests.support.home import Home, shell_hook, tree, until
 from tests.support.interactive import Interactive
+from tests.support.records import append
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
 TIDY = shell_hook("tidy", 'rm -f "$DONEWATCH_TRANSCRIPT"', on="closed")
@@ -113,3 +115,15 @@ def test_a_session_that_a_script_has_moved_goes_on_and_is_resumed_whole(home, cl
     subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
     sent = next(request for request in claude.api.requests if "and now?" in request)
     assert ("first the otter" in sent, "then the heron" in sent) == (True, True)
+
+
+def test_the_model_gets_the_hint_about_moved_output_beside_the_users_own_settings(home, claude):
+    claude("Full output saved to: /gone/tool-results/a.txt")
+    (path,) = home.root.glob("*/*.jsonl")
+    saved = append(path.with_suffix("") / "tool-results/a.txt", b"output")
+    own = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo the walrus"}]}]}}
+    env = home.env | claude.env | {"PATH": f"{claude.executable.parent}:{claude.env['PATH']}"}
+    command = [*home.command, "resume", path.stem, "--", "--settings", json.dumps(own), "-p", "and now?"]
+    subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
+    sent = next(request for request in claude.api.requests if "and now?" in request)
+    assert ("the walrus" in sent, str(saved.parent) in sent) == (True, True)

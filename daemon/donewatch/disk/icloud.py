@@ -3,7 +3,7 @@
 Removing the placeholder removes the file from iCloud. What the file holds cannot be read from it.
 """
 
-import glob
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -13,10 +13,9 @@ def placeholder_of(path: Path) -> Path:
 
 def placeholders(folder: Path, pattern: str) -> list[Path]:
     """Those of the files that the glob would find. A folder that cannot be read has none."""
-    found = glob.glob(
-        str(placeholder_of(Path(pattern))), root_dir=folder, recursive=True, include_hidden=True
-    )
-    return [folder / name for name in sorted(found)]
+    with suppress(OSError):
+        return sorted(folder.glob(str(placeholder_of(Path(pattern)))))
+    return []
 
 
 def real_name(name: str) -> str:

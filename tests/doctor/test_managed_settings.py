@@ -47,6 +47,7 @@ def test_the_days_until_the_clean_up_are_the_administrators(doctor):
         ({"blockedMarketplaces": [SKILLS]}, "blockedMarketplaces is set"),
         ({"strictPluginOnlyCustomization": True}, "strictPluginOnlyCustomization is set"),
         ({"strictPluginOnlyCustomization": ["mcp", "skills"]}, "strictPluginOnlyCustomization is set"),
+        ({"strictPluginOnlyCustomization": ["hooks"]}, "strictPluginOnlyCustomization is set"),
         ({"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}}, "CLAUDE_CODE_SKIP_PROMPT_HISTORY is set"),
     ],
 )

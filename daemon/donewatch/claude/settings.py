@@ -57,6 +57,7 @@ def managed() -> list[ClientSettings]:
         hidden.update(key for key, value in table.items() if not isinstance(value, list | dict))
         stops_plugin = {
             "allowManagedHooksOnly": table.get("allowManagedHooksOnly") is True,
+            ONLY_PLUGINS_KEY: _lists(table, ONLY_PLUGINS_KEY, "hooks"),
             "blockedMarketplaces": _lists(table, "blockedMarketplaces", SKILLS_FOLDER),
             **{key: isinstance(table.get(key), list) and not is_allowed for key in ALLOWING_KEYS},
         }

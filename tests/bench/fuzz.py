@@ -36,9 +36,8 @@ def check(data):
     assert facts == [fact for piece in (*pieces, b"\n") for fact in cut.feed(piece)]
     assert whole.session == cut.session == msgspec.json.decode(msgspec.json.encode(cut.session), type=Session)
     outline = outline_of("s", ["done"], pieces)
-    assert all(
-        value == getattr(whole.session, name) for name, value in msgspec.structs.asdict(outline).items()
-    )
+    assert set(outline.branches) <= set(whole.session.branches)  # It does not read every prompt.
+    assert msgspec.structs.replace(outline, branches=whole.session.branches) == whole.session.outline()
     for fact in facts:
         if isinstance(fact, Marked):
             event = Event.of(

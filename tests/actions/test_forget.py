@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.support.home import EVERY_EVENT, shell_hook, tree, until
-from tests.support.records import append, marker, prompt, reply, title
+from tests.support.records import append, evict, marker, prompt, reply, title
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n[hooks.notes]\ntype = "markdown"\npath = "notes"\n'
 ECHO = shell_hook("echo", 'echo "$DONEWATCH_NOTE"; false')
@@ -162,12 +162,6 @@ def test_path_that_it_would_not_remove_is_refused(home, secret, given):
     assert traces(home) == before
     home.cli("forget", copy, "--yes")
     assert not copy.exists()
-
-
-def evict(path):
-    """As older macOS does it."""
-    path.unlink()
-    return append(path.with_name(f".{path.name}.icloud"), b"bplist00")
 
 
 def test_what_icloud_has_evicted_is_removed_too(home, secret):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.home import Home, tree
 from tests.support.library import cached_bytes
-from tests.support.records import ago, append, marker, prompt, reply, title
+from tests.support.records import ago, append, evict, marker, prompt, reply, title
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "{}"\n'
 NOTES = '[hooks.notes]\ntype = "markdown"\npath = "vault"\n'
@@ -55,6 +55,18 @@ def test_it_outlasts_the_database_for_copies_notes_and_the_index(home, forgotten
 def test_a_later_prompt_or_a_named_replay_lifts_it_for_good(home, forgotten, by, has_database):
     if not has_database:
         lose_the_database(home)
+    append(forgotten, prompt()) if by == "a prompt" else home.cli("replay", forgotten.stem)
+    home.once()
+    home.once()
+    assert tree(home.path / "kept") == tree(home.claude)
+
+
+@pytest.mark.parametrize("by", ["a prompt", "a replay"])
+def test_it_holds_while_icloud_has_evicted_its_file_and_can_still_be_lifted(home, forgotten, by):
+    placeholder = evict(home.path / "kept/forgotten" / forgotten.stem)
+    lose_the_database(home)
+    home.once()
+    assert (copies(home), list(placeholder.parent.iterdir())) == ({}, [placeholder])
     append(forgotten, prompt()) if by == "a prompt" else home.cli("replay", forgotten.stem)
     home.once()
     home.once()

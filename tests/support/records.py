@@ -107,3 +107,9 @@ def look_alikes():
         "queued": {"type": "queue-operation", "operation": "enqueue", "content": tags()},
         "nested in progress": {"type": "progress", "data": {"message": marker()}},
     }
+
+
+def evict(path):
+    """Leaves iCloud's placeholder in place of the file, as older macOS does."""
+    path.unlink()
+    return append(path.with_name(f".{path.name}.icloud"), b"bplist00")

@@ -139,13 +139,9 @@ def holds(copy: Path, source: BinaryIO, size: int, heartbeat: Heartbeat) -> bool
 
 
 def earlier_copies(projects: Path, target: Path) -> list[Path]:
-    return list(takewhile(is_taken, numbered_names(projects, target)))
+    return list(takewhile(copying.is_taken, numbered_names(projects, target)))
 
 
 def numbered_names(projects: Path, target: Path) -> Iterator[Path]:
     is_transcript = target.parent.parent == projects and names.is_current_or_numbered(target.name)
     return layout.numbered(target, is_transcript=is_transcript)
-
-
-def is_taken(path: Path) -> bool:
-    return copying.status_of(path, follow_symlink=False) is not None

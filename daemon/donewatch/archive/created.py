@@ -12,7 +12,7 @@ from pathlib import Path
 
 from donewatch.archive.layout import Archive
 from donewatch.claude import folders, names
-from donewatch.disk import copying, files
+from donewatch.disk import copying, files, icloud
 
 
 def time_of(paths: Iterable[str], archives: Iterable[Archive] = ()) -> float:
@@ -26,7 +26,8 @@ def time_of(paths: Iterable[str], archives: Iterable[Archive] = ()) -> float:
 def keep(archive: Archive, paths: list[str]) -> None:
     """Writes the session's file, unless it is there. A file that a crash has left empty is written again."""
     session = names.id_as_spelled(paths[0])
-    if _recorded(archive, session) < math.inf or (time := time_of(paths)) == math.inf:
+    is_there = _recorded(archive, session) < math.inf or icloud.is_evicted(archive.creation_record(session))
+    if is_there or (time := time_of(paths)) == math.inf:
         return
     name = archive.creation_record(session).relative_to(archive.folder)
     with ExitStack() as stack:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from donewatch.archive.layout import Archive
 from donewatch.claude import names
-from donewatch.disk import copying
+from donewatch.disk import copying, icloud
 from donewatch.sessions.forgetting import Forgetting
 from donewatch.text import iso_time
 
@@ -20,22 +20,23 @@ _PRECISION = 0.002
 
 
 def time_of(archive: Archive, session_id: str) -> float:
-    """It is 0 if there is no such file. One that holds no time is dated by its last change."""
-    file = _file(archive, session_id)
-    try:
-        return datetime.fromisoformat(file.read_text(encoding="ascii").strip()).timestamp()
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
-    except ValueError:
-        return file.stat().st_mtime
+    """0 if there is no such file. One that holds no time, or is evicted, is dated by its last change."""
+    for file in _file_and_placeholder(archive, session_id):
+        try:
+            return datetime.fromisoformat(file.read_text(encoding="ascii").strip()).timestamp()
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except ValueError:
+            return file.stat().st_mtime
+    return 0
 
 
 def times(archive: Archive) -> dict[str, float]:
     try:
-        ids = [name for name in os.listdir(archive.folder / _NAME) if not name.startswith(".")]
+        found = map(icloud.real_name, os.listdir(archive.folder / _NAME))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    return {session_id: time_of(archive, session_id) for session_id in ids}
+    return {name: time_of(archive, name) for name in found if not name.startswith(".")}
 
 
 def added_to(known: Mapping[str, Forgetting], archives: Iterable[Archive]) -> dict[str, Forgetting]:
@@ -58,8 +59,9 @@ def write(archive: Archive, session_id: str, at: float) -> None:
 
 
 def remove(archive: Archive, session_id: str) -> None:
-    if os.path.lexists(file := _file(archive, session_id)):  # A read-only disk refuses even a missing name.
-        file.unlink(missing_ok=True)
+    for file in _file_and_placeholder(archive, session_id):
+        if os.path.lexists(file):  # A read-only disk refuses even a missing name.
+            file.unlink(missing_ok=True)
 
 
 def write_all(archive: Archive, known: Mapping[str, Forgetting]) -> None:
@@ -81,3 +83,8 @@ def _was_copied_since(archive: Archive, session_id: str, time: float) -> bool:
 
 def _file(archive: Archive, session_id: str) -> Path:
     return archive.folder / _NAME / session_id
+
+
+def _file_and_placeholder(archive: Archive, session_id: str) -> tuple[Path, Path]:
+    file = _file(archive, session_id)
+    return file, icloud.placeholder_of(file)

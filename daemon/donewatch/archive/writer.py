@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from donewatch.archive import comparing, created, layout
-from donewatch.archive.comparing import is_taken
 from donewatch.archive.layout import Archive
 from donewatch.claude import config_folder_files, names, reading, remainders, session_files
 from donewatch.claude.session_files import Source
@@ -56,7 +55,7 @@ class LockedFolder:
         folder = self._projects
         for name in deepest.relative_to(self._projects).parts:
             folder /= name
-            if folder.parent != self._projects and is_taken(folder) and not folder.is_dir():
+            if folder.parent != self._projects and copying.is_taken(folder) and not folder.is_dir():
                 folder.rename(self._take_numbered_name(folder))  # A side file had this name before.
             if not folder.is_dir():
                 folder.mkdir(0o700, exist_ok=True)
@@ -81,10 +80,10 @@ class LockedFolder:
             with suppress(PermissionError):  # Some shared disks let only their owner set a time.
                 os.utime(self._temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
             displaced = outgrown = None
-            if is_taken(target) and not self.extends(copy, size, target):
+            if copying.is_taken(target) and not self.extends(copy, size, target):
                 # Two machines that go their own ways would otherwise add a numbered copy at each turn.
                 outgrown = next((c for c in self.earlier_copies(target) if self.extends(copy, size, c)), None)
-                if is_current:
+                if is_current and os.path.lexists(target):  # An evicted copy cannot be moved aside.
                     displaced = self._keep_as_earlier_copy(target)
                 elif self._has_earlier_copy(target, copy):
                     return
@@ -134,7 +133,7 @@ class LockedFolder:
 
     def _take_numbered_name(self, target: Path) -> Path:
         names = comparing.numbered_names(self._projects, target)
-        self.numbered_copies.append(next(path for path in names if not is_taken(path)))
+        self.numbered_copies.append(next(path for path in names if not copying.is_taken(path)))
         return self.numbered_copies[-1]
 
 
@@ -230,7 +229,7 @@ def numbered_copy_of(copy: Path) -> Path:
     with locked(copy.parents[1], copy.name, UNWATCHED) as destination, files.opened(copy) as file:
         size = copying.size_of(file)
         for numbered in comparing.numbered_names(copy.parents[1], copy):
-            if not is_taken(numbered):
+            if not copying.is_taken(numbered):
                 destination.put(file, size, numbered, is_current=False)
                 destination.commit()
             if destination.holds(numbered, file, size):

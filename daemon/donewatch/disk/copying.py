@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from donewatch.disk import files
+from donewatch.disk import files, icloud
 from donewatch.disk.background import UNWATCHED, Heartbeat
 from donewatch.disk.places import open_private
 
@@ -34,6 +34,11 @@ def status_of(path: Path, *, follow_symlink: bool = True) -> os.stat_result | No
 def status_of_file(path: Path) -> os.stat_result | None:
     """Like `status_of`, but None also for a folder, a pipe or a device."""
     return status if (status := status_of(path)) and stat.S_ISREG(status.st_mode) else None
+
+
+def is_taken(path: Path) -> bool:
+    """Whether anything has this name, be it a broken link or a file that iCloud has evicted."""
+    return status_of(path, follow_symlink=False) is not None or icloud.is_evicted(path)
 
 
 def is_same(one: Path, other: Path) -> bool:

@@ -1,14 +1,20 @@
 """Older macOS leaves a placeholder, `.<name>.icloud`, in place of a file that iCloud has evicted.
 
-Removing the placeholder removes the file from iCloud. What the file holds cannot be read from it.
+Removing the placeholder removes the file from iCloud. What the file holds cannot be read from it,
+and a new file of that name might replace it.
 """
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 
 def placeholder_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.icloud")
+
+
+def is_evicted(path: Path) -> bool:
+    return os.path.lexists(placeholder_of(path))
 
 
 def placeholders(folder: Path, pattern: str) -> list[Path]:

@@ -17,7 +17,7 @@ from typing import BinaryIO, NamedTuple
 
 from donewatch.claude import reading
 from donewatch.claude.remainders import Joined
-from donewatch.disk import icloud
+from donewatch.disk import copying, icloud
 from donewatch.text import json_line
 
 CHECKSUM_KEY = b"checksum: "
@@ -173,7 +173,7 @@ def evicted(folder: Path, session_ids: Collection[str]) -> list[Path]:
 
 def free_path(folder: Path, stem: str, first_number: int) -> Path:
     paths = (folder / note_name(stem, number) for number in itertools.count(first_number))
-    return next(path for path in paths if not os.path.lexists(path))
+    return next(path for path in paths if not copying.is_taken(path))
 
 
 def temporary_path(folder: Path, session_id: str) -> Path:

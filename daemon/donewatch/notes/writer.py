@@ -146,11 +146,11 @@ def _still_holds(source: Joined, transcript: BinaryIO, note: notes.Note) -> bool
 
 
 def _first_path(folder: Path, info: SessionInfo, label: str | None) -> Path:
-    """The name has the whole id if another session's note has taken the short one."""
+    """The name has the whole id if the short one is taken, as by another session's note."""
     time = info.done_at or info.last_active_at
     day = (datetime.fromisoformat(time) if time else datetime.now()).astimezone().date()  # noqa: DTZ005
     labels, whole_id = [label and label.removesuffix("…"), info.workspace], notes.id_in_name(info.session_id)
     path = folder / notes.note_name(notes.note_stem(day, labels, whole_id[: notes.SHORT_ID]), 1)
-    return (
-        notes.free_path(folder, notes.note_stem(day, labels, whole_id), 1) if os.path.lexists(path) else path
-    )
+    if copying.is_taken(path):
+        return notes.free_path(folder, notes.note_stem(day, labels, whole_id), 1)
+    return path

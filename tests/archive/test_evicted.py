@@ -1,0 +1,69 @@
+"""iCloud may take a new file for the next version of an evicted one, so an evicted name is never written."""
+
+import pytest
+
+from tests.support.home import tree
+from tests.support.records import append, evict, marker, prompt, reply
+
+KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
+
+
+@pytest.fixture
+def live(home):
+    home.configure("settle_seconds = 0", KEEP)
+    path = append(home.root / "-shop/abc1.jsonl", prompt("walrus"), marker(), reply())
+    append(path.with_suffix("") / "tool-results/out.txt", b"first")
+    home.once()
+    return path
+
+
+def test_later_versions_take_other_names_and_all_is_there_after_the_download(home, live):
+    kept = home.path / "kept"
+    evicted = {path: (path.read_bytes(), evict(path)) for path in list(kept.rglob("*")) if path.is_file()}
+    assert len(evicted) == 3
+    live.write_bytes(b"")
+    (live.with_suffix("") / "tool-results/out.txt").write_bytes(b"second")
+    for text in ("narwhal", "orca"):
+        append(live, prompt(text), marker(), reply())
+        home.once()
+    assert {name: data for name, data in tree(kept).items() if not name.endswith(".icloud")} == {
+        "projects/-shop/abc1.1.jsonl": live.read_bytes(),
+        "projects/-shop/abc1/tool-results/out.txt.~1~": b"second",
+    }
+    assert [path for path in evicted if path.exists()] == []
+
+    for path, (data, placeholder) in evicted.items():
+        placeholder.rename(path).write_bytes(data)
+    whole = live.read_bytes()
+    live.unlink()
+    assert all(word in home.cli("show", "abc1").stdout for word in ("walrus", "narwhal", "orca"))
+    home.cli("restore", "abc1")
+    assert live.read_bytes() == whole
+
+
+def test_an_evicted_earlier_copy_keeps_its_number(home, live):
+    for text in ("narwhal", "orca"):
+        live.write_bytes(b"")
+        append(live, prompt(text), marker(), reply())
+        home.once()
+        for earlier in list(home.path.glob("kept/projects/-shop/abc1.?.jsonl")):
+            evict(earlier)
+    assert sorted(path.name for path in home.path.glob("kept/projects/-shop/*.jsonl*")) == [
+        ".abc1.1.jsonl.icloud",
+        ".abc1.2.jsonl.icloud",
+        "abc1.jsonl",
+    ]
+
+
+@pytest.mark.parametrize("evictions", [1, 2])
+def test_an_evicted_note_keeps_its_name_as_the_user_may_have_edited_it(home, evictions):
+    home.configure("settle_seconds = 0", '[hooks.notes]\ntype = "markdown"\npath = "vault"\n')
+    live, evicted = home.write(prompt("walrus"), marker(), reply()), []
+    home.cli("replay", live.stem)
+    for _ in range(evictions):
+        (note,) = home.path.glob("vault/*.md")
+        evict(note)
+        evicted.append(note)
+        home.cli("replay", live.stem)
+    (note,) = home.path.glob("vault/*.md")
+    assert (note in evicted, "walrus" in note.read_text()) == (False, True)

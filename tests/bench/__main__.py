@@ -33,7 +33,7 @@ BENCHMARKS = {
         outage.outage,
         *(rendering.render, rendering.stages, rendering.note_memory, rendering.slow_texts),
         instant.instant,
-        search.search,  # This is last, as it makes the process large, and a child's peak starts there.
+        search.search,
     )
 }
 

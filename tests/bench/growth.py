@@ -3,12 +3,11 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import closing
 
 from donewatch.state.store import Store
-from tests.bench.measure import cpu_percent, show, target, timed, until_idle
+from tests.bench.measure import cpu_percent, peak_and_seconds, show, target, timed, until_idle
 from tests.support.home import Home, shell_hook, until
 from tests.support.records import append, marker, prompt, reply
 
@@ -23,14 +22,6 @@ def _at_two_sizes(home, measure, *sizes):
     return results
 
 
-def _peak_megabytes(home, *arguments):
-    """A child's peak includes its parent's size at the fork, so a small process starts the command."""
-    launcher = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:], stdout=s.DEVNULL); "
-    launcher += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    command = [sys.executable, "-c", launcher, *home.command, *arguments]
-    return int(subprocess.check_output(command, env=home.env)) / 1024
-
-
 def replay(home):
     """`replay` of 5,000 sessions against 500, and `history` after their 10,000 events against 1,000"""
 
@@ -40,7 +31,7 @@ def replay(home):
             append(home.session(f"-project-{number % 50}"), prompt(), marker(), reply())
         seconds = timed(lambda: home.cli("replay", "--all"))
         assert home.text("a").count("\n") == 2 * sessions
-        return seconds, max(_peak_megabytes(home, "history", *flag) for flag in ([], ["--json"]))
+        return seconds, max(peak_and_seconds(home, "history", *flag)[0] for flag in ([], ["--json"]))
 
     small, large = _at_two_sizes(home, measure, 500, 5000)
     show(f"replay {small[0]:.2f} s, then {large[0]:.2f} s; history {small[1]:.0f} MB, then {large[1]:.0f} MB")

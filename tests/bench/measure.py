@@ -1,9 +1,12 @@
 """What the benchmarks share: transcripts to read, figures from /proc, and targets."""
 
 import os
+import pty
 import random
+import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.records import append, lines, marker, prompt, reply, tool_result
@@ -13,6 +16,15 @@ TURN = lines(prompt(), reply(_SOURCE[:900]), tool_result(_SOURCE[:8000]))
 """About 10 KB of what transcripts mostly hold: source code."""
 
 BARE_WATCHDOG = [sys.executable, str(Path(__file__).with_name("bare.py"))]
+
+_MEASURING = """
+import os, sys
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
+with open(sys.argv[1], "w") as file:
+    print(usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, file=file)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+"""A small process starts the command, since a child's peak begins at the size of its parent."""
 
 missed = []
 
@@ -47,6 +59,19 @@ def timed(action):
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def peak_and_seconds(home, *arguments, on_terminal=False):
+    """The peak MB and the processor time of a command, with the processes that it has started."""
+    ours, theirs = pty.openpty() if on_terminal else os.pipe()
+    command = [sys.executable, "-S", "-c", _MEASURING, home.path / "usage", *home.command, *arguments]
+    child = subprocess.Popen(command, env=home.env | {"PAGER": "cat"}, stdin=theirs, stdout=theirs)
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as output, suppress(OSError):  # Linux ends a terminal with EIO.
+        while output.read(1 << 20):
+            pass
+    assert child.wait() == 0
+    return tuple(map(float, home.text("usage").split()))
 
 
 def number(pid, file, key):

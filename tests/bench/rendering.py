@@ -1,16 +1,13 @@
 """The size of what `show` and the `markdown` hook take, and texts that could make them slow."""
 
 import os
-import pty
 import shutil
-import subprocess
 import time
 import timeit
-from contextlib import suppress
 
 from donewatch.notes import blocks
 from donewatch.redact.redactor import Redactor
-from tests.bench.measure import TURN, megabytes, show, target
+from tests.bench.measure import TURN, megabytes, peak_and_seconds, show, target
 from tests.support.home import until
 from tests.support.records import append, lines, marker, prompt, reply
 
@@ -95,36 +92,21 @@ def _transcript(home, size):
     return append(path, prompt("🙂 a pasted log <b>\n" * (size // 2000)), reply("the end"))
 
 
-def _peak_and_seconds(home, *arguments, on_terminal=False):
-    """The peak MB and the processor time of a command, with the processes that it has started."""
-    ours, theirs = pty.openpty() if on_terminal else os.pipe()
-    command = [*home.command, *map(str, arguments)]
-    child = subprocess.Popen(command, env=home.env | {"PAGER": "cat"}, stdin=theirs, stdout=theirs)
-    os.close(theirs)
-    with open(ours, "rb", buffering=0) as output, suppress(OSError):  # Linux ends a terminal with EIO.
-        while output.read(1 << 20):
-            pass
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    assert child.returncode == 0
-    return usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
-
-
 def render(home):
     """show and the markdown hook on 50 and 500 MB"""
     home.configure(hooks=NOTES)
     paths = [append(_transcript(home, size), marker(), reply()) for size in (50 << 20, 500 << 20)]
     runs = {
-        "show --redact": lambda path: _peak_and_seconds(home, "show", path, "--redact"),
-        "show on a terminal": lambda path: _peak_and_seconds(home, "show", path, on_terminal=True),
-        "the hook": lambda path: _peak_and_seconds(home, "replay", path.stem, "--hook", "notes"),
+        "show --redact": lambda path: peak_and_seconds(home, "show", path, "--redact"),
+        "show on a terminal": lambda path: peak_and_seconds(home, "show", path, on_terminal=True),
+        "the hook": lambda path: peak_and_seconds(home, "replay", path.stem, "--hook", "notes"),
     }
     for name, run in runs.items():
         (_, small_seconds), (peak, seconds) = map(run, paths)
         show(f"{name}: {small_seconds:.1f} s and {seconds:.1f} s")
         target(f"{name}, peak MB", peak, 150)
         target(f"{name}, time for ten times the size", seconds / small_seconds, 13)
-    assert [note.read_bytes().count(b"the end") for note in home.path.glob("vault/*.md")] == [1, 1]
+    assert [note.read_bytes().count(b"\nthe end\n") for note in home.path.glob("vault/*.md")] == [1, 1]
 
 
 def stages(home):
@@ -133,11 +115,11 @@ def stages(home):
     live = _transcript(home, 20 << 20)
     copy = append(home.path / "kept" / live.relative_to(home.claude))
     shutil.copy(live, copy)
-    one = min(_peak_and_seconds(home, "show", live.stem)[::-1] for _ in range(3))
+    one = min(peak_and_seconds(home, "show", live.stem)[::-1] for _ in range(3))
     for number in range(1, 10):
         stage = shutil.copy(live, copy.with_suffix(f".{number}.jsonl"))
         os.truncate(stage, live.stat().st_size * number // 10)
-    ten = min(_peak_and_seconds(home, "show", live.stem)[::-1] for _ in range(3))
+    ten = min(peak_and_seconds(home, "show", live.stem)[::-1] for _ in range(3))
     target("time with ten copies / with one", ten[0] / one[0], 1.5)
     target("peak memory with ten copies / with one", ten[1] / one[1], 1.05)
 

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from tests.bench.measure import show, target, timed
+from tests.bench.measure import peak_and_seconds, show, target, timed
 from tests.support.browser import opened
 from tests.support.library import cache_of, until_steady
 from tests.support.records import ago, append, prompt, reply, tool_result
@@ -87,7 +87,7 @@ def search(home):
     for word, matches in (("date:2000-01..today", 200), ("file:cart.py", 0)):
         took = seconds([*ours, "--fuzzy", "zebrafish", word], matches)
         compare(f"a search with {word} / a later search", took, later, 2)
-    target("the peak MB of that search", _peak_megabytes(home, "search", "--ids", "zebrafish"), 100)
+    target("the peak MB of that search", peak_and_seconds(home, "search", "--ids", "zebrafish")[0], 100)
 
 
 def _sessions(home):
@@ -124,11 +124,3 @@ async def _waits_in_browse(home, query):
             waits.append(time.perf_counter() - began)
             await screen.settle()
     return waits
-
-
-def _peak_megabytes(home, *arguments):
-    """The command reports it, since the figure that `wait4` gives begins at the size of this process."""
-    home.patch(
-        "import atexit, os\natexit.register(lambda: os.system(f'grep VmHWM /proc/{os.getpid()}/status'))"
-    )
-    return int(home.cli(*arguments).stdout.split("VmHWM:")[1].split()[0]) / 1024

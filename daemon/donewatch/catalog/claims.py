@@ -8,6 +8,7 @@
 For a command that looks everywhere, a root counts as an archive here.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Container
 from contextlib import closing
@@ -37,6 +38,7 @@ _RIVALS: dict[_Place, tuple[_Place, ...]] = {
     "archive": ("root", "archive"),
     "elsewhere": ("elsewhere",),
 }
+_READING_SECONDS, _POLL_SECONDS = 2.0, 0.02
 _CLOCK_SLACK_SECONDS = 60.0
 
 
@@ -146,15 +148,30 @@ def own_markers(
     """Each file's last marker, unless that is a copy. Rivals are read only if the daemon has not seen it."""
     markers = {path: store.own_marker(names.session_id(path), session) for path, session in sessions.items()}
     unseen: dict[str, Outline] = {
-        path: session
-        for path, session in sessions.items()
-        if (marker := session.marker)
-        and not (store.ledger.fired_in(marker.id) or store.claims.get(marker.id, names.session_id(path)))
+        path: session for path, session in sessions.items() if _has_unseen_marker(store, path, session)
     }
     if unseen:
         evidence = MarkerEvidence(config, KnownFacts(state, config.commands), unseen)
         markers |= {path: evidence.own_marker(path) for path in unseen}
     return markers
+
+
+def let_the_daemon_read(store: Store, sessions: dict[str, Session]) -> None:
+    """Waits a moment for markers that have only just been written.
+
+    Judging one that the daemon has not seen means loading the whole history, and a daemon keeps that memory.
+    """
+    deadline = time.monotonic() + _READING_SECONDS
+    for path, session in sessions.items():
+        is_fresh = session.marker and time.time() - (session.marker.time or 0) < _READING_SECONDS
+        while is_fresh and time.monotonic() < deadline and _has_unseen_marker(store, path, session):
+            time.sleep(_POLL_SECONDS)
+
+
+def _has_unseen_marker(store: Store, path: str, session: Session) -> bool:
+    if (marker := session.marker) is None:
+        return False
+    return not (store.ledger.fired_in(marker.id) or store.claims.get(marker.id, names.session_id(path)))
 
 
 def store_claims(config: Config, state: Path, outlines: dict[str, Outline]) -> None:

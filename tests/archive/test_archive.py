@@ -185,5 +185,7 @@ def test_transcript_that_moves_just_as_its_copy_begins_is_found_again(home):
     home.start()
     with home.frozen():
         home.write(marker())
-    until(lambda: home.logged("hook.retry"))
-    until(lambda: tree(home.path / "disk/kept/projects") == tree(home.root))
+    until(lambda: any(entry["hook"] == "keep" for entry in home.logged("hook.ok")))
+    assert tree(home.path / "disk/kept/projects") == tree(home.root)
+    assert (home.root / "-moved").exists()
+    assert not home.logged("hook.retry")

@@ -8,10 +8,13 @@ import shutil
 import subprocess
 import sys
 import zlib
+from unittest import mock
 
 import pytest
 
+from donewatch.archive import held, writer
 from donewatch.disk import places
+from donewatch.disk.background import UNWATCHED
 from donewatch.hooks.archive import ArchiveHook
 from tests.support.archive_bench import ArchiveBench
 from tests.support.home import tree
@@ -168,3 +171,29 @@ def test_on_macos_the_drive_is_asked_to_empty_its_cache(bench, monkeypatch, disk
     everything = {path.stat().st_ino for path in (bench.mount_point, *bench.mount_point.rglob("*"))}
     assert len(everything) == 6
     assert everything <= synced["full" if disk_takes_it else "plain"]
+
+
+def test_a_copy_is_made_in_one_attempt_though_its_files_go_one_after_another(bench, monkeypatch):
+    append(bench.transcript, b"two\n")
+    with bench.transcript.open("rb") as file:
+        held.hold(bench.state, bench.transcript, file, UNWATCHED)
+    bench.transcript.write_bytes(b"another\n")
+    changes = [lambda: shutil.rmtree(bench.state / "held/projects/-shop"), lambda: bench.move_to("-moved")]
+    add = writer.add
+
+    def add_too_late(archive, source, *more, **keys):
+        if changes and (len(changes) == 2 or source.transcript.is_relative_to(bench.state)):
+            changes.pop()()
+        return add(archive, source, *more, **keys)
+
+    monkeypatch.setattr(writer, "add", add_too_late)
+    assert (bench.copy().verdict, changes) == ("ok", [])
+    assert bench.kept() == {"-moved/s.jsonl": b"another\n"}
+
+
+def test_a_copy_that_fails_while_its_files_stand_still_is_not_repeated_at_once(bench, monkeypatch):
+    with bench.transcript.open("rb") as file:
+        held.hold(bench.state, bench.transcript, file, UNWATCHED)
+    add = mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    monkeypatch.setattr(writer, "add", add)
+    assert (bench.copy().verdict, add.call_count) == ("failed", 1)

@@ -92,31 +92,29 @@ def _size_and_time(file: BinaryIO) -> tuple[int, int]:
 
 
 def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
-    """Runs a hook that keeps copies, on all the files that the session has now."""
-    sources = _find_sources(config, job)
-    try:
-        result = _copy(name, config, in_the_state, job, sources)
-    except FileNotFoundError as error:
-        result = Result("failed", explain(error))
-    if result.verdict == "failed" and _may_have_moved(sources, job):
+    """Runs a hook that keeps copies, on all the files that the session has now.
+
+    Files can go in the middle of a copy: by a script, by a release, or by another archive's writer. So it is
+    tried again at once if it has failed while one of them changed.
+    """
+    transcript = job.event.transcript
+    for _ in range(_QUICK_TRIES):
+        sources = Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
+        try:
+            result = _copy(name, config, in_the_state, job, sources)
+        except FileNotFoundError as error:
+            result = Result("failed", explain(error))
+        if result.verdict != "failed" or not _has_any_changed(sources):
+            break
         time.sleep(_QUICK_PAUSE_SECONDS)
-        result = _copy(name, config, in_the_state, job, _find_sources(config, job))
     return result
 
 
-def _may_have_moved(sources: SessionSources, job: Job) -> bool:
-    """Files can go in the middle of a copy: by a script, by a release, or by another archive's writer."""
-    copies = (copy.transcript for copies in sources.archived.values() for copy in copies)
-    return (
-        bool(sources.held)
-        or held.has(job.state, job.event.transcript)
-        or not all(map(os.path.exists, copies))
-    )
-
-
-def _find_sources(config: Config, job: Job) -> SessionSources:
-    transcript = job.event.transcript
-    return Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
+def _has_any_changed(sources: SessionSources) -> bool:
+    try:
+        return any(files.stamp_of(path) != stamp for each in sources.all() for path, stamp in each.stamps())
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job, sources: SessionSources) -> Result:

@@ -11,7 +11,7 @@ from pathlib import Path
 from donewatch.archive import comparing, forgotten, writer
 from donewatch.archive.comparing import SessionSources
 from donewatch.archive.layout import Archive
-from donewatch.claude import folders, session_files
+from donewatch.claude import session_files
 from donewatch.claude.session_files import Source
 from donewatch.disk import copying, icloud, places
 from donewatch.disk.background import Heartbeat
@@ -75,7 +75,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             return Result("interrupted", "donewatch was stopped during the copy")
         except OSError as error:
             # Whatever failed first, an unplugged disk is the cause that the user needs to hear of.
-            return Result("failed", self.why_it_is_gone(job.state) or self._explain(error, job))
+            return Result("failed", self.why_it_is_gone(job.state) or self._explain(error))
 
     def _copy(self, job: Job) -> Result:
         self._destination(job.state).require_if_used()
@@ -139,12 +139,9 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
         flag = state / _RECORDS / f"{zlib.crc32(bytes(archive.folder)):08x}"
         return copies.Destination(archive.projects, flag, f"the archive {archive.folder}")
 
-    def _explain(self, error: OSError, job: Job) -> str:
+    def _explain(self, error: OSError) -> str:
         path = Path(os.fsdecode(error.filename or ""))
-        root = folders.root_of(job.sources.live[0].transcript if job.sources.live else job.event.transcript)
-        if isinstance(error, FileNotFoundError) and path.is_relative_to(root):
-            cause = f"{path} was moved or deleted during the copy"
-        elif isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":
+        if isinstance(error, FileExistsError) and not path.is_dir() and path.suffix != ".partial":
             cause = f"{path} is a file or a broken link, and must be a folder"
         else:
             cause = explain(error)

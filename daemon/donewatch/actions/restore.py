@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from donewatch.actions.root_choice import RootChoice
 from donewatch.actions.silencing import silence_beginning, silence_restored
 from donewatch.archive import held, layout, restoring, writer
 from donewatch.catalog import claims, contents, finder, outlines, standing
@@ -56,6 +57,7 @@ class Restorer:
     def __init__(self, config: Config, state: Path) -> None:
         self._config, self._state = config, state
         self._roots = Roots(config.roots)
+        self._choice = RootChoice(config, state)
         self.is_open = self._open_checker(config.roots).is_open
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""
@@ -64,7 +66,7 @@ class Restorer:
     def restore(self, found: SessionFiles, into: Root | None = None) -> LiveFile:
         """Restores the named copy, or else the standing one. Only the former replaces another branch."""
         copy = _copy_to_restore(found)
-        root = into or (self._root_of(found.live[0]) if found.live else self._original_root(found.session_id))
+        root = into or self._choice.root_for(found)
         same_name = self._files_named(root, names.current_name(copy))
         if not same_name:
             return self._put_back(
@@ -88,7 +90,10 @@ class Restorer:
         """The live file of a session that has one. If that is behind, it is first replaced."""
         named_live = [path for path in found.live if found.named and copying.is_same(path, found.named)]
         live = [*named_live, *found.live][0]
-        root, copies = self._root_of(live), [found.named] if found.named and not named_live else found.copies
+        root, copies = (
+            self._choice.root_of(live),
+            [found.named] if found.named and not named_live else found.copies,
+        )
         if (newer := self._newer_than(live, copies)) is None:
             advice = self._other_branch(live, copies)
             return LiveFile(live, root, [f"the live transcript is used. {advice}"] if advice else [])
@@ -259,25 +264,6 @@ class Restorer:
         found = Listing(root.folder).named_after(names.id_as_spelled(name))
         return [path for path in found if path.name == name]
 
-    def _root_of(self, live: Path) -> Root:
-        return self._roots.holding(str(live)) or Root.at(folders.root_of(live))
-
-    def _original_root(self, session_id: str) -> Root:
-        """The root that the session was last seen in. If that is unknown or gone, the only configured one."""
-        last_path = self._last_paths.get(session_id)
-        original = Root.at(folders.root_of(last_path)) if last_path else None
-        if original and _is_usable(self._config, original):
-            return original
-        roots = self._roots.distinct
-        if len(roots) > 1:
-            # `resume` and `browse` come here too and have no --root, so the advice spells out the command.
-            problem = f"{original.folder} is gone" if original else "is unknown"
-            raise UserError(
-                f"the session's original root {problem}. Choose one with --root, as in `donewatch restore "
-                f"{session_id[:8]} --root DIR`. The roots are: {', '.join(root.given for root in roots)}"
-            )
-        return roots[0]
-
     def _plans_named(self, name: str) -> list[Path]:
         return self._archived_plans.get(name, [])
 
@@ -294,25 +280,6 @@ class Restorer:
     def _forgettings(self) -> dict[str, Forgetting]:
         with Store.reading(self._state) as store:
             return contents.forgettings(self._config, self._state, store)
-
-    @cached_property
-    def _last_paths(self) -> dict[str, str]:
-        with Store.reading(self._state) as store:
-            return store.events.last_paths()
-
-
-def chosen_root(config: Config, path: Path) -> Root:
-    if not _is_usable(config, root := Root.at(path)):
-        raise UserError(
-            f"{path} is not a folder, nor one of the configured roots. Check the path, or create the folder."
-        )
-    return root
-
-
-def _is_usable(config: Config, root: Root) -> bool:
-    """Whether the root exists or is configured. Claude Code would not look in any other."""
-    configured = {path for given in config.roots for path in (given, str(folders.root_in(Path(given))))}
-    return os.path.isdir(root.given) or not configured.isdisjoint((root.given, root.folder))
 
 
 def _copy_to_restore(found: SessionFiles) -> Path:

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from donewatch.actions import resume
-from donewatch.actions.restore import Restorer, chosen_root, in_order_of_activity
+from donewatch.actions.restore import Restorer, in_order_of_activity
+from donewatch.actions.root_choice import named_root
 from donewatch.catalog.finder import Catalog
 from donewatch.cli import options
 from donewatch.config.settings import Config
@@ -40,7 +41,7 @@ def command(given: tuple[str, ...], everything: bool, root: Path | None, config:
     options.at_most_one(session=given, all=everything)
     if not (given or everything):
         raise click.UsageError("Say which sessions: SESSION..., PATH... or --all.")
-    into = chosen_root(config, places.absolute(root)) if root else None
+    into = named_root(config, places.absolute(root)) if root else None
     catalog, restorer = Catalog(config, warn, needs_roots=False), Restorer(config, state)
     if everything:
         live = set(catalog.ids("roots"))

@@ -1,5 +1,7 @@
 """iCloud may take a new file for the next version of an evicted one, so an evicted name is never written."""
 
+import shutil
+
 import pytest
 
 from tests.support.home import tree
@@ -39,6 +41,32 @@ def test_later_versions_take_other_names_and_all_is_there_after_the_download(hom
     assert all(word in home.cli("show", "abc1").stdout for word in ("walrus", "narwhal", "orca"))
     home.cli("restore", "abc1")
     assert live.read_bytes() == whole
+
+
+def test_restore_waits_for_the_download_of_a_side_file(home, live):
+    whole = tree(home.root)
+    shutil.rmtree(live.parent)
+    copy = home.path / "kept/projects/-shop/abc1/tool-results/out.txt"
+    placeholder = evict(copy)
+    assert f"iCloud has evicted {copy}, so nothing" in home.cli("restore", "abc1", code=1).stderr
+    assert tree(home.root) == {}
+    placeholder.rename(copy).write_bytes(b"first")
+    evict(append(copy.with_name("out.txt.~1~"), b"an earlier copy, which is not needed"))
+    home.cli("restore", "abc1")
+    assert tree(home.root) == whole
+
+
+def test_another_archive_gets_no_placeholder_but_the_file_after_its_download(home, live):
+    whole = tree(home.root)
+    shutil.rmtree(live.parent)
+    copy = home.path / "kept/projects/-shop/abc1/tool-results/out.txt"
+    placeholder = evict(copy)
+    home.configure("settle_seconds = 0", KEEP + '[hooks.second]\ntype = "archive"\npath = "second"\n')
+    home.once()
+    assert list(tree(home.path / "second/projects")) == ["-shop/abc1.jsonl"]
+    placeholder.rename(copy).write_bytes(b"first")
+    home.once()
+    assert tree(home.path / "second/projects") == whole
 
 
 def test_an_evicted_earlier_copy_keeps_its_number(home, live):

@@ -61,7 +61,7 @@ def missing_from(
         if file.path == source.transcript:
             copies = (each.transcript for each in own if each.transcript.parent == project)
         else:
-            copies = _with_earlier_copies(archive.projects, project / file.name)
+            copies = with_earlier_copies(archive.projects, project / file.name)
         is_live = source in (*session.live, *session.set_aside)
         must_read = every_byte and source in session.local()
         is_there = any(
@@ -104,7 +104,7 @@ def _is_copy_of(file: File, copy: Path, heartbeat: Heartbeat, *, is_live: bool, 
         return holds(copy, opened, copying.size_of(opened), heartbeat)
 
 
-def _with_earlier_copies(projects: Path, target: Path) -> Iterator[Path]:
+def with_earlier_copies(projects: Path, target: Path) -> Iterator[Path]:
     yield target
     yield from earlier_copies(projects, target)
 

@@ -11,15 +11,15 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Set
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
 import psutil
 
-from donewatch.archive import layout
+from donewatch.archive import comparing, layout
 from donewatch.claude import config_folder_files, names, session_files
-from donewatch.disk import copying, files, places
+from donewatch.disk import copying, files, icloud, places
+from donewatch.errors import UserError
 from donewatch.text import clean
 
 _STAGING = re.compile(r"\.(?P<session>[0-9a-f]{8})\.(?:(?P<pid>\d+)\.\w+\.)?partial")
@@ -106,8 +106,11 @@ def _versions_of(
     """All archived versions of a plan or a task, the latest current copy first. Any other file has none."""
     if not config_folder_files.is_document(companion):
         return []
-    current = {copy.parent / name for copy in copies}
-    found = current.union(*(takewhile(Path.exists, layout.numbered(p, is_transcript=False)) for p in current))
+    found = {
+        version
+        for copy in copies
+        for version in comparing.with_earlier_copies(copy.parent.parent, copy.parent / name)
+    }
     found.update(plans_named(name.name) if config_folder_files.plan_in(name) else ())
     return sorted(
         filter(Path.is_file, found),
@@ -162,12 +165,15 @@ def _stage(source: BinaryIO, staged: Path, target: Path) -> Path:
 def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
     """The side files and agent files beside these copies, by their name below the project folder."""
     found: dict[Path, Path] = {}
+    evicted: dict[Path, Path] = {}
     for project in dict.fromkeys(copy.parent for copy in copies):
         for path in filter(Path.is_file, copying.files_below(names.side_folder(project, session_id))):
-            name = path.relative_to(project)
+            name = path.relative_to(project).with_name(icloud.real_name(path.name))
             if all(part == layout.without_number(part) for part in name.parts):
-                found.setdefault(name, path)
+                (evicted if icloud.is_placeholder(path.name) else found).setdefault(name, project / name)
         # An agent file has only a numbered name if one of another session has the same name.
         for path in session_files.agent_files_of(project, clean(session_id)):
             found.setdefault(Path(layout.without_number(path.name)), path)
+    if missing := [path for name, path in evicted.items() if name not in found]:
+        raise UserError(f"iCloud has evicted {missing[0]}, so nothing was restored. Download its folder.")
     return found

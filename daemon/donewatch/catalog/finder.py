@@ -172,7 +172,7 @@ def copies_in(projects: Iterable[str], complain: Complain) -> Iterator[str]:
         except OSError as error:
             complain(explain(error))
             continue
-        if evicted := {entry.name for entry in named if entry.name != icloud.real_name(entry.name)}:
+        if evicted := {entry.name for entry in named if icloud.is_placeholder(entry.name)}:
             complain(
                 f"iCloud has evicted {count(len(evicted), 'transcript')} in {folder}. Download that folder."
             )

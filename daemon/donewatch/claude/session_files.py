@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from donewatch.claude import config_folder_files, folders, names, reading
 from donewatch.claude.raw.decoding import decode
-from donewatch.disk import copying, files
+from donewatch.disk import copying, files, icloud
 
 _AGENT_PREFIX = "agent-"
 AGENT_FILES = "agent-*.jsonl*"
@@ -145,7 +145,11 @@ class Listing:
             (path, name, False)
             for path, name in config_folder_files.of(transcript, plan, self._names_that_begin)
         )
-        companions = (File(path, name, path.lstat(), is_earlier) for path, name, is_earlier in candidates)
+        companions = (
+            File(path, name, path.lstat(), is_earlier)
+            for path, name, is_earlier in candidates
+            if not icloud.is_placeholder(path.name)
+        )
         # A symlink could lead to any of the user's files, and a pipe could block for ever.
         return [file for file in companions if stat.S_ISREG(file.status.st_mode)]
 

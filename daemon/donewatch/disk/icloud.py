@@ -24,6 +24,10 @@ def placeholders(folder: Path, pattern: str) -> list[Path]:
     return []
 
 
+def is_placeholder(name: str) -> bool:
+    return name.startswith(".") and name.endswith(".icloud")
+
+
 def real_name(name: str) -> str:
     """The name of the file that a placeholder stands for. Any other name stays as it is."""
-    return name[1:].removesuffix(".icloud") if name.startswith(".") and name.endswith(".icloud") else name
+    return name[1:].removesuffix(".icloud") if is_placeholder(name) else name

@@ -8,13 +8,12 @@
 For a command that looks everywhere, a root counts as an archive here.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Container
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from donewatch.archive import created
 from donewatch.catalog import finder
@@ -38,8 +37,21 @@ _RIVALS: dict[_Place, tuple[_Place, ...]] = {
     "archive": ("root", "archive"),
     "elsewhere": ("elsewhere",),
 }
-_READING_SECONDS, _POLL_SECONDS = 2.0, 0.02
 _CLOCK_SLACK_SECONDS = 60.0
+
+
+class _Seen(NamedTuple):
+    fired_in: dict[str, str]
+    """For each marker that has fired, the session in which it did."""
+    claims: dict[str, list[Claim]]
+    roots: list[str]
+    """The roots that the daemon has watched."""
+
+
+def _seen_by_the_daemon(marker_ids: set[str], store: Store) -> _Seen:
+    fired_in = {id_: session_id for id_ in marker_ids if (session_id := store.ledger.fired_in(id_))}
+    claims = {id_: found for id_ in marker_ids if (found := store.claims.on_marker(id_))}
+    return _Seen(fired_in, claims, list(store.cursors.watched_since()))
 
 
 class MarkerEvidence:
@@ -56,7 +68,9 @@ class MarkerEvidence:
         """`outlines` are the files to ask about, by their paths. Those `looked_at` have no further marker."""
         self._config, self._stored, self._asked = config, stored, outlines
         self._archives = finder.archives_and_held(config)
-        roots = stored.roots | {Root.at(root).folder for root in config.roots}
+        marker_ids = {id_ for outline in outlines.values() if outline.marker for id_ in outline.marker.ids}
+        self._seen = stored.ask_state(partial(_seen_by_the_daemon, marker_ids))
+        roots = {Root.at(root).folder for root in (*self._seen.roots, *config.roots)}
         self._places: dict[str, _Place] = {str(archive.projects): "archive" for archive in self._archives}
         self._places |= dict.fromkeys(roots, "archive" if everywhere else "root")
         self._files_with_marker: defaultdict[str, dict[str, Outline]] = defaultdict(dict)
@@ -71,7 +85,7 @@ class MarkerEvidence:
             for path, outline in self._asked.items()
             if (marker := outline.marker)
             and not marker.forked
-            and not self._stored.fired_in.keys() >= set(marker.ids)
+            and not self._seen.fired_in.keys() >= set(marker.ids)
         }
         places = set(map(self._place, undecided)) - {"elsewhere"}
         if not places:
@@ -88,7 +102,7 @@ class MarkerEvidence:
             return None
         session_id, place = names.session_id(path), self._place(path)
         if place == "elsewhere" and any(
-            c.session_id == session_id for c in self._stored.claims.get(marker.id, ())
+            c.session_id == session_id for c in self._seen.claims.get(marker.id, ())
         ):
             place = "root"  # The daemon has seen this very session, so it is no renamed copy.
         return marker.without_copies(lambda marker_id: self._owner(marker_id, place) == session_id)
@@ -98,7 +112,7 @@ class MarkerEvidence:
         rivals = {
             p: o for p, o in self._files_with_marker[marker_id].items() if self._place(p) in _RIVALS[place]
         }
-        stored = [] if place == "elsewhere" else self._stored.claims.get(marker_id, [])
+        stored = [] if place == "elsewhere" else self._seen.claims.get(marker_id, [])
         # The archives are not asked without need, as one may be a share that is slow.
         is_contested = len({*map(names.session_id, rivals), *(claim.session_id for claim in stored)}) > 1
         return stored + [
@@ -112,7 +126,7 @@ class MarkerEvidence:
         ]
 
     def _find_owner(self, marker_id: str, place: _Place) -> str | None:
-        fired_in = None if place == "elsewhere" else self._stored.fired_in.get(marker_id)
+        fired_in = None if place == "elsewhere" else self._seen.fired_in.get(marker_id)
         return fired_in or ownership.owner(self.claims_on(marker_id, place))
 
     def _possible_parents(self, others: Found, undecided: dict[str, Command]) -> Found:
@@ -154,18 +168,6 @@ def own_markers(
         evidence = MarkerEvidence(config, KnownFacts(state, config.commands), unseen)
         markers |= {path: evidence.own_marker(path) for path in unseen}
     return markers
-
-
-def let_the_daemon_read(store: Store, sessions: dict[str, Session]) -> None:
-    """Waits a moment for markers that have only just been written.
-
-    Judging one that the daemon has not seen means loading the whole history, and a daemon keeps that memory.
-    """
-    deadline = time.monotonic() + _READING_SECONDS
-    for path, session in sessions.items():
-        is_fresh = session.marker and time.time() - (session.marker.time or 0) < _READING_SECONDS
-        while is_fresh and time.monotonic() < deadline and _has_unseen_marker(store, path, session):
-            time.sleep(_POLL_SECONDS)
 
 
 def _has_unseen_marker(store: Store, path: str, session: Session) -> bool:

@@ -114,10 +114,8 @@ class Comparison:
         heartbeat: Heartbeat = UNWATCHED,
         *,
         lifted: Container[str] = (),
-        in_the_daemon: bool = False,
     ) -> None:
         """The `lifted` sessions are treated as no longer forgotten."""
-        self._is_in_the_daemon = in_the_daemon
         self._config, self._state, self._store, self._lifted = config, state, store, lifted
         self._heartbeat = heartbeat
         self._hooks = {name: hook for name, hook in config.hooks.items() if hook.keeps_copy}
@@ -165,8 +163,6 @@ class Comparison:
                 coverage.fingerprint = None  # The answer may be another once that can be read.
         # Whose a marker is can depend on all the other sessions, so that is asked once for the batch.
         sessions = {path: session for path, (_, session) in to_judge.items()}
-        if self._is_in_the_daemon:
-            claims.let_the_daemon_read(self._store, sessions)
         for path, marker in claims.own_markers(self._config, self._state, self._store, sessions).items():
             self._judge(*to_judge[path], Path(path), marker)
         return coverages
@@ -191,8 +187,9 @@ class Comparison:
         return coverage, SessionContents(self._config, sources, read_by_the_daemon)
 
     def _current_cursor(self, path: Path) -> Cursor | None:
-        stored = self._store.cursors.get(str(path)) if self._has_cursors else None
-        return stored.cursor if stored and stored.stamp == files.stamp_of(path) else None
+        return (
+            self._store.cursors.if_unchanged(str(path), files.stamp_of(path)) if self._has_cursors else None
+        )
 
     def _is_unchanged(self, coverage: Coverage) -> bool:
         return (

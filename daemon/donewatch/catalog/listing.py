@@ -167,7 +167,7 @@ def describe_file(config: Config, state: Path, source: Joined, complain: Complai
     """One transcript, live or archived, as a row with all its fields."""
     stored, path = KnownFacts(state, config.commands), source.path
     status = os.stat(path)
-    summary = None if source.heads else stored.summary(path, status)
+    summary = None if source.heads else stored.summaries({path: status}).get(path)
     summary = summary or Summary(read_outline(source, config.commands, complain=complain))
     marker = MarkerEvidence(config, stored, {path: summary.outline}).own_marker(path)
     return _row(Standing(source, [], []), summary, marker, status.st_mtime).with_last_activity()

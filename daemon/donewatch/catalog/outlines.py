@@ -3,10 +3,9 @@
 import functools
 import sqlite3
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from os import stat_result
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -15,20 +14,19 @@ from donewatch.catalog.threads import Progress
 from donewatch.claude import names, parser, reading
 from donewatch.claude.entries import Unreadable
 from donewatch.claude.remainders import Joined
-from donewatch.claude.roots import Root
 from donewatch.disk import files
 from donewatch.disk.files import Found
 from donewatch.errors import Complain, NewerStateError, ignore
 from donewatch.notes import content
 from donewatch.sessions.activity import Activity
-from donewatch.sessions.ownership import Claim
 from donewatch.sessions.session import Fact, Outline, Session
 from donewatch.sessions.transcript import OnFact, outline_of, session_of
-from donewatch.state.cursors import Cursor
 from donewatch.state.store import Store
 from donewatch.text import first_words
 
 _OPENING_LENGTH = 300
+
+T = TypeVar("T")
 
 
 class Summary(msgspec.Struct, array_like=True):
@@ -56,32 +54,33 @@ class KnownFacts:
     """What the daemon and the index know. It saves reading, and outlasts the files that it came from."""
 
     def __init__(self, state: Path, commands: Collection[str], summaries: Summaries | None = None) -> None:
-        """The transcripts can be read without it, so whatever cannot be loaded counts as empty."""
-        self.commands = commands
-        self._indexed = functools.cache(summaries or (lambda _: None))
-        self.fired_in: dict[str, str] = {}
-        """For each marker that has fired, the session in which it did."""
-        self.claims: dict[str, list[Claim]] = {}
-        self.roots: set[str] = set()
-        """The roots that the daemon has watched."""
-        self._cursors: dict[str, tuple[int, Cursor]] = {}
-        with suppress(sqlite3.Error, OSError, NewerStateError), Store.reading(state) as store:
-            self.fired_in, self.claims = store.ledger.all_fired(), store.claims.by_marker()
-            self.roots = {Root.at(root).folder for root in store.cursors.watched_since()}
-            if summaries is None and store.cursors.were_read_for(commands):
-                self._cursors = {path: (stamp, cursor) for path, stamp, cursor in store.cursors.finished()}
+        self.commands, self._state = commands, state
+        self._indexed = functools.cache(summaries) if summaries else None
+
+    def ask_state(self, question: Callable[[Store], T]) -> T:
+        """The transcripts can be read without the state, so one that cannot be read counts as empty."""
+        with suppress(sqlite3.Error, OSError, NewerStateError), Store.reading(self._state) as store:
+            store.db.execute("BEGIN")  # Thousands of queries then take one lock.
+            return question(store)
+        with closing(Store.empty()) as store:
+            return question(store)
 
     def activity(self, path: str) -> Activity | None:
-        return summary.activity if (summary := self._indexed(path)) else None
+        return summary.activity if self._indexed and (summary := self._indexed(path)) else None
 
-    def summary(self, path: str, status: stat_result) -> Summary | None:
-        """From the index, or else from the daemon if the file has not changed since that read all of it."""
-        if summary := self._indexed(path):
-            return summary
-        stamp, cursor = self._cursors.get(path, (None, None))
-        if cursor and stamp == files.stamp(status) and cursor.offset == status.st_size:
-            return None if cursor.maybe_edited else Summary(cursor.session)
-        return None
+    def summaries(self, found: Found) -> dict[str, Summary]:
+        """From the index if there is one. Otherwise, of the files that are as the daemon has read them."""
+        if self._indexed:
+            return {path: summary for path in found if (summary := self._indexed(path))}
+        return self.ask_state(functools.partial(self._read_by_the_daemon, found))
+
+    def _read_by_the_daemon(self, found: Found, store: Store) -> dict[str, Summary]:
+        result = {}
+        for path, status in found.items() if store.cursors.were_read_for(self.commands) else ():
+            cursor = store.cursors.if_unchanged(path, files.stamp(status))
+            if cursor and cursor.offset == status.st_size and not (cursor.is_rewound or cursor.maybe_edited):
+                result[path] = Summary(cursor.session)
+        return result
 
 
 def read_all(
@@ -96,9 +95,9 @@ def read_all(
     """The summary of each file. Unless a flag is set, a file with no slash command is left out unparsed."""
     unmarked |= every_prompt
     result: dict[str, Summary] = {}
-    unread = {}
+    known, unread = stored.summaries(found), {}
     for path, status in found.items():
-        if (summary := stored.summary(path, status)) is None:
+        if (summary := known.get(path)) is None:
             unread[path] = status.st_size
         elif unmarked or summary.outline.markers:
             result[path] = summary

@@ -142,7 +142,7 @@ class StandingOrder:
         elif self._requests or self._probe_at <= time.monotonic():
             batch = {id_: self._requests.pop(id_) for id_ in list(itertools.islice(self._requests, BATCH))}
             list_all, self._is_batch_of_a_round = self._is_batch_of_a_round or len(batch) > _FEW, False
-            self._start(partial(self._compare_and_release, batch, list_all=list_all, in_the_daemon=True))
+            self._start(partial(self._compare_and_release, batch, list_all=list_all))
         elif self._left_in_round:
             next_ones, self._left_in_round[:BATCH] = self._left_in_round[:BATCH], []
             self._is_batch_of_a_round = True
@@ -162,7 +162,7 @@ class StandingOrder:
         batch = {id_: request._replace(may_update=may_update) for id_, request in self._requests.items()}
         self._requests = {}
         if batch:
-            compared = self._compare_and_release(batch, list_all=True, in_the_daemon=False)
+            compared = self._compare_and_release(batch, list_all=True)
             with self._store.transaction():
                 self._act_on(compared)
         unfinished = itertools.chain.from_iterable(map(self._store.deliveries.unfinished, batch))
@@ -197,15 +197,11 @@ class StandingOrder:
             known.pop(session_id, None)
         return _Round(transcripts, known)
 
-    def _compare_and_release(
-        self, requests: dict[str, Request], *, list_all: bool, in_the_daemon: bool
-    ) -> _Compared:
+    def _compare_and_release(self, requests: dict[str, Request], *, list_all: bool) -> _Compared:
         """In the background. It compares the sessions, and removes what is held and needed no more."""
         began_at = time.time()
         with Store.reading(self._state) as store:
-            comparison = Comparison(
-                self._config, self._state, store, self._heartbeat, in_the_daemon=in_the_daemon
-            )
+            comparison = Comparison(self._config, self._state, store, self._heartbeat)
             coverages = comparison.of(
                 [request.transcript for request in requests.values()], skip_unchanged=True, list_all=list_all
             )

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
@@ -85,6 +85,11 @@ class Cursors(Queries):
         ).fetchone()
         return StoredCursor(cursor, row[1]) if row and (cursor := _decode(row[0])) else None
 
+    def if_unchanged(self, path: str, stamp: int | None) -> Cursor | None:
+        """The cursor of a file that had this stamp when it was last read to its end."""
+        stored = self.get(path)
+        return stored.cursor if stored and stamp is not None and stored.stamp == stamp else None
+
     def of_session(self, session_id: str) -> dict[str, Cursor]:
         """Every cursor with this id by its path, those of vanished files too."""
         rows = self._db.execute(
@@ -110,13 +115,6 @@ class Cursors(Queries):
             (len(start) + 1, start, end),
         )
         return {os.fsdecode(name): stamp for name, stamp in rows if b"/" not in name}
-
-    def finished(self) -> Iterator[tuple[str, int, Cursor]]:
-        """The path, stamp and cursor of each file that was read to its end."""
-        query = "SELECT path, stamp, CAST(cursor AS BLOB) FROM files WHERE stamp IS NOT NULL"
-        for path, stamp, data in self._db.execute(query):
-            if (cursor := _decode(data)) and not cursor.is_rewound:
-                yield os.fsdecode(path), stamp, cursor
 
     def save(self, path: str, session_id: str, cursor: Cursor, stamp: int | None) -> None:
         self._db.execute(

@@ -5,7 +5,6 @@ It outlives the files, which is why a copied, restored or rewritten transcript f
 
 import os
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -56,10 +55,6 @@ class Ledger(Queries):
 
     def fired_in(self, marker_id: str) -> str | None:
         return self._value(str, f"SELECT session_id FROM markers WHERE id = ? AND {_FIRED}", marker_id)
-
-    def all_fired(self) -> dict[str, str]:
-        """For each marker that has fired, the session in which it did."""
-        return dict(self._db.execute(f"SELECT id, session_id FROM markers WHERE {_FIRED}"))
 
     def skip_reason(self, marker_id: str, session_id: str) -> SkipReason | None:
         query = "SELECT reason FROM skips WHERE marker_id = ? AND session_id = ?"
@@ -164,21 +159,14 @@ class Claims(Queries):
         self._db.execute("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", row)
 
     def get(self, marker_id: str, session_id: str) -> Claim | None:
-        found = self._select("marker_id = ? AND session_id = ?", marker_id, session_id)[marker_id]
-        return found[0] if found else None
+        return next((claim for claim in self.on_marker(marker_id) if claim.session_id == session_id), None)
 
     def on_marker(self, marker_id: str) -> list[Claim]:
-        return self._select("marker_id = ?", marker_id)[marker_id]
-
-    def by_marker(self) -> dict[str, list[Claim]]:
-        return self._select("true")
-
-    def _select(self, condition: str, *values: str) -> dict[str, list[Claim]]:
-        found = defaultdict(list)
-        rows = self._db.execute(f"SELECT * FROM claims WHERE {condition}", values)
-        for marker_id, session_id, created_at, points_elsewhere, is_forked in rows:
-            found[marker_id].append(Claim(session_id, created_at, bool(points_elsewhere), bool(is_forked)))
-        return found
+        rows = self._db.execute("SELECT * FROM claims WHERE marker_id = ?", (marker_id,))
+        return [
+            Claim(session_id, created_at, bool(points_elsewhere), bool(is_forked))
+            for _, session_id, created_at, points_elsewhere, is_forked in rows
+        ]
 
 
 class Process(NamedTuple):

@@ -99,8 +99,7 @@ def _is_under_way(
     store: Store, session_id: str, ids: list[int], served: set[str] | None, down: set[str]
 ) -> bool:
     """`served` names the hooks that the daemon has, if that is known."""
-    with store.db:
-        store.db.execute("BEGIN")  # Both answers must come from the same moment.
+    with store.at_one_moment():
         active = store.deliveries.active_hooks(session_id, time.time() + _SOON_SECONDS)
         asked = [store.deliveries.get(delivery_id) for delivery_id in ids]
     active = (active if served is None else active & served) - down

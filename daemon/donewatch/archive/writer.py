@@ -252,11 +252,8 @@ def _copy_that_has_it(
 
 def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
     old_project, side_folder = twin.parent, names.side_folder(twin.parent, names.id_as_spelled(twin))
-    companions = [
-        *copying.files_below(side_folder),
-        *session_files.agent_files_of(old_project, names.session_id(twin)),
-    ]
-    targets = {path: project / path.relative_to(old_project) for path in companions if path.is_file()}
+    companions = filter(Path.is_file, session_files.beside(twin))
+    targets = {path: project / path.relative_to(old_project) for path in companions}
     # The twin comes last, since a session's next copy finds what is left over by the twin's name.
     for path in (*_earlier_copies_of(twin), twin):
         targets[path] = project / twin.name

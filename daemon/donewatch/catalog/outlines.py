@@ -59,8 +59,8 @@ class KnownFacts:
 
     def ask_state(self, question: Callable[[Store], T]) -> T:
         """The transcripts can be read without the state, so one that cannot be read counts as empty."""
-        with suppress(sqlite3.Error, OSError, NewerStateError), Store.reading(self._state) as store:
-            store.db.execute("BEGIN")  # Thousands of queries then take one lock.
+        unreadable = sqlite3.Error, OSError, NewerStateError
+        with suppress(*unreadable), Store.reading(self._state) as store, store.at_one_moment():
             return question(store)
         with closing(Store.empty()) as store:
             return question(store)

@@ -176,6 +176,12 @@ def find(transcript: Path) -> Source | None:
     return Listing(folders.root_of(transcript)).source(transcript, status)
 
 
+def beside(copy: Path) -> list[Path]:
+    """The side files and agent files in a copy's own project folder. Links are among them."""
+    side_files = copying.files_below(names.side_folder(copy.parent, names.id_as_spelled(copy)))
+    return side_files + agent_files_of(copy.parent, names.session_id(copy))
+
+
 def agent_files_of(project: Path, *session_ids: str) -> list[Path]:
     """The agent files of these sessions in a project folder. In an archive, their earlier copies too."""
     by_session = _agent_files_by_session(project, os.listdir(project))

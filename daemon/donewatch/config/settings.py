@@ -71,10 +71,6 @@ class Config(TopLevelKeys, frozen=True, kw_only=True):
         return {name: hook for name, hook in self.hooks.items() if name in hooks or name in copies}
 
     @property
-    def has_archive_hook(self) -> bool:
-        return any(hook.is_archive for hook in self.hooks.values())
-
-    @property
     def archive_hooks(self) -> dict[str, ArchiveHook]:
         return {name: hook for name, hook in self.hooks.items() if isinstance(hook, ArchiveHook)}
 

@@ -214,9 +214,7 @@ class Deliverer:
         if self._config.archives_that_must_have(event):
             return True
         seen = (
-            self._observer.observe(event.session_id, event.transcript)
-            if self._config.has_archive_hook
-            else None
+            self._observer.observe(event.session_id, event.transcript) if self._config.archive_hooks else None
         )
         if not (seen and seen.session):
             return False

@@ -11,10 +11,9 @@ from donewatch.archive import held
 from donewatch.archive.layout import Archive
 from donewatch.catalog import contents, coverage
 from donewatch.catalog.finder import Catalog, statuses
-from donewatch.claude import names, session_files, settings
+from donewatch.claude import session_files, settings
 from donewatch.claude.session_files import Source
 from donewatch.config.settings import Config
-from donewatch.disk import copying
 from donewatch.disk.places import tilde
 from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
@@ -47,7 +46,7 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
     sessions = [each for each in everything if not each.forgetting.is_in_force()]
 
     kept = {each.session_id for each in sessions if _has_a_copy(each)}.difference(*lost.values())
-    if (config.has_archive_hook or kept) and not complaints:
+    if (config.archive_hooks or kept) and not complaints:
         yield ok("archive", f"{count(len(kept), 'session is', 'sessions are')} kept")
     for text in dict.fromkeys(complaints):
         yield problem("archive", text, "Its sessions cannot be found or checked until then.")
@@ -142,10 +141,9 @@ def _size_of(copies: list[Source]) -> int:
     paths = {copy.transcript for copy in copies}
     with suppress(OSError):
         paths.update(file.path for copy in copies for file in copy.companions())
-    for copy in {copy.transcript for copy in copies}:
+    for copy in copies:
         with suppress(OSError):
-            paths.update(copying.files_below(names.side_folder(copy.parent, names.id_as_spelled(copy))))
-            paths.update(session_files.agent_files_of(copy.parent, names.session_id(copy)))
+            paths.update(session_files.beside(copy.transcript))
     return sum(status.st_size for status in statuses(map(str, paths), ignore).values())
 
 
@@ -189,11 +187,11 @@ def _untaken(config: Config, sessions: list[coverage.Coverage]) -> Iterator[Find
         text = f"no hook archives {count(len(times), 'live session')}. Claude Code deletes the first {when}"
         fix = (
             "Widen the archive hook's `states` or filters to keep them."
-            if config.has_archive_hook
+            if config.archive_hooks
             else _KEEP_THEM
         )
         yield note("archive", f"{text}, after {days} days ({settings.CLEAN_UP_KEY})", fix)
-    elif not config.has_archive_hook:
+    elif not config.archive_hooks:
         text = f"Claude Code deletes transcripts after {days} days ({settings.CLEAN_UP_KEY})"
         yield note("archive", f"{text}; no hook archives them", _KEEP_THEM)
 

@@ -30,7 +30,7 @@ def show_plan(config: Config, *, takes_all: bool) -> None:
     for name, hook in config.archive_hooks.items():
         if hook.is_standing_order:
             say("would copy", f"what hook {name} takes to {places.tilde(hook.archive.folder)}", width=14)
-    if not config.has_archive_hook:
+    if not config.archive_hooks:
         which = "every session that is there" if takes_all else "the sessions that you have marked"
         say("would copy", f"{which} to {places.tilde(places.default_archive())}", width=14)
 
@@ -54,7 +54,7 @@ def copy(before: Config, state: Path, config_path: Path | None) -> None:
     # A daemon that has just been started copies at the same time, so its copies are counted too.
     copied = {answer.delivery.event.session_id for answer in answers if answer.delivery.state == "ok"}
     live = set(Catalog(config, partial(say, "note")).ids("roots"))
-    if copied := copied if before.has_archive_hook else copied | (kept & live):
+    if copied := copied if before.archive_hooks else copied | (kept & live):
         folders = " and ".join(places.tilde(hook.archive.folder) for hook in config.archive_hooks.values())
         say("copied", f"{count(len(copied), 'session')} to {folders}")
     _show_failures(answers, f" --config {shlex.quote(str(config_path))}" if config_path else "")

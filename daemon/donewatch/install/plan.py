@@ -82,7 +82,7 @@ def _removal_step(path: Path) -> Step:
 
 def _config_step(config: Config, choices: Choices) -> Step:
     hook = ""
-    if config.has_archive_hook:
+    if config.archive_hooks:
         if choices.archive_all:
             _require_all_states(config)
     elif choices.archive_all:

@@ -77,6 +77,13 @@ class Store:
         for action in self._afterwards:
             action()
 
+    @contextmanager
+    def at_one_moment(self) -> Iterator[None]:
+        """For reading. All the queries inside see the same commit, and take one lock between them."""
+        with self.db:
+            self.db.execute("BEGIN")
+            yield
+
     def afterwards(self, action: Callable[[], object]) -> None:
         """Runs `action` once the transaction has committed, and never if it fails."""
         self._afterwards.append(action)

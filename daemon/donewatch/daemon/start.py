@@ -1,5 +1,6 @@
 """What `donewatch run` does: takes the lock, and runs the daemon or one catch-up."""
 
+import ctypes
 import importlib
 import sys
 import tempfile
@@ -35,6 +36,7 @@ _IMPORTED_LATE = (
     *(["jeepney.io.blocking"] if sys.platform == "linux" else []),
 )
 """Other commands start sooner without these. The daemon loads them at once, as an upgrade may remove them."""
+_M_ARENA_MAX = -8
 
 
 class RunOptions(NamedTuple):
@@ -52,6 +54,9 @@ def run(options: RunOptions, show: Callable[[str], None]) -> bool:
     """Returns False if a hook has failed during a catch-up. `show` is given the output of `script`."""
     for module in _IMPORTED_LATE:
         importlib.import_module(module)
+    # glibc gives threads heaps of their own, and keeps what is freed in each: half as much memory again.
+    if mallopt := getattr(ctypes.pythonapi, "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
     logs.configure(options.log_format, options.log_file)
     supervisor = Supervisor()
     try:

@@ -8,9 +8,10 @@
 For a command that looks everywhere, a root counts as an archive here.
 """
 
+import os
 from collections import defaultdict
-from collections.abc import Container
-from contextlib import closing
+from collections.abc import Container, Iterable
+from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -24,7 +25,6 @@ from donewatch.claude import folders, names
 from donewatch.claude.roots import Root
 from donewatch.config.settings import Config
 from donewatch.disk import files
-from donewatch.disk.files import Found
 from donewatch.errors import ignore
 from donewatch.sessions import ownership
 from donewatch.sessions.ownership import Claim
@@ -91,8 +91,8 @@ class MarkerEvidence:
         if not places:
             return
         paths = Catalog(self._config).paths("both" if "archive" in places else "roots")
-        if others := finder.statuses((path for path in paths if path not in looked_at), ignore):
-            rivals = self._possible_parents(others, undecided)
+        if others := [path for path in paths if path not in looked_at]:
+            rivals = finder.statuses(self._possible_parents(others, undecided), ignore)
             read = read_all(rivals, self._stored, ignore, progress, unmarked=False)
             self._add({path: summary.outline for path, summary in read.items()})
 
@@ -129,7 +129,7 @@ class MarkerEvidence:
         fired_in = None if place == "elsewhere" else self._seen.fired_in.get(marker_id)
         return fired_in or ownership.owner(self.claims_on(marker_id, place))
 
-    def _possible_parents(self, others: Found, undecided: dict[str, Command]) -> Found:
+    def _possible_parents(self, others: list[str], undecided: dict[str, Command]) -> Iterable[str]:
         """Leaves out the files whose claims could not win, so that most of a long history is not read."""
         if any(marker.points_elsewhere for marker in undecided.values()):
             return others
@@ -137,12 +137,15 @@ class MarkerEvidence:
             (marker.earlier[-1].time if marker.earlier else marker.time) or 0 for marker in undecided.values()
         )
         created_at = max(map(self._created_at, undecided))
-        # A parent has changed since the marker was typed, and is older than its fork.
-        return {
-            path: status
-            for path, status in others.items()
-            if status.st_ctime >= typed_at - _CLOCK_SLACK_SECONDS and self._created_at(path) <= created_at
-        }
+
+        def could_be_a_parent(path: str) -> bool:
+            """A parent has changed since the marker was typed, and is older than its fork."""
+            with suppress(OSError):
+                has_changed = os.stat(path).st_ctime >= typed_at - _CLOCK_SLACK_SECONDS
+                return has_changed and self._created_at(path) <= created_at
+            return False
+
+        return filter(could_be_a_parent, others)
 
     def _created_at(self, path: str) -> float:
         return created.time_of([path], self._archives)

@@ -67,16 +67,17 @@ class SessionContents:
         return bool(self._unreadable)
 
     def _read(self) -> dict[str, Session]:
-        """What each transcript says. One that is only the beginning of another adds nothing."""
+        """What each transcript says. One that is only the beginning of another that was read adds nothing."""
         if self._sessions is None:
             self._sessions = {}
-            by_size = sorted(self._sources.all(), key=lambda source: -source.status.st_size)
-            for path in reading.without_earlier_stages(str(source.transcript) for source in by_size):
-                try:
-                    known = self._known(Path(path))
-                    self._sessions[path] = known or outlines.read_session(path, self._config.commands)
-                except OSError:  # That must not keep the other files from being copied.
-                    self._unreadable.add(path)
+            for source in sorted(self._sources.all(), key=lambda source: -source.status.st_size):
+                path = str(source.transcript)
+                if not any(reading.seems_a_prefix_of(path, longer) for longer in self._sessions):
+                    try:
+                        known = self._known(source.transcript)
+                        self._sessions[path] = known or outlines.read_session(path, self._config.commands)
+                    except OSError:  # That must not keep the other files from being copied.
+                        self._unreadable.add(path)
         return self._sessions
 
 

@@ -13,9 +13,11 @@ from unittest import mock
 import pytest
 
 from donewatch.archive import held, writer
+from donewatch.catalog.inventory import Inventory
 from donewatch.disk import places
 from donewatch.disk.background import UNWATCHED
 from donewatch.hooks.archive import ArchiveHook
+from tests.support import jobs
 from tests.support.archive_bench import ArchiveBench
 from tests.support.home import tree
 from tests.support.moments import at_moment
@@ -191,7 +193,24 @@ def test_a_copy_is_made_in_one_attempt_though_its_files_go_one_after_another(ben
     assert bench.kept() == {"-moved/s.jsonl": b"another\n"}
 
 
-def test_a_copy_that_fails_while_its_files_stand_still_is_not_repeated_at_once(bench, monkeypatch):
+def test_a_copy_finds_a_session_that_a_script_has_taken_just_after_the_folders_were_listed(
+    bench, monkeypatch
+):
+    find = Inventory.find
+
+    def find_too_late(*arguments):
+        if bench.transcript.exists():
+            with bench.transcript.open("rb") as file:
+                held.hold(bench.state, bench.transcript, file, UNWATCHED)
+            bench.transcript.unlink()
+        return find(*arguments)
+
+    monkeypatch.setattr(Inventory, "find", find_too_late)
+    assert jobs.copy(bench.hook, bench.job()._replace(was_there=True)).verdict == "ok"
+    assert bench.kept() == {"-shop/s.jsonl": b"one\n"}
+
+
+def test_a_copy_that_fails_for_another_reason_is_not_repeated_at_once(bench, monkeypatch):
     with bench.transcript.open("rb") as file:
         held.hold(bench.state, bench.transcript, file, UNWATCHED)
     add = mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))

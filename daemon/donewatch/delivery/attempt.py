@@ -13,9 +13,10 @@ from donewatch.catalog import coverage
 from donewatch.catalog.contents import SessionContents
 from donewatch.catalog.inventory import Inventory
 from donewatch.config.settings import Config
-from donewatch.disk import copying, files
+from donewatch.disk import files
 from donewatch.disk.background import UNWATCHED
 from donewatch.errors import explain
+from donewatch.hooks import copies
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.logs import log
 from donewatch.sessions import forgetting
@@ -60,7 +61,7 @@ def run_script(hook: Hook, job: Job) -> Result:
 def _hold(transcript: Path, file: BinaryIO, job: Job) -> None:
     """Another hook's script may be removing the session's files right now, which is no lasting failure."""
     for _ in range(_QUICK_TRIES):
-        with suppress(FileNotFoundError, copying.ShrankError):
+        with suppress(*copies.FILE_HAS_GONE):
             held.hold(job.state, transcript, file, job.heartbeat)
             return
         time.sleep(_QUICK_PAUSE_SECONDS)
@@ -92,29 +93,18 @@ def _size_and_time(file: BinaryIO) -> tuple[int, int]:
 
 
 def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
-    """Runs a hook that keeps copies, on all the files that the session has now.
-
-    Files can go in the middle of a copy: by a script, by a release, or by another archive's writer. So it is
-    tried again at once if it has failed while one of them changed.
-    """
+    """Runs a hook that keeps copies, on all the files that the session has now."""
     transcript = job.event.transcript
     for _ in range(_QUICK_TRIES):
         sources = Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
         try:
             result = _copy(name, config, in_the_state, job, sources)
-        except FileNotFoundError as error:
-            result = Result("failed", explain(error))
-        if result.verdict != "failed" or not _has_any_changed(sources):
+        except OSError as error:
+            result = copies.failure(explain(error), error)
+        if result.then != "retry at once":
             break
         time.sleep(_QUICK_PAUSE_SECONDS)
     return result
-
-
-def _has_any_changed(sources: SessionSources) -> bool:
-    try:
-        return any(files.stamp_of(path) != stamp for each in sources.all() for path, stamp in each.stamps())
-    except OSError as error:
-        return isinstance(error, FileNotFoundError)
 
 
 def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job, sources: SessionSources) -> Result:

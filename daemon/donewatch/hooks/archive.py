@@ -75,7 +75,7 @@ class ArchiveHook(Hook, frozen=True, kw_only=True):
             return Result("interrupted", "donewatch was stopped during the copy")
         except OSError as error:
             # Whatever failed first, an unplugged disk is the cause that the user needs to hear of.
-            return Result("failed", self.why_it_is_gone(job.state) or self._explain(error))
+            return copies.failure(self.why_it_is_gone(job.state) or self._explain(error), error)
 
     def _copy(self, job: Job) -> Result:
         self._destination(job.state).require_if_used()

@@ -55,7 +55,7 @@ class Result(NamedTuple):
     """No hook gives the last. It means that the hook was not run: see `delivery/attempt.py`."""
     detail: str = ""
     output: str = ""
-    then: Literal["retry", "give up", "retry, else skip"] = "retry"
+    then: Literal["retry", "retry at once", "give up", "retry, else skip"] = "retry"
     """What is to follow a failure."""
     extent: Extent | None = None
     """What an archive now holds of the session."""

@@ -9,6 +9,8 @@ from donewatch.disk import copying, mounts, places
 from donewatch.hooks.base import Job, Result
 
 NOTHING_TO_UPDATE = Result("ok", "there is no copy to bring up to date")
+FILE_HAS_GONE = (FileNotFoundError, copying.ShrankError)
+"""Files can go in the middle of a copy: by a script, by a release, or by another archive's writer."""
 _ATTEMPTS_IN_A_DAY = 100
 _MOUNT_POINT = b"mount point"
 
@@ -66,9 +68,13 @@ class Destination(NamedTuple):
         return f"{self.name} is gone: plug its disk in. If you removed it on purpose, run: {remedy}"
 
 
+def failure(detail: str, error: OSError) -> Result:
+    return Result("failed", detail, then="retry at once" if isinstance(error, FILE_HAS_GONE) else "retry")
+
+
 def result_for_missing_transcript(job: Job, destination: Path, *, has_copy: bool) -> Result:
     if job.was_there and job.attempt < _ATTEMPTS_IN_A_DAY:
-        return Result("failed", "the transcript moved just as its copy began")
+        return Result("failed", "the transcript moved just as its copy began", then="retry at once")
     if job.archived_copies and job.event.trigger == "update" and not has_copy:
         return Result("skipped", "the archive that had the session is gone; it is copied once that is back")
     project = (job.archived_copies[0] if job.archived_copies else Path(job.event.transcript)).parent

@@ -153,10 +153,10 @@ class MarkdownHook(Hook, frozen=True, kw_only=True):
         except InterruptedError:
             return Result("interrupted", "donewatch was stopped while it wrote the note")
         except TimeoutExpired:
-            cause = f"it took over {seconds} s. Is the disk hung, or a `redact` pattern too slow?"
+            cause = OSError(f"it took over {seconds} s. Is the disk hung, or a `redact` pattern too slow?")
         except OSError as error:
-            cause = one_line(explain(error))
-        return Result("failed", f"cannot write a note in {self.path}: {cause}")
+            cause = error
+        return copies.failure(f"cannot write a note in {self.path}: {one_line(explain(cause))}", cause)
 
 
 def with_shared_patterns(hooks: dict[str, Hook]) -> dict[str, Hook]:

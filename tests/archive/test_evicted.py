@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.home import tree
+from tests.support.home import shell_hook, tree
 from tests.support.records import append, evict, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\n'
@@ -48,12 +48,61 @@ def test_restore_waits_for_the_download_of_a_side_file(home, live):
     shutil.rmtree(live.parent)
     copy = home.path / "kept/projects/-shop/abc1/tool-results/out.txt"
     placeholder = evict(copy)
-    assert f"iCloud has evicted {copy}, so nothing" in home.cli("restore", "abc1", code=1).stderr
+    assert f"iCloud has evicted out.txt in {copy.parent}." in home.cli("restore", "abc1", code=1).stderr
     assert tree(home.root) == {}
     placeholder.rename(copy).write_bytes(b"first")
     evict(append(copy.with_name("out.txt.~1~"), b"an earlier copy, which is not needed"))
     home.cli("restore", "abc1")
     assert tree(home.root) == whole
+
+
+def test_a_live_file_is_brought_up_to_date_if_it_has_the_evicted_side_file_itself(home, live):
+    whole = live.read_bytes()
+    live.write_bytes(whole.splitlines(keepends=True)[0])
+    evict(home.path / "kept/projects/-shop/abc1/tool-results/out.txt")
+    home.cli("restore", "abc1")
+    assert tree(home.root) == {"-shop/abc1.jsonl": whole, "-shop/abc1/tool-results/out.txt": b"first"}
+
+
+def test_a_session_that_moves_leaves_its_placeholder_alone_until_the_download(home, live):
+    copy = home.path / "kept/projects/-shop/abc1/tool-results/out.txt"
+    placeholder = evict(copy)
+    shutil.rmtree(live.with_suffix(""))
+    moved = live.parent.rename(home.root / "-moved") / live.name
+    append(moved, marker(), reply())
+    home.once()
+    assert list(home.path.glob("kept/**/.*.icloud")) == [placeholder]
+    placeholder.rename(copy).write_bytes(b"first")
+    append(moved, marker(), reply())
+    home.once()
+    assert tree(home.path / "kept/projects") == tree(home.root) | {
+        "-moved/abc1/tool-results/out.txt": b"first"
+    }
+
+
+@pytest.mark.parametrize("name", ["abc1/out.txt", "abc1/tool-results/more.txt", "agent-1.jsonl"])
+def test_doctor_asks_for_the_download_and_does_not_call_the_file_lost(home, live, name):
+    append(live.parent / name, prompt("long " * 100, sessionId="abc1"))
+    home.once()
+    shutil.rmtree(live.parent)
+    evict(home.path / "kept/projects/-shop" / name)
+    said = home.cli("doctor", code=1).stdout
+    assert ("Download that folder" in said, "donewatch forget" in said) == (True, False)
+
+
+def test_an_evicted_live_side_file_fails_the_copy_and_holds_the_script_that_would_delete_it(home, live):
+    remove = shell_hook("remove", 'rm -r "${DONEWATCH_TRANSCRIPT%.jsonl}"*', on="closed")
+    home.configure("settle_seconds = 0", KEEP + remove, on="reopened")
+    placeholder = evict(append(live.with_suffix("") / "tool-results/late.txt", b"late"))
+    append(live, marker(), reply())
+    home.once(code=1)
+    assert placeholder.exists()
+    assert "iCloud has evicted late.txt" in home.status()["waiting"][0]["reason"]
+    placeholder.rename(placeholder.with_name("late.txt")).write_bytes(b"late")
+    whole = tree(home.root)
+    home.cli("retry")
+    home.once()
+    assert (tree(home.path / "kept/projects"), tree(home.root)) == (whole, {})
 
 
 def test_another_archive_gets_no_placeholder_but_the_file_after_its_download(home, live):

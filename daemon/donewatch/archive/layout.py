@@ -48,6 +48,11 @@ class Archive(NamedTuple):
         evicted = (icloud.real_name(path.name) for path in icloud.placeholders(self.projects, "*/*"))
         return set(map(names.session_id, filter(names.is_copy, evicted)))
 
+    def evicted_companions(self) -> list[Path]:
+        """iCloud's placeholders of side files and agent files."""
+        patterns = "*/*/**/*", f"*/{session_files.AGENT_FILES}"
+        return [path for pattern in patterns for path in icloud.placeholders(self.projects, pattern)]
+
     def everything_of(self, session_ids: Set[str]) -> list[Path]:
         """Every file and side folder that holds a part of these sessions, whether it is current or not."""
         found: list[Path] = []

@@ -19,7 +19,6 @@ import psutil
 from donewatch.archive import comparing, layout
 from donewatch.claude import config_folder_files, names, session_files
 from donewatch.disk import copying, files, icloud, places
-from donewatch.errors import UserError
 from donewatch.text import clean
 
 _STAGING = re.compile(r"\.(?P<session>[0-9a-f]{8})\.(?:(?P<pid>\d+)\.\w+\.)?partial")
@@ -49,11 +48,10 @@ def put_back(
     staged: dict[Path, tuple[Path, int | None]] = {}
     prefix = f".{_hash_of(session_id)}.{os.getpid()}."
     with tempfile.TemporaryDirectory(".partial", prefix, project, ignore_cleanup_errors=True) as staging:
-        for name, companion in _companions(copies, names.id_as_spelled(target)).items():
+        for name, companion in _companions(copies, target).items():
             versions = _versions_of(companion, name, copies, plans_named)
             with files.opened(versions[0] if versions else companion) as file:
-                outside = config_folder_files.place_of(name)
-                path = project.parents[1] / outside if outside else project / name
+                path = _place_of(name, project)
                 stamp = files.stamp_of(path)
                 if stamp is None:
                     may_write = not os.path.lexists(path)
@@ -63,7 +61,7 @@ def put_back(
                     may_write = replaced_stamp is not None and _is_longer_version(file, path)
                 if not may_write:
                     differing += [] if copying.has_same_bytes(file, path) else [path]
-                elif outside:  # That may be another disk, which no link from the staging folder could reach.
+                elif path != project / name:  # It may be on another disk, which no link could reach.
                     places.make_private_folder(path.parent)
                     temporary = path.with_name(f"{prefix}partial")
                     with (
@@ -162,18 +160,28 @@ def _stage(source: BinaryIO, staged: Path, target: Path) -> Path:
         raise OSError(error.errno, error.strerror or str(error), str(target)) from error
 
 
-def _companions(copies: list[Path], session_id: str) -> dict[Path, Path]:
-    """The side files and agent files beside these copies, by their name below the project folder."""
+def _place_of(name: Path, project: Path) -> Path:
+    outside = config_folder_files.place_of(name)
+    return project.parents[1] / outside if outside else project / name
+
+
+def _companions(copies: list[Path], target: Path) -> dict[Path, Path]:
+    """The side files and agent files beside these copies, by their name below the project folder.
+
+    It raises `EvictedError` if one that `target` lacks would have to be downloaded first.
+    """
     found: dict[Path, Path] = {}
-    evicted: dict[Path, Path] = {}
+    session_id = names.id_as_spelled(target)
     for project in dict.fromkeys(copy.parent for copy in copies):
         for path in filter(Path.is_file, copying.files_below(names.side_folder(project, session_id))):
             name = path.relative_to(project).with_name(icloud.real_name(path.name))
-            if all(part == layout.without_number(part) for part in name.parts):
-                (evicted if icloud.is_placeholder(path.name) else found).setdefault(name, project / name)
+            if any(part != layout.without_number(part) for part in name.parts):
+                continue
+            if not icloud.is_placeholder(path.name):
+                found.setdefault(name, path)
+            elif not os.path.lexists(_place_of(name, target.parent)):
+                raise icloud.EvictedError(path)
         # An agent file has only a numbered name if one of another session has the same name.
         for path in session_files.agent_files_of(project, clean(session_id)):
             found.setdefault(Path(layout.without_number(path.name)), path)
-    if missing := [path for name, path in evicted.items() if name not in found]:
-        raise UserError(f"iCloud has evicted {missing[0]}, so nothing was restored. Download its folder.")
     return found

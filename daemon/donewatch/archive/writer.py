@@ -17,7 +17,7 @@ from donewatch.archive import comparing, created, layout
 from donewatch.archive.layout import Archive
 from donewatch.claude import config_folder_files, names, reading, remainders, session_files
 from donewatch.claude.session_files import Source
-from donewatch.disk import copying, files
+from donewatch.disk import copying, files, icloud
 from donewatch.disk.background import UNWATCHED, Heartbeat
 
 
@@ -252,7 +252,9 @@ def _copy_that_has_it(
 
 def _merge_twin(destination: LockedFolder, twin: Path, project: Path) -> None:
     old_project, side_folder = twin.parent, names.side_folder(twin.parent, names.id_as_spelled(twin))
-    companions = filter(Path.is_file, session_files.beside(twin))
+    companions = list(filter(Path.is_file, session_files.beside(twin)))
+    if any(icloud.is_placeholder(path.name) for path in companions):
+        return  # Removing that would remove its file. The twin stays until it has been downloaded.
     targets = {path: project / path.relative_to(old_project) for path in companions}
     # The twin comes last, since a session's next copy finds what is left over by the twin's name.
     for path in (*_earlier_copies_of(twin), twin):

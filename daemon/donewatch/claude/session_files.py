@@ -75,8 +75,7 @@ class Listing:
     """
 
     def __init__(self, root: str | Path, *, is_archive: bool = False) -> None:
-        # In a root, a session that moves may leave its side folder behind. An archive keeps the two together.
-        self._has_stray_side_folders = not is_archive
+        self._is_archive = is_archive
         self._projects: list[str] = []
         self._sorted_names: dict[str, list[str]] = {}
         self._agent_files: dict[Path, dict[str | None, list[Path]]] = {}
@@ -106,7 +105,8 @@ class Listing:
             if project in self._sorted_names
             or project.rpartition("/")[2] in also_in
             or os.access(f"{project}/{transcript}", os.F_OK)
-            or (self._has_stray_side_folders and os.access(f"{project}/{session}", os.F_OK))
+            # In a root, a session that moves may leave its side folder behind.
+            or (not self._is_archive and os.access(f"{project}/{session}", os.F_OK))
             for name in self._names_that_begin(project, session)
             if names.id_as_spelled(name) == session
         ]
@@ -145,10 +145,13 @@ class Listing:
             (path, name, False)
             for path, name in config_folder_files.of(transcript, plan, self._names_that_begin)
         )
+        evicted = {path for path, _, _ in candidates if icloud.is_placeholder(path.name)}
+        if evicted and not self._is_archive:  # No copy of the session could be whole.
+            raise icloud.EvictedError(min(evicted))
         companions = (
             File(path, name, path.lstat(), is_earlier)
             for path, name, is_earlier in candidates
-            if not icloud.is_placeholder(path.name)
+            if path not in evicted
         )
         # A symlink could lead to any of the user's files, and a pipe could block for ever.
         return [file for file in companions if stat.S_ISREG(file.status.st_mode)]

@@ -9,6 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 
+class EvictedError(OSError):
+    def __init__(self, placeholder: Path) -> None:
+        name = real_name(placeholder.name)
+        super().__init__(f"iCloud has evicted {name} in {placeholder.parent}. Download that folder.")
+
+
 def placeholder_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.icloud")
 

@@ -14,6 +14,7 @@ from donewatch.catalog.finder import Catalog, statuses
 from donewatch.claude import session_files, settings
 from donewatch.claude.session_files import Source
 from donewatch.config.settings import Config
+from donewatch.disk import icloud
 from donewatch.disk.places import tilde
 from donewatch.doctor import client
 from donewatch.doctor.finding import Finding, note, ok, problem
@@ -32,6 +33,8 @@ _KEEP_THEM = "`donewatch install --archive` keeps done sessions, and --archive-a
 def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Iterator[Finding]:
     complaints: list[str] = []
     Catalog(config, complaints.append, needs_roots=False).can_read_all_archives()
+    for archive in config.archives(state):
+        complaints += (str(icloud.EvictedError(path)) for path in archive.evicted_companions()[:1])
     try:
         store = Store.read(state) or Store.empty()
         store.ledger.all_forgettings()

@@ -153,7 +153,7 @@ def _size_of(copies: list[Source]) -> int:
 def _held(state: Path, sessions: list[coverage.Coverage]) -> Iterator[Finding]:
     folder = tilde(state / held.NAME)
     if waiting := sorted(each.session_id for each in sessions if each.must_be_archived):
-        text = f"a script has run on sessions that an archive may still lack: {_first_few(waiting)}"
+        text = f"an archive may still lack sessions that were held for a script: {_first_few(waiting)}"
         yield note("archive", text, f"They are held in {folder} until it has them.")
     if staying := sorted(each.session_id for each in sessions if not each.must_be_archived):
         text = f"{folder} has all or a part of sessions that no archive takes any more: {_first_few(staying)}"

@@ -210,6 +210,12 @@ def test_a_copy_finds_a_session_that_a_script_has_taken_just_after_the_folders_w
     assert bench.kept() == {"-shop/s.jsonl": b"one\n"}
 
 
+def test_it_is_no_failure_if_a_script_has_just_taken_a_transcript_that_is_archived(bench):
+    bench.copy()
+    bench.transcript.unlink()
+    assert jobs.copy(bench.hook, bench.job()._replace(was_there=True)).verdict == "skipped"
+
+
 def test_a_copy_that_fails_for_another_reason_is_not_repeated_at_once(bench, monkeypatch):
     with bench.transcript.open("rb") as file:
         held.hold(bench.state, bench.transcript, file, UNWATCHED)

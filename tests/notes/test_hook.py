@@ -185,13 +185,19 @@ def test_a_folder_that_was_used_is_not_made_anew(vault):
     vault.run()
 
 
-def test_a_gone_transcript_is_retried_then_given_up_or_skipped_if_it_has_a_note(vault):
+@pytest.mark.parametrize("was_there", [False, True])
+def test_a_gone_transcript_is_given_up_or_skipped_if_it_has_a_note(vault, was_there):
     unwritten = vault.transcript.with_name("other.jsonl")
-    assert jobs.copy(vault.hook, vault.job(unwritten)._replace(was_there=True)).then == "retry"
-    assert jobs.copy(vault.hook, vault.job(unwritten)).then == "give up"
+    assert jobs.copy(vault.hook, vault.job(unwritten)._replace(was_there=was_there)).then == "give up"
     vault.run()
     vault.transcript.unlink()
-    assert jobs.copy(vault.hook, vault.job()).verdict == "skipped"
+    assert jobs.copy(vault.hook, vault.job()._replace(was_there=was_there)).verdict == "skipped"
+
+
+def test_a_transcript_that_is_there_and_cannot_be_used_is_tried_again(vault):
+    odd = vault.transcript.with_name("other.jsonl")
+    odd.mkdir()
+    assert jobs.copy(vault.hook, vault.job(odd)._replace(was_there=True)).then == "retry at once"
 
 
 def test_a_stop_ends_even_an_endless_pattern_and_leaves_the_old_note(vault):

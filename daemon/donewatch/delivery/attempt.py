@@ -95,11 +95,13 @@ def _size_and_time(file: BinaryIO) -> tuple[int, int]:
 def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
     """Runs a hook that keeps copies, on all the files that the session has now."""
     transcript = job.event.transcript
-    for _ in range(_QUICK_TRIES):
+    for tries_left in reversed(range(_QUICK_TRIES)):
+        if not tries_left:  # A transcript that had only moved would have been found by now.
+            job = job._replace(was_there=job.was_there and os.path.lexists(transcript))
         sources = Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
         try:
             result = _copy(name, config, in_the_state, job, sources)
-        except OSError as error:
+        except copies.FILE_HAS_GONE as error:
             result = copies.failure(explain(error), error)
         if result.then != "retry at once":
             break

@@ -1,7 +1,7 @@
 """Words are typed into the real, interactive client in each way that it offers, and are found again."""
 
 from tests.sessions.test_conversation import speakers
-from tests.support.home import until
+from tests.support.home import tree, until
 from tests.support.interactive import Interactive
 
 OPTIONS = [{"label": label, "description": "A store"} for label in ("Redis", "Disk")]
@@ -71,9 +71,8 @@ def test_what_is_said_to_a_fork_of_btw(home, claude):
         may_answer.set()
         client.wait_for("idle")
         client.enter("and the heron")
-        until(
-            lambda: any(b"and the heron" in file.read_bytes() for file in home.root.glob("*/*/subagents/*"))
-        )
+        (subagents,) = until(lambda: list(home.root.glob("*/*/subagents")))
+        until(lambda: any(b"and the heron" in data for data in tree(subagents).values()))
     (path,) = home.root.glob("*/*.jsonl")
     shown = home.cli("show", path.stem).stdout
     for words in ("of the walnut", "tell the otter", "and the heron"):

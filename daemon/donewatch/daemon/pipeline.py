@@ -154,12 +154,17 @@ class Pipeline:
 
     @property
     def is_caught_up(self) -> bool:
-        """An event that waits only because its file was read just now still counts as due."""
-        soon = max(self.tailer.last_read_at + EXIT_SECONDS + 0.1, self.deliverer.exit_wait_ends_at)
+        """What waits only a moment, for a client to exit or a file to be read, still counts as due.
+
+        For deliveries that moment counts from the last reading. Counted from now, it would take in each
+        next attempt of a hook whose disk is unplugged.
+        """
+        now = time.monotonic()
         return (
             not (self.is_reading or self.standing_order.is_busy)
             and self.deliverer.is_caught_up
-            and self.next_due > soon
+            and self.looks.next_due > now + EXIT_SECONDS
+            and self.next_due > max(now, self.tailer.last_read_at + EXIT_SECONDS)
         )
 
     @property

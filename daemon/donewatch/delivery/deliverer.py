@@ -90,14 +90,11 @@ class Deliverer:
         return bool(self._waiting_for_clients)
 
     @property
-    def exit_wait_ends_at(self) -> float:
-        """When the short wait after the last client's exit ends, or else now."""
-        return max(time.monotonic(), self._observer.last_freed_at + EXIT_SECONDS + 0.1)
-
-    @property
     def is_caught_up(self) -> bool:
+        """A script that waits only for the last lines of an exiting client still counts as due."""
         is_busy = self._workers.tasks or self._disks.are_under_way
-        return not is_busy and self.next_due > self.exit_wait_ends_at
+        exit_wait_ends_at = self._observer.last_freed_at + EXIT_SECONDS + 0.1
+        return not is_busy and self.next_due > max(time.monotonic(), exit_wait_ends_at)
 
     def take_on(self, ids: Collection[int]) -> None:
         """Adds to the deliveries that it is limited to."""

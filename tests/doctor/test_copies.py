@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.records import ago, append, marker, prompt, reply
+from tests.support.records import ago, append, evict, marker, prompt, reply
 
 KEEP = '[hooks.keep]\ntype = "archive"\npath = "kept"\nstates = ["done", "unmarked"]'
 
@@ -128,6 +128,26 @@ def test_an_empty_copy_does_not_count_as_kept_even_without_the_database(home, co
     os.truncate(copied[0], 0)
     shutil.rmtree(home.state)
     assert findings(home, "ok") == "1 session is kept"
+
+
+@pytest.mark.parametrize("trouble", ["unplugged", "an evicted transcript", "an evicted side file"])
+def test_trouble_with_one_archive_does_not_hide_a_loss_in_another(home, trouble):
+    home.configure("settle_seconds = 0", KEEP + '\n[hooks.second]\ntype = "archive"\npath = "second"')
+    live = home.write(prompt(), marker(), reply())
+    append(live.with_suffix("") / "out.txt", b"side")
+    home.once()
+    shutil.rmtree(live.parent)
+    first, second = (home.path / name / live.relative_to(home.claude) for name in ("kept", "second"))
+    (first.with_suffix("") / "out.txt").unlink()
+    if trouble == "unplugged":
+        (home.path / "second").rename(home.path / "away")
+    else:
+        evict(second if "transcript" in trouble else second.with_suffix("") / "out.txt")
+    said = findings(home, "problem")
+    assert (re.findall(r"hook (\w+) no longer has", said), "is gone" in said or "evicted" in said) == (
+        ["keep"],
+        True,
+    )
 
 
 @pytest.mark.parametrize("is_still_taken", [True, False])

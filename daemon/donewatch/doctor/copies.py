@@ -10,7 +10,7 @@ from pathlib import Path
 from donewatch.archive import held
 from donewatch.archive.layout import Archive
 from donewatch.catalog import contents, coverage
-from donewatch.catalog.finder import Catalog, statuses
+from donewatch.catalog.finder import Catalog, copies_in, project_folders, statuses
 from donewatch.claude import session_files, settings
 from donewatch.claude.session_files import Source
 from donewatch.config.settings import Config
@@ -43,7 +43,7 @@ def sessions_are_kept(config: Config, state: Path, *, has_daemon: bool) -> Itera
     with closing(store):
         comparison = coverage.Comparison(config, state, store)
         everything = comparison.of_all()
-        lost = {} if complaints else _lost(config, state, store, everything)
+        lost = _lost(config, state, store, everything, can_read_all=not complaints)
         is_open = OpenChecker(config.roots, store).is_open
     forgotten = [each for each in everything if each.forgetting.is_in_force()]
     sessions = [each for each in everything if not each.forgetting.is_in_force()]
@@ -106,7 +106,7 @@ def _lacking(config: Config, state: Path, name: str, free: set[str], in_use: int
 
 
 def _lost(
-    config: Config, state: Path, store: Store, sessions: list[coverage.Coverage]
+    config: Config, state: Path, store: Store, sessions: list[coverage.Coverage], *, can_read_all: bool
 ) -> dict[str, list[str]]:
     """The sessions that have lost bytes other than by `forget`, by the words for where they are missed.
 
@@ -117,13 +117,14 @@ def _lost(
         contents.forgettings(config, state, store),
     )
     hooks = {str(hook.archive.folder): name for name, hook in config.archive_hooks.items()}
-    present = {os.path.realpath(a.folder) for a in config.archives(state) if os.path.isdir(a.projects)}
+    readable = {os.path.realpath(each.folder) for each in config.archives(state) if _can_be_read(each)}
     lost: dict[str, list[str]] = {}
     for session_id, extent in store.copies.extents():
         session, name = by_id.get(session_id), hooks.get(extent.archive)
         forgetting = session.forgetting if session else forgettings.get(session_id, Forgetting())
-        # A former archive that is absent may be on a shelf, with all its copies.
-        if forgetting.is_in_force() or (extent.archive and os.path.realpath(extent.archive) not in present):
+        # An archive that is absent may be on a shelf, with all its copies.
+        is_unreadable = extent.archive and os.path.realpath(extent.archive) not in readable
+        if forgetting.is_in_force() or is_unreadable or not (name or can_read_all):
             continue
         if session and (name in session.owed if name else session.owed):
             continue  # It is named as a copy that is owed.
@@ -137,6 +138,13 @@ def _lost(
                 f"the archive of hook {name} no longer has" if name else "no archive has", []
             ).append(session_id)
     return {place: sorted(set(session_ids)) for place, session_ids in lost.items()}
+
+
+def _can_be_read(archive: Archive) -> bool:
+    complaints: list[str] = []
+    projects = project_folders(str(archive.projects), complaints.append)
+    statuses(copies_in(projects, complaints.append), complaints.append)
+    return not complaints and not archive.evicted_companions()
 
 
 def _size_of(copies: list[Source]) -> int:

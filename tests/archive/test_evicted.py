@@ -56,6 +56,20 @@ def test_restore_waits_for_the_download_of_a_side_file(home, live):
     assert tree(home.root) == whole
 
 
+def test_restore_waits_for_the_download_of_an_agent_file_that_may_be_the_sessions(home, live):
+    agent = append(live.with_name("agent-1.jsonl"), prompt(sessionId="abc1"))
+    home.once()
+    whole = tree(home.root)
+    shutil.rmtree(live.parent)
+    copy = home.path / "kept/projects/-shop" / agent.name
+    placeholder = evict(copy)
+    assert "iCloud has evicted agent-1.jsonl" in home.cli("restore", "abc1", code=1).stderr
+    assert tree(home.root) == {}
+    placeholder.rename(copy).write_bytes(whole["-shop/agent-1.jsonl"])
+    home.cli("restore", "abc1")
+    assert tree(home.root) == whole
+
+
 def test_a_live_file_is_brought_up_to_date_if_it_has_the_evicted_side_file_itself(home, live):
     whole = live.read_bytes()
     live.write_bytes(whole.splitlines(keepends=True)[0])

@@ -19,7 +19,6 @@ import psutil
 from donewatch.archive import comparing, layout
 from donewatch.claude import config_folder_files, names, session_files
 from donewatch.disk import copying, files, icloud, places
-from donewatch.text import clean
 
 _STAGING = re.compile(r"\.(?P<session>[0-9a-f]{8})\.(?:(?P<pid>\d+)\.\w+\.)?partial")
 
@@ -168,20 +167,20 @@ def _place_of(name: Path, project: Path) -> Path:
 def _companions(copies: list[Path], target: Path) -> dict[Path, Path]:
     """The side files and agent files beside these copies, by their name below the project folder.
 
-    It raises `EvictedError` if one that `target` lacks would have to be downloaded first.
+    It raises `EvictedError` if one that `target` lacks would have to be downloaded first. Any evicted agent
+    file may be such a one, since only its records say whose it is.
     """
     found: dict[Path, Path] = {}
-    session_id = names.id_as_spelled(target)
     for project in dict.fromkeys(copy.parent for copy in copies):
-        for path in filter(Path.is_file, copying.files_below(names.side_folder(project, session_id))):
+        evicted_agent_files = icloud.placeholders(project, session_files.AGENT_FILES)
+        for path in filter(Path.is_file, session_files.beside(project / target.name) + evicted_agent_files):
             name = path.relative_to(project).with_name(icloud.real_name(path.name))
-            if any(part != layout.without_number(part) for part in name.parts):
+            if path.parent == project:  # An agent file has a number if another session's has its name.
+                name = Path(layout.without_number(name.name))
+            if name in found or any(part != layout.without_number(part) for part in name.parts):
                 continue
             if not icloud.is_placeholder(path.name):
-                found.setdefault(name, path)
+                found[name] = path
             elif not os.path.lexists(_place_of(name, target.parent)):
                 raise icloud.EvictedError(path)
-        # An agent file has only a numbered name if one of another session has the same name.
-        for path in session_files.agent_files_of(project, clean(session_id)):
-            found.setdefault(Path(layout.without_number(path.name)), path)
     return found

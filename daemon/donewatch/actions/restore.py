@@ -57,7 +57,7 @@ class Restorer:
     def __init__(self, config: Config, state: Path) -> None:
         self._config, self._state = config, state
         self._roots = Roots(config.roots)
-        self._choice = RootChoice(config, state)
+        self._choice = RootChoice(config, state, self._roots)
         self.is_open = self._open_checker(config.roots).is_open
         self._newest: dict[Path, Path | None] = {}
         """The session that `claude --continue` opened in each project folder, before the first restore."""

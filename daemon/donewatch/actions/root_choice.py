@@ -15,8 +15,8 @@ from donewatch.state.store import Store
 class RootChoice:
     """For when the user has named no root."""
 
-    def __init__(self, config: Config, state: Path) -> None:
-        self._config, self._state, self._roots = config, state, Roots(config.roots)
+    def __init__(self, config: Config, state: Path, roots: Roots) -> None:
+        self._config, self._state, self._roots = config, state, roots
 
     def root_of(self, live: Path) -> Root:
         return self._roots.holding(str(live)) or Root.at(folders.root_of(live))

@@ -163,20 +163,17 @@ def own_markers(
     config: Config, state: Path, store: Store, sessions: dict[str, Session]
 ) -> dict[str, Command | None]:
     """Each file's last marker, unless that is a copy. Rivals are read only if the daemon has not seen it."""
-    markers = {path: store.own_marker(names.session_id(path), session) for path, session in sessions.items()}
-    unseen: dict[str, Outline] = {
-        path: session for path, session in sessions.items() if _has_unseen_marker(store, path, session)
-    }
+    markers: dict[str, Command | None] = {}
+    unseen: dict[str, Outline] = {}
+    for path, session in sessions.items():
+        session_id, last = names.session_id(path), session.marker
+        markers[path] = store.own_marker(session_id, session)
+        if last and not (store.ledger.fired_in(last.id) or store.claims.get(last.id, session_id)):
+            unseen[path] = session
     if unseen:
         evidence = MarkerEvidence(config, KnownFacts(state, config.commands), unseen)
         markers |= {path: evidence.own_marker(path) for path in unseen}
     return markers
-
-
-def _has_unseen_marker(store: Store, path: str, session: Session) -> bool:
-    if (marker := session.marker) is None:
-        return False
-    return not (store.ledger.fired_in(marker.id) or store.claims.get(marker.id, names.session_id(path)))
 
 
 def store_claims(config: Config, state: Path, outlines: dict[str, Outline]) -> None:

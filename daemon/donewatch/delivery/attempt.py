@@ -95,18 +95,20 @@ def _size_and_time(file: BinaryIO) -> tuple[int, int]:
 def run_copy(name: str, config: Config, in_the_state: Forgetting, job: Job) -> Result:
     """Runs a hook that keeps copies, on all the files that the session has now."""
     transcript = job.event.transcript
-    for tries_left in reversed(range(_QUICK_TRIES)):
-        if not tries_left:  # A transcript that had only moved would have been found by now.
-            job = job._replace(was_there=job.was_there and os.path.lexists(transcript))
+
+    def try_copy(job: Job) -> Result:
         sources = Inventory(config, job.state, transcript).find(transcript, map(str, job.archived_copies))
         try:
-            result = _copy(name, config, in_the_state, job, sources)
+            return _copy(name, config, in_the_state, job, sources)
         except copies.FILE_HAS_GONE as error:
-            result = copies.failure(explain(error), error)
-        if result.then != "retry at once":
-            break
+            return copies.failure(explain(error), error)
+
+    for _ in range(_QUICK_TRIES - 1):
+        if (result := try_copy(job)).then != "retry at once":
+            return result
         time.sleep(_QUICK_PAUSE_SECONDS)
-    return result
+    # A transcript that had only moved would have been found by now.
+    return try_copy(job._replace(was_there=job.was_there and os.path.lexists(transcript)))
 
 
 def _copy(name: str, config: Config, in_the_state: Forgetting, job: Job, sources: SessionSources) -> Result:

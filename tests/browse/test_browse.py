@@ -1,6 +1,7 @@
 """`browse`, through Textual's pilot and on a real terminal."""
 
 import asyncio
+import math
 import re
 import shlex
 import subprocess
@@ -14,7 +15,7 @@ from donewatch.browse import page
 from donewatch.browse.session_list import SessionList
 from donewatch.browse.sessions import SessionSource
 from donewatch.search import contents
-from tests.support.browser import opened
+from tests.support.browser import FIRST_SHOWING_SECONDS, opened
 from tests.support.home import until
 from tests.support.records import ago, append, marker, prompt, reply, title
 from tests.support.tmux import Tmux
@@ -287,6 +288,32 @@ def test_first_screen_comes_during_a_first_build_and_a_slow_preview(home, sessio
             await screen.until(lambda: screen.highlighted() == ["walrus"] * 3)
 
     asyncio.run(run())
+
+
+def test_a_changed_session_stays_selected_while_it_is_slow_to_read_again(home, sessions, monkeypatch):
+    may_read, has_shown = threading.Event(), threading.Event()
+    real_read, real_load = contents.read, SessionSource.load
+
+    def load(source, progress, show):
+        return real_load(source, progress, lambda loaded: (show(loaded), has_shown.set()))
+
+    async def run():
+        monkeypatch.setattr(FIRST_SHOWING_SECONDS, math.inf)
+        async with opened(home.config, home.state, waits=False) as screen:
+            await screen.settle()
+            monkeypatch.setattr(FIRST_SHOWING_SECONDS, 0)
+            monkeypatch.setattr(contents, "read", lambda *given: may_read.wait(60) and real_read(*given))
+            monkeypatch.setattr(SessionSource, "load", load)
+            await screen.pilot.press("ctrl+r")
+            await screen.until(has_shown.is_set)
+            await screen.pilot.pause()
+            await screen.until(lambda: not screen.app._searching.is_busy)
+            may_read.set()
+            await screen.settle()
+            await screen.press("ctrl+t")
+
+    asyncio.run(run())
+    assert home.cli("list", "--ids").stdout.split() == [sessions[0].stem]
 
 
 def test_it_takes_composed_text_and_does_not_ask_for_the_kitty_protocol(home, sessions):

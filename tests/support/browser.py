@@ -1,7 +1,9 @@
 """The screen of `browse`, driven by Textual's pilot."""
 
+import math
 import time
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
+from unittest import mock
 
 from donewatch.browse.app import Browser
 from donewatch.browse.session_list import SessionList
@@ -9,6 +11,7 @@ from donewatch.browse.sessions import SessionSource
 from donewatch.catalog.listing import Filters
 from donewatch.config import loading
 
+FIRST_SHOWING_SECONDS = "donewatch.browse.sessions._FIRST_SHOWING_SECONDS"
 NO_FILTERS = Filters(
     **dict.fromkeys(("commands", "states", "tags", "workspaces", "branches"), frozenset()),
     **dict.fromkeys(("in_directories", "since", "until", "limit")),
@@ -62,7 +65,8 @@ async def opened(config_path, state, *words, size=(80, 24), waits=True):
         with_tool_calls=False,
         newest_first=False,
     )
-    with closing(source):
+    # On a slow machine, an early list with only some sessions would decide which one is selected.
+    with closing(source), mock.patch(FIRST_SHOWING_SECONDS, math.inf) if waits else nullcontext():
         async with Browser(source, " ".join(words)).run_test(size=size) as pilot:
             screen = Screen(pilot)
             if waits:

@@ -248,7 +248,7 @@ class Browser(App[Ready]):
                 checkpoint()
                 self.call_later(self._show_progress, done, total)
 
-            return self._source.load(progress, partial(self.call_later, self._take))
+            return self._source.load(progress, partial(self.call_later, self._take_early))
 
         self._loading.start(load, self._take)
         self._describe()
@@ -256,6 +256,12 @@ class Browser(App[Ready]):
     def _show_progress(self, done: int, total: int) -> None:
         self._progress = f" {done * 100 // max(total, 1)}%"
         self._describe()
+
+    def _take_early(self, loaded: Loaded) -> None:
+        """A changed session is missing until it is read again. The next key must not act on another one."""
+        selected = self._list.selected
+        if selected is None or any(row.session_id == selected.session_id for row in loaded.rows):
+            self._take(loaded)
 
     def _take(self, loaded: Loaded) -> None:
         self._loaded = loaded

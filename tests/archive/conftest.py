@@ -12,6 +12,4 @@ def bench(tmp_path):
 def _no_pauses(monkeypatch):
     """No client is exiting here, so nothing needs to wait for its last lines."""
     monkeypatch.setattr("donewatch.events.observer.EXIT_SECONDS", 0)
-    monkeypatch.setattr("donewatch.delivery.deliverer.EXIT_SECONDS", -0.1)
-    monkeypatch.setattr("donewatch.daemon.pipeline.EXIT_SECONDS", 0)
     monkeypatch.setattr("donewatch.delivery.outcomes.QUICK_FAILURES", float("inf"))

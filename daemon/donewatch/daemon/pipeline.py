@@ -20,11 +20,11 @@ from pathlib import Path
 from donewatch.claude.roots import Roots
 from donewatch.config.settings import Config
 from donewatch.daemon.looks import Looks
-from donewatch.delivery.deliverer import Deliverer
+from donewatch.delivery.deliverer import MOMENT_SECONDS, Deliverer
 from donewatch.delivery.standing_order import StandingOrder
 from donewatch.delivery.workers import Outcome, Workers
 from donewatch.events import visits
-from donewatch.events.observer import EXIT_SECONDS, SessionObserver
+from donewatch.events.observer import SessionObserver
 from donewatch.events.recorder import Recorder
 from donewatch.logs import Warnings
 from donewatch.state.store import Store
@@ -154,17 +154,13 @@ class Pipeline:
 
     @property
     def is_caught_up(self) -> bool:
-        """What waits only a moment, for a client to exit or a file to be read, still counts as due.
-
-        For deliveries that moment counts from the last reading. Counted from now, it would take in each
-        next attempt of a hook whose disk is unplugged.
-        """
+        """A look that comes in a moment still counts as due."""
         now = time.monotonic()
         return (
             not (self.is_reading or self.standing_order.is_busy)
             and self.deliverer.is_caught_up
-            and self.looks.next_due > now + EXIT_SECONDS
-            and self.next_due > max(now, self.tailer.last_read_at + EXIT_SECONDS)
+            and self.looks.next_due > now + MOMENT_SECONDS
+            and self.next_due > now
         )
 
     @property

@@ -20,7 +20,7 @@ from donewatch.delivery.required_copies import DiskChecks
 from donewatch.delivery.verdicts import Cancel, KeepPlace, Skip, Verdict, Wait
 from donewatch.delivery.workers import Outcome, Task, Workers
 from donewatch.disk.background import Heartbeat
-from donewatch.events.observer import EXIT_SECONDS, SessionObserver
+from donewatch.events.observer import SessionObserver
 from donewatch.hooks.base import Hook, Job, Result
 from donewatch.hooks.notify import NotifyHook
 from donewatch.logs import Warnings
@@ -31,6 +31,8 @@ from donewatch.state.deliveries import ALERT, Cause, Delivery, DeliveryState
 from donewatch.state.store import Store
 from donewatch.text import clean
 
+MOMENT_SECONDS = 0.4
+"""A command that delivers what is due stays for a shorter wait: for a client's exit, a reading or a disk."""
 _GATHER_SECONDS = 0.25
 """While a backlog is read, a hook that makes digests waits this long for more events."""
 _AFTER_A_BUG_SECONDS = 900
@@ -64,6 +66,7 @@ class Deliverer:
         self._look_at = dict.fromkeys(self._hooks, 0.0)
         """When to look at each hook's queue next, on the monotonic clock."""
         self._gather_until: dict[str, float] = {}
+        self._short_waits_end_at = -math.inf
         self._waiting_for_clients: set[str] = set()
         """The sessions that have a delivery which a client holds back."""
         with store.transaction():
@@ -91,10 +94,12 @@ class Deliverer:
 
     @property
     def is_caught_up(self) -> bool:
-        """A script that waits only for the last lines of an exiting client still counts as due."""
+        """What the guard has put off for a moment still counts as due.
+
+        The pause of a failing hook does not, however short, as there may be no end to its attempts.
+        """
         is_busy = self._workers.tasks or self._disks.are_under_way
-        exit_wait_ends_at = self._observer.last_freed_at + EXIT_SECONDS + 0.1
-        return not is_busy and self.next_due > max(time.monotonic(), exit_wait_ends_at)
+        return not is_busy and self.next_due > max(time.monotonic(), self._short_waits_end_at)
 
     def take_on(self, ids: Collection[int]) -> None:
         """Adds to the deliveries that it is limited to."""
@@ -225,6 +230,8 @@ class Deliverer:
         match verdict:
             case Wait(reason, seconds, for_clients, requeued):
                 self._deliveries.postpone(delivery.id, clean(reason), now, seconds, Cause.GUARD)
+                if seconds is not None and seconds < MOMENT_SECONDS:
+                    self._short_waits_end_at = time.monotonic() + MOMENT_SECONDS
                 if for_clients:
                     self._waiting_for_clients.add(session_id)
                 self.take_on(requeued)

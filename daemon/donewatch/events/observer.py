@@ -1,6 +1,5 @@
 """Looks at a session as it is right now, for its events and for the guard on closed scripts."""
 
-import math
 import os
 import time
 from collections.abc import Collection
@@ -62,7 +61,6 @@ class SessionObserver:
         self._source = source
         self._cursors = store.cursors
         self._free_since: dict[str, float] = {}
-        self.last_freed_at = -math.inf
 
     def observe(self, session_id: str, path: str) -> Observation | None:
         """None while the transcript holds bytes that are not yet read, since one may be a new prompt."""
@@ -87,9 +85,7 @@ class SessionObserver:
             self.note_activity(seen.session_id)
             return still_open
         now = time.monotonic()
-        if seen.session_id not in self._free_since:
-            self._free_since[seen.session_id] = self.last_freed_at = now
-        left = self._free_since[seen.session_id] + EXIT_SECONDS - now
+        left = self._free_since.setdefault(seen.session_id, now) + EXIT_SECONDS - now
         return StillOpen("waits for the last lines of an exiting Claude Code", left) if left > 0 else None
 
     def note_activity(self, session_id: str) -> None:

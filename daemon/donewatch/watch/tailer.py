@@ -49,7 +49,6 @@ class Tailer:
     ) -> None:
         """`is_private` says of a session whether its text must be kept out of the store."""
         self.queue = ReadQueue()
-        self.last_read_at = -math.inf
         self._roots = roots
         self._interests = interests
         self._cursors = cursors
@@ -79,7 +78,6 @@ class Tailer:
         """Reads a slice of a file from the queue. Returns its reading if that has reached the end."""
         if not self._roots.holding(path):
             return None
-        self.last_read_at = time.monotonic()
         try:
             reader = self._busy[path] = self._reader_for(path)
             reading = reader.read_slice(self._buffer, live=is_live)

@@ -38,7 +38,10 @@ def test_a_fork_closes_after_a_long_sweep_that_finds_nothing_to_read(tmp_path):
 
 SLOW_DISK_CHECK = """
 import pathlib, time
+from donewatch.delivery import required_copies
 from donewatch.delivery.required_copies import DiskChecks
+# A slow machine must not pass for a disk that hangs, which is waited for in the next run.
+required_copies._QUICK_SECONDS = required_copies._FRESH_SECONDS = 60
 def slow(*arguments, compare=DiskChecks._compare):
     if not (began := pathlib.Path.home() / "checking").exists():
         began.touch()
